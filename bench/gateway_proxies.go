@@ -50,8 +50,7 @@ func (s *session) startGateway(stored int) func(provider string) (*proxy, error)
 		if err := s.gastoIn(home, "budgets", "set", "all", "--limit", "9000000", "--per", "month").run(); err != nil {
 			return nil, err
 		}
-		folder, settings := filepath.Join(home, "gasto"), fmt.Appendf(nil, "[providers.openai]\nurl = %q\n", provider)
-		if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "gasto.toml"), settings, 0o600)); err != nil {
+		if err := writeSettings(home, fmt.Sprintf("[providers.openai]\nurl = %q\n", provider)); err != nil {
 			return nil, err
 		}
 		g, err := s.serveIn(home)

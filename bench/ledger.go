@@ -38,12 +38,12 @@ type latency time.Duration
 func (l latency) String() string { return fmt.Sprintf("%.0f µs", float64(l)/1e3) }
 
 func (l *ledger) measure(s *session) (err error) {
-	small, err := s.startReceiver()
+	small, err := s.serveEmpty()
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, small.stop()) }()
-	full, err := s.startReceiver()
+	full, err := s.serveEmpty()
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (l *ledger) measure(s *session) (err error) {
 }
 
 // fillLedger turns on every kind of cap, and then stores calls under them.
-func (s *session) fillLedger(g *gastoReceiver, calls, reported int) error {
+func (s *session) fillLedger(g *gastoServer, calls, reported int) error {
 	for _, command := range []string{
 		"credits add --usd 1000000",
 		"budgets set all --limit 1000000 --per month",
@@ -109,7 +109,7 @@ func medianAt(runs []runTimes, request int) latency {
 }
 
 // timeRun makes a run that has a limit on its cost, and an estimate from its agent's history.
-func (g *gastoReceiver) timeRun(calls int) (times runTimes, err error) {
+func (g *gastoServer) timeRun(calls int) (times runTimes, err error) {
 	post := func(path, body string) latency {
 		start := time.Now()
 		if err == nil {

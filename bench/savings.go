@@ -49,10 +49,10 @@ type trial struct {
 	name, policies string
 	// script is told whether the policies are on, and its usage is filled in by size.
 	script func(call *scripted.Call, on bool) scripted.Script
-	work   func(*gastoReceiver) error
+	work   func(*gastoServer) error
 	// whatIf is more arguments for that command, and inspect looks at the second server.
 	whatIf  []string
-	inspect func(*gastoReceiver) error
+	inspect func(*gastoServer) error
 }
 
 // try returns both bills, and holds `gasto whatif` to the second.
@@ -60,9 +60,9 @@ func (s *session) try(t trial) (before, after spend.Money, err error) {
 	var forecast struct {
 		After spend.Money `json:"after_usd"`
 	}
-	before, err = s.billOf(t, false, func(g *gastoReceiver) error {
+	before, err = s.billOf(t, false, func(g *gastoServer) error {
 		file := filepath.Join(g.home, "policies.toml")
-		return cmp.Or(os.WriteFile(file, []byte(t.policies), 0o600), s.gastoJSON(g, &forecast, append([]string{"whatif", file}, t.whatIf...)...))
+		return cmp.Or(os.WriteFile(file, []byte(t.policies), 0o600), s.gastoJSON(g.home, &forecast, append([]string{"whatif", file}, t.whatIf...)...))
 	})
 	if err == nil {
 		after, err = s.billOf(t, true, t.inspect)
@@ -71,7 +71,7 @@ func (s *session) try(t trial) (before, after spend.Money, err error) {
 	return before, after, err
 }
 
-func (s *session) billOf(t trial, on bool, inspect func(*gastoReceiver) error) (bill spend.Money, err error) {
+func (s *session) billOf(t trial, on bool, inspect func(*gastoServer) error) (bill spend.Money, err error) {
 	var cache scripted.Cache
 	provider := httptest.NewServer(&scripted.Provider{Forgets: true, Script: func(call *scripted.Call) scripted.Script {
 		script := t.script(call, on)
@@ -89,7 +89,7 @@ func (s *session) billOf(t trial, on bool, inspect func(*gastoReceiver) error) (
 	if on {
 		settings += t.policies
 	}
-	if err := cmp.Or(os.Mkdir(filepath.Join(home, "gasto"), 0o700), os.WriteFile(filepath.Join(home, "gasto", "gasto.toml"), []byte(settings), 0o600)); err != nil {
+	if err := writeSettings(home, settings); err != nil {
 		return 0, err
 	}
 	g, err := s.serveIn(home)
@@ -106,22 +106,14 @@ func (s *session) billOf(t trial, on bool, inspect func(*gastoReceiver) error) (
 			Cost spend.Money `json:"cost_usd"`
 		}
 	}
-	if err = s.gastoJSON(g, &report, "report"); err == nil && inspect != nil {
+	if err = s.gastoJSON(g.home, &report, "report"); err == nil && inspect != nil {
 		err = inspect(g)
 	}
 	return report.Total.Cost, err
 }
 
-func (s *session) gastoJSON(g *gastoReceiver, into any, args ...string) error {
-	p := s.gastoIn(g.home, append(args, "--json")...)
-	if err := p.run(); err != nil {
-		return err
-	}
-	return json.Unmarshal(p.stdout, into)
-}
-
 // post sends a request through the gateway, with headers as names and values in turn.
-func (g *gastoReceiver) post(path, body string, headers ...string) error {
+func (g *gastoServer) post(path, body string, headers ...string) error {
 	request, err := http.NewRequest(http.MethodPost, g.url+path, strings.NewReader(body))
 	if err != nil {
 		return err
@@ -144,7 +136,7 @@ func (g *gastoReceiver) post(path, body string, headers ...string) error {
 // filler returns a text of about so many tokens, which differs with its number.
 func filler(number, tokens int) string { return fmt.Sprint(number, strings.Repeat(" abc", tokens)) }
 
-func (g *gastoReceiver) askTop(question string, headers ...string) error {
+func (g *gastoServer) askTop(question string, headers ...string) error {
 	body := fmt.Sprintf(`{"model":%q,"max_tokens":2000,"messages":[{"role":"user","content":%q}]}`, topModel, question)
 	return g.post("/anthropic/v1/messages", body, headers...)
 }
@@ -163,7 +155,7 @@ func (s *session) tierSavings() error {
 		script: func(call *scripted.Call, _ bool) scripted.Script {
 			return scripted.Script{Text: filler(0, mix[(call.Number-1)%len(mix)].output)}
 		},
-		work: func(g *gastoReceiver) (err error) {
+		work: func(g *gastoServer) (err error) {
 			for i := 0; i < 200 && err == nil; i++ {
 				err = g.askTop(filler(i, mix[i%len(mix)].input), "Gasto-Task", mix[i%len(mix)].name)
 			}
@@ -193,13 +185,13 @@ func (s *session) shadowVerdicts() (err error) {
 				}
 				return scripted.Script{Text: "returns"}
 			},
-			work: func(g *gastoReceiver) (err error) {
+			work: func(g *gastoServer) (err error) {
 				for i := 0; i < 600 && err == nil; i++ {
 					err = g.askTop(filler(i, 500))
 				}
 				return err
 			},
-			inspect: func(g *gastoReceiver) error { return s.gastoJSON(g, &found, "shadow") },
+			inspect: func(g *gastoServer) error { return s.gastoJSON(g.home, &found, "shadow") },
 		})
 		if tryErr != nil || len(found.Trials) != 1 {
 			return cmp.Or(tryErr, errors.New("the shadow run gave no verdict"))
@@ -240,7 +232,7 @@ func (s *session) fallbacks() error {
 			}
 			return scripted.Script{Text: filler(0, 200)}
 		},
-		work: func(g *gastoReceiver) error {
+		work: func(g *gastoServer) error {
 			slowest, answered = 0, 0
 			var running sync.WaitGroup
 			for range callers {

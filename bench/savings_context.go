@@ -31,7 +31,7 @@ func (s *session) contextSavings() error {
 		}
 		before, after, err := s.try(trial{
 			name: agent.String(), policies: "[[policy]]\nmask_results_after = 10\nkeep_messages = 20\n", script: agent.script, work: agent.work,
-			inspect: func(g *gastoReceiver) error { return s.gastoJSON(g, &measured, "savings") },
+			inspect: func(g *gastoServer) error { return s.gastoJSON(g.home, &measured, "savings") },
 		})
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func (a itemAgent) turn(n int) string {
 	}
 }
 
-func (a itemAgent) work(g *gastoReceiver) error {
+func (a itemAgent) work(g *gastoServer) error {
 	mark, system := "", filler(0, systemTokens)
 	if a.cached {
 		mark = `,"cache_control":{"type":"ephemeral"}`

@@ -1,16 +1,9 @@
 package main
 
 import (
-	"bufio"
-	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
-	"os/exec"
 	"slices"
 	"time"
 )
@@ -48,7 +41,7 @@ func overall(rounds []rate) rate {
 func (t *telemetry) measure(s *session) (err error) {
 	total := t.stored + (t.rounds+1)*t.calls
 	load := newExporters(t.senders, t.sessions, total)
-	full, err := s.startReceiver()
+	full, err := s.serveEmpty()
 	if err != nil {
 		return err
 	}
@@ -88,7 +81,7 @@ func (t *telemetry) intoBare(s *session, load *exporters) (r rate, err error) {
 }
 
 func (t *telemetry) intoEmpty(s *session, load *exporters) (r rate, err error) {
-	empty, err := s.startReceiver()
+	empty, err := s.serveEmpty()
 	if err != nil {
 		return 0, err
 	}
@@ -99,7 +92,7 @@ func (t *telemetry) intoEmpty(s *session, load *exporters) (r rate, err error) {
 }
 
 // reportMeanwhile times a week's report while the senders go on, and once they have ended.
-func (t *telemetry) reportMeanwhile(s *session, load *exporters, full *gastoReceiver) error {
+func (t *telemetry) reportMeanwhile(s *session, load *exporters, full *gastoServer) error {
 	day := func(n int) string { return load.start.AddDate(0, 0, n).Format(time.DateOnly) }
 	query := "by=day,model&since=" + day(1) + "&until=" + day(7)
 	sent := make(chan error, 1)
@@ -129,92 +122,4 @@ func (t *telemetry) reportMeanwhile(s *session, load *exporters, full *gastoRece
 	// The senders take all the processors that they can get, and the report shares them.
 	atMost(s, "a week's report under load, against idle", median(busy), median(quiet), 5)
 	return nil
-}
-
-// gastoReceiver is a running `gasto serve`.
-type gastoReceiver struct {
-	url, key string
-	home     string
-	cmd      *exec.Cmd
-}
-
-func (s *session) startReceiver() (*gastoReceiver, error) {
-	home, err := os.MkdirTemp(s.dir, "home")
-	if err != nil {
-		return nil, err
-	}
-	return s.serveIn(home)
-}
-
-func (s *session) serveIn(home string) (*gastoReceiver, error) {
-	p := s.gastoIn(home, "serve", "--listen", "127.0.0.1:0", "--json")
-	cmd := exec.Command(p.args[0], p.args[1:]...)
-	cmd.Env = p.env
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	var started struct{ URL, Key string }
-	if err := json.NewDecoder(bufio.NewReader(stdout)).Decode(&started); err != nil {
-		return nil, fmt.Errorf("gasto serve did not start: %w", errors.Join(err, cmd.Wait()))
-	}
-	return &gastoReceiver{url: started.URL, key: started.Key, home: home, cmd: cmd}, nil
-}
-
-func (g *gastoReceiver) stop() error {
-	err := g.cmd.Process.Kill()
-	_ = g.cmd.Wait() // it tells of the kill
-	return errors.Join(err, os.RemoveAll(g.home))
-}
-
-// report returns how long a report took, and how many calls it counted.
-func (g *gastoReceiver) report(query string) (took elapsed, calls int, err error) {
-	start := time.Now()
-	body, err := ask(http.MethodGet, g.url+"/api/v1/report?"+query, g.key, nil)
-	if err != nil {
-		return 0, 0, err
-	}
-	var report struct{ Total struct{ Calls int } }
-	err = json.Unmarshal(body, &report)
-	return elapsed(time.Since(start)), report.Total.Calls, err
-}
-
-// holds fails unless every call that was acknowledged is counted, once.
-func (g *gastoReceiver) holds(want int) error {
-	took, calls, err := g.report("by=month")
-	if err == nil && calls != want {
-		err = fmt.Errorf("%d calls were acknowledged, and %d are stored", want, calls)
-	}
-	if took > elapsed(100*time.Millisecond) {
-		fmt.Printf("a report of all %d calls took %s\n", calls, took)
-	}
-	return err
-}
-
-var loopback = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}
-
-// ask makes a request that must succeed. A body is protobuf.
-func ask(method, url, key string, body io.Reader) ([]byte, error) {
-	return askIn("application/x-protobuf", method, url, key, body)
-}
-
-func askIn(contentType, method, url, key string, body io.Reader) ([]byte, error) {
-	request, err := http.NewRequestWithContext(context.Background(), method, url, body)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+key)
-	request.Header.Set("Content-Type", contentType)
-	response, err := loopback.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s: %s", url, response.Status, answer)
-	}
-	return answer, errors.Join(err, response.Body.Close())
 }

@@ -1,10 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	_ "embed"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -36,10 +38,50 @@ const (
 	noise = elapsed(5 * time.Millisecond)
 )
 
-// timing is how long one command or request took.
+//go:embed wide_script.txt
+var wideScript string
+
+// part is some steps of the script, which run in turn in each round.
+type part struct {
+	name  string
+	steps []string
+}
+
+func wideParts() (parts []part) {
+	for line := range strings.Lines(wideScript) {
+		switch line = strings.TrimSpace(line); {
+		case line == "" || line[0] == '#':
+		case line[0] == '[':
+			parts = append(parts, part{name: strings.Trim(line, "[]")})
+		default:
+			parts[len(parts)-1].steps = append(parts[len(parts)-1].steps, line)
+		}
+	}
+	return parts
+}
+
+// timing is how long a step took in each round.
 type timing struct {
-	what string
-	took elapsed
+	step   string
+	rounds []elapsed
+}
+
+func (t timing) usual() elapsed { return median(t.rounds) }
+
+// what is the step without its way or its body.
+func (t timing) what() string {
+	if at := strings.Index(t.step, "gasto "); at >= 0 {
+		return t.step[at:]
+	}
+	return strings.Join(strings.Fields(t.step)[:2], " ")
+}
+
+// String gives the first round too where it did work that the others found done.
+func (t timing) String() string {
+	if first := t.rounds[0]; first > 2*max(t.usual(), noise) {
+		return fmt.Sprintf("%s (first %s)", t.usual(), first)
+	}
+	return t.usual().String()
 }
 
 func (w *wide) measure(s *session) error {
@@ -58,25 +100,29 @@ func (w *wide) measure(s *session) error {
 		}
 		heading += fmt.Sprintf("\t%d %s\t%d", sh.large/wideGrowth, sh.name, sh.large)
 		columns = append(columns, small, large)
-		base := func(i int) elapsed { return max(small[i].took, noise) }
-		worst, growth := 0, func(i int) float64 { return float64(large[i].took) / float64(base(i)) }
+		base := func(i int) elapsed { return max(small[i].usual(), noise) }
+		worst, growth := 0, func(i int) float64 { return float64(large[i].usual()) / float64(base(i)) }
 		for i := range large {
 			if growth(i) > growth(worst) {
 				worst = i
 			}
 		}
 		// Twice the growth leaves room for sorting, and for what no longer fits a cache.
-		atMost(s, fmt.Sprintf("%d times the %s, at worst: %s", wideGrowth, sh.name, large[worst].what), large[worst].took, base(worst), 2*wideGrowth)
+		atMost(s, fmt.Sprintf("%d times the %s, at worst: %s", wideGrowth, sh.name, large[worst].what()), large[worst].usual(), base(worst), 2*wideGrowth)
 	}
 	if len(columns) == 0 {
 		return fmt.Errorf("no shape has %q in its name", w.only)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	return writeTimings(os.Stdout, heading, columns)
+}
+
+func writeTimings(out io.Writer, heading string, columns [][]timing) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, heading)
 	for i := range columns[0] {
-		row := columns[0][i].what
+		row := columns[0][i].what()
 		for _, column := range columns {
-			row += "\t" + column[i].took.String()
+			row += "\t" + column[i].String()
 		}
 		_, _ = fmt.Fprintln(table, row)
 	}
@@ -84,28 +130,28 @@ func (w *wide) measure(s *session) error {
 }
 
 func (w *wide) timeAll(s *session, sh shape, units int) (all []timing, err error) {
-	home, err := os.MkdirTemp(s.dir, "home")
+	t := newTeam()
+	sh.make(t, units)
+	stage, err := s.newStage(t)
 	if err != nil {
 		return nil, err
 	}
-	t := newTeam()
-	sh.make(t, units)
-	err = s.withMeter(home, func(ctx context.Context, m *meter.Meter) error {
+	defer func() { err = errors.Join(err, stage.close()) }()
+	if err := stage.checkScript(wideParts()); err != nil {
+		return nil, err
+	}
+	err = s.withMeter(stage.home, func(ctx context.Context, m *meter.Meter) error {
 		_, err := m.Record(ctx, spend.DefaultWorkspace, t.batch)
 		return err
 	})
-	if err != nil {
-		return nil, err
+	t.batch = spend.Batch{}
+	for _, p := range wideParts() {
+		if err != nil {
+			break
+		}
+		var timings []timing
+		timings, err = stage.play(p, w.rounds)
+		all = append(all, timings...)
 	}
-	run := t.batch.Runs[0].ID
-	commands, err := w.timeCommands(s, home, run)
-	if err != nil {
-		return nil, err
-	}
-	server, err := s.serveIn(home)
-	if err != nil {
-		return nil, err
-	}
-	requests, err := w.timeRequests(server, run)
-	return append(commands, requests...), cmp.Or(err, server.stop())
+	return all, err
 }

@@ -1,31 +1,11 @@
 package bill
 
 import (
-	"slices"
-
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // growth is by how much the users are multiplied to show what scale does.
 const growth = 10
-
-// Use is usage at its price.
-type Use struct {
-	At     spend.Instant
-	Labels spend.Labels
-	Cost   spend.Money
-}
-
-// Activity is what happened in a period.
-type Activity struct {
-	Period
-	// Now is the present, from which pools are forecast.
-	Now spend.Instant
-	// Earlier is the usage in the period's first month before its start, which
-	// has drawn on the pools. Both are in order of time.
-	Earlier, Uses []Use
-	FinishedRuns  int64
-}
 
 // Bill is all that a period cost.
 type Bill struct {
@@ -74,55 +54,38 @@ type Scale struct {
 	PerRun *spend.Money `json:"per_run_usd"`
 }
 
-// Of returns the bill for a period's activity.
-func (d Declared) Of(a Activity) Bill {
-	b := Bill{Months: a.prorate(spend.Dollar).USD(), Fixed: []Item{}, Subscriptions: []Seats{}}
-	now := Scale{Users: namedUsers(a.Uses), FinishedRuns: a.FinishedRuns}
-	for _, cost := range d.Fixed {
-		if term := cost.Term.within(a.Period); term.Start < term.End {
+// Bill returns the bill for the period that was tallied. Pools are forecast from now.
+func (t *Tally) Bill(period Period, now spend.Instant, finishedRuns int64) Bill {
+	b := Bill{Months: period.prorate(spend.Dollar).USD(), Metered: t.metered, Fixed: []Item{}, Subscriptions: []Seats{}}
+	scale := Scale{Users: int64(len(t.users)), FinishedRuns: finishedRuns, Usage: t.metered}
+	for _, cost := range t.fixed {
+		if term := cost.Term.within(period); term.Start < term.End {
 			b.Fixed = append(b.Fixed, Item{cost.Name, cost.Monthly, term.prorate(cost.Monthly)})
-			now.Fixed += term.prorate(cost.Monthly)
+			scale.Fixed += term.prorate(cost.Monthly)
 		}
 	}
-
-	earlier, uses, mostSeats := slices.Clone(a.Earlier), slices.Clone(a.Uses), int64(1)
-	for _, s := range d.Subscriptions {
-		covered := a
-		covered.Earlier, covered.Uses = s.take(&earlier), s.take(&uses)
-		if term := s.Term.within(a.Period); term.Start < term.End {
-			seats := s.bill(covered)
+	mostSeats := int64(1)
+	for _, c := range t.covered {
+		if term := c.Term.within(period); term.Start < term.End {
+			seats := c.bill(period, now)
 			b.Subscriptions = append(b.Subscriptions, seats)
-			now.Seats, now.Usage, mostSeats = now.Seats+seats.Cost, now.Usage+seats.Overage, max(mostSeats, s.Seats)
+			scale.Seats, scale.Usage, mostSeats = scale.Seats+seats.Cost, scale.Usage+seats.Overage, max(mostSeats, c.Seats)
 		}
 	}
-	b.Metered = total(uses)
-	now.Usage += b.Metered
-	if b.UsersAssumed = now.Users == 0; b.UsersAssumed {
-		now.Users = mostSeats
+	if b.UsersAssumed = scale.Users == 0; b.UsersAssumed {
+		scale.Users = mostSeats
 	}
-	b.Now, b.Tenfold = now.times(1), now.times(growth)
+	b.Now, b.Tenfold = scale.times(1), scale.times(growth)
 	return b
 }
 
-// take removes the usage that the subscription covers, so that no other does.
-func (s Subscription) take(uses *[]Use) (covered []Use) {
-	*uses = slices.DeleteFunc(*uses, func(u Use) bool {
-		covers := s.Term.holds(u.At) && s.Covers.Matches(&u.Labels)
-		if covers {
-			covered = append(covered, u)
-		}
-		return covers
-	})
-	return covered
-}
-
-func (s Subscription) bill(covered Activity) Seats {
-	monthly := s.Monthly * spend.Money(s.Seats)
-	seats := Seats{Item: Item{s.Name, monthly, s.Term.within(covered.Period).prorate(monthly)}, Seats: s.Seats, Pools: []Pool{}}
-	if s.Pool != nil {
-		seats.Overage, seats.Pools = s.draw(covered)
+func (c *covered) bill(period Period, now spend.Instant) Seats {
+	monthly := c.Monthly * spend.Money(c.Seats)
+	seats := Seats{Item: Item{c.Name, monthly, c.Term.within(period).prorate(monthly)}, Seats: c.Seats, Pools: []Pool{}}
+	if c.Pool != nil {
+		seats.Overage, seats.Pools = c.drawPools(period, now)
 	}
-	seats.Value = total(covered.Uses) - seats.Overage
+	seats.Value = c.cost - seats.Overage
 	return seats
 }
 
@@ -136,20 +99,4 @@ func (s Scale) times(n int64) Scale {
 		s.PerRun = new(s.Total / spend.Money(s.FinishedRuns))
 	}
 	return s
-}
-
-func total(uses []Use) (sum spend.Money) {
-	for i := range uses {
-		sum += uses[i].Cost
-	}
-	return sum
-}
-
-func namedUsers(uses []Use) int64 {
-	users := map[string]bool{}
-	for i := range uses {
-		users[uses[i].Labels[spend.User]] = true
-	}
-	delete(users, "")
-	return int64(len(users))
 }

@@ -33,8 +33,16 @@ func TestTwoPeriodsCostWhatTheyCostAsOne(t *testing.T) {
 			Subscriptions: []Subscription{{Cost: Cost{Monthly: money("seat"), Term: term}, Seats: 2, Pool: new(money("pool"))}},
 		}
 		cost := func(from, to int) spend.Money {
-			b := declared.Of(Activity{Period: Period{times[from], times[to]}, Now: times[to], Earlier: uses[:from], Uses: uses[from:to]})
-			covered := total(uses[from:to]) - b.Now.Usage
+			tally, used := declared.NewTally(), spend.Money(0)
+			for _, u := range uses[:from] {
+				tally.AddEarlier(&u)
+			}
+			for _, u := range uses[from:to] {
+				tally.Add(&u)
+				used += u.Cost
+			}
+			b := tally.Bill(Period{times[from], times[to]}, times[to], 0)
+			covered := used - b.Now.Usage
 			if len(b.Subscriptions) > 0 && b.Subscriptions[0].Value != covered {
 				t.Fatalf("%s is not paid, and the value is %s", covered, b.Subscriptions[0].Value)
 			}
@@ -51,10 +59,9 @@ func TestTwoPeriodsCostWhatTheyCostAsOne(t *testing.T) {
 func TestPoolIsForecastAtThePaceSoFar(t *testing.T) {
 	on := func(day int) spend.Instant { return spend.InstantOf(time.Date(2027, 4, day, 0, 0, 0, 0, time.UTC)) }
 	declared := Declared{Subscriptions: []Subscription{{Cost: Cost{Term: Period{0, math.MaxInt64}}, Seats: 1, Pool: new(100 * spend.Dollar)}}}
-	b := declared.Of(Activity{
-		Period: Period{on(1), on(12)}, Now: on(11),
-		Uses: []Use{{At: on(3), Cost: 50 * spend.Dollar, Labels: spend.Labels{spend.Mode: spend.Automated}}},
-	})
+	tally := declared.NewTally()
+	tally.Add(&Use{At: on(3), Cost: 50 * spend.Dollar, Labels: spend.Labels{spend.Mode: spend.Automated}})
+	b := tally.Bill(Period{on(1), on(12)}, on(11), 0)
 	// $5 a day, for 30 days.
 	if pool := b.Subscriptions[0].Pools[0]; pool.Forecast != 150*spend.Dollar || pool.ForecastOverage != 50*spend.Dollar ||
 		*pool.RunsOut != "2027-04-21" || b.Now.Total != 0 {

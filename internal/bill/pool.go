@@ -27,33 +27,30 @@ type Pool struct {
 // pools are a subscription's in one month, by user.
 type pools map[string]*Pool
 
-// draw returns the period's automated use that passes the pools, and how those
-// of its last month stand.
-func (s Subscription) draw(covered Activity) (overage spend.Money, latest []Pool) {
-	type draws struct {
-		uses    []Use
+// drawPools returns the period's automated use that passes the pools, and how
+// those of its last month stand.
+func (c *covered) drawPools(period Period, now spend.Instant) (overage spend.Money, latest []Pool) {
+	type monthly struct {
+		draws   []draw
 		earlier int // how many of them came before the period
 	}
-	months := map[Period]draws{}
-	for i, u := range slices.Concat(covered.Earlier, covered.Uses) {
-		if u.Labels[spend.Mode] != spend.Automated {
-			continue
+	months := map[Period]monthly{}
+	for i, d := range c.draws {
+		month := monthOf(d.at)
+		m := months[month]
+		if m.draws = append(m.draws, d); i < c.earlier {
+			m.earlier++
 		}
-		month := monthOf(u.At)
-		d := months[month]
-		if d.uses = append(d.uses, u); i < len(covered.Earlier) {
-			d.earlier++
-		}
-		months[month] = d
+		months[month] = m
 	}
-	for _, d := range months {
-		overage += s.fill(d.uses).overage() - s.fill(d.uses[:d.earlier]).overage()
+	for _, m := range months {
+		overage += c.fill(m.draws).overage() - c.fill(m.draws[:m.earlier]).overage()
 	}
 
-	last := monthOf(min(covered.End, s.Term.End) - 1)
+	last := monthOf(min(period.End, c.Term.End) - 1)
 	latest = []Pool{}
-	for _, pool := range s.fill(months[last].uses) {
-		pool.forecast(last.within(s.Term), min(covered.Now, covered.End))
+	for _, pool := range c.fill(months[last].draws) {
+		pool.forecast(last.within(c.Term), min(now, period.End))
 		latest = append(latest, *pool)
 	}
 	slices.SortFunc(latest, func(a, b Pool) int { return cmp.Or(cmp.Compare(b.Used, a.Used), cmp.Compare(a.User, b.User)) })
@@ -62,11 +59,11 @@ func (s Subscription) draw(covered Activity) (overage spend.Money, latest []Pool
 
 // fill draws one month's uses from its pools. Users take a seat each as they
 // come, and the use that names no user has the seats that are left.
-func (s Subscription) fill(uses []Use) pools {
+func (s Subscription) fill(draws []draw) pools {
 	all, free := pools{}, s.Seats
-	for i := range uses {
-		if user := uses[i].Labels[spend.User]; all[user] == nil {
-			all[user] = &Pool{Month: uses[i].At.Time().Format("2006-01"), User: user}
+	for _, d := range draws {
+		if user := d.user; all[user] == nil {
+			all[user] = &Pool{Month: d.at.Time().Format("2006-01"), User: user}
 			if user != "" && free > 0 {
 				all[user].Size, free = *s.Pool, free-1
 			}
@@ -75,10 +72,10 @@ func (s Subscription) fill(uses []Use) pools {
 	if unnamed := all[""]; unnamed != nil {
 		unnamed.Size = *s.Pool * spend.Money(free)
 	}
-	for i := range uses {
-		pool := all[uses[i].Labels[spend.User]]
-		if pool.Used += uses[i].Cost; pool.Used >= pool.Size && pool.RunsOut == nil {
-			pool.RunsOut = day(uses[i].At)
+	for _, d := range draws {
+		pool := all[d.user]
+		if pool.Used += d.cost; pool.Used >= pool.Size && pool.RunsOut == nil {
+			pool.RunsOut = day(d.at)
 		}
 	}
 	return all

@@ -25,6 +25,8 @@ type RunChoice struct {
 	// IDs, unless it is nil, keeps to the runs that have one of these.
 	IDs  map[string]bool
 	Page Page
+	// declared keeps to the runs that a caller started.
+	declared bool
 }
 
 // RunStates returns what runs can be chosen by.
@@ -58,7 +60,8 @@ func (v *view) admits(c *RunChoice, run *store.Run, bands *Spread) bool {
 			return false
 		}
 	}
-	return (c.Band == "" || v.index.Read(run.RowID, store.RunTotals, run) && bands.inBand(c.Band, &run.Totals)) &&
+	return (run.Managed || !c.declared) &&
+		(c.Band == "" || v.index.Read(run.RowID, store.RunTotals, run) && bands.inBand(c.Band, &run.Totals)) &&
 		(c.IDs == nil || v.index.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID])
 }
 

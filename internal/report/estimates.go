@@ -38,11 +38,10 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 	rows := map[string]*EstimateRow{}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := newView(tx, q)
-		runs, err := v.selectRuns()
+		runs, err := v.selectRuns(RunChoice{State: string(spend.Succeeded), declared: true})
 		if err != nil {
 			return err
 		}
-		runs = slices.DeleteFunc(runs, func(run *store.Run) bool { return !run.Managed || run.State != spend.Succeeded })
 		published, publishErr := v.publish(runs)
 		controls, err := tx.Controls(rowIDs(runs))
 		for i, run := range published {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -21,10 +20,10 @@ type Exported struct {
 }
 
 // Export visits the lines that a query selects, run by run, and then their runs,
-// as they stand at one moment. It holds a page of calls at a time.
+// as they stand at one moment. What a visit is given stays valid after it.
 func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error) error {
 	return r.db.Read(ctx, func(tx *store.Tx) error {
-		e := &exporter{view: newView(tx, q), visit: visit, filtered: q.Since > 0 || q.Until < math.MaxInt64 || len(q.Where) > 0}
+		e := &exporter{view: newView(tx, q), visit: visit}
 		if slices.ContainsFunc(e.where, func(c condition) bool { return c.name == "block" }) {
 			return invalid("an export cannot be narrowed by block; give its hours with --since and --until")
 		}
@@ -33,42 +32,31 @@ func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error
 				return err
 			}
 		}
-		if err := e.eachRun(e.calls); err != nil {
+		if err := tx.EachRuns(q.Workspace, e.calls); err != nil {
 			return err
 		}
-		return e.eachRun(e.run)
+		return tx.EachRuns(q.Workspace, e.runs)
 	})
 }
 
 type exporter struct {
 	*view
-	visit    func(Exported) error
-	filtered bool
+	visit func(Exported) error
 	// These say of each run whether some of its lines were left out, whether some
 	// of it or below it were not, and whether a hidden remainder was among those.
 	cut, wanted, hidden byRun[bool]
 }
 
-func (e *exporter) eachRun(visit func(*store.Run) error) error {
-	return e.tx.EachRuns(e.Workspace, func(runs []*store.Run) (err error) {
-		for i := 0; i < len(runs) && err == nil; i++ {
-			err = visit(runs[i])
-		}
-		return err
-	})
-}
-
-func (e *exporter) calls(run *store.Run) error {
-	return e.tx.EachPageOf(run.RowID, func(page *store.Page) error {
-		for _, call := range page.Calls {
-			if e.filtered && !e.takes(run, call) {
-				continue
+func (e *exporter) calls(runs []*store.Run) error {
+	return e.tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error {
+		return packed.EachPage(func(page *store.Page) (err error) {
+			for _, call := range page.Calls {
+				if err == nil && (!e.narrows() || e.takes(runs[i], call)) {
+					err = e.visit(Exported{Run: &runs[i].Run, Call: call})
+				}
 			}
-			if err := e.visit(Exported{Run: &run.Run, Call: call}); err != nil {
-				return err
-			}
-		}
-		return nil
+			return err
+		})
 	})
 }
 
@@ -89,15 +77,22 @@ func (e *exporter) takes(run *store.Run, call *spend.Call) bool {
 	return true
 }
 
+func (e *exporter) runs(runs []*store.Run) (err error) {
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = e.run(runs[i])
+	}
+	return err
+}
+
 func (e *exporter) run(run *store.Run) (err error) {
-	wanted, whole := !e.filtered || *e.wanted.at(run.RowID), run.HiddenKnown
+	wanted, whole := !e.narrows() || *e.wanted.at(run.RowID), run.HiddenKnown
 	exported := Exported{Run: &run.Run}
 	if whole {
 		if exported.Snapshots, err = e.tx.Snapshots([]int64{run.RowID}); err != nil {
 			return err
 		}
 	}
-	if e.filtered && exported.Snapshots != nil {
+	if e.narrows() && exported.Snapshots != nil {
 		family, err := e.tx.Family(run.RowID)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package report
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -51,6 +52,9 @@ func newView(tx *store.Tx, q Query) *view {
 	}
 	return v
 }
+
+// narrows reports whether the query may leave out any spend.
+func (v *view) narrows() bool { return v.Since > 0 || v.Until < math.MaxInt64 || len(v.where) > 0 }
 
 // lines returns all that the query selects, in order of time, with whole runs.
 // What need not keep them should scan instead.

@@ -84,13 +84,13 @@ func (v *view) runLists(choices ...RunChoice) (costs *byRun[selectedCost], lists
 	return costs, lists, v.index.Err()
 }
 
-// selectRuns returns all the runs that ChosenRuns can list, the latest first.
-func (v *view) selectRuns() ([]*store.Run, error) {
+// selectRuns returns the runs that ChosenRuns would list on all pages.
+func (v *view) selectRuns(choice RunChoice) ([]*store.Run, error) {
 	costs, err := v.costsByRun()
 	if err != nil {
 		return nil, err
 	}
-	return v.wholeRuns(v.shortlists(costs, []RunChoice{{}})[0].sorted()), v.index.Err()
+	return v.wholeRuns(v.shortlists(costs, []RunChoice{choice})[0].sorted()), v.index.Err()
 }
 
 // listed is what a list of runs is ordered by.

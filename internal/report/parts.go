@@ -33,7 +33,7 @@ func (r *Reader) RunsOfPart(ctx context.Context, q Query, keeper Keeper, part st
 	var shares []share
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		x := newExamination(tx, q, keeper)
-		patients, err := x.selectedPatients()
+		patients, err := x.patients()
 		if err != nil {
 			return err
 		}

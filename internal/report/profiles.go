@@ -133,11 +133,10 @@ func (x *examination) examineAll(patients []*patient) error {
 			}
 		})
 	}
-	runs := make([]*store.Run, len(patients))
-	for i, p := range patients {
-		runs[i] = p.run
-	}
-	err := x.tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) { jobs <- job{patients[i], packed} })
+	err := x.eachPacked(patients, func(p *patient, packed store.PackedCalls) error {
+		jobs <- job{p, packed}
+		return nil
+	})
 	close(jobs)
 	examiners.Wait()
 	return errors.Join(append(errs, err)...)

@@ -79,39 +79,29 @@ func (r *Reader) Savings(ctx context.Context, q Query, keeper Keeper) (*Savings,
 func (x *examination) restore(concerns func(*spend.Labels) bool, original func(*spend.Call) replay.Original,
 	visit func(c *spend.Call, labels *spend.Labels, cost spend.Money),
 ) error {
-	concerned := map[int64]bool{}
-	err := x.scan(nil, func(l *line) {
-		if concerns(l.labels) {
-			concerned[l.run.RowID] = true
-		}
-	})
-	if err != nil || len(concerned) == 0 {
-		return err
-	}
-	lines, err := x.linesThat(func(l *line) bool { return concerned[l.run.RowID] })
+	patients, err := x.patientsWith(func(l *line) bool { return concerns(l.labels) })
 	if err != nil {
 		return err
 	}
-	linesOf := linesByRun(lines)
 	var unpacker store.Unpacker
 	var loaded replay.Run
-	for run := range linesOf {
-		calls, err := x.callsInOrder(run, &unpacker)
+	return x.eachPacked(patients, func(p *patient, packed store.PackedCalls) error {
+		calls, err := unpacker.Unpack(packed)
 		if err != nil {
 			return err
 		}
 		loaded.Load(x.book, calls, nil)
-		originals, counts := make([]replay.Original, len(calls)), x.callsIn(linesOf[run])
+		originals := make([]replay.Original, len(calls))
 		for i, c := range calls {
 			originals[i] = original(c)
 		}
 		for i, cost := range loaded.Restore(originals) {
-			if c := calls[i]; counts(c) {
-				visit(c, new(c.Labels.Within(&run.Labels)), cost)
+			if c := calls[i]; p.counts == nil || p.counts(c) {
+				visit(c, new(c.Labels.Within(&p.run.Labels)), cost)
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func hasPrice(book *price.Book, provider, model string) bool {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/bill"
@@ -33,16 +32,21 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 		return u, invalid("the period has not begun; give one that begins today or earlier")
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
-		lines, err := v.lines()
+		v, tally := newView(tx, q), declared.NewTally()
+		whole, byModel, first := newGrouping(&q), newGrouping(&q, "model"), q.Until-1
+		if err := v.tallyEarlier(tally); err != nil {
+			return err
+		}
+		err := v.scan(nil, func(l *line) {
+			first = min(first, l.quarter)
+			whole.add(l)
+			byModel.add(l)
+			tally.Add(v.useOf(l))
+		})
 		if err != nil {
 			return err
 		}
 		if v.Since == 0 {
-			first := v.Until - 1
-			if len(lines) > 0 {
-				first = lines[0].quarter
-			}
 			year, month, day := first.Time().In(zone).Date()
 			v.Since = spend.StartOfDay(year, month, day, zone)
 		}
@@ -50,45 +54,35 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 		if u.Start.AddDate(bill.MaxYears, 0, 0).Before(u.End) {
 			return invalid("monthly costs are added up over at most %d years; begin the period later", bill.MaxYears)
 		}
-		activity, err := v.activity(lines)
-		whole, byModel := newGrouping(&q), newGrouping(&q, "model")
-		for i := range lines {
-			whole.add(&lines[i])
-			byModel.add(&lines[i])
-		}
-		u.Bill, u.Usage = declared.Of(activity), whole.total()
+		period := bill.Period{Start: bill.Wall(v.Since, zone), End: bill.Wall(v.Until, zone)}
+		u.Bill, u.Usage = tally.Bill(period, bill.Wall(spend.InstantOf(v.Now), zone), v.finishedRuns()), whole.total()
 		u.ByModel = byModel.table(u.Usage, Page{})
-		return err
+		return v.index.Err()
 	})
 	return u, err
 }
 
-func (v *view) activity(lines []line) (a bill.Activity, err error) {
-	zone := v.Now.Location()
-	a.Start, a.End, a.Now = bill.Wall(v.Since, zone), bill.Wall(v.Until, zone), bill.Wall(spend.InstantOf(v.Now), zone)
-	a.Uses = uses(lines, zone)
-
-	before := v.Query
+// tallyEarlier adds the usage in the period's first month before its start.
+func (v *view) tallyEarlier(tally *bill.Tally) error {
+	before, zone := v.Query, v.Now.Location()
 	year, month, _ := v.Since.Time().In(zone).Date()
-	if before.Since, before.Until = spend.StartOfDay(year, month, 1, zone), v.Since; before.Since < before.Until {
-		earlier, err := newView(v.tx, before).lines()
-		if err != nil {
-			return a, err
-		}
-		a.Earlier = uses(earlier, zone)
+	if before.Since, before.Until = max(spend.StartOfDay(year, month, 1, zone), 0), v.Since; before.Since >= before.Until {
+		return nil
 	}
-
-	runs, err := v.tx.RunsBetween(v.Workspace, v.Since, v.Until)
-	a.FinishedRuns = int64(len(slices.DeleteFunc(runs, func(run *store.Run) bool {
-		return run.ParentRowID != 0 || run.Ended >= v.Until || run.StateAt(spend.InstantOf(v.Now)) != spend.Succeeded
-	})))
-	return a, err
+	return newView(v.tx, before).scan(nil, func(l *line) { tally.AddEarlier(v.useOf(l)) })
 }
 
-func uses(lines []line, zone *time.Location) []bill.Use {
-	all := make([]bill.Use, len(lines))
-	for i, l := range lines {
-		all[i] = bill.Use{At: bill.Wall(l.quarter, zone), Labels: l.labels.Within(&l.run.Labels), Cost: l.totals.Cost}
-	}
-	return all
+func (v *view) useOf(l *line) *bill.Use {
+	return &bill.Use{At: bill.Wall(l.quarter, v.Now.Location()), Labels: l.labels.Within(l.runLabels()), Cost: l.totals.Cost}
+}
+
+// finishedRuns counts the roots that succeeded in the period.
+func (v *view) finishedRuns() (n int64) {
+	now := spend.InstantOf(v.Now)
+	v.index.Each(v.Workspace, func(run *store.Run) {
+		if run.ParentRowID == 0 && run.Ended >= v.Since && max(run.Started, run.Ended) < v.Until && run.StateAt(now) == spend.Succeeded {
+			n++
+		}
+	})
+	return n
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/price"
-	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 	"github.com/gasto-dev/gasto/internal/whatif"
 )
@@ -18,24 +17,7 @@ func (r *Reader) WhatIf(ctx context.Context, q Query, keeper Keeper, proposal *w
 	}
 	forecaster := whatif.New(proposal, keeper.Book())
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
-		x := newExamination(tx, q, keeper)
-		patients, err := x.selectedPatients()
-		if err != nil {
-			return err
-		}
-		trees := map[*store.Run][]*patient{}
-		for _, p := range patients {
-			root, _ := x.root(p.run)
-			trees[root] = append(trees[root], p)
-		}
-		for _, patients := range trees {
-			tree, err := x.treeToReplay(patients)
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
-			forecaster.Add(tree)
-		}
-		return nil
+		return newExamination(tx, q, keeper).eachTree(forecaster.Add)
 	})
 	slices.SortFunc(forecaster.Stops, func(a, b whatif.Stop) int { return cmp.Or(cmp.Compare(b.Saved, a.Saved), cmp.Compare(a.Run, b.Run)) })
 	return &forecaster.Forecast, err
@@ -53,38 +35,52 @@ func checkPriced(proposal *whatif.Proposal, book *price.Book) error {
 	return nil
 }
 
-// treeToReplay loads the calls of some runs that share a root.
-func (x *examination) treeToReplay(patients []*patient) (tree []*whatif.Run, err error) {
-	made := map[*store.Run]*whatif.Run{}
-	var runOf func(run *store.Run) *whatif.Run
-	runOf = func(run *store.Run) *whatif.Run {
-		if made[run] == nil {
-			made[run] = &whatif.Run{Run: &run.Run}
-			if _, depth := x.root(run); depth > 0 && depth < maxDepth {
-				made[run].Parent = runOf(x.runs[run.ParentRowID])
-			}
-		}
-		return made[run]
+// eachTree visits the patients that share a root, with their calls, which are
+// valid only during the visit.
+func (x *examination) eachTree(visit func([]*whatif.Run)) error {
+	patients, err := x.patients()
+	if err != nil {
+		return err
 	}
+	var roots byRun[int64]
 	for _, p := range patients {
+		root, _ := x.root(p.run)
+		*roots.at(p.run.RowID) = root.RowID
+	}
+	rootOf := func(p *patient) int64 { return *roots.at(p.run.RowID) }
+	slices.SortStableFunc(patients, func(a, b *patient) int { return cmp.Compare(rootOf(a), rootOf(b)) })
+
+	var tree []*whatif.Run
+	var unpackers []store.Unpacker
+	made, left := map[*store.Run]*whatif.Run{}, patients
+	return x.eachPacked(patients, func(p *patient, packed store.PackedCalls) error {
 		subject, err := x.subjectOf(p.run)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		run := runOf(p.run)
+		if len(unpackers) == len(tree) {
+			unpackers = append(unpackers, store.Unpacker{})
+		}
+		run := x.toReplay(p.run, made)
 		run.Fork, run.Counts = subject.Fork, p.counts
-		if run.Calls, err = x.callsInOrder(p.run, &store.Unpacker{}); err != nil {
-			return nil, err
+		if run.Calls, err = unpackers[len(tree)].Unpack(packed); err != nil {
+			return err
 		}
-		tree = append(tree, run)
-	}
-	return tree, nil
+		if tree, left = append(tree, run), left[1:]; len(left) == 0 || rootOf(left[0]) != rootOf(p) {
+			visit(tree)
+			tree, made = tree[:0], map[*store.Run]*whatif.Run{}
+		}
+		return nil
+	})
 }
 
-func (x *examination) callsInOrder(run *store.Run, unpacker *store.Unpacker) ([]*spend.Call, error) {
-	packed, err := x.tx.PackedCalls(run)
-	if err != nil {
-		return nil, err
+// toReplay returns a run with those above it, and makes each only once.
+func (x *examination) toReplay(run *store.Run, made map[*store.Run]*whatif.Run) *whatif.Run {
+	if made[run] == nil {
+		made[run] = &whatif.Run{Run: &run.Run}
+		if _, depth := x.root(run); depth > 0 && depth < maxDepth {
+			made[run].Parent = x.toReplay(x.runs[run.ParentRowID], made)
+		}
 	}
-	return unpacker.Unpack(packed)
+	return made[run]
 }

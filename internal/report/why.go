@@ -1,11 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/gasto-dev/gasto/internal/diagnose"
 	"github.com/gasto-dev/gasto/internal/price"
@@ -43,8 +40,8 @@ func newExamination(tx *store.Tx, q Query, keeper Keeper) *examination {
 }
 
 func (x *examination) diagnose() (*diagnose.Diagnosis, error) {
-	if x.Since > 0 || x.Until < math.MaxInt64 || len(x.where) > 0 {
-		patients, err := x.selectedPatients()
+	if x.narrows() {
+		patients, err := x.patients()
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +58,7 @@ func (x *examination) diagnose() (*diagnose.Diagnosis, error) {
 	if known, err := x.tx.Recall(memo, d); known || err != nil {
 		return d, err
 	}
-	patients, err := x.allPatients()
+	patients, err := x.patients()
 	if err != nil {
 		return nil, err
 	}
@@ -80,79 +77,6 @@ func (x *examination) keep(memo store.Memo, value any) error {
 	memo, err := memo.Holding(value)
 	x.memos = append(x.memos, memo)
 	return err
-}
-
-// patient is a run to be examined.
-type patient struct {
-	run *store.Run
-	// counts tells the calls that the query selects, and is nil if that is all.
-	counts func(*spend.Call) bool
-
-	subject *diagnose.Subject
-	profile *diagnose.Profile
-}
-
-func (x *examination) allPatients() (patients []*patient, err error) {
-	runs, err := x.tx.RunsBetween(x.Workspace, 0, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range runs {
-		if run.Totals != (spend.Totals{}) {
-			patients = append(patients, &patient{run: run})
-		}
-	}
-	return patients, x.meet(runs)
-}
-
-// selectedPatients returns the runs that have calls which the query selects. The
-// rest of their calls do not count, but tell what those were made of.
-func (x *examination) selectedPatients() (patients []*patient, err error) {
-	lines, err := x.lines()
-	if err != nil {
-		return nil, err
-	}
-	for run, own := range linesByRun(lines) {
-		p := &patient{run: run}
-		var selected spend.Totals
-		for _, l := range own {
-			selected.Add(l.totals)
-		}
-		if selected != run.Totals {
-			p.counts = x.callsIn(own)
-		}
-		patients = append(patients, p)
-	}
-	// In the order in which they are stored, and so read fastest.
-	slices.SortFunc(patients, func(a, b *patient) int { return cmp.Compare(a.run.RowID, b.run.RowID) })
-	return patients, nil
-}
-
-func linesByRun(lines []line) map[*store.Run][]*line {
-	linesOf := map[*store.Run][]*line{}
-	for i := range lines {
-		linesOf[lines[i].run] = append(linesOf[lines[i].run], &lines[i])
-	}
-	return linesOf
-}
-
-// callsIn returns what tells the calls that some lines of one run sum.
-func (x *examination) callsIn(lines []*line) func(*spend.Call) bool {
-	byQuarter := map[spend.Instant][]*line{}
-	for _, l := range lines {
-		byQuarter[l.quarter] = append(byQuarter[l.quarter], l)
-	}
-	return func(c *spend.Call) bool {
-		if c.At < x.Since || c.At >= x.Until {
-			return false
-		}
-		for _, l := range byQuarter[c.At.Truncate(store.Quarter)] {
-			if c.Labels == *l.labels && c.Sources() == l.sources {
-				return true
-			}
-		}
-		return false
-	}
 }
 
 // RunStory is why one run cost what it did. The diagnosis covers the runs below

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -20,9 +21,7 @@ func Write(out io.Writer, rows [][]any) error {
 		for i, cell := range row {
 			switch cell := cell.(type) {
 			case string:
-				if fields[i] = cell; strings.IndexAny(strings.TrimSpace(cell), "=+-@＝＋－＠") == 0 {
-					fields[i] = "'" + cell
-				}
+				fields[i] = inert(cell)
 			case int64:
 				fields[i] = strconv.FormatInt(cell, 10)
 			case spend.Money:
@@ -39,6 +38,14 @@ func Write(out io.Writer, rows [][]any) error {
 	}
 	w.Flush()
 	return w.Error()
+}
+
+// inert puts an apostrophe before text that a spreadsheet would take for a formula.
+func inert(text string) string {
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); text != "" && strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + text
+	}
+	return text
 }
 
 // SpendTitles are the columns that reports and runs have in common.

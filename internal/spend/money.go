@@ -49,8 +49,12 @@ func (m Money) USD() float64 { return float64(m) / float64(Dollar) }
 // Decimal returns the exact amount in dollars, with no trailing zeros.
 func (m Money) Decimal() string {
 	sign, size := m.split()
-	text := fmt.Sprintf("%s%d.%09d", sign, size/Dollar, size%Dollar)
-	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	whole := sign + strconv.FormatUint(uint64(size/Dollar), 10)
+	if size%Dollar == 0 {
+		return whole
+	}
+	// With a dollar added, the fraction keeps the zeros that open it.
+	return whole + "." + strings.TrimRight(strconv.FormatUint(uint64(Dollar+size%Dollar), 10)[1:], "0")
 }
 
 // String rounds to cents, and to finer digits below a cent, so that something

@@ -11,39 +11,61 @@ import (
 // PackedCalls is a run's pages as they are stored. Unpacking is most of the
 // work of reading them, and any goroutine may do it.
 type PackedCalls struct {
-	runID int64
-	pages []string
+	run   *Run
+	pages []packedPage
+}
+
+type packedPage struct {
+	id    int64
+	calls string
 }
 
 // PackedCalls returns a run's calls, still packed.
 func (tx *Tx) PackedCalls(run *Run) (calls PackedCalls, err error) {
-	err = tx.EachPackedCalls([]*Run{run}, func(_ int, packed PackedCalls) { calls = packed })
+	err = tx.EachPackedCalls([]*Run{run}, func(_ int, packed PackedCalls) error {
+		calls = packed
+		return nil
+	})
 	return calls, err
 }
 
 // EachPackedCalls visits the calls of each run in turn. Small runs share a
 // query, which would otherwise cost more than they do.
-func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls)) error {
-	const callsTogether = 256
+func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls) error) error {
+	const callsTogether = 1024
 	var runID int64
-	var page string
+	var page packedPage
 	for next := 0; next < len(runs); {
 		var ids []int64
 		for calls := int64(0); next+len(ids) < len(runs) && calls < callsTogether; {
 			run := runs[next+len(ids)]
 			ids, calls = append(ids, run.RowID), calls+max(run.Totals.Calls, 1)
 		}
-		pages := make(map[int64][]string, len(ids))
-		err := eachIn(tx, "SELECT run_id, calls FROM pages WHERE run_id IN", ids, []any{&runID, &page}, func() error {
+		pages := make(map[int64][]packedPage, len(ids))
+		err := eachIn(tx, "SELECT run_id, id, calls FROM pages WHERE run_id IN", ids, []any{&runID, &page.id, &page.calls}, func() error {
 			pages[runID] = append(pages[runID], page)
 			return nil
 		})
+		for i := 0; i < len(ids) && err == nil; i, next = i+1, next+1 {
+			err = visit(next, PackedCalls{runs[next], pages[ids[i]]})
+		}
 		if err != nil {
 			return err
 		}
-		for _, id := range ids {
-			visit(next, PackedCalls{id, pages[id]})
-			next++
+	}
+	return nil
+}
+
+// EachPage unpacks one page at a time, in the order in which they were made.
+func (p PackedCalls) EachPage(visit func(*Page) error) error {
+	slices.SortFunc(p.pages, func(a, b packedPage) int { return cmp.Compare(a.id, b.id) })
+	for _, page := range p.pages {
+		calls, err := unpackCalls(page.calls)
+		if err != nil {
+			return fmt.Errorf("page %d: %w", page.id, err)
+		}
+		if err := visit(&Page{page.id, p.run.RowID, p.run.Workspace, calls}); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -61,8 +83,8 @@ type Unpacker struct {
 func (u *Unpacker) Unpack(p PackedCalls) (calls []*spend.Call, err error) {
 	u.calls = u.calls[:0]
 	for _, page := range p.pages {
-		if u.calls, err = appendCalls(u.calls, page); err != nil {
-			return nil, fmt.Errorf("a page of run %d: %w", p.runID, err)
+		if u.calls, err = appendCalls(u.calls, page.calls); err != nil {
+			return nil, fmt.Errorf("page %d: %w", page.id, err)
 		}
 	}
 	calls = u.pointers[:0]

@@ -26,20 +26,6 @@ func (tx *Tx) ForgetPushed(server string) error {
 	return tx.exec("DELETE FROM pushes WHERE server = ?", server)
 }
 
-// EachRuns visits a workspace's runs in order of their rows, some at a time.
-func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {
-	for after := int64(0); ; {
-		runs, err := tx.runsWhere("r.id > ? AND r.workspace || '' = ? ORDER BY r.id LIMIT 512", after, workspace) // by id, and no other index
-		if err != nil || runs == nil {
-			return err
-		}
-		after = runs[len(runs)-1].RowID
-		if err := visit(runs); err != nil {
-			return err
-		}
-	}
-}
-
 // EachPageOf visits a run's pages, one at a time in memory.
 func (tx *Tx) EachPageOf(runRowID int64, visit func(*Page) error) error {
 	ids, err := tx.PageIDs([]int64{runRowID})

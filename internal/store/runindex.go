@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 )
 
 // blockRuns is how many runs share a pack. Block n has the ids from n times that.
@@ -225,4 +226,30 @@ func (x *RunIndex) Each(workspace string, visit func(*Run)) {
 			visit(&run)
 		}
 	}
+}
+
+// EachRuns visits a workspace's whole runs in order of their rows, a block at a time.
+func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {
+	next, err := tx.nextID("runs")
+	for number := int64(0); number*blockRuns < next && err == nil; number++ {
+		var runs []*Run
+		if runs, err = tx.wholeBlock(number); err == nil {
+			err = visit(slices.DeleteFunc(runs, func(run *Run) bool { return run.Workspace != workspace }))
+		}
+	}
+	return err
+}
+
+func (tx *Tx) wholeBlock(number int64) (runs []*Run, err error) {
+	x, e := tx.NewRunIndex(), blockExtent(number)
+	if x.block(e.since) == nil && x.err == nil {
+		return tx.runsWithin(e)
+	}
+	all := make([]Run, blockRuns)
+	for i := range all {
+		if x.Read(e.since+int64(i), WholeRun, &all[i]) {
+			runs = append(runs, &all[i])
+		}
+	}
+	return runs, x.err
 }

@@ -96,11 +96,6 @@ func (tx *Tx) AppendNeighbours(ids []string, workspace, id, prefix string) ([]st
 	return ids, err
 }
 
-// RunsBetween returns a workspace's runs that were active from since, and before until.
-func (tx *Tx) RunsBetween(workspace string, since, until spend.Instant) ([]*Run, error) {
-	return tx.runsWhere("r.workspace = ? AND r.ended_at >= ? AND r.started_at < ?", workspace, int64(since), int64(until))
-}
-
 // AllRuns returns the runs of every workspace.
 func (tx *Tx) AllRuns() ([]*Run, error) { return tx.runsWhere("r.id > 0") }
 

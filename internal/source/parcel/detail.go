@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode"
 	"unicode/utf16"
 
@@ -33,6 +34,9 @@ var ErrCut = errors.New("the hidden spend of a session that the export's filter 
 // outlasts any program's saving. cut marks a run as ErrCut says.
 func Detail(batch spend.Batch, origin Origin, cut bool) ([]byte, error) {
 	text, err := json.Marshal(detail{Items(batch), origin, cut})
+	if !slices.ContainsFunc(text, func(b byte) bool { return b > unicode.MaxASCII }) {
+		return text, err
+	}
 	ascii := make([]byte, 0, len(text))
 	for _, r := range string(text) {
 		if r <= unicode.MaxASCII {

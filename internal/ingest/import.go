@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/meter"
@@ -153,9 +154,27 @@ func (im *importer) read(ctx context.Context, file whole) error {
 	return nil
 }
 
-type opener = func() (io.ReadCloser, error)
+type (
+	opener  = func() (io.ReadCloser, error)
+	emitter = func(spend.Batch) error
+)
 
-func (im *importer) readTable(ctx context.Context, path string, open opener, emit func(spend.Batch) error, skip func(int64, error)) error {
+// readAhead lets read make the next batch while emit has the last.
+func readAhead(emit emitter, read func(emitter) error) error {
+	var emitting sync.WaitGroup
+	var failed error
+	err := read(func(batch spend.Batch) error {
+		if emitting.Wait(); failed != nil {
+			return failed
+		}
+		emitting.Go(func() { failed = emit(batch) })
+		return nil
+	})
+	emitting.Wait()
+	return cmp.Or(failed, err)
+}
+
+func (im *importer) readTable(ctx context.Context, path string, open opener, emit emitter, skip func(int64, error)) error {
 	// No line is read in a nanosecond, so this is past every earlier revision.
 	im.tables.Revision = time.Now().UnixNano()
 	t, err := table.Open(open, im.tables)
@@ -163,12 +182,13 @@ func (im *importer) readTable(ctx context.Context, path string, open opener, emi
 		return err
 	}
 	im.Tables = append(im.Tables, Table{Path: path, Ignored: t.Ignored, Totals: t.Totals, Zoneless: t.Zoneless, Export: t.Export != nil})
+	readRows := func() error { return readAhead(emit, func(emit emitter) error { return t.Read(emit, skip) }) }
 	if t.Export == nil {
-		return t.Read(emit, skip)
+		return readRows()
 	}
 	provenance, err := im.meter.Provenance(ctx)
 	if err == nil {
-		err = t.Read(emit, skip)
+		err = readRows()
 	}
 	if err != nil || t.Export.Identity == "" {
 		return err
@@ -182,7 +202,7 @@ func (im *importer) readTable(ctx context.Context, path string, open opener, emi
 	return nil
 }
 
-func (im *importer) readOTLP(_ context.Context, _ string, open opener, emit func(spend.Batch) error, skip func(int64, error)) error {
+func (im *importer) readOTLP(_ context.Context, _ string, open opener, emit emitter, skip func(int64, error)) error {
 	in, err := open()
 	if err != nil {
 		return err

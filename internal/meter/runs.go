@@ -136,7 +136,7 @@ func (set *runSet) save() (err error) {
 		case row.saved.RowID == 0:
 			err = set.tx.InsertRun(row.Run)
 		case row.saved != *row.Run:
-			err = set.tx.UpdateRun(row.Run)
+			err = set.tx.UpdateRun(&row.saved, row.Run)
 		}
 		if err != nil {
 			return err

@@ -81,7 +81,7 @@ func (t *tally) save(tx *store.Tx, runs *runSet) error {
 		}
 	}
 
-	changed, err := runs.withRowIDs(slices.Collect(maps.Keys(t.runs)))
+	changed, err := runs.withRowIDs(slices.Sorted(maps.Keys(t.runs)))
 	if err != nil {
 		return err
 	}

@@ -69,9 +69,11 @@ func (tx *Tx) spoil(series string, at int64) error {
 		}
 		tx.packedUntil[series] = end
 	}
-	if at >= end {
+	row := Extent{series, at, at}
+	if at >= end || row == tx.lastSpoiled { // rows mostly change in order
 		return nil
 	}
+	tx.lastSpoiled = row
 	return tx.exec(`DELETE FROM packs WHERE series = ? AND since_at <= ?
 		AND until_at = (SELECT MIN(until_at) FROM packs WHERE series = ? AND until_at > ?)`, series, at, series, at)
 }
@@ -99,6 +101,7 @@ func (tx *Tx) Pack(e Extent) error {
 		return err
 	}
 	delete(tx.packedUntil, e.series)
+	tx.lastSpoiled = Extent{}
 	if err := tx.exec("DELETE FROM packs WHERE series = ? AND until_at > ? AND since_at < ?", e.series, e.since, e.until); err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (tx *Tx) EachPage(visit func(*Page) error) error {
 	for after := int64(0); ; {
 		var pages []*Page
 		fields, unpack := collectPages(&pages)
-		if err := tx.each(selectPages+"p.id > ? ORDER BY p.id LIMIT 64", []any{after}, fields, unpack); err != nil || pages == nil {
+		if err := tx.each(selectPages+"p.id > ? ORDER BY p.id LIMIT 128", []any{after}, fields, unpack); err != nil || pages == nil {
 			return err
 		}
 		for _, page := range pages {
@@ -92,10 +92,12 @@ func (tx *Tx) Calls(runID int64) ([]*spend.Call, error) {
 }
 
 // SavePages writes pages, gives the new ones their ids and removes empty ones.
-func (tx *Tx) SavePages(pages []*Page) error {
-	next, err := tx.nextID("pages")
-	if err != nil {
-		return err
+func (tx *Tx) SavePages(pages []*Page) (err error) {
+	var next int64
+	if slices.ContainsFunc(pages, func(page *Page) bool { return page.ID == 0 }) {
+		if next, err = tx.nextID("pages"); err != nil {
+			return err
+		}
 	}
 	var packed []byte
 	for _, page := range pages {

@@ -28,6 +28,8 @@ var (
 	insertRun = "INSERT INTO runs VALUES (" + marks(len(runColumns)) + ")"
 	// The key is left out, so that its index is left alone.
 	updateRun = "UPDATE runs SET " + strings.Join(runColumns[runKeyColumns:], " = ?, ") + " = ? WHERE id = ?"
+	// Most changes are only more calls, and touch no index at all.
+	growRun = "UPDATE runs SET ended_at = ?, revision = ?, " + strings.Join(totalsColumns, " = ?, ") + " = ? WHERE id = ?"
 )
 
 const runKeyColumns = 5
@@ -132,10 +134,14 @@ func (tx *Tx) NewRunRowID() (id int64, err error) {
 // InsertRun stores a new run.
 func (tx *Tx) InsertRun(r *Run) error { return tx.exec(insertRun, r.values()...) }
 
-// UpdateRun stores a run's changes.
-func (tx *Tx) UpdateRun(r *Run) error {
-	if err := tx.spoil(runsSeries, r.RowID); err != nil {
+// UpdateRun stores how a run has changed since it was stored.
+func (tx *Tx) UpdateRun(stored, r *Run) error {
+	if err := tx.spoil(runsSeries, r.RowID-r.RowID%blockRuns); err != nil {
 		return err
+	}
+	grown := *stored
+	if grown.Ended, grown.Revision, grown.Totals = r.Ended, r.Revision, r.Totals; grown == *r {
+		return tx.exec(growRun, append(appendTotals([]any{int64(r.Ended), r.Revision}, r.Totals), r.RowID)...)
 	}
 	return tx.exec(updateRun, append(r.values()[runKeyColumns:], r.RowID)...)
 }

@@ -17,6 +17,7 @@ type Tx struct {
 	lastRunRowID int64
 	// packedUntil has the end of the last pack, for each series that was written to.
 	packedUntil map[string]int64
+	lastSpoiled Extent
 
 	onCommit, onFailure []func()
 }

@@ -66,13 +66,13 @@ func TestAModelWithNoPriceUnderACap(t *testing.T) {
 	g := behind(t, func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(10 * time.Millisecond)
 		_, _ = fmt.Fprintf(w, `{"usage":{"completion_tokens":1000%s}}`, r.Header.Get("Cost"))
-	}, "openai", "openrouter", "ollama")
+	}, "openai", "openrouter", "basement")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 
-	wantText(t, g.complete("ollama", "mine:3b").body, "has no price", "gasto prices discount 100 --provider ollama")
-	g.ok("prices", "discount", "100", "--provider", "ollama")
-	eventually(t, "the server has the discount", func() bool { return g.complete("ollama", "mine:3b").status == 200 })
-	wantStatus(t, "a model that others sell", g.complete("ollama", "deepseek-r1"), 200)
+	wantText(t, g.complete("basement", "mine:3b").body, "has no price", "gasto prices discount 100 --provider basement")
+	g.ok("prices", "discount", "100", "--provider", "basement")
+	eventually(t, "the server has the discount", func() bool { return g.complete("basement", "mine:3b").status == 200 })
+	wantStatus(t, "a model that others sell", g.complete("basement", "deepseek-r1"), 200)
 	wantUSD(t, "the total", g.total().Cost, 0)
 
 	var admitted atomic.Int64

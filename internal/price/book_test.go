@@ -88,6 +88,21 @@ func TestOrderOfPrices(t *testing.T) {
 	}
 }
 
+func TestOwnServersAreFreeUntilTheyHaveAPrice(t *testing.T) {
+	served := func(provider, model string) *spend.Sighting {
+		s := call(model, small)
+		s.Labels[spend.Provider] = provider
+		return s
+	}
+	b := open(t, nil, Overrides{Discounts: []Discount{{Percent: whole / 2}}})
+	expect(t, b, served("openai", "gpt-5.6-terra"), "0.016", spend.Catalogue)
+	expect(t, b, served("Ollama", "gpt-5.6-terra"), "0", spend.Catalogue)
+	expect(t, b, served("lmstudio", "mine:3b"), "0", spend.UserPrice)
+
+	b = open(t, nil, Overrides{Prices: []UserPrice{{Model: "mine:3b", Input: new(spend.Dollar), Output: new(spend.Dollar)}}})
+	expect(t, b, served("vllm", "mine:3b"), "0.011", spend.UserPrice)
+}
+
 func TestCostIsExact(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rate, count := rapid.Int64Range(0, 400e9), rapid.Int64Range(-spend.MaxTotalsCount, spend.MaxTotalsCount)

@@ -25,6 +25,8 @@ type gapTable struct {
 	Contracts map[string]string `json:"contract_tiers"`
 	// Images holds the price of one image of the default size and quality.
 	Images map[string]spend.Money `json:"usd_per_image"`
+	// OwnServers are the programs that run a model on its user's machine.
+	OwnServers []string `json:"own_servers"`
 	// Makers names the provider by the first word of a model.
 	Makers map[string]string `json:"makers"`
 }

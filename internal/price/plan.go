@@ -53,6 +53,9 @@ func (b *Book) makePlan(label, model string) *plan {
 	}
 	slices.SortStableFunc(p.userPrices, precedence(n))
 	p.discount = b.discountFor(label, p.seller, n)
+	if p.userPrices == nil && slices.Contains(gaps().OwnServers, strings.ToLower(label)) {
+		p.discount = whole // nobody bills it, whoever else sells the model
+	}
 	return p
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gasto-dev/gasto/internal/policy"
 	"github.com/gasto-dev/gasto/internal/replay"
@@ -46,11 +47,13 @@ func (r *Reader) Tiers(ctx context.Context, q Query, keeper Keeper, set *policy.
 		}
 		return o
 	}
-	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		return newExamination(tx, q, keeper).restore(tiered, onTop, func(c *spend.Call, labels *spend.Labels, cost spend.Money) {
-			more[policy.TierNamed(labels[spend.Tier])] += cost - c.Cost
+	if slices.ContainsFunc(table.Rows, func(row Row) bool { return row.Values[0] != "" }) {
+		err = r.db.Read(ctx, func(tx *store.Tx) error {
+			return newExamination(tx, q, keeper).restore(tiered, onTop, func(c *spend.Call, labels *spend.Labels, cost spend.Money) {
+				more[policy.TierNamed(labels[spend.Tier])] += cost - c.Cost
+			})
 		})
-	})
+	}
 
 	rowOf := func(name string, sum Sum, more spend.Money, known bool) TierRow {
 		row := TierRow{

@@ -42,7 +42,7 @@ func (t *Totals) Add(u Totals) {
 	t.Cost += u.Cost
 	t.Hidden += u.Hidden
 	t.Estimated += u.Estimated
-	t.Usage = t.Usage.Plus(u.Usage)
+	t.Usage.add(&u.Usage)
 }
 
 // Negated returns the totals that undo t.

@@ -32,10 +32,18 @@ func (u Usage) Tokens() int64 { return u.Prompt() + u.Output }
 
 // Plus returns the sum. It is spelled out, as a report takes millions.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{
-		u.Input + v.Input, u.CacheRead + v.CacheRead, u.CacheWrite5m + v.CacheWrite5m, u.CacheWrite1h + v.CacheWrite1h,
-		u.Output + v.Output, u.WebSearches + v.WebSearches, u.Images + v.Images,
-	}
+	u.add(&v)
+	return u
+}
+
+func (u *Usage) add(v *Usage) {
+	u.Input += v.Input
+	u.CacheRead += v.CacheRead
+	u.CacheWrite5m += v.CacheWrite5m
+	u.CacheWrite1h += v.CacheWrite1h
+	u.Output += v.Output
+	u.WebSearches += v.WebSearches
+	u.Images += v.Images
 }
 
 // Minus returns the difference, in which a count may be negative.

@@ -80,7 +80,7 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		if done[rowID] {
 			continue
 		}
-		family, err := p.tx.Family(rowID)
+		family, err := p.tx.Family(p.workspace, rowID)
 		if err != nil {
 			return err
 		}

@@ -93,7 +93,7 @@ func (e *exporter) run(run *store.Run) (err error) {
 		}
 	}
 	if e.narrows() && exported.Snapshots != nil {
-		family, err := e.tx.Family(run.RowID)
+		family, err := e.tx.Family(run.Workspace, run.RowID)
 		if err != nil {
 			return err
 		}

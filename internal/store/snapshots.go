@@ -52,17 +52,14 @@ func (tx *Tx) Related(runRowIDs []int64) ([]int64, error) {
 
 // Family returns a run with its relatives and theirs. Runs whose counters began
 // at the same moment are related too, since a fork keeps its origin's.
-func (tx *Tx) Family(runRowID int64) ([]int64, error) {
+func (tx *Tx) Family(workspace string, runRowID int64) ([]int64, error) {
 	family := map[int64]bool{runRowID: true}
 	for fresh := []int64{runRowID}; len(fresh) > 0; {
 		linked, err := column[int64](tx, "SELECT other_id FROM relatives WHERE run_id IN", fresh)
 		if err != nil {
 			return nil, err
 		}
-		twins, err := column[int64](tx, `SELECT DISTINCT theirs.run_id FROM snapshots ours
-			JOIN snapshots theirs ON theirs.epoch = ours.epoch AND theirs.epoch > 0
-			JOIN runs a ON a.id = ours.run_id JOIN runs b ON b.id = theirs.run_id AND b.workspace = a.workspace
-			WHERE ours.run_id IN`, fresh)
+		twins, err := tx.twins(workspace, fresh)
 		if err != nil {
 			return nil, err
 		}
@@ -74,4 +71,23 @@ func (tx *Tx) Family(runRowID int64) ([]int64, error) {
 		}
 	}
 	return slices.Sorted(maps.Keys(family)), nil
+}
+
+// twins returns the runs whose counters began when one of these runs' did. A
+// join would pair each snapshot of a session with each other.
+func (tx *Tx) twins(workspace string, runRowIDs []int64) (twins []int64, err error) {
+	epochs, err := column[int64](tx, "SELECT DISTINCT epoch FROM snapshots WHERE epoch > 0 AND run_id IN", runRowIDs)
+	if err != nil {
+		return nil, err
+	}
+	var id int64
+	var theirs string
+	err = eachIn(tx, "SELECT DISTINCT r.id, r.workspace FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE s.epoch IN",
+		epochs, []any{&id, &theirs}, func() error {
+			if theirs == workspace {
+				twins = append(twins, id)
+			}
+			return nil
+		})
+	return twins, err
 }

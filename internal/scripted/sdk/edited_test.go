@@ -1,17 +1,25 @@
 package sdk_test
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
+	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/responses"
 	"google.golang.org/genai"
 	"pgregory.net/rapid"
 
 	"github.com/gasto-dev/gasto/internal/policy"
+	"github.com/gasto-dev/gasto/internal/scripted/sdk"
 	_ "github.com/gasto-dev/gasto/internal/seeded"
 	"github.com/gasto-dev/gasto/internal/wire/edit/edittest"
 )
@@ -22,7 +30,7 @@ var rewriters = map[string]func(body []byte) ([]byte, error){
 	"chat":      rewrite[openai.ChatCompletionNewParams],
 	"responses": rewrite[responses.ResponseNewParams],
 	"gemini":    rewrite[struct{ Contents []genai.Content }],
-	"converse":  rewrite[any],
+	"converse":  rewriteConverse,
 }
 
 func rewrite[Request any](body []byte) ([]byte, error) {
@@ -31,6 +39,43 @@ func rewrite[Request any](body []byte) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(&request)
+}
+
+// rewriteConverse has the AWS SDK read each message as an answer, which has the
+// same type, since it decodes no requests. It then checks and writes them all.
+func rewriteConverse(body []byte) ([]byte, error) {
+	var request struct{ Messages []json.RawMessage }
+	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, err
+	}
+	var peer echo
+	client := bedrockruntime.New(bedrockruntime.Options{
+		Region: sdk.Region, BaseEndpoint: aws.String("http://127.0.0.1"), HTTPClient: &peer,
+		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: "made-up", SecretAccessKey: sdk.SecretAccessKey}, nil
+		}),
+	})
+	whole := bedrockruntime.ConverseInput{ModelId: aws.String("m")}
+	for _, peer.message = range request.Messages {
+		reply, err := client.Converse(context.Background(), &bedrockruntime.ConverseInput{ModelId: whole.ModelId})
+		if err != nil {
+			return nil, err
+		}
+		whole.Messages = append(whole.Messages, reply.Output.(*types.ConverseOutputMemberMessage).Value)
+	}
+	_, err := client.Converse(context.Background(), &whole)
+	return peer.heard, err
+}
+
+// echo answers with a message, and keeps the request.
+type echo struct{ message, heard []byte }
+
+func (e *echo) Do(r *http.Request) (_ *http.Response, err error) {
+	if r.Body != nil {
+		e.heard, err = io.ReadAll(r.Body)
+	}
+	reply := fmt.Sprintf(`{"output":{"message":%s}}`, e.message)
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(reply))}, err
 }
 
 func TestTrimmedRequestsDecodeInTheSDKs(t *testing.T) {

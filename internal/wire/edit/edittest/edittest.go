@@ -52,7 +52,7 @@ var Dialects = map[string]Dialect{
 	"converse": {
 		bedrock.Format, "/model/m/converse", `{"system":[{"text":TEXT}],"messages":[`,
 		`{"role":"user","content":[{"text":TEXT}]}`, `{"role":"assistant","content":[{"text":TEXT}]}`,
-		`{"role":"assistant","content":[{"toolUse":{"toolUseId":"use#.","name":"f","input":{}}}]}`,
+		`{"role":"assistant","content":[{"reasoningContent":{"reasoningText":{"text":"hm","signature":"signed#"}}},{"toolUse":{"toolUseId":"use#.","name":"f","input":{}}}]}`,
 		`{"role":"user","content":[{"toolResult":{"toolUseId":"use#.","content":[{"text":TEXT}]}}]}`,
 	},
 	"gemini": {

@@ -129,7 +129,7 @@ func readMessage(endpoint wire.Endpoint, raw []byte) message {
 		}
 	})
 	switch {
-	case who == "tool" || who == "function":
+	case endpoint == wire.Chat && (who == "tool" || who == "function"): // under these roles Gemini has parts, as under any other
 		m.result(content, "%s")
 		return m
 	case kind == "function_call_output" || kind == "custom_tool_call_output":

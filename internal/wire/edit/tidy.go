@@ -84,30 +84,35 @@ func (h *history) removal(i int) change {
 // tidy adds the changes to the JSON in a result, which is a string that holds
 // it, blocks that do, or an object of the tool's own.
 func (r result) tidy(changes []change, rule *policy.Context) []change {
-	inString := func(raw []byte) {
-		if tidied := tidyJSON([]byte(text(raw)), rule); tidied != nil {
-			changes = append(changes, change{raw, quote(string(tidied))})
-		}
-	}
-	inPlace := func(raw []byte) {
-		if tidied := tidyJSON(raw, rule); tidied != nil {
-			changes = append(changes, change{raw, tidied})
-		}
-	}
 	if r.raw[0] == '{' {
-		inPlace(r.raw)
-		members(r.raw, func(_ string, value []byte) { inString(value) })
-		return changes
+		return tidyObject(changes, r.raw, rule)
 	}
 	for _, block := range elements(r.raw) {
 		if isString(block) {
-			inString(block)
+			changes = tidyString(changes, block, rule)
 		} else {
-			inString(field(block, "text"))
-			inPlace(field(block, "json"))
+			changes = tidyObject(tidyString(changes, field(block, "text"), rule), field(block, "json"), rule)
 		}
 	}
 	return changes
+}
+
+func tidyString(changes []change, raw []byte, rule *policy.Context) []change {
+	if tidied := tidyJSON([]byte(text(raw)), rule); tidied != nil {
+		changes = append(changes, change{raw, quote(string(tidied))})
+	}
+	return changes
+}
+
+// tidyObject tidies JSON that is part of the request's own, and the JSON in its
+// members' strings. The provider parses it, so its spacing costs nothing.
+func tidyObject(changes []change, raw []byte, rule *policy.Context) []change {
+	var within []change
+	members(raw, func(_ string, value []byte) { within = tidyString(within, value, rule) })
+	if stripped := tidyJSON(apply(raw, within), &policy.Context{StripFields: rule.StripFields}); stripped != nil {
+		return append(changes, change{raw, stripped})
+	}
+	return append(changes, within...)
 }
 
 // tidyJSON returns a shorter form of an object or an array, or nil if the rule

@@ -3,6 +3,7 @@ package edit_test
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,5 +86,32 @@ func TestTidyingChangesOnlyWhatItNames(t *testing.T) {
 	d, question := edittest.Dialects["chat"], `{"role":"user","content":"hi"}`
 	if got := d.Trim(t, d.Body(question, edittest.Fill(`{"role":"system","content":TEXT}`, 0, edittest.System), question), rule); got != d.Body(question, question) {
 		t.Errorf("a second system message stays: %s", got)
+	}
+}
+
+func TestGeminiResultsMayHaveARoleOfTheirOwn(t *testing.T) {
+	d, rule := edittest.Dialects["gemini"], policy.Context{MaskAfter: 1, Step: 1}
+	body := d.Body(slices.Concat([]string{edittest.Fill(d.User, 0, "the task")}, d.Turn(1, true, 99), d.Turn(2, true, 99))...)
+	for _, role := range []string{"tool", "function"} {
+		as := strings.NewReplacer(`"user","parts":[{"functionResponse"`, `"`+role+`","parts":[{"functionResponse"`).Replace
+		if got, want := d.Trim(t, as(body), rule), as(d.Trim(t, body, rule)); got != want || !strings.Contains(got, policy.Mask) {
+			t.Errorf("%s:\n got %s\nwant %s", role, got, want)
+		}
+	}
+}
+
+func TestAResultThatIsAnObjectIsTidiedWithin(t *testing.T) {
+	d, rule := edittest.Dialects["gemini"], policy.Context{CompactJSON: true, StripFields: []string{"debug"}}
+	with := func(response string) string {
+		return d.Body(edittest.Fill(d.Call, 1, ""), strings.Replace(d.Result, `{"output":TEXT}`, response, 1))
+	}
+	for sent, want := range map[string]string{
+		`{"output": "{ \"a\": 1, \"debug\": 2 }"}`: `{"output": "{\"a\":1}"}`,
+		`{"output": "[ 1, 2 ]", "debug": 3}`:       `{"output":"[1,2]"}`,
+		`{"rows": [1, 2]}`:                         `{"rows": [1, 2]}`, // the provider bills no spacing of the request's own
+	} {
+		if got := d.Trim(t, with(sent), rule); got != with(want) {
+			t.Errorf("%s became %s", sent, got)
+		}
 	}
 }

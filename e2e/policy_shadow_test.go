@@ -71,6 +71,47 @@ func TestShadowAdvisesOnlyWhatTheSamplesShow(t *testing.T) {
 	}
 }
 
+func TestAShadowIsJudgedWithTheCacheThatItWouldHave(t *testing.T) {
+	t.Parallel()
+	for path, c := range map[string]struct {
+		body        string
+		first, cold spend.Usage
+		saving      float64 // on a call
+	}{
+		"/anthropic/v1/messages": {
+			strings.Replace(dimeRequest, "{", `{"cache_control":{"type":"ephemeral"},`, 1),
+			spend.Usage{CacheRead: 90_000, CacheWrite5m: 10_000}, spend.Usage{CacheWrite5m: 100_000}, 0.1075 - 0.0215,
+		},
+		"/openai/v1/chat/completions": {
+			strings.Replace(dimeRequest, opus, "gpt-5", 1),
+			spend.Usage{CacheRead: 90_000, Input: 10_000}, spend.Usage{Input: 100_000}, 0.02375 - 0.00095,
+		},
+	} {
+		g := newSteered(t, &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {
+			return scripted.Script{Usage: map[int]spend.Usage{1: c.first, 2: c.cold}[call.Number], Text: "quince"}
+		}}, allTiers+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1")
+		wantStatus(t, path, g.send(http.MethodPost, path, g.agent, c.body), http.StatusOK)
+		wantUSD(t, "the saving at "+path, g.trialsAfter(1)[""].Saving, 30*c.saving)
+	}
+}
+
+func TestARejectedShadowSavesNothing(t *testing.T) {
+	t.Parallel()
+	g := newSteered(t, &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {
+		if call.Number == 2 {
+			return scripted.Script{Status: http.StatusBadRequest}
+		}
+		return dime
+	}}, allTiers+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1")
+	g.message(dimeRequest)
+	g.trialsAfter(1)
+	g.message(dimeRequest)
+	if got := g.trialsAfter(2)[""]; got.Agreed != 1 {
+		t.Errorf("the trial is %+v", got)
+	}
+	wantUSD(t, "the saving", g.trialsAfter(2)[""].Saving, 30*2*(0.10-0.02))
+}
+
 func TestShadowReadsEveryFormat(t *testing.T) {
 	t.Parallel()
 	for _, compare := range []string{`shadow_compare = "tool"`, `shadow_fields = ["order.id"]`} {

@@ -12,6 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/meter"
 	"github.com/gasto-dev/gasto/internal/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/wire"
 	"github.com/gasto-dev/gasto/internal/wire/said"
 )
 
@@ -62,14 +63,15 @@ func (h *heard) take(chunk []byte, last bool) ([]byte, error) {
 	return h.call.take(chunk, last)
 }
 
-// cost reports whether the call was answered in full.
-func (h *heard) cost() (cost spend.Money, whole bool) {
-	billed := h.billed()
+// whole reports whether a call was answered in full.
+func whole(billed []spend.Sighting) bool { return billed != nil && !billed[0].Failed }
+
+func (g *Gateway) cost(billed []spend.Sighting) (cost spend.Money) {
 	for i := range billed {
-		amount, _ := h.meter.Book().Price(&billed[i])
+		amount, _ := g.meter.Book().Price(&billed[i])
 		cost += amount
 	}
-	return cost, billed != nil && !billed[0].Failed
+	return cost
 }
 
 // gist returns the part of the answer that is compared, if it has one.
@@ -113,8 +115,8 @@ func (s *steered) relayAndShadow(c *call, up *upstream, model string) error {
 func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 	rule := s.plan.Shadow
 	wanted, comparable := first.gist(rule)
-	firstCost, whole := first.cost()
-	if !comparable || !whole {
+	firstBill := first.billed()
+	if !comparable || !whole(firstBill) {
 		return nil
 	}
 	request, admission, err := s.variant(x, trial.Candidate)
@@ -137,15 +139,20 @@ func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 		return err
 	}
 	status, err := second.listen()
-	var tally policy.Tally
-	tally.Spent, whole = second.cost()
-	// A candidate that cannot take the request differs. One that is busy has not said.
-	if whole || status == http.StatusBadRequest {
-		tally.Cost, tally.CandidateCost, tally.Differed = firstCost, tally.Spent, 1
-		if got, _ := second.gist(rule); whole && said.Same(wanted, got) {
+	bill := second.billed()
+	tally := policy.Tally{Spent: s.cost(bill)}
+	switch {
+	case whole(bill):
+		if warm := policy.Warm(bill[0].Usage, firstBill[0].Usage, request.Cache != wire.NoCache); warm != bill[0].Usage {
+			bill[0].Usage, bill[0].Billed = warm, nil
+		}
+		tally.Cost, tally.CandidateCost, tally.Differed = s.cost(firstBill), s.cost(bill), 1
+		if got, _ := second.gist(rule); said.Same(wanted, got) {
 			tally.Agreed, tally.Differed = 1, 0
 		}
-	} else if err == nil {
+	case status == http.StatusBadRequest: // it cannot take the request, while one that is busy has not said
+		tally.Differed = 1
+	case err == nil:
 		err = errors.New("it gave no whole answer: " + http.StatusText(status))
 	}
 	return cmp.Or(x.meter.NoteVerdict(context.Background(), x.key.Workspace, trial, rule.Agreement, tally), err)

@@ -64,10 +64,27 @@ func (s *Shadow) Trial(provider, model, candidate string) Trial {
 // Tally is the verdicts of a trial, which is all that is kept of its answers.
 type Tally struct {
 	Agreed, Differed int64
-	// Cost and CandidateCost are those of the calls that both models answered.
+	// Cost and CandidateCost are those of the calls that both models answered,
+	// the candidate's as if it had been Warm.
 	Cost, CandidateCost spend.Money
 	// Spent is on all the shadow calls, also those that came to no verdict.
 	Spent spend.Money
+}
+
+// Warm returns a candidate's usage as it would be after a switch. It sees too few
+// calls to keep its cache, and would then read as much of a prompt as the first
+// model did. Where prompts are marked, only what it wrote could have been read.
+func Warm(candidate, first spend.Usage, marked bool) spend.Usage {
+	missed := max(candidate.Prompt()*first.CacheRead/max(first.Prompt(), 1)-candidate.CacheRead, 0)
+	paid := []*int64{&candidate.CacheWrite1h, &candidate.CacheWrite5m}
+	if !marked {
+		paid = append(paid, &candidate.Input)
+	}
+	for _, tokens := range paid {
+		read := min(*tokens, missed)
+		*tokens, candidate.CacheRead, missed = *tokens-read, candidate.CacheRead+read, missed-read
+	}
+	return candidate
 }
 
 // Advice is what a tally supports.

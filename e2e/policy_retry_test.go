@@ -70,6 +70,18 @@ func TestRetryAndFallback(t *testing.T) {
 	}
 }
 
+func TestAFallbackIsNoFurtherCallOfItsRun(t *testing.T) {
+	t.Parallel()
+	for _, most := range []string{"--max-unattended", "--max-calls"} {
+		g := newSteered(t, billedBySize(func(call *scripted.Call) bool { return call.Model == opus }), allTiers+"[[policy]]\nfallback = true\nattempts = 1")
+		g.ok("limits", "set", most, "3")
+		for range 3 {
+			wantStatus(t, "a call within "+most, g.message(dimeRequest, "Gasto-Run", "r1", "Gasto-Trigger", "automation"), http.StatusOK)
+		}
+		wantStatus(t, "the call past "+most, g.message(dimeRequest, "Gasto-Run", "r1", "Gasto-Trigger", "automation"), http.StatusPaymentRequired)
+	}
+}
+
 func TestAStreamIsRetriedOnlyBeforeItHasBegun(t *testing.T) {
 	t.Parallel()
 	replies := []scripted.Script{
@@ -86,24 +98,6 @@ func TestAStreamIsRetriedOnlyBeforeItHasBegun(t *testing.T) {
 	wantHeaders(t, second, "Gasto-Attempts", "")
 	wantText(t, second.body, "message_start", "overloaded_error")
 	wantUSD(t, "the bill", g.total().Cost, 0.10+0.010025)
-}
-
-func TestARefusedSignatureSendsTheRequestWhole(t *testing.T) {
-	t.Parallel()
-	whole := strings.Replace(dimeRequest, "}]", `},{"role":"assistant","content":[{"type":"tool_use","id":"u","name":"f","input":{}}]},`+
-		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"u","content":"[ 1, 2 ]"}]}]`, 1)
-	provider := scripted.New(dime)
-	g := newSteered(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength == int64(len(whole)) {
-			provider.ServeHTTP(w, r)
-		} else {
-			http.Error(w, `{"error":{"message":"Invalid signature in thinking block"}}`, http.StatusBadRequest)
-		}
-	}), "[[policy]]\ncompact_json = true")
-	got := g.message(whole)
-	wantStatus(t, "the call", got, http.StatusOK)
-	wantHeaders(t, got, "Gasto-Policy", "", "Gasto-Attempts", "2")
-	wantUSD(t, "the bill", g.total().Cost, 0.10)
 }
 
 func TestABadPolicyStopsTheServer(t *testing.T) {

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"math/rand/v2"
@@ -35,25 +34,22 @@ type steered struct {
 	body     []byte
 	deeds    string
 	attempts int
+	// counted says that the run has counted an attempt as its call.
+	counted bool
 }
 
 // steer does for a request what the policies say.
 func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, admission *meter.Request) error {
-	labels, err := x.meter.LabelsWithin(x.r.Context(), admission)
+	plan, err := x.planFor(request, admission)
 	if err != nil {
 		return err
 	}
 	s := &steered{
-		exchange: x, plan: x.provider.Policies.For(x.provider.Name, &labels),
+		exchange: x, plan: plan,
 		route: route, whole: plain, askedPath: x.path, asked: request, askedBytes: len(plain), admission: *admission, body: plain,
 	}
 	if edit.Converses(request) {
 		s.tiers = x.provider.Policies.Tiers[x.provider.Name]
-	} else {
-		s.plan = policy.Plan{Retry: s.plan.Retry}
-	}
-	if s.plan.Shadow != nil && rand.Float64() >= s.plan.Shadow.Sample {
-		s.plan.Shadow = nil
 	}
 	x.resends = s.plan.Retry != nil || s.plan.Shadow != nil || s.plan.Context != nil
 	if s.plan.Context != nil {
@@ -66,20 +62,36 @@ func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, 
 	if routed := s.modelOf(s.plan.Tier); routed != "" && s.tierOf(model) != s.plan.Tier {
 		model, s.deeds = routed, policy.Routed.After(s.deeds)
 	}
-	if err = s.answer(model); errors.Is(err, errSigned) {
+	if err = s.answer(model); errors.Is(err, errTrimmed) {
 		s.body, s.deeds = s.whole, strings.TrimPrefix(strings.TrimPrefix(s.deeds, string(policy.Trimmed)), "+")
 		return s.answer(model)
 	}
 	return err
 }
 
-// errSigned says that a provider holds signed thinking to all that came before
-// it. That is no error of the caller's, whose request must then go whole.
-var errSigned = errors.New("the provider refuses a trimmed history")
-
-func (s *steered) refusesTrimmed(up *upstream) bool {
-	return up.StatusCode == http.StatusBadRequest && policy.Trimmed.In(s.deeds) && bytes.Contains(up.peek(refusalBytes), []byte("signature"))
+// planFor returns the parts of the policies that apply to this one request.
+func (x *exchange) planFor(request *wire.Request, admission *meter.Request) (policy.Plan, error) {
+	labels, err := x.meter.LabelsWithin(x.r.Context(), admission)
+	// A side call with the agent's tools and history lives off the conversation's
+	// cache. Sent whole, or to the model that it names, it would find none.
+	follows := (&spend.Call{Sighting: admission.Call}).Side() && request.Tools > 0 && request.Messages > 1
+	if follows {
+		labels[spend.Purpose] = spend.PurposeMain
+	}
+	plan := x.provider.Policies.For(x.provider.Name, &labels)
+	if !edit.Converses(request) {
+		plan = policy.Plan{Retry: plan.Retry}
+	}
+	if follows || plan.Shadow != nil && rand.Float64() >= plan.Shadow.Sample {
+		plan.Shadow = nil
+	}
+	return plan, err
 }
+
+// errTrimmed says that a provider rejects a trimmed request. Signed thinking or
+// a citation may rest on what was cut, so only the caller's own bytes can show
+// whether the error is the caller's.
+var errTrimmed = errors.New("the provider refuses a trimmed history")
 
 // modelOf returns a tier's model, if it has one that can take the request.
 func (s *steered) modelOf(tier policy.Tier) string {
@@ -122,7 +134,7 @@ func (s *steered) try(model string, retry *policy.Retry) (refused *upstream, err
 		return nil, err
 	}
 	c := &call{exchange: s.exchange, request: request}
-	if err := c.admit(admission, s.provider.Wait.Duration); err != nil {
+	if err := s.admit(c, admission); err != nil {
 		return nil, err
 	}
 	defer func() { err = cmp.Or(c.settle(), err) }()
@@ -133,9 +145,9 @@ func (s *steered) try(model string, retry *policy.Retry) (refused *upstream, err
 		if err != nil {
 			return nil, err
 		}
-		if s.refusesTrimmed(up) {
+		if up.StatusCode == http.StatusBadRequest && policy.Trimmed.In(s.deeds) && !policy.Degraded.In(s.deeds) {
 			up.close()
-			return nil, errSigned
+			return nil, errTrimmed
 		}
 		if retry == nil || !s.declined(c, up) {
 			defer up.close()
@@ -152,6 +164,18 @@ func (s *steered) try(model string, retry *policy.Retry) (refused *upstream, err
 			return up, s.r.Context().Err()
 		}
 	}
+}
+
+// admit places a call's hold. To its run it is the same call as any before it.
+func (s *steered) admit(c *call, admission *meter.Request) error {
+	if s.counted {
+		if err := s.meter.Withdraw(s.r.Context(), admission); err != nil {
+			return err
+		}
+	}
+	err := c.admit(admission, s.provider.Wait.Duration)
+	s.counted = err == nil
+	return err
 }
 
 // renew readies a throttled call for another attempt. One that was billed is

@@ -28,6 +28,22 @@ func (m *Meter) LabelsWithin(ctx context.Context, r *Request) (spend.Labels, err
 	return labels, err
 }
 
+// Withdraw takes an admitted request off its run's count of unattended calls.
+// It is for one that got no answer, and is about to be admitted in another form.
+func (m *Meter) Withdraw(ctx context.Context, r *Request) error {
+	if len(r.Runs) == 0 {
+		return nil
+	}
+	return m.post(ctx, r.Key.Workspace, func(p *posting) error {
+		if run := p.find(r.Runs[0].RunKey); run != nil {
+			line := p.lineage(run)
+			root := p.edit(line[len(line)-1])
+			root.Unattended = max(root.Unattended-1, 0)
+		}
+		return nil
+	})
+}
+
 // NoteEdits stores how policies changed calls, for each workspace.
 func (m *Meter) NoteEdits(ctx context.Context, edits map[string][]policy.Edit) error {
 	return m.db.Write(ctx, func(tx *store.Tx) error {

@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/gasto-dev/gasto/internal/scripted"
+)
+
+func TestARequestThatIsRefusedTrimmedGoesWhole(t *testing.T) {
+	t.Parallel()
+	whole := strings.Replace(dimeRequest, "}]", `},{"role":"assistant","content":[{"type":"tool_use","id":"u","name":"f","input":{}}]},`+
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"u","content":"[ 1, 2 ]"}]}]`, 1)
+	provider := scripted.New(dime)
+	g := newSteered(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength == int64(len(whole)) {
+			provider.ServeHTTP(w, r)
+		} else {
+			http.Error(w, fmt.Sprintf(`{"error":{"message":"Invalid citation in %d bytes"}}`, r.ContentLength), http.StatusBadRequest)
+		}
+	}), "[[policy]]\ncompact_json = true")
+	got := g.message(whole)
+	wantStatus(t, "the call", got, http.StatusOK)
+	wantHeaders(t, got, "Gasto-Policy", "", "Gasto-Attempts", "2")
+	wantUSD(t, "the bill", g.total().Cost, 0.10)
+
+	got = g.message(whole + " ")
+	wantStatus(t, "the caller's own error", got, http.StatusBadRequest)
+	wantText(t, got.body, fmt.Sprint(len(whole)+1, " bytes"))
+}
+
+// suggest works as Claude Code does: after each turn, a side call sends the
+// conversation again. It ends with a call for a title, which has none of it.
+func (g *gatewayed) suggest(turns int) (title answer) {
+	ask := func(tools, messages, class string) answer {
+		got := g.message(fmt.Sprintf(`{"model":%q,"max_tokens":99,"cache_control":{"type":"ephemeral"},"tools":[%s],"messages":[%s]}`, opus, tools, messages),
+			"X-Claude-Code-Session-Id", "s1", "X-Claude-Code-Request-Class", class)
+		wantStatus(g.t, class, got, http.StatusOK)
+		return got
+	}
+	history := `{"role":"user","content":"Begin."}`
+	for n := range turns {
+		ask(`{"name":"f"}`, history, "main")
+		history += `,{"role":"assistant","content":"Done."}`
+		if n%12 == 11 {
+			ask(`{"name":"f"}`, history+`,{"role":"user","content":"What next?"}`, "auxiliary")
+		}
+		history += fmt.Sprintf(`,{"role":"user","content":"%d %s"}`, n, strings.Repeat("item", 1000))
+	}
+	return ask("", `{"role":"user","content":"A title?"}`, "auxiliary")
+}
+
+func TestSideCallsThatResendTheConversationShareItsCache(t *testing.T) {
+	t.Parallel()
+	plain := newSteered(t, billedBySize(nil), allTiers)
+	plain.suggest(48)
+	for _, setting := range []string{"keep_messages = 6", `tier = "economy"`} {
+		g := newSteered(t, billedBySize(nil), allTiers+"[[policy]]\n"+setting)
+		wantHeaders(t, g.suggest(48), "Gasto-Policy", "")
+		g.stop()
+		if got, was := g.by("purpose")["auxiliary"].Cost, plain.by("purpose")["auxiliary"].Cost; got > was {
+			t.Errorf("with %s the side calls cost $%.4f, and without it $%.4f", setting, got, was)
+		}
+		var measured struct {
+			Saving float64 `json:"saving_usd"`
+		}
+		g.json(&measured, "savings")
+		wantNear(t, "the saving measured with "+setting, measured.Saving, plain.total().Cost-g.total().Cost)
+	}
+}

@@ -149,11 +149,15 @@ func TestInABrowserPagesFitTheScreen(t *testing.T) {
 		must(t, err)
 		must(t, os.WriteFile(*picture, png, 0o644))
 	}
-	for _, width := range []int64{1200, 360} {
-		for _, path := range append([]string{"/runs/migrate-orders"}, pages...) {
+	// A table that is wider than its card loses its last column, which is the cost.
+	const spilling = `[document.documentElement, ...document.querySelectorAll("table")]
+		.filter(e => e.scrollWidth > (e.parentElement?.clientWidth ?? innerWidth) - (e.parentElement?.matches(".card") ? 32 : 0) + 1)
+		.map(e => e.innerText.slice(0, 40))`
+	for _, width := range []int64{1200, 820, 360} {
+		for _, path := range append([]string{"/runs/migrate-orders", "/explore?by=agent&then=model"}, pages...) {
 			b.do(chromedp.EmulateViewport(width, 900), chromedp.Navigate(s.url+path))
-			if got := evaluate[int64](b, "document.documentElement.scrollWidth"); got > width {
-				t.Errorf("%s is %d pixels wide on a screen of %d", path, got, width)
+			if got := evaluate[[]string](b, spilling); len(got) > 0 {
+				t.Errorf("on a screen of %d pixels, %s has no room for %q", width, path, got)
 			}
 		}
 	}

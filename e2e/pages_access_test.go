@@ -48,6 +48,19 @@ func TestALinkSignsInOnce(t *testing.T) {
 	}
 }
 
+func TestSigningInLeadsToThePageThatWasAskedFor(t *testing.T) {
+	t.Parallel()
+	s := newHome(t).serve()
+	wantText(t, s.visitor().follow("/explore?by=user").body, `name="next" value="/explore?by=user"`)
+	stayer := s.visitor()
+	stayer.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	for next, want := range map[string]string{
+		"/explore?by=user": "/explore?by=user", "": "/", "//a.invalid/": "/", `/\a.invalid`: "/", "/\t/a.invalid": "/", "https://a.invalid/": "/",
+	} {
+		wantHeaders(t, stayer.submit("/signin", url.Values{"key": {s.admin}, "next": {next}}), "Location", want)
+	}
+}
+
 func TestASessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)

@@ -43,9 +43,6 @@ func TestPagesAgreeWithTheCommandLine(t *testing.T) {
 		report := s.ok(append([]string{"report"}, flags...)...)
 		want := regexp.MustCompile(`(?m)^total .* (\S*\$\S+)\s*$`).FindStringSubmatch(report)[1]
 		for _, path := range []string{"/", "/explore", "/findings", "/runs"} {
-			if path == "/runs" { // it names the runs with no price in words
-				want = strings.TrimSuffix(want, "+")
-			}
 			if got := textOf(t, admin.page(path+"?"+query), "total"); got != want {
 				t.Errorf("%s?%s has the total %s, and the command line %s", path, query, got, want)
 			}
@@ -54,7 +51,24 @@ func TestPagesAgreeWithTheCommandLine(t *testing.T) {
 			t.Errorf("the CSV for %s is\n%s\nand the command line's\n%s", query, got, want)
 		}
 	}
-	wantText(t, admin.page("/"), "with no price", "own-model", "unknown", "the 30 days before")
+	wantText(t, admin.page("/"), "with no price", "own-model", "unknown", "the 30 days before", "<span>own-model</span><b>unpriced</b>")
+}
+
+func TestARunsPageKeepsThePeriodAndTheZone(t *testing.T) {
+	t.Parallel()
+	s := homeWithCalls(t).serve()
+	admin := s.signedIn(s.link())
+	const kept = "since=all&tz=Asia%2FTokyo&where=project%3Dshop"
+	for _, list := range []string{"/runs?", "/explore?by=run&"} {
+		links := linksIn(admin.page(list + kept))
+		run := links[slices.IndexFunc(links, func(link string) bool { return strings.HasPrefix(link, "/runs/") })]
+		if page := admin.page(run); !slices.Contains(linksIn(page), "/runs?"+kept) {
+			t.Errorf("%s has no way back to %s", run, kept)
+		}
+	}
+	if got, want := textOf(t, admin.page("/runs/run%2F1?since=today&where=project=none"), "total"), textOf(t, admin.page("/runs/run%2F1"), "total"); got != want {
+		t.Errorf("under a filter a run costs %s, and without %s", got, want)
+	}
 }
 
 func TestLongListsArePaged(t *testing.T) {
@@ -114,6 +128,7 @@ func TestTheDemoShowsEverythingAndLeavesNothing(t *testing.T) {
 	admin := s.signedIn(link)
 
 	wantText(t, admin.page("/findings"), `id="loop"`, "cost outlier", "It works", `id="savings"`, "in the shadow of")
+	wantText(t, admin.page("/runs?since=all&finding=oversized-model"), "The dearest 100 of ")
 	wantText(t, admin.page("/"), "made up", "Dismiss", "waits for a decision")
 	wantText(t, admin.page("/budgets"), "Credits available", "At this pace", "Approve")
 	if strings.Contains(admin.page("/explore?by=project"), "blog") {

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/access"
@@ -39,6 +40,10 @@ func (v *visit) backToBudgets(err error, changes ...string) error {
 	status, message := v.site.explain(v.r, err)
 	v.Fault = message
 	return v.showBudgets(status, "")
+}
+
+func (v *visit) backToRun(err error, name, done string) error {
+	return v.redirect(err, address("/runs/"+url.PathEscape(name), nil, "done", done))
 }
 
 func (v *visit) field(name string) string { return strings.TrimSpace(v.Sent(name)) }
@@ -91,7 +96,7 @@ func (v *visit) decide() error {
 		return mistake{errors.New("a decision is approved or denied")}
 	}
 	standing, err := v.site.Meter.Decide(v.ctx, v.Key, v.Sent("approval"), decision)
-	return v.redirect(err, runURL(standing.ID)+"?done="+string(decision))
+	return v.backToRun(err, standing.ID, string(decision))
 }
 
 func (v *visit) cancelRun() error {
@@ -99,7 +104,7 @@ func (v *visit) cancelRun() error {
 	if err == nil {
 		_, err = v.site.Meter.Cancel(v.ctx, v.Key.Workspace, run, "cancelled by "+v.Key.Name)
 	}
-	return v.redirect(err, runURL(v.Sent("run"))+"?done=cancelled")
+	return v.backToRun(err, v.Sent("run"), "cancelled")
 }
 
 func (v *visit) dismissAlert() error {

@@ -150,7 +150,23 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request, session string, er
 		return
 	}
 	http.SetCookie(w, sessionCookie(r, session, meter.SessionLife))
-	http.Redirect(w, r, "/", http.StatusSeeOther)
+	http.Redirect(w, r, ownPage(r.PostFormValue("next")), http.StatusSeeOther)
+}
+
+// Next returns the page to go to after signing in. An address with a key in it is not kept.
+func (v *visit) Next() string {
+	if v.r.Method == http.MethodGet && v.r.URL.Path != "/signin" && access.Secret(v.r) == "" {
+		return v.r.URL.RequestURI()
+	}
+	return v.Sent("next")
+}
+
+// ownPage returns an address if a browser would take it for one of this server's, or else the first page's.
+func ownPage(address string) string {
+	if _, err := url.Parse(address); err != nil || !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) {
+		return "/"
+	}
+	return address
 }
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request) {

@@ -79,7 +79,7 @@ func (v *visit) exploreRow(q report.Query, by []string, row report.Row) exploreR
 		all = append(all, narrow...)
 		cell := link{Text: label(value), URL: v.With(append(narrow, "by", nextDimension(q, by, i), "then", "")...)}
 		if by[i] == "run" {
-			cell = link{Text: phrase.ShortID(value), URL: runURL(value)}
+			cell = link{Text: phrase.ShortID(value), URL: v.RunURL(value)}
 		}
 		shown.Cells = append(shown.Cells, cell)
 	}

@@ -25,8 +25,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"duration": phrase.Duration, "findingCost": phrase.FindingCost, "hidden": phrase.Hidden, "percent": phrase.Percent,
 		"shortID": phrase.ShortID, "sumCost": phrase.SumCost, "cost": phrase.Cost, "verdict": phrase.Verdict, "trial": phrase.OfTrial,
 		"listPrices": func() string { return phrase.ListPrices },
-		"runCost":    func(r report.Run) string { return phrase.Cost(r.Cost, r.Estimated, r.Unpriced > 0) },
-		"treeCost":   treeCost, "runURL": runURL, "listedURL": listedURL, "label": label, "spoken": spoken, "prose": prose, "share": share,
+		"runCost":    runCost, "treeCost": treeCost, "label": label, "spoken": spoken, "prose": prose, "share": share,
 		"part":   func(part, whole spend.Money) place { return placeOf(part.USD(), whole.USD()) },
 		"millis": func(n int64) string { return millis(time.Duration(n) * time.Millisecond) },
 		"int64":  func(n int) int64 { return int64(n) },
@@ -88,6 +87,8 @@ func prose(text string) (passages []passage) {
 func share(part float64) string {
 	return phrase.Percent(spend.Money(part*float64(spend.Dollar)), spend.Dollar)
 }
+
+func runCost(r report.Run) string { return phrase.Cost(r.Cost, r.Estimated, r.Unpriced > 0) }
 
 func treeCost(r report.Run) string { return phrase.Cost(r.TreeCost, r.Estimated, r.Unpriced > 0) }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/gasto-dev/gasto/internal/diagnose"
 	"github.com/gasto-dev/gasto/internal/phrase"
@@ -73,7 +72,7 @@ func (v *visit) run() error {
 	top := tree[0]
 	p := &runPage{visit: v, Name: name, Run: top, Why: story.Diagnosis, Below: int64(len(tree) - 1)}
 	for _, run := range first(tree, mostInTree) {
-		p.Tree = append(p.Tree, branch{run.Run, min(run.Depth-top.Depth, deepestIndent), runURL(run.ID, top.ID, run.Client)})
+		p.Tree = append(p.Tree, branch{run.Run, min(run.Depth-top.Depth, deepestIndent), v.RunURL(run.ID, top.ID, run.Client)})
 	}
 	p.addCalls(story.Calls)
 	var tools []report.Tool
@@ -151,7 +150,13 @@ func callChart(label string, stretches [][]diagnose.Line) (*chart, []stretch) {
 		col.Tip = sums[i].tip
 		c.Columns = append(c.Columns, col)
 	}
-	c.nameColumns(func(i int) string { return strconv.Itoa(stretches[i][0].Call) })
+	// Ticks stand at round numbers, wherever in a column those fall.
+	const mostTicks = 8
+	room, calls := len(stretches)*len(stretches[0]), (len(stretches)-1)*len(stretches[0])+len(stretches[len(stretches)-1])
+	step := int(roundStep(max(float64(calls)/mostTicks, 1)))
+	for call := step; call <= calls; call += step {
+		c.X = append(c.X, tick{placeOf(float64(call)-0.5, float64(room)), spend.Commas(int64(call)), calls > step*mostTicks/2 && call/step%2 == 1})
+	}
 	return c, sums
 }
 
@@ -189,7 +194,9 @@ func costChart(stretches [][]diagnose.Line) *chart {
 		}
 		c.Columns[i].stack(placeOf(s.cost.USD(), top), class)
 	}
-	c.nameJumps(sums, top)
+	if c.nameJumps(sums, top); c.Notes == nil {
+		c.Legend = c.Legend[:1]
+	}
 	return c
 }
 

@@ -20,11 +20,15 @@ const (
 
 type runsPage struct {
 	*visit
+	Total                 report.Sum
+	Caveats               []phrase.Caveat
 	Spread                *report.Spread
 	TokenBands, CostBands []band
 	Chart                 *chart
 	Waiting, Runs         []report.Run
 	Pager                 pager
+	// Among is how many runs a finding has, if it names only the dearest of them.
+	Among int64
 }
 
 // band is a size of run, in tokens or in dollars.
@@ -67,8 +71,13 @@ func (p *runsPage) list(q report.Query) error {
 	if err != nil {
 		return err
 	}
+	byModel, err := p.site.Reader.Report(p.ctx, q, "model")
+	if err != nil {
+		return err
+	}
+	p.Total, p.Caveats = byModel.Total, phrase.Caveats(byModel)
 	p.Runs, p.Pager, p.Waiting = lists[0].Runs, p.pager(choice.Page, lists[0].Count), lists[1].Runs
-	p.Spread, p.Chart = spread, costAgainstLength(lists[2].Runs, lists[3].Runs, lists[0].Count)
+	p.Spread, p.Chart = spread, p.costAgainstLength(lists[2].Runs, lists[3].Runs, lists[0].Count)
 	p.TokenBands, p.CostBands = bandsOf(spread)
 	return nil
 }
@@ -101,6 +110,9 @@ func (p *runsPage) namedRuns(q report.Query) ([]string, error) {
 	}
 	for _, f := range why.Findings {
 		if string(f.Kind) == p.Param("finding") {
+			if f.RunCount > len(f.Runs) {
+				p.Among = int64(f.RunCount)
+			}
 			return f.Runs, nil
 		}
 	}
@@ -121,25 +133,25 @@ func bandsOf(s *report.Spread) (byTokens, byCost []band) {
 	return byTokens, byCost
 }
 
-// listedURL returns the address of a run in a list.
-func listedURL(r report.Run) string {
+// ListedURL returns the address of a run in a list.
+func (v *visit) ListedURL(r report.Run) string {
 	if r.Parent != nil {
-		return runURL(r.ID, *r.Parent, r.Client)
+		return v.RunURL(r.ID, *r.Parent, r.Client)
 	}
-	return runURL(r.ID, r.Client)
+	return v.RunURL(r.ID, r.Client)
 }
 
 // costAgainstLength plots runs on axes of powers of ten, where those that cost
 // more than their length explains stand above the rest.
-func costAgainstLength(dearest, latest []report.Run, count int) *chart {
+func (v *visit) costAgainstLength(dearest, latest []report.Run, count int) *chart {
 	runs := slices.DeleteFunc(slices.Concat(dearest, latest), func(r report.Run) bool { return r.Calls == 0 || r.Cost <= 0 })
 	if len(runs) == 0 {
 		return nil
 	}
 	slices.SortFunc(runs, func(a, b report.Run) int {
-		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(listedURL(a), listedURL(b)))
+		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(a.ID, b.ID))
 	})
-	runs = slices.CompactFunc(runs, func(a, b report.Run) bool { return listedURL(a) == listedURL(b) })
+	runs = slices.CompactFunc(runs, func(a, b report.Run) bool { return a.ID == b.ID && v.ListedURL(a) == v.ListedURL(b) })
 
 	const leastShown = spend.Cent / 10
 	x := newLogAxis(1, float64(slices.MaxFunc(runs, func(a, b report.Run) int { return cmp.Compare(a.Calls, b.Calls) }).Calls))
@@ -153,12 +165,15 @@ func costAgainstLength(dearest, latest []report.Run, count int) *chart {
 		c.Legend[0].Text = fmt.Sprintf("The %d dearest runs and the %d latest", len(dearest), len(latest))
 	}
 	for _, run := range runs {
-		d := dot{X: x.place(float64(run.Calls)), Y: 100 - y.place(run.Cost.USD()), Class: "s0 faint", URL: listedURL(run)}
+		d := dot{X: x.place(float64(run.Calls)), Y: 100 - y.place(run.Cost.USD()), Class: "s0 faint", URL: v.ListedURL(run)}
 		if run.State == spend.Failed {
 			d.Class, c.Legend = "s1", []legend{c.Legend[0], {Text: "A run that failed", Class: "s1"}}
 		}
-		d.Tip = tip(phrase.ShortID(run.ID)).row("Agent", label(run.Agent), "").row("Calls", spend.Commas(run.Calls), "").row("Cost", run.Cost.String(), "")
+		d.Tip = tip(phrase.ShortID(run.ID)).row("Agent", label(run.Agent), "").row("Calls", spend.Commas(run.Calls), "").row("Cost", runCost(run), "")
 		c.Dots = append(c.Dots, d)
+	}
+	if len(c.Legend) == 1 && count <= len(latest) {
+		c.Legend = nil // it would say only what the title does
 	}
 	return c
 }

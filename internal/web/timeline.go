@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/phrase"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -96,43 +97,55 @@ func (t timeline) grouping(stack string) []string { return []string{t.name, stac
 func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 	stack := totals.By[0]
 	c := &chart{Label: fmt.Sprintf("Spend in dollars by %s and %s", t.name, stack)}
+	if t.grain == weekly { // whose ticks look like those of days
+		c.XTitle = "Each bar is a week"
+	}
 	series := map[string]int{}
-	var rest spend.Money
+	var rest report.Sum
 	for i, row := range totals.Rows {
 		if series[row.Values[0]] = min(i, namedSeries); i >= namedSeries {
-			rest += row.Cost
+			addCost(&rest, &row.Sum)
 			continue
 		}
-		c.Legend = append(c.Legend, legend{label(row.Values[0]), row.Cost.String(), fmt.Sprint("s", i), v.With("where", stack+"="+row.Values[0])})
+		c.Legend = append(c.Legend, legend{label(row.Values[0]), phrase.SumCost(row.Sum), fmt.Sprint("s", i), v.With("where", stack+"="+row.Values[0])})
 	}
 	if others := len(totals.Rows) - namedSeries; others > 0 {
-		c.Legend = append(c.Legend, legend{fmt.Sprint(others, " more"), rest.String(), "rest", v.To("/explore", "by", stack) + "#list"})
+		c.Legend = append(c.Legend, legend{fmt.Sprint(others, " more"), phrase.SumCost(rest), "rest", v.To("/explore", "by", stack) + "#list"})
 	}
 
-	costs := map[string][namedSeries + 1]spend.Money{}
-	sums := map[string]spend.Money{}
+	type period struct {
+		parts [namedSeries + 1]report.Sum
+		total report.Sum
+	}
+	periods := map[string]period{}
 	var most spend.Money
 	for _, row := range table.Rows {
-		period, parts := row.Values[0], costs[row.Values[0]]
-		parts[series[row.Values[1]]] += row.Cost
-		costs[period], sums[period] = parts, sums[period]+row.Cost
-		most = max(most, sums[period])
+		p := periods[row.Values[0]]
+		addCost(&p.parts[series[row.Values[1]]], &row.Sum)
+		addCost(&p.total, &row.Sum)
+		periods[row.Values[0]], most = p, max(most, p.total.Cost)
 	}
 	top := c.riseTo(most.USD(), dollarTick)
 	for i, start := range t.starts {
-		period, col := start.Format(t.value), newColumn(i, len(t.starts))
+		name, col := start.Format(t.value), newColumn(i, len(t.starts))
+		p := periods[name]
 		col.Tip = tip(start.Format(t.tip))
 		for s, entry := range c.Legend {
-			if cost := costs[period][s]; cost != 0 {
-				col.stack(placeOf(cost.USD(), top), entry.Class)
-				col.Tip, col.URL = col.Tip.row(entry.Text, cost.String(), entry.Class), v.To("/runs", "where", t.name+"="+period)
+			if part := p.parts[s]; part.Cost != 0 || part.UnpricedCalls > 0 {
+				col.stack(placeOf(part.Cost.USD(), top), entry.Class)
+				col.Tip, col.URL = col.Tip.row(entry.Text, phrase.SumCost(part), entry.Class), v.To("/runs", "where", t.name+"="+name)
 			}
 		}
-		col.Tip = col.Tip.row("Total", sums[period].String(), "")
+		col.Tip = col.Tip.row("Total", phrase.SumCost(p.total), "")
 		c.Columns = append(c.Columns, col)
 	}
 	c.nameColumns(func(i int) string { return t.starts[i].Format(t.tick) })
 	return c
+}
+
+// addCost adds what phrase.SumCost shows.
+func addCost(to, sum *report.Sum) {
+	to.Cost, to.Estimated, to.UnpricedCalls = to.Cost+sum.Cost, to.Estimated+sum.Estimated, to.UnpricedCalls+sum.UnpricedCalls
 }
 
 // stacks reports whether a dimension's values recur from one period to the next.

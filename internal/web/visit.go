@@ -60,11 +60,16 @@ func (v *visit) Sent(name string) string { return v.r.PostForm.Get(name) }
 
 // When writes a time in the zone of the page.
 func (v *visit) When(t time.Time) string {
+	return v.Day(t) + t.In(v.Now.Location()).Format(", 15:04")
+}
+
+// Day writes a time's date in the zone of the page.
+func (v *visit) Day(t time.Time) string {
 	const yearIsPlain = 150 * 24 * time.Hour
 	if t = t.In(v.Now.Location()); v.Now.Sub(t).Abs() > yearIsPlain {
-		return t.Format("2 Jan 2006, 15:04")
+		return t.Format("2 Jan 2006")
 	}
-	return t.Format("2 Jan, 15:04")
+	return t.Format("2 Jan")
 }
 
 func (v *visit) since() string {
@@ -90,13 +95,18 @@ func (v *visit) query() (report.Query, error) {
 // To returns the address of another page, with the same period and filters.
 // Changes are names and values in turn.
 func (v *visit) To(path string, changes ...string) string {
+	return address(path, v.selection(), changes...)
+}
+
+// selection returns the parameters that go along from page to page.
+func (v *visit) selection() url.Values {
 	kept := url.Values{}
 	for _, name := range []string{"since", "until", "tz", "where"} {
 		if values := v.params[name]; values != nil {
 			kept[name] = values
 		}
 	}
-	return address(path, kept, changes...)
+	return kept
 }
 
 // With returns the address of this page with some changes, from its first row.
@@ -132,10 +142,12 @@ func address(path string, params url.Values, changes ...string) string {
 	return strings.TrimSuffix(path+"?"+changed.Encode(), "?")
 }
 
-// runURL returns the address of a run. Where several share its id, the first of
+// RunURL returns the address of a run. Where several share its id, the first of
 // within that fits, a session or a client, tells which is meant.
-func runURL(id string, within ...string) string {
-	return address("/runs/"+url.PathEscape(id), url.Values{"in": within})
+func (v *visit) RunURL(id string, within ...string) string {
+	params := v.selection()
+	params["in"] = slices.DeleteFunc(within, func(name string) bool { return name == "" })
+	return address("/runs/"+url.PathEscape(id), params)
 }
 
 // link is one of several choices.

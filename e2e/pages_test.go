@@ -5,9 +5,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/signal"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -118,6 +121,20 @@ func TestAWorkspaceSeesOnlyItsOwnPages(t *testing.T) {
 	wantText(t, stranger.page("/?since=all"), "No spend in this period", "gasto demo")
 	wantStatus(t, "another workspace's run", stranger.follow("/runs/run%2F1"), http.StatusNotFound)
 	wantText(t, s.signedIn(s.link()).page("/runs/run%2F1"), "run/1")
+}
+
+func TestTheDemoLeavesNothingWhenItsTerminalCloses(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" || signal.Ignored(syscall.SIGHUP) {
+		t.Skip("nothing hangs up here")
+	}
+	h := newHome(t)
+	s, _ := h.dashboard("demo")
+	must(t, s.cmd.Process.Signal(syscall.SIGHUP))
+	eventually(t, "the database is gone", func() bool {
+		left, err := os.ReadDir(h.path("tmp"))
+		return err == nil && len(left) == 0
+	})
 }
 
 func TestTheDemoShowsEverythingAndLeavesNothing(t *testing.T) {

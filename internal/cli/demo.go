@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,6 +36,11 @@ database is deleted when you press Ctrl-C.`,
 }
 
 func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
+	if !signal.Ignored(syscall.SIGHUP) { // a terminal that closes must not leave the database behind
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
 	dir, err := os.MkdirTemp("", "gasto-demo-")
 	if err != nil {
 		return err

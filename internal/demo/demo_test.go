@@ -49,7 +49,7 @@ func TestEveryKindShowsOnAnyDayOfTheWeek(t *testing.T) {
 			for _, kind := range []diagnose.Kind{
 				diagnose.ContextGrowth, diagnose.OversizedModel, diagnose.Loop, diagnose.Polling, diagnose.DuplicatedPrompt, diagnose.BulkyPayload,
 				diagnose.ExpensiveTool, diagnose.ColdCache, diagnose.StartupOverhead, diagnose.SideCalls, diagnose.DeepDelegation,
-				diagnose.CostOutlier, diagnose.ToolGrowth, diagnose.ContextCreep, diagnose.InstructionsRegression,
+				diagnose.Throttling, diagnose.CostOutlier, diagnose.ToolGrowth, diagnose.ContextCreep, diagnose.InstructionsRegression,
 			} {
 				if !slices.Contains(found, kind) {
 					t.Errorf("the demo has no %s", kind)

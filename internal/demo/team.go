@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -98,11 +99,13 @@ func (d *day) job(agent, project, model string, hour, startup int, trigger spend
 	}).hear(spend.Harness, d.text(d.between(200, 900)))
 }
 
-// triage gives a large model a small task.
+// triage gives a large model a small task, and at night the provider throttles it.
 func (d *day) triage() {
 	r := d.job("ticket-triage", "support", opus, d.IntN(24), 14_000, spend.Event)
 	r.uncached = true
-	r.say(d.between(15, 60))
+	if call := r.say(d.between(15, 60)); r.at.Hour() < 5 {
+		call.Labels[spend.Policy] = string(policy.Retried)
+	}
 }
 
 // review sends its guidelines again with each file, and its new instructions cost more.
@@ -118,7 +121,7 @@ func (d *day) review() {
 	r.say(900)
 }
 
-// research searches the web until it was stoppedything, and more with every week.
+// research searches the web for everything, and more with every week.
 func (d *day) research() {
 	r := d.job("market-research", "support", sonnet, 5, 3000, spend.Schedule)
 	for i := range max(22-d.ago/2, 7) {

@@ -110,6 +110,7 @@ func TestABadPolicyStopsTheServer(t *testing.T) {
 		`attempts = 3`:                             ":6: attempts has no effect without retry",
 		`agent = "a"`:                              ":5: this policy does nothing",
 		`keep_message = 3`:                         `:6: unknown setting "policy.keep_message"`,
+		`keep_messages = "3"`:                      ":6: this is the wrong kind of value; text goes in quotes and numbers do not",
 		`mask_results_after = 0`:                   ":6: mask_results_after must be 1 or more",
 		"retry = true\nprovider = \"aws\"":         `:7: no provider is named "aws"`,
 		"shadow = \"economy\"\nshadow_sample = 10": ":7: shadow_sample is a share",

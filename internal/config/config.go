@@ -114,7 +114,7 @@ func (d *document) explain(err error) error {
 	}
 	problem := spend.Name(strings.TrimPrefix(err.Error(), "toml: "))
 	if strings.Contains(problem, "config.") { // the library names Go's types
-		problem = "this is the wrong kind of value; text goes in quotes, and sections begin like [[price]]"
+		problem = "this is the wrong kind of value; text goes in quotes and numbers do not, and sections begin like [[price]]"
 	}
 	return fmt.Errorf("%s: %s; correct or remove the line", place, problem)
 }

@@ -59,14 +59,26 @@ func TestSideCallsThatResendTheConversationShareItsCache(t *testing.T) {
 	for _, setting := range []string{"keep_messages = 6", `tier = "economy"`} {
 		g := newSteered(t, billedBySize(nil), allTiers+"[[policy]]\n"+setting)
 		wantHeaders(t, g.suggest(48), "Gasto-Policy", "")
-		g.stop()
 		if got, was := g.by("purpose")["auxiliary"].Cost, plain.by("purpose")["auxiliary"].Cost; got > was {
 			t.Errorf("with %s the side calls cost $%.4f, and without it $%.4f", setting, got, was)
 		}
-		var measured struct {
-			Saving float64 `json:"saving_usd"`
-		}
-		g.json(&measured, "savings")
-		wantNear(t, "the saving measured with "+setting, measured.Saving, plain.total().Cost-g.total().Cost)
+		wantNear(t, "the saving measured with "+setting, g.saving(), plain.total().Cost-g.total().Cost)
 	}
+}
+
+func TestSavingsWhereOnlyTheSystemPromptIsCached(t *testing.T) {
+	t.Parallel()
+	const policies = "[[policy]]\nkeep_messages = 6"
+	plain, steered := newSteered(t, billedBySize(nil), ""), newSteered(t, billedBySize(nil), policies)
+	for _, g := range []*gatewayed{plain, steered} {
+		history := `{"role":"user","content":"Begin."}`
+		for n := range 40 {
+			wantStatus(t, "a turn", g.message(fmt.Sprintf(`{"model":%q,"max_tokens":99,"system":[{"type":"text","text":%q,"cache_control":{"type":"ephemeral"}}],"messages":[%s]}`,
+				opus, strings.Repeat("rule", 1500), history), "Gasto-Run", "talk"), http.StatusOK)
+			history += fmt.Sprintf(`,{"role":"assistant","content":"Done."},{"role":"user","content":"%d %s"}`, n, strings.Repeat("item", 1000))
+		}
+	}
+	f := plain.whatIf(policies)
+	wantNear(t, "the saving measured", steered.saving(), f.Before-steered.total().Cost)
+	wantNear(t, "the bill foreseen", f.After, steered.total().Cost)
 }

@@ -65,3 +65,13 @@ func wantHeaders(t *testing.T, got answer, namesAndValues ...string) {
 		}
 	}
 }
+
+// saving stops the server, so that its last edits are written, and returns what they saved.
+func (g *gatewayed) saving() float64 {
+	g.stop()
+	var measured struct {
+		Saving float64 `json:"saving_usd"`
+	}
+	g.json(&measured, "savings")
+	return measured.Saving
+}

@@ -68,16 +68,10 @@ func TestWhatIfAndSavingsAgreeWithTheBills(t *testing.T) {
 			plain, steered := newSteered(t, billedBySize(nil), allTiers), newSteered(t, billedBySize(nil), allTiers+policies)
 			plain.chat(60, taskOf)
 			wantHeaders(t, steered.chat(60, taskOf), "Gasto-Policy", name)
-			steered.stop()
 			before, after, f := plain.total().Cost, steered.total().Cost, plain.whatIf(policies)
 			wantUSD(t, "the bill before", f.Before, before)
 			wantNear(t, "the saving foreseen", f.Before-f.After, before-after)
-
-			var measured struct {
-				Saving float64 `json:"saving_usd"`
-			}
-			steered.json(&measured, "savings")
-			wantNear(t, "the saving measured", measured.Saving, before-after)
+			wantNear(t, "the saving measured", steered.saving(), before-after)
 			wantText(t, steered.ok("savings"), "talker", name)
 			if name == "routed" {
 				var tiers struct {

@@ -20,8 +20,14 @@ type Original struct {
 func (r *Run) Restore(originals []Original) []spend.Money {
 	p, costs := player{run: r}, make([]spend.Money, len(r.Calls))
 	modelOf := func(i int) string { return cmp.Or(originals[i].Model, r.Calls[i].Labels[spend.Model]) }
+	carriesOn := !r.cachesOnePrefix()
 	for i, original := range originals {
 		c, usage := &r.Calls[i], r.Calls[i].Usage
+		// As a turn, a call would have read what was trimmed from the cache. That holds
+		// for a side call too, and for no call of an agent that leaves its history uncached.
+		if original.Trimmed > 0 {
+			c.Turn = carriesOn
+		}
 		if c.Turn && c.Previous >= 0 {
 			previous, read := &r.Calls[c.Previous], usage.CacheRead
 			prompt, before := usage.Prompt()+original.Trimmed, previous.Usage.Prompt()+originals[c.Previous].Trimmed
@@ -39,4 +45,17 @@ func (r *Run) Restore(originals []Original) []spend.Money {
 		}
 	}
 	return costs
+}
+
+// cachesOnePrefix reports whether all that the calls read from the cache is one
+// fixed text, as where an agent marks its system prompt and nothing after it.
+func (r *Run) cachesOnePrefix() bool {
+	var prefix int64
+	for i := range r.Calls {
+		read := r.Calls[i].Usage.CacheRead
+		if prefix = cmp.Or(prefix, read); read != 0 && read != prefix {
+			return false
+		}
+	}
+	return prefix > 0
 }

@@ -93,10 +93,7 @@ func (x *examination) restore(concerns func(*spend.Labels) bool, original func(*
 		loaded.Load(x.book, calls, nil)
 		originals := make([]replay.Original, len(calls))
 		for i, c := range calls {
-			// A side call that was trimmed carries on from the turn before it, as a turn does.
-			if originals[i] = original(c); originals[i].Trimmed > 0 {
-				loaded.Calls[i].Turn = true
-			}
+			originals[i] = original(c)
 		}
 		for i, cost := range loaded.Restore(originals) {
 			if c := calls[i]; p.counts == nil || p.counts(c) {

@@ -3,9 +3,11 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -103,6 +105,15 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	r = r.Clone(r.Context())
 	maps.Copy(r.Header, t.header)
+	if r.Body != nil {
+		// The AWS SDK closes its body once an answer begins. If net/http has yet to
+		// look past its last byte, that breaks the connection under the answer.
+		body, err := io.ReadAll(r.Body)
+		if err = errors.Join(err, r.Body.Close()); err != nil {
+			return nil, err
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
 	return direct.RoundTrip(r)
 }
 

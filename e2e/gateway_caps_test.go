@@ -265,3 +265,43 @@ func TestANewBudgetCountsCallsInFlight(t *testing.T) {
 	wantUSD(t, "the total", g.total().Cost, 0.3)
 	g.ok("check")
 }
+
+func TestANewLimitCountsCallsInFlight(t *testing.T) {
+	command := func(line string) func(*gatewayed) {
+		return func(g *gatewayed) { g.ok(strings.Fields(line)...) }
+	}
+	for name, set := range map[string]func(*gatewayed){
+		"a rule":          command("limits set --max-cost 0.35"),
+		"a rule on calls": command("limits set --max-calls 3"),
+		"a lift":          command("limits lift root --max-cost 0.35"),
+		"a declaration": func(g *gatewayed) {
+			wantStatus(g.t, "the start", g.send("POST", "/api/v1/runs", g.agent, `{"id":"root","limits":{"max_cost_usd":0.35}}`), 200)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			gate := make(chan struct{})
+			var calls atomic.Int64
+			g := newGateway(t, func(*scripted.Call) scripted.Script {
+				script := dime
+				if calls.Add(1) <= 3 {
+					script.Gate = gate
+				}
+				return script
+			}, `wait = "200ms"`)
+			first := make(chan map[int]int)
+			go func() { first <- g.atOnce(3, dimeRequest, "Gasto-Run", "child", "Gasto-Parent-Run", "root") }()
+			eventually(t, "the calls are in flight", func() bool { return calls.Load() == 3 })
+
+			set(g)
+			g.ok("check")
+			if fourth := g.message(dimeRequest, "Gasto-Run", "root"); fourth.status == 200 {
+				t.Error("a fourth call was admitted")
+			}
+			if close(gate); (<-first)[200] != 3 {
+				t.Error("the calls in flight failed")
+			}
+			wantUSD(t, "the total", g.total().Cost, 0.3)
+			g.ok("check")
+		})
+	}
+}

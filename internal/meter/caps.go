@@ -2,6 +2,7 @@ package meter
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gasto-dev/gasto/internal/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -53,6 +54,16 @@ func (l *ledger) ceilings(labels *spend.Labels, line []*store.Run) []ceiling {
 			})
 		}
 	}
+	all = append(all, l.runCeilings(line)...)
+	for i := range all {
+		c := &all[i]
+		c.Reserved, c.Held = l.account(c.name.Reserved()).amount, l.account(c.name.Held()).amount
+	}
+	return all
+}
+
+// runCeilings returns the caps of those of the runs whose cost or calls are limited.
+func (l *ledger) runCeilings(line []*store.Run) (all []ceiling) {
 	limits := l.limits(line)
 	for i, run := range line {
 		if cost := limits[i:].Limit(limit.MaxCost); cost != limit.None || limits[i:].Limit(limit.MaxCalls) != limit.None {
@@ -61,11 +72,30 @@ func (l *ledger) ceilings(labels *spend.Labels, line []*store.Run) []ceiling {
 			})
 		}
 	}
-	for i := range all {
-		c := &all[i]
-		c.Reserved, c.Held = l.account(c.name.Reserved()).amount, l.account(c.name.Held()).amount
-	}
 	return all
+}
+
+// coverHolds puts the calls in flight under the limits that their runs have
+// come by since they were admitted.
+func (l *ledger) coverHolds() {
+	holds, err := l.tx.Holds()
+	l.note(err)
+	for _, hold := range holds {
+		if hold.Workspace != l.workspace || hold.Caps == nil || len(hold.Sightings) == 0 || alone(&hold.Sightings[0]) {
+			continue
+		}
+		newer := store.Hold{Amount: hold.Amount}
+		for _, c := range l.runCeilings(l.lineage(l.find(hold.Sightings[0].Run))) {
+			if !slices.Contains(hold.Caps, c.name) {
+				newer.Caps = append(newer.Caps, c.name)
+			}
+		}
+		if newer.Caps != nil {
+			l.claim(&newer, 1)
+			hold.Caps = append(hold.Caps, newer.Caps...)
+			l.note(l.tx.SaveHold(hold))
+		}
+	}
 }
 
 // obstacle is a refusal, with the run that it stops if it is a limit of one's.
@@ -135,6 +165,9 @@ func (l *ledger) giveBack(loans []store.Loan, amount spend.Money) {
 // reserve sets a run's estimate aside, if it can be paid for.
 func (l *ledger) reserve(line []*store.Run) *limit.Refusal {
 	run, control := line[0], l.edit(line[0])
+	if run.Started < l.now { // it made calls before it was declared
+		l.coverHolds()
+	}
 	loans := l.borrow(line[1:], control.Estimate)
 	// A run with no estimate still needs something to be left.
 	need := max(control.Estimate, 1)

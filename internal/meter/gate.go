@@ -62,7 +62,6 @@ type errand struct {
 // Ticket is an admitted call's hold, to be settled once.
 type Ticket struct {
 	number uint32
-	holder int64
 	hold   store.Hold
 	// open says that the hold is on disk, and its settlement is not. After a commit
 	// that got no answer, it is right again before the next write begins.
@@ -232,11 +231,8 @@ func (g *Gate) serve(batch []*errand) {
 		if holder, renewed, err = g.enlist(ps.tx); err != nil {
 			return err
 		}
-		for _, e := range settlements {
-			if t := e.ticket; t.open.Load() {
-				ps.in(t.hold.Workspace).settle(t.hold, t.holder == holder, e.billed)
-				ps.tx.OnCommit(func() { t.open.Store(false) })
-			}
+		if err := ps.settle(settlements); err != nil {
+			return err
 		}
 		if firm {
 			if err := ps.bookHolds(); err != nil {
@@ -245,7 +241,7 @@ func (g *Gate) serve(batch []*errand) {
 		}
 		for _, e := range admissions {
 			t := e.ticket
-			t.holder, t.hold.ID = holder, store.HoldID(holder, t.number)
+			t.hold.ID = store.HoldID(holder, t.number)
 			if e.err = ps.in(t.hold.Workspace).admit(e.request, &t.hold, e.firm); e.err == nil {
 				placed = append(placed, e)
 				ps.tx.OnCommit(func() { t.open.Store(true) })
@@ -273,6 +269,25 @@ func (g *Gate) serve(batch []*errand) {
 	if settlements != nil {
 		g.wake()
 	}
+}
+
+// settle reads the holds again, since a cap may have been set over them in flight.
+func (ps postings) settle(settlements []*errand) error {
+	ids := make([]int64, len(settlements))
+	for i, e := range settlements {
+		ids[i] = e.ticket.hold.ID
+	}
+	standing, err := ps.tx.HoldsByID(ids)
+	if err != nil {
+		return err
+	}
+	for _, e := range settlements {
+		if t := e.ticket; t.open.Load() {
+			ps.in(t.hold.Workspace).settle(t.hold, standing[t.hold.ID], e.billed)
+			ps.tx.OnCommit(func() { t.open.Store(false) })
+		}
+	}
+	return nil
 }
 
 // enlist returns the id under which the gate's holds stand, and when its lease

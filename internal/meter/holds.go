@@ -184,6 +184,7 @@ func (p *posting) carryOver(session, parent *store.Run) {
 			control.CarriedCalls += sign * spent.calls
 		}
 	}
+	p.coverHolds()
 }
 
 // place holds a request's worst case under every cap that applies, or under none.
@@ -215,9 +216,9 @@ func (p *posting) place(r *Request, line []*store.Run, hold *store.Hold) obstacl
 // settle puts what was billed on disk in the place of a hold, where it goes on
 // counting against its caps until it is booked. If the hold no longer stands,
 // it was booked as an estimate, which this corrects.
-func (p *posting) settle(hold store.Hold, stands bool, billed []spend.Sighting) {
-	if stands {
-		p.refile(&hold) // as a change of the budgets has done on disk
+func (p *posting) settle(hold store.Hold, standing *store.Hold, billed []spend.Sighting) {
+	if standing != nil {
+		hold.Caps = standing.Caps
 		p.claim(&hold, -1)
 	} else if hold.Caps, hold.Loans = nil, nil; billed == nil {
 		billed = []spend.Sighting{hold.Sightings[0]}
@@ -237,7 +238,7 @@ func (p *posting) settle(hold store.Hold, stands bool, billed []spend.Sighting) 
 	p.claim(&hold, 1)
 	p.note(p.tx.SaveHold(&hold))
 
-	if len(billed) == 0 || billed[0].Run.ID == billed[0].Key || (&spend.Call{Sighting: billed[0]}).Side() {
+	if len(billed) == 0 || alone(&billed[0]) || (&spend.Call{Sighting: billed[0]}).Side() {
 		return
 	}
 	if run := p.find(billed[0].Run); run != nil {
@@ -256,13 +257,16 @@ func (p *posting) bookHolds(holds []*store.Hold) error {
 		for i := range hold.Sightings {
 			batch.Sightings = append(batch.Sightings, &hold.Sightings[i])
 		}
-		if len(hold.Sightings) > 0 && hold.Sightings[0].Run.ID == hold.Sightings[0].Key {
+		if len(hold.Sightings) > 0 && alone(&hold.Sightings[0]) {
 			batch.Runs = append(batch.Runs, runOfItsOwn(&hold.Sightings[0], hold.Trigger))
 		}
 	}
 	_, err := p.record(batch)
 	return err
 }
+
+// alone reports whether a call named no run.
+func alone(s *spend.Sighting) bool { return s.Run.ID == s.Key }
 
 func runOfItsOwn(s *spend.Sighting, trigger spend.Trigger) spend.Run {
 	run := spend.Run{RunKey: s.Run, Trigger: trigger, State: spend.Succeeded, Started: s.At - spend.Instant(s.DurationMillis), Ended: s.At, HiddenKnown: true}

@@ -35,6 +35,7 @@ func (m *Meter) SetLimits(ctx context.Context, workspace string, where limit.Fil
 		}
 		slices.SortStableFunc(rules, func(a, b limit.Rule) int { return len(a.Where) - len(b.Where) })
 		p.setPolicy(limit.Policy{Budgets: p.Policy.Budgets, Rules: rules})
+		p.coverHolds()
 		return nil
 	})
 }
@@ -57,7 +58,7 @@ func (m *Meter) Lift(ctx context.Context, workspace string, key spend.RunKey, li
 func (l *ledger) lift(run *store.Run, limits limit.Limits, by string) {
 	control := l.edit(run)
 	control.Lifted = control.Lifted.With(limits)
-	if control.Stopped == nil {
+	if l.coverHolds(); control.Stopped == nil {
 		return
 	}
 	if _, lifted := limits.Max[control.Stopped.Limit]; lifted {

@@ -65,24 +65,47 @@ const bookable = "settled = 1 OR (id >> 32) NOT IN (SELECT id FROM holders)"
 // Holds returns every hold.
 func (tx *Tx) Holds() ([]*Hold, error) { return tx.holds("SELECT id, settled, hold FROM holds") }
 
+// HoldsByID returns those of the holds that have not been taken.
+func (tx *Tx) HoldsByID(ids []int64) (map[int64]*Hold, error) {
+	holds := make(map[int64]*Hold, len(ids))
+	var row holdRow
+	return holds, eachIn(tx, "SELECT id, settled, hold FROM holds WHERE id IN", ids, row.fields(), func() (err error) {
+		holds[row.id], err = row.unpack()
+		return err
+	})
+}
+
 func (tx *Tx) holds(query string) (holds []*Hold, err error) {
-	var id, settled int64
-	var packed string
-	err = tx.each(query, nil, []any{&id, &settled, &packed}, func() error {
-		h := &Hold{ID: id, Settled: settled != 0}
-		c := codec{packer: packer{reading: true, in: packed}, before: &noSighting}
-		var format uint8
-		if number(&c.packer, &format); format == pageFormat {
-			c.hold(h)
+	var row holdRow
+	err = tx.each(query, nil, row.fields(), func() error {
+		h, err := row.unpack()
+		if err == nil {
+			holds = append(holds, h)
 		}
-		if format != pageFormat || c.damaged {
-			return fmt.Errorf("hold %d: %w", id, errDamagedPage)
-		}
-		holds = append(holds, h)
-		return nil
+		return err
 	})
 	slices.SortFunc(holds, func(a, b *Hold) int { return cmp.Compare(a.ID, b.ID) })
 	return holds, err
+}
+
+type holdRow struct {
+	id, settled int64
+	packed      string
+}
+
+func (r *holdRow) fields() []any { return []any{&r.id, &r.settled, &r.packed} }
+
+func (r *holdRow) unpack() (*Hold, error) {
+	h := &Hold{ID: r.id, Settled: r.settled != 0}
+	c := codec{packer: packer{reading: true, in: r.packed}, before: &noSighting}
+	var format uint8
+	if number(&c.packer, &format); format == pageFormat {
+		c.hold(h)
+	}
+	if format != pageFormat || c.damaged {
+		return nil, fmt.Errorf("hold %d: %w", r.id, errDamagedPage)
+	}
+	return h, nil
 }
 
 // Due reports whether there are holds to book, or runs or credits that time has

@@ -305,3 +305,26 @@ func TestANewLimitCountsCallsInFlight(t *testing.T) {
 		})
 	}
 }
+
+// Each call reads a context of a million tokens that its request only points at.
+func TestStoredContentPassesABudgetByOneCallAtMost(t *testing.T) {
+	for path, body := range map[string]string{
+		"/openai/v1/responses": `{"model":"gpt-4.1","max_output_tokens":9,"previous_response_id":"r","input":"hi"}`,
+		"/gemini/v1beta/models/gemini-2.5-flash:generateContent": `{"generationConfig":{"maxOutputTokens":9},"cachedContent":"c","contents":[]}`,
+		"/anthropic/v1/messages":                                 strings.Replace(dimeRequest, `"hi"`, `[{"type":"document","source":{"file_id":"f"}}]`, 1),
+	} {
+		t.Run(strings.Split(path, "/")[1], func(t *testing.T) {
+			g := newGateway(t, always(scripted.Script{Usage: spend.Usage{Input: 1_000_000, Output: 1}, Text: "ok", Delay: 50 * time.Millisecond}), "")
+			wantStatus(t, "a call with no cap", g.send("POST", path, g.agent, body), 200)
+			each := g.total().Cost
+			g.ok("budgets", "set", "all", "--limit", fmt.Sprintf("%.2f", 4.5*each), "--per", "month")
+
+			var callers sync.WaitGroup
+			for range 20 {
+				callers.Go(func() { _, _ = g.try("POST", path, g.agent, body) }) // the total tells of any that failed
+			}
+			callers.Wait()
+			wantUSD(t, "the total", g.total().Cost, 5*each)
+		})
+	}
+}

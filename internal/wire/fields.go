@@ -88,10 +88,12 @@ func SetName(name *string, s *jsonscan.Scanner) {
 	}
 }
 
-// Given reports whether the next value is other than null, "" and [].
-func Given(s *jsonscan.Scanner) bool {
-	raw := s.Raw()
-	return len(raw) > 0 && string(raw) != "null" && string(raw) != `""` && string(raw) != "[]"
+// Given reads the next value, and reports whether it is not empty.
+func Given(s *jsonscan.Scanner) bool { return !Empty(s.Raw()) }
+
+// Empty reports whether a value is absent, null, "" or [].
+func Empty(raw []byte) bool {
+	return len(raw) == 0 || string(raw) == "null" || string(raw) == `""` || string(raw) == "[]"
 }
 
 // Length reads an array, and returns the number of its elements.

@@ -80,18 +80,28 @@ func NewPrompt(route Route, body []byte) (*Prompt, *jsonscan.Scanner) {
 // Unbound notes why the body does not bound the cost. The first reason stays.
 func (p *Prompt) Unbound(reason string) { p.Unbounded = cmp.Or(p.Unbounded, reason) }
 
-// UnboundBy reads a setting that, if given, leaves the cost without a bound.
-func (p *Prompt) UnboundBy(key []byte, effect string) {
-	if Given(p.s) && p.Unbounded == "" {
-		p.Unbounded = string(key) + " " + effect
+// Unseen notes content that the body only points at, and that may fill a context.
+func (p *Prompt) Unseen(reason string) {
+	p.Unbound(reason)
+	p.Allow(0, maxContextTokens)
+}
+
+// Stored notes that something in the body stands for content at the provider.
+func (p *Prompt) Stored(what string) { p.Unseen(what + " adds stored content to the prompt") }
+
+// StoredBy reads a setting that does so, if it is given.
+func (p *Prompt) StoredBy(key []byte) {
+	if Given(p.s) {
+		p.Stored(string(key))
 	}
 }
 
-// The effects of such settings.
-const (
-	AddsStored = "adds stored content to the prompt"
-	AddsCalls  = "lets the provider do further work"
-)
+// WorkBy reads a setting that, if given, lets the provider bill more than one answer.
+func (p *Prompt) WorkBy(key []byte) {
+	if Given(p.s) {
+		p.Unbound(string(key) + " lets the provider do further work")
+	}
+}
 
 // LimitOutput reads a limit on the output. Of several, the greatest holds.
 func (p *Prompt) LimitOutput() { p.MaxOutput = max(p.MaxOutput, Limit(p.s)) }
@@ -122,13 +132,23 @@ func (p *Prompt) Media(mimeType []byte, size int) {
 
 // Hosted notes a tool that the provider runs, and whose results it adds.
 func (p *Prompt) Hosted(tool []byte) {
-	p.Unbound("the provider's tool " + spend.Name(string(tool)) + " can add any amount to the prompt")
+	reason := "the provider's tool " + spend.Name(string(tool)) + " can add any amount to the prompt"
+	if hasPrefix(tool, "tool_search") { // which finds only what the body defines
+		p.Unbound(reason)
+	} else {
+		p.Unseen(reason)
+	}
 }
 
-// Linked notes a file that the provider fetches for itself.
-func (p *Prompt) Linked() {
-	p.Image(0)
-	p.Unbound("a file given by its id or address can be of any size")
+// Linked notes a file that the provider fetches for itself. One that is said to
+// be an image is scaled down, and so cannot fill a context.
+func (p *Prompt) Linked(image bool) {
+	const reason = "a file given by its id or address can be of any size"
+	if p.Image(0); image {
+		p.Unbound(reason)
+	} else {
+		p.Unseen(reason)
+	}
 }
 
 // Allow adds tokens that are not text in the body.

@@ -35,7 +35,7 @@ type Request struct {
 	// most that the body can come to.
 	ExpectedPrompt, WorstPrompt int64
 	// Unbounded says why the body does not bound the cost, if it does not. The
-	// other figures then cover only what it shows.
+	// other figures then cover what it shows, and a full context for what it points at.
 	Unbounded                 string
 	MaxWebSearches, MaxImages int64
 	Cache                     Cache

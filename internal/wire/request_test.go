@@ -70,8 +70,8 @@ func TestWhatARequestAsksFor(t *testing.T) {
 		chat.with(`"modalities":["text","audio"]`):                                             {unmeterable: true},
 		chat.with(user("messages", `{"image_url":{"url":"https://example.com/a.png"}}`)):       {cache: wire.Cache5m, unbounded: true},
 		responses.with(`"max_output_tokens":9,"previous_response_id":null,"background":false`): {output: 9},
-		responses.with(`"previous_response_id":"r"`):                                           unbounded,
-		responses.with(`"input":[{"id":"msg_1"}]`):                                             unbounded,
+		responses.with(`"previous_response_id":"r"`):                                           {cache: wire.Cache5m, unbounded: true},
+		responses.with(`"input":[{"id":"msg_1"}]`):                                             {cache: wire.Cache5m, unbounded: true},
 		responses.with(`"background":true`):                                                    {unmeterable: true},
 		responses.with(`"tools":[{"type":"web_search"}],"max_tool_calls":2`):                   {searches: 2, cache: wire.Cache5m},
 		images.with(`"prompt":"a cart","n":3`):                                                 {output: 24_000, images: 3},
@@ -86,6 +86,45 @@ func TestWhatARequestAsksFor(t *testing.T) {
 		r := e.request(t)
 		if got := (asks{r.MaxOutput, r.MaxWebSearches, r.MaxImages, r.Cache, r.Service, r.Unbounded != "", r.Unmeterable != ""}); got != want {
 			t.Errorf("%s: got %+v, want %+v", e, got, want)
+		}
+	}
+}
+
+func TestContentThatIsOnlyPointedAtMayFillAContext(t *testing.T) {
+	part := func(part string) string { return `"messages":[{"role":"user","content":[` + part + `]}]` }
+	const ordinary, unbounded, full = "ordinary", "unbounded", "a full context"
+	for e, want := range map[endpoint]string{
+		responses.with(`"conversation":{"id":"c"}`):                                             full,
+		responses.with(`"prompt":{"id":"p"}`):                                                   full,
+		responses.with(`"input":[{"type":"reasoning","id":"r","content":[]}]`):                  full,
+		responses.with(`"input":[{"content":[{"type":"input_file","file_url":"u"}]}]`):          full,
+		responses.with(`"tools":[{"type":"file_search"}]`):                                      full,
+		chat.with(`"extra_body":{"google":{"cached_content":"c"}}`):                             full,
+		chat.with(`"data_sources":[{"type":"azure_search"}]`):                                   full,
+		chat.with(part(`{"document_url":"u"}`)):                                                 full,
+		messages.with(part(`{"source":{"url":"u"},"type":"document"}`)):                         full,
+		messages.with(`"mcp_servers":[{"url":"u"}]`):                                            full,
+		converse.with(part(`{"document":{"source":{"s3Location":{}}}}`)):                        full,
+		generate.with(`"contents":{"parts":{"fileData":{"fileUri":"u"}}}`):                      full,
+		generate.with(`"tools":[{"urlContext":{}}]`):                                            full,
+		messages.with(part(`{"source":{"url":"u"},"type":"image"}`)):                            unbounded,
+		generate.with(`"contents":{"parts":{"fileData":{"mimeType":"image/png"}}}`):             unbounded,
+		responses.with(`"input":[{"type":"image_generation_call","id":"i"}]`):                   unbounded,
+		responses.with(`"tools":[{"type":"tool_search"},{"type":"web_search"}]`):                unbounded,
+		chat.with(`"search_parameters":{}`):                                                     unbounded,
+		responses.with(`"input":[{"type":"reasoning","encrypted_content":"e","content":null}]`): ordinary,
+		chat.with(`"extra_body":{"google":{"thinking_config":{}}},"preset":null`):               ordinary,
+		generate.with(`"contents":{"parts":{"text":"hi","fileData":null}}`):                     ordinary,
+	} {
+		r, got := e.request(t), ordinary
+		if r.Unbounded != "" {
+			got = unbounded
+		}
+		if r.WorstPrompt > 1_000_000 {
+			got = full
+		}
+		if got != want || r.ExpectedPrompt > 20_000 {
+			t.Errorf("%s: got %s with %d tokens expected, want %s", e, got, r.ExpectedPrompt, want)
 		}
 	}
 }

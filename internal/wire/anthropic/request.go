@@ -57,9 +57,13 @@ func ReadRequest(p *wire.Prompt, s *jsonscan.Scanner) {
 				p.Unbound("compaction by the provider is billed beyond max_tokens")
 			}
 		case "container", "thread":
-			p.UnboundBy(f.Key, wire.AddsStored)
-		case "mcp_servers", "fallbacks", "compaction":
-			p.UnboundBy(f.Key, wire.AddsCalls)
+			p.StoredBy(f.Key)
+		case "mcp_servers":
+			if wire.Given(s) {
+				p.Hosted(f.Key)
+			}
+		case "fallbacks", "compaction":
+			p.WorkBy(f.Key)
 		}
 	}
 }
@@ -94,7 +98,7 @@ func (r reader) content(top bool) (compacted bool) {
 
 func (r reader) block(top bool) (kind []byte) {
 	var text, use, content, name, input []byte
-	var failed bool
+	var failed, linked bool
 	s := r.s
 	for o := s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
@@ -113,12 +117,15 @@ func (r reader) block(top bool) (kind []byte) {
 		case "content":
 			content = s.Span(func() { r.content(false) })
 		case "source":
-			r.source()
+			linked = r.source() || linked
 		case "file_id":
-			r.Linked()
+			linked = true
 		case "cache_control":
 			r.CacheMark()
 		}
+	}
+	if linked {
+		r.Linked(string(kind) == "image")
 	}
 	switch {
 	case !top:
@@ -132,7 +139,7 @@ func (r reader) block(top bool) (kind []byte) {
 	return kind
 }
 
-func (r reader) source() {
+func (r reader) source() (linked bool) {
 	var mediaType, data []byte
 	for o := r.s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
@@ -141,12 +148,13 @@ func (r reader) source() {
 		case "data":
 			data = r.s.Escaped()
 		case "url", "file_id":
-			r.Linked()
+			linked = true
 		case "content":
 			r.content(false)
 		}
 	}
 	r.Media(mediaType, len(data))
+	return linked
 }
 
 func (r reader) tool() {

@@ -32,7 +32,7 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (wire.R
 	reader{p, s}.settings()
 	switch {
 	case strings.Contains(route.Model, ":prompt/"):
-		p.Unbound("a prompt's ARN " + wire.AddsStored)
+		p.Stored("a prompt's ARN")
 	case route.Endpoint != wire.Invoke:
 	case strings.Contains(route.Model, "embed"):
 		p.Endpoint = wire.Embeddings
@@ -123,9 +123,9 @@ func (r reader) content(top bool) {
 					r.Text(s.Escaped())
 				}
 			case "image":
-				r.Image(r.source())
+				r.Image(r.source(true))
 			case "document", "video", "audio":
-				r.Document(r.source())
+				r.Document(r.source(false))
 			case "toolUse":
 				r.use()
 			case "toolResult":
@@ -140,15 +140,15 @@ func (r reader) content(top bool) {
 }
 
 // source returns how many bytes of the body a file takes.
-func (r reader) source() (size int) {
+func (r reader) source(image bool) (size int) {
 	for o := r.s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "source":
-			size += r.source()
+			size += r.source(image)
 		case "bytes":
 			size += len(r.s.Escaped())
 		case "s3Location":
-			r.Linked()
+			r.Linked(image)
 		}
 	}
 	return size

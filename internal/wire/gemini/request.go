@@ -58,7 +58,7 @@ func (r *reader) request() {
 		case "serviceTier", "service_tier":
 			r.Service.Tier = wire.Tier(wire.Word(s))
 		case "cachedContent", "cached_content":
-			r.UnboundBy(f.Key, wire.AddsStored)
+			r.StoredBy(f.Key)
 		}
 	}
 }
@@ -130,8 +130,9 @@ func (r *reader) part() {
 		case "inlineData", "inline_data":
 			r.Media(readBlob(r.s))
 		case "fileData", "file_data":
-			if wire.Given(r.s) {
-				r.Linked()
+			if r.s.Peek() == jsonscan.Object {
+				mimeType, _ := readBlob(r.s)
+				r.Linked(bytes.HasPrefix(mimeType, []byte("image/")))
 			}
 		}
 	}

@@ -27,7 +27,7 @@ func (r *reader) input() {
 
 func (r *reader) item() {
 	var kind, role, use, result, name, arguments []byte
-	var whole bool // as against a reference to a stored item
+	var sealed bool
 	s := r.s
 	for o := s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
@@ -44,11 +44,11 @@ func (r *reader) item() {
 		case "tool_calls":
 			r.toolCalls()
 		case "content":
-			result, whole = s.Span(func() { r.content(true) }), true
+			result = s.Span(func() { r.content(true) })
 		case "output":
-			result, whole = s.Span(func() { r.content(false) }), true
+			result = s.Span(func() { r.content(false) })
 		case "encrypted_content":
-			whole = wire.Given(s)
+			sealed = wire.Given(s)
 		case "tools":
 			r.tools()
 		case "audio":
@@ -74,8 +74,11 @@ func (r *reader) item() {
 	case string(kind) == "compaction":
 		r.Shape.Compacted = true
 	}
-	if string(kind) == "item_reference" || !whole && (string(kind) == "reasoning" || kind == nil && role == nil) {
-		r.Unbound("an item given by its id " + wire.AddsStored)
+	switch bare := !sealed && wire.Empty(result); {
+	case string(kind) == "item_reference" || bare && (string(kind) == "reasoning" || kind == nil && role == nil):
+		r.Stored("an item given by its id")
+	case string(kind) == "image_generation_call": // whose id stands for the image
+		r.Linked(true)
 	}
 	r.EndMessage(role)
 }
@@ -122,18 +125,18 @@ func (r *reader) part(said bool) {
 			} else if url := s.Escaped(); bytes.HasPrefix(url, []byte("data:")) {
 				r.Image(len(url))
 			} else {
-				r.Linked()
+				r.Linked(true)
 			}
 		case "file":
 			r.part(false)
 		case "file_data":
 			if data := s.Escaped(); bytes.HasPrefix(data, []byte("http")) {
-				r.Linked()
+				r.Linked(false)
 			} else {
 				r.Document(len(data))
 			}
-		case "file_id", "file_url", "video_url":
-			r.Linked()
+		case "file_id", "file_url", "video_url", "audio_url", "document_url":
+			r.Linked(false)
 		case "input_audio":
 			r.Unmeterable = wire.AudioReason
 		case "cache_control":

@@ -94,16 +94,20 @@ func (r *reader) setting(key []byte) {
 		}
 	case "modalities":
 		r.modalities()
-	case "web_search_options":
-		r.searches = wire.Given(s)
+	case "web_search_options", "search_parameters":
+		r.searches = wire.Given(s) || r.searches
 	case "prompt":
 		if r.Endpoint != wire.Images {
-			r.UnboundBy(key, wire.AddsStored)
+			r.StoredBy(key)
 		}
-	case "previous_response_id", "conversation":
-		r.UnboundBy(key, wire.AddsStored)
+	case "previous_response_id", "conversation", "data_sources", "preset", "cached_content":
+		r.StoredBy(key)
+	case "extra_body": // where Gemini takes its own settings
+		if bytes.Contains(s.Raw(), []byte(`"cached_content"`)) {
+			r.Stored("cached_content")
+		}
 	case "context_management", "prediction", "models", "plugins":
-		r.UnboundBy(key, wire.AddsCalls)
+		r.WorkBy(key)
 	}
 }
 
@@ -133,7 +137,10 @@ func (r *reader) conclude() {
 	if strings.Contains(r.Model, "4o-mini") {
 		r.WorstImage = maxTiledImageTokens
 	}
-	if r.searches || strings.HasSuffix(r.Model, ":online") {
+	if strings.Contains(r.Model, "@preset/") {
+		r.Stored("a preset")
+	}
+	if r.searches || strings.HasSuffix(r.Model, ":online") || strings.Contains(r.Model, "-search-") {
 		r.Search(r.maxToolCalls)
 	}
 	if r.draws {

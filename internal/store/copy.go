@@ -34,18 +34,65 @@ func (db *DB) Backup(ctx context.Context, path string) (copied Copied, err error
 		return copied, fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	file, err := Open(ctx, filepath.Join(dir, "gasto.db"))
+	twin := filepath.Join(dir, "gasto.db")
+	file, err := newDB("", twin)
 	if err != nil {
 		return copied, err
 	}
-	copied, err = file.fill(ctx, db, func(*Tx) error { return nil })
-	if err == nil { // which leaves one file, that can be read where nothing can be written
-		err = file.explain(file.writer.link.script("PRAGMA journal_mode = DELETE"))
+	file.name = path
+	if db.Shared() {
+		copied, err = file.backUpServer(ctx, db)
+	} else {
+		copied, err = file.backUpFile(ctx, db, twin)
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return copied, err
 	}
-	return copied, os.Rename(file.name, path)
+	return copied, os.Rename(twin, path)
+}
+
+func (db *DB) backUpServer(ctx context.Context, source *DB) (Copied, error) {
+	if err := db.writeInPlace(ctx); err != nil {
+		return Copied{}, err
+	}
+	return db.fill(ctx, source, func(*Tx) error { return nil })
+}
+
+// backUpFile leaves the copying to SQLite, which need not take the rows apart.
+func (db *DB) backUpFile(ctx context.Context, source *DB, path string) (copied Copied, err error) {
+	c, err := source.connect(ctx, false)
+	if err == nil {
+		defer c.link.close()
+		err = c.link.exec("VACUUM INTO ?", []any{path})
+	}
+	if err != nil {
+		return copied, source.explain(err)
+	}
+	if err := db.writeInPlace(ctx); err != nil {
+		return copied, err
+	}
+	err = db.Write(ctx, func(tx *Tx) error {
+		for _, name := range localTables {
+			if err := tx.exec("DELETE FROM " + name); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(tx.exec("DELETE FROM settings WHERE instr(name, ?) = 1", localPrefix), tx.count(&copied))
+	})
+	return copied, err
+}
+
+// writeInPlace readies a backup. Its writer keeps no WAL, so each page is written
+// once, and the file can be read where nothing can be written.
+func (db *DB) writeInPlace(ctx context.Context) (err error) {
+	if db.writer, err = db.connect(ctx, false); err != nil {
+		return db.explain(err)
+	}
+	return db.migrate(ctx, migrations)
+}
+
+func (tx *Tx) count(copied *Copied) error {
+	return tx.get("SELECT COALESCE(SUM(calls), 0), COUNT(*) FROM runs", nil, &copied.Calls, &copied.Runs)
 }
 
 // Restore fills an empty database from a SQLite file, which it leaves as it is,
@@ -115,7 +162,7 @@ func (db *DB) fill(ctx context.Context, source *DB, last func(*Tx) error) (copie
 					return err
 				}
 			}
-			if err := to.get("SELECT COALESCE(SUM(calls), 0), COUNT(*) FROM runs", nil, &copied.Calls, &copied.Runs); err != nil {
+			if err := to.count(&copied); err != nil {
 				return err
 			}
 			return last(to)

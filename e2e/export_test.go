@@ -71,6 +71,21 @@ func TestAnExportIsReadBackExactly(t *testing.T) {
 	}
 }
 
+func TestAnExportWithoutItsDetailDoublesNothing(t *testing.T) {
+	t.Parallel()
+	h := mixedHome(t)
+	want := h.views()
+	var cut strings.Builder
+	rows := readCSV(t, h.ok("export"))
+	for i, row := range rows {
+		rows[i] = row[:len(row)-1]
+	}
+	must(t, csv.NewWriter(&cut).WriteAll(rows))
+	h.write("cut.csv", cut.String())
+	wantText(t, h.run("import", "cut.csv").stderr, "lost its gasto_detail")
+	wantSame(t, "the bill", h.views(), want)
+}
+
 func TestAnExportKeepsWhatSourcesMerged(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"claude-compact", "codex-subagent", "claude-no-request-id"} {

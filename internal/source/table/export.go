@@ -16,6 +16,14 @@ type Export struct {
 
 var errNoDetail = errors.New("a row with no " + parcel.DetailColumn + " in an export; put it in a table of its own")
 
+var errStripped = errors.New("this export has lost its " + parcel.DetailColumn + ", without which totals and hidden spend could count twice;" +
+	" import it whole, or keep only the rows of kind call and remove the column kind")
+
+// stripped reports whether a table without any detail has an export's own columns.
+func stripped(cs *columns) bool {
+	return cs.byName["kind"] != nil && cs.byName["hidden_usd"] != nil && cs.byName["estimated_usd"] != nil
+}
+
 // readExport reads each row from its detail alone, since the other cells are
 // for people, and a spreadsheet rounds them. Snapshots go last however the rows
 // were sorted, lest calls that are yet to come pass for hidden spend.

@@ -138,8 +138,11 @@ func (s *survey) decimal(separator rune) (Decimal, error) {
 	return cmp.Or(likely, Point), nil
 }
 
-// checkColumns refuses a table whose rows could not be dated or rightly priced.
+// checkColumns refuses a table whose rows could not be dated, rightly priced or counted once.
 func checkColumns(cs *columns) error {
+	if stripped(cs) {
+		return errStripped
+	}
 	for f := range firstAttribute + field(len(cs.mapping.attributes)) {
 		if name := cs.mapping.named[f]; name != "" && !cs.has(f) {
 			return fmt.Errorf("no column is named %q; correct --column, or import this file by itself", name)

@@ -95,6 +95,7 @@ func TestBackupAndRestoreOverwriteNothing(t *testing.T) {
 		t.Error("a refused command changed something")
 	}
 
+	wantText(t, newSQLiteHome(t).run("backup", "nothing.db").stderr, "nothing to copy")
 	wantText(t, empty.run("restore", "missing.db").stderr, "there is no missing.db")
 	for name, content := range map[string]string{"empty.db": "", "text.db": "not a database", "cut.db": whole[:len(whole)/2]} {
 		empty.write(name, content)

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/config"
 	"github.com/gasto-dev/gasto/internal/meter"
 	"github.com/gasto-dev/gasto/internal/tty"
 )
@@ -23,7 +26,7 @@ PostgreSQL. Servers go on meanwhile. gasto.toml is not in it.`,
 		Example: "  gasto backup gasto-2026-12-01.db",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.open(cmd.Context()); err != nil {
+			if err := a.openToCopy(cmd.Context(), os.Getenv(databaseVariable)); err != nil {
 				return err
 			}
 			copied, err := a.meter.Backup(cmd.Context(), args[0])
@@ -33,6 +36,19 @@ PostgreSQL. Servers go on meanwhile. gasto.toml is not in it.`,
 			return a.showCopy(copied, a.db.String(), args[0])
 		},
 	}
+}
+
+// openToCopy is openAt, but makes no gasto.db: a job that lacks its variables
+// would otherwise copy an empty one, and succeed.
+func (a *app) openToCopy(ctx context.Context, url string) error {
+	home, err := config.Locate(os.Getenv)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(home.DatabasePath()); url == "" && err != nil {
+		return fmt.Errorf("there is nothing to copy: %w; GASTO_HOME names the folder that holds it", err)
+	}
+	return a.openAt(ctx, url)
 }
 
 func (a *app) restoreCommand() *cobra.Command {

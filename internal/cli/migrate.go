@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/gasto-dev/gasto/internal/config"
 )
 
 func init() { register((*app).migrateCommand) }
@@ -31,14 +29,7 @@ func (a *app) migrate(ctx context.Context) error {
 	if os.Getenv(databaseVariable) == "" {
 		return usageError("set %s to the PostgreSQL database to copy into", databaseVariable)
 	}
-	home, err := config.Locate(os.Getenv)
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(home.DatabasePath()); err != nil {
-		return fmt.Errorf("there is nothing to copy: %w; GASTO_HOME names the folder that holds it", err)
-	}
-	if err := a.openAt(ctx, ""); err != nil {
+	if err := a.openToCopy(ctx, ""); err != nil {
 		return err
 	}
 	running, err := a.reader.ServerURL(ctx)
@@ -54,7 +45,7 @@ func (a *app) migrate(ctx context.Context) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	return a.restore(ctx, home.DatabasePath())
+	return a.restore(ctx, a.home.DatabasePath())
 }
 
 // portIsOpen tells a server that runs, well or not, from one that was killed.

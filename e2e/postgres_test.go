@@ -109,19 +109,27 @@ func TestThePasswordIsNeverShown(t *testing.T) {
 	gone.Close()
 	closed := gone.Listener.Addr().String()
 	for address, want := range map[string]string{
-		"postgres://me:s3cret@" + closed + "/db":               "PostgreSQL at " + closed + "/db: no connection",
-		"postgres://me@" + closed + "/db?password=s3cret":      "no connection",
-		"postgres://me:s3cret@" + closed + "/db?sslmode=maybe": "must look like",
-		"postgres://me:a@s3cret@" + closed + "/db":             "percent-encoded",
-		"postgres://me:1/s3cret@" + closed + "/db":             "percent-encoded",
-		"postgres://me:s3cret%@" + closed + "/db":              "percent-encoded",
-		"mysql://me:s3cret@" + closed + "/db":                  "must look like",
+		"postgres://me:s3cret@" + closed + "/db":                           "PostgreSQL at " + closed + "/db: no connection",
+		"postgres://me@" + closed + "/db?password=s3cret":                  "no connection",
+		"postgres://me:s3cret@" + closed + "/db?sslmode=maybe":             "must look like",
+		"postgres://me:a@s3cret@" + closed + "/db":                         "percent-encoded",
+		"postgres://me:1/s3cret@" + closed + "/db":                         "percent-encoded",
+		"postgres://me:s3cret%@" + closed + "/db":                          "percent-encoded",
+		"postgres://me:s3cret@" + closed + "/db?search_path=a,public":      "one schema",
+		"postgres://me:s3cret@" + closed + "/db?options=-csearch_path%3Da": "one schema",
+		"mysql://me:s3cret@" + closed + "/db":                              "must look like",
 	} {
 		o := machine(t, address, "").run("report")
 		if wantText(t, o.stderr, want); o.status != 1 || strings.Contains(o.stdout+o.stderr, "s3cret") {
 			t.Errorf("%s: %+v", address, o)
 		}
 	}
+}
+
+func TestAServersRefusalSaysWhatToMend(t *testing.T) {
+	database := sharedDatabase(t)
+	wantText(t, machine(t, database+"&user=nobody_here", "").run("report").stderr, "nobody_here", "check the user and password")
+	wantText(t, machine(t, database+"&dbname=not_here", "").run("report").stderr, "not_here", "make it with createdb")
 }
 
 func TestANewerFormatStopsARunningReplicasWrites(t *testing.T) {

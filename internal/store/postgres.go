@@ -70,6 +70,10 @@ func newPostgres(url string) (*postgres, error) {
 		return nil, errors.New("GASTO_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=verify-full," +
 			" with any of @ / ? # % in the password percent-encoded, and any file that it names in place")
 	}
+	// To pass over either would put two installs into one schema, or one into an odd one.
+	if strings.Contains(config.RuntimeParams["search_path"], ",") || strings.Contains(url, "search_path") && config.RuntimeParams["search_path"] == "" {
+		return nil, errors.New("GASTO_DATABASE_URL may name one schema, and only as ?search_path=NAME")
+	}
 	p := &postgres{
 		config: config, schema: cmp.Or(config.RuntimeParams["search_path"], defaultSchema),
 		writerID: rand.Int64(),
@@ -96,9 +100,7 @@ func (p *postgres) connect(ctx context.Context, writer bool) (link, error) {
 		if deadline, has := ctx.Deadline(); ctx.Err() != nil || has && time.Until(deadline) <= 0 {
 			return nil, cmp.Or(ctx.Err(), context.DeadlineExceeded)
 		}
-		// There is a line for each attempt, with TLS and without, and the last says enough.
-		lines := strings.Split(err.Error(), "\n")
-		err = fmt.Errorf("%w: %s", errAway, strings.TrimSpace(lines[len(lines)-1]))
+		err = fmt.Errorf("%w: %w", errAway, whyNotConnected(err))
 		p.refusal.Store(&refusal{err, time.Now()})
 		return nil, err
 	}
@@ -113,6 +115,16 @@ func (p *postgres) connect(ctx context.Context, writer bool) (link, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+// whyNotConnected returns the server's own answer, or else the last of the
+// attempts, with TLS and without, of which the error has a line each.
+func whyNotConnected(err error) error {
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return answer
+	}
+	lines := strings.Split(err.Error(), "\n")
+	return errors.New(strings.TrimSpace(lines[len(lines)-1]))
 }
 
 func (p *postgres) readClock(l link) error {
@@ -212,6 +224,10 @@ const (
 	diskFull              = "53100"
 	insufficientPrivilege = "42501"
 	duplicateTable        = "42P07"
+	wrongUser             = "28000"
+	wrongPassword         = "28P01"
+	noSuchDatabase        = "3D000"
+	tooManyConnections    = "53300"
 )
 
 func (p *postgres) advice(err error) (advice string, own bool) {
@@ -222,6 +238,12 @@ func (p *postgres) advice(err error) (advice string, own bool) {
 		return fullAdvice, true
 	case insufficientPrivilege:
 		return "; make gasto's user the owner of the database, or of a schema called " + p.schema, true
+	case wrongUser, wrongPassword:
+		return "; check the user and password in GASTO_DATABASE_URL", true
+	case noSuchDatabase:
+		return "; make it with createdb, or name another in GASTO_DATABASE_URL", true
+	case tooManyConnections:
+		return fmt.Sprintf("; allow up to %d connections for each gasto", maxReaders+1), true
 	case duplicateTable:
 		return "; name an empty schema with search_path in GASTO_DATABASE_URL", true
 	}

@@ -60,6 +60,7 @@ type Server struct {
 // New returns a server that has only /healthz.
 func New(m *meter.Meter, r *report.Reader, log *slog.Logger) *Server {
 	s := &Server{Meter: m, Reader: r, Log: log, keys: newKeyring(r), mux: http.NewServeMux()}
+	s.mux.HandleFunc(anyPath, s.unrouted)
 	s.Handle(Route{Pattern: "GET /healthz", Need: access.Open, Handler: http.HandlerFunc(s.health)})
 	s.Every(Job{Name: "keys", Period: keysPeriod, Run: s.keys.refresh})
 	s.Every(Job{Name: "prices", Period: pricesPeriod, Run: m.RefreshPrices})

@@ -187,15 +187,18 @@ func TestTheServerTrustsNothingInAPush(t *testing.T) {
 	session := newTranscript("s", morning).call("a").exit(morning, 2)
 	newHome(t).save(session).joins(s.url, ana).wantPushed(1, 1)
 	before := s.views()
-	if o := newHome(t).save(session.call("b")).joins(s.url, ben).run("push"); o.status != 3 || !strings.Contains(o.stderr, "another key") {
-		t.Errorf("another's session: %+v", o)
+	for key, log := range map[string]*transcript{s.key("agent"): session.call("b"), ben: session.fork("fork", morning)} {
+		if o := newHome(t).save(log).joins(s.url, key).run("push"); o.status != 3 || !strings.Contains(o.stderr, "another key") {
+			t.Errorf("another's session: %+v", o)
+		}
 	}
 
 	call := func(members string) string {
 		return fmt.Sprintf(`{"sighting":{"source":4,"key":"k","run":{"id":"own"},"at":%d,%s}}`, morning.UnixMilli(), members)
 	}
+	key := s.key("agent") // bound to a user, it would get a run of its own in her session
 	push := func(lines string) answer {
-		return s.send(http.MethodPost, "/api/v1/push", ben, packed(t, lines), "Content-Type", "application/gzip")
+		return s.send(http.MethodPost, "/api/v1/push", key, packed(t, lines), "Content-Type", "application/gzip")
 	}
 	for _, lines := range []string{
 		call(`"request_id":"req_a","usage":{"output":9}`),
@@ -217,6 +220,8 @@ func TestTheServerTrustsNothingInAPush(t *testing.T) {
 	wantStatus(t, "a bomb", push(strings.Repeat(" ", 17<<20)), http.StatusRequestEntityTooLarge)
 	wantSame(t, "the bill", s.views(), before)
 
+	key = ben
+	wantText(t, push(call(`"request_id":"req_a","usage":{"output":9}`)).body, `"reason"`)
 	wantStatus(t, "false labels", push(call(`"billed_usd":1,"labels":{"user":"ana","attributes":"key=ana"}`)), http.StatusOK)
 	wantUSD(t, "the key's user's cost", s.by("user")["ben"].Cost, 1)
 	wantUSD(t, "the key's cost", s.by("key")["ben"].Cost, 1)

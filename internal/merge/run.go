@@ -9,6 +9,13 @@ import (
 // maskedAgent is what Claude Code's telemetry calls every agent of a user's own.
 const maskedAgent = "custom"
 
+const (
+	// LoginAttribute keeps a run's login name, once telemetry has named its user.
+	LoginAttribute = "login"
+	// senderAttribute has the name of the key that a report came with.
+	senderAttribute = "key"
+)
+
 // declaredAgent returns the agent that labels name, unless that is one of the
 // words with which a client stands in for a name.
 func declaredAgent(labels *spend.Labels) string {
@@ -81,4 +88,13 @@ func describe(run, other *spend.Run) {
 	}
 	run.Labels[spend.Agent] = cmp.Or(declaredAgent(&run.Labels), declaredAgent(&other.Labels), run.Labels[spend.Agent])
 	run.Labels = run.Labels.Or(other.Labels)
+
+	// A log knows only the login name, where the same sender's telemetry has the person's.
+	if login, user := run.Labels[spend.User], other.Labels[spend.User]; user != "" && user != login && byLogin(run) && !byLogin(other) &&
+		run.Labels.Get(senderAttribute) == other.Labels.Get(senderAttribute) {
+		run.Labels[spend.User] = user
+		run.Labels.Set(LoginAttribute, login)
+	}
 }
+
+func byLogin(r *spend.Run) bool { return r.Born != 0 && r.Labels.Get(LoginAttribute) == "" }

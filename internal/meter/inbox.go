@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -52,15 +53,47 @@ func (m *Meter) Receive(ctx context.Context, key *access.Key, batch spend.Batch)
 	key.BindBatch(batch)
 	err = m.post(ctx, key.Workspace, func(p *posting) error {
 		in := inbox{claimant: newClaimant(p.ledger, key), reasons: map[spend.RunKey]string{}, refused: []RefusedRun{}}
+		batch := in.seatBatch(batch, func(s *spend.Sighting) bool { return in.isGuest(s.Run) })
 		in.checkRuns(batch)
 		if err := in.checkCalls(p, batch.Sightings); err != nil {
 			return err
 		}
 		recorded, err := p.record(in.accepted(batch))
 		receipt = Receipt{recorded.New, in.refused}
-		return err
+		return cmp.Or(err, invalid(p.checkRoom()))
 	})
 	return receipt, err
+}
+
+// Deliver is Record for telemetry, which takes its key's labels.
+func (m *Meter) Deliver(ctx context.Context, key *access.Key, batch spend.Batch) error {
+	key.BindBatch(batch)
+	if key.Labels[spend.User] == "" {
+		nameUsers(batch)
+	} else if err := m.db.Read(ctx, func(tx *store.Tx) error {
+		c := newClaimant(openLedger(tx, key.Workspace, m.now()), key)
+		batch = c.seatBatch(batch, func(s *spend.Sighting) bool { return s.RequestID != "" })
+		return c.err
+	}); err != nil {
+		return err
+	}
+	_, err := m.Record(ctx, key.Workspace, batch)
+	return err
+}
+
+// nameUsers gives runs the user whom a client's events name, so that the calls
+// which only a push brings, and the hidden spend, are that user's too.
+func nameUsers(batch spend.Batch) {
+	users := map[spend.RunKey]string{}
+	for _, s := range batch.Sightings {
+		if user := s.Labels[spend.User]; user != "" && s.Span == nil {
+			users[s.Run], users[spend.RunKey{Client: s.Run.Client, ID: s.Run.Scope}] = user, user
+		}
+	}
+	for i := range batch.Runs {
+		labels := &batch.Runs[i].Labels
+		labels[spend.User] = cmp.Or(labels[spend.User], users[batch.Runs[i].RunKey])
+	}
 }
 
 // claimant says what is a key's own: what came with it, and what came for the
@@ -70,18 +103,22 @@ type claimant struct {
 	*ledger
 	key  *access.Key
 	free map[spend.RunKey]bool
+	// seats has the ids under which sessions are the key's, and keyHolders the
+	// users to whom a key was ever bound, once they are needed.
+	seats      map[spend.RunKey]string
+	keyHolders map[string]bool
 }
 
-func newClaimant(l *ledger, key *access.Key) claimant {
-	return claimant{l, key, map[spend.RunKey]bool{}}
+func newClaimant(l *ledger, key *access.Key) *claimant {
+	return &claimant{ledger: l, key: key, free: map[spend.RunKey]bool{}, seats: map[spend.RunKey]string{}}
 }
 
-func (c claimant) owns(labels *spend.Labels) bool {
+func (c *claimant) owns(labels *spend.Labels) bool {
 	user, sender := c.key.Labels[spend.User], labels.Get(access.KeyAttribute)
 	return sender == c.key.Name || user != "" && labels[spend.User] == user || sender == "" && c.key.Role == access.Admin
 }
 
-func (c claimant) ownsCall(call *spend.Call) bool {
+func (c *claimant) ownsCall(call *spend.Call) bool {
 	for s := range call.Sightings {
 		if !c.owns(&s.Labels) {
 			return false
@@ -93,7 +130,7 @@ func (c claimant) ownsCall(call *spend.Call) bool {
 var errSeenEnough = errors.New("seen enough")
 
 // mayChange holds for a run that is the key's own, or nobody's yet.
-func (c claimant) mayChange(key spend.RunKey) bool {
+func (c *claimant) mayChange(key spend.RunKey) bool {
 	free, known := c.free[key]
 	if known || key.ID == "" {
 		return free || key.ID == ""
@@ -101,10 +138,10 @@ func (c claimant) mayChange(key spend.RunKey) bool {
 	switch run := c.find(key); {
 	case run == nil:
 		free = true
-	case run.Managed || run.Labels.Get(access.KeyAttribute) != "":
+	case run.Managed || run.Labels.Get(access.KeyAttribute) != "" && !unclaimed(run):
 		free = c.owns(&run.Labels)
 	default: // its calls tell whose it is
-		free = run.Labels == spend.Labels{} || c.owns(&run.Labels)
+		free = unclaimed(run) || c.owns(&run.Labels)
 		err := c.tx.EachPageOf(run.RowID, func(page *store.Page) error {
 			if i := slices.IndexFunc(page.Calls, func(call *spend.Call) bool { return call.Kind != spend.Remainder }); i >= 0 {
 				free = c.ownsCall(page.Calls[i])
@@ -120,9 +157,15 @@ func (c claimant) mayChange(key spend.RunKey) bool {
 	return free
 }
 
+// unclaimed holds for a run that was only mentioned, or that a client's telemetry
+// told of without saying whose it is.
+func unclaimed(run *store.Run) bool {
+	return run.Labels == spend.Labels{} || run.Client != "" && run.Born == 0 && run.Labels[spend.User] == ""
+}
+
 // inbox sorts out one push.
 type inbox struct {
-	claimant
+	*claimant
 	reasons map[spend.RunKey]string
 	refused []RefusedRun
 }

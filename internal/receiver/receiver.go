@@ -152,8 +152,7 @@ func (r *receiver) receive(request *http.Request, key *access.Key, signal otlp.S
 		return receipt{}, err
 	}
 	if len(delivery.Sightings)+len(delivery.Runs) > 0 {
-		key.BindBatch(delivery.Batch)
-		if _, err := r.meter.Record(ctx, key.Workspace, delivery.Batch); errors.Is(err, meter.ErrBadCall) {
+		if err := r.meter.Deliver(ctx, key, delivery.Batch); errors.Is(err, meter.ErrBadCall) {
 			return receipt{}, refusal{http.StatusBadRequest, err.Error()}
 		} else if err != nil {
 			return receipt{}, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/access"
+	"github.com/gasto-dev/gasto/internal/merge"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -49,15 +50,16 @@ type heard struct{ last, telemetry spend.Instant }
 
 // Team returns when each user was last heard from, and the agent keys that never were.
 func (r *Reader) Team(ctx context.Context, workspace string, now time.Time) (Team, error) {
-	members, used := map[memberName]heard{}, map[string]bool{}
+	members, used, logins := map[memberName]heard{}, map[string]bool{}, map[string]bool{}
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		v := newView(tx, Query{Workspace: workspace, Since: spend.InstantOf(now.Add(-teamMemory)).Truncate(store.Quarter), Until: math.MaxInt64, Now: now})
-		user, key := dimensionNamed(spend.User.String()), dimensionNamed(access.KeyAttribute)
+		user, key, login := dimensionNamed(spend.User.String()), dimensionNamed(access.KeyAttribute), dimensionNamed(merge.LoginAttribute)
 		err := v.scan([]dimension{user}, func(l *line) {
 			who, keyName := memberName{user.value(l, &v.Query), "user"}, key.value(l, &v.Query)
 			if used[keyName] = true; who.name == "" {
 				who = memberName{keyName, "key"}
 			}
+			logins[login.value(l, &v.Query)] = true
 			h := members[who]
 			if h.last = max(h.last, l.quarter); l.sources&spend.Telemetry != 0 {
 				h.telemetry = max(h.telemetry, l.quarter)
@@ -83,6 +85,12 @@ func (r *Reader) Team(ctx context.Context, workspace string, now time.Time) (Tea
 		return err
 	})
 	delete(members, memberName{"", "key"}) // the server's own logs and imports
+	for name := range logins {
+		// What is left under a login name is from before its owner's telemetry began.
+		if who := (memberName{name, "user"}); members[who].telemetry == 0 {
+			delete(members, who)
+		}
+	}
 	return newTeam(members, spend.InstantOf(now)), err
 }
 

@@ -1,0 +1,108 @@
+package meter
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/merge"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// A key that is bound to one user is a guest in the sessions of any other who
+// has a key. What it sends for one goes to a run of its own, ID+USER, so that
+// it changes neither the host's labels, nor their limits, nor their hidden spend.
+
+// anothers reports whether labels are those of another user who has a key.
+func (c *claimant) anothers(labels *spend.Labels) bool {
+	own, theirs := c.key.Labels[spend.User], labels[spend.User]
+	if own == "" || theirs == "" || theirs == own || c.owns(labels) {
+		return false
+	}
+	if c.keyHolders == nil {
+		keys, err := c.tx.Keys()
+		c.note(err)
+		c.keyHolders = map[string]bool{}
+		for _, key := range keys {
+			if key.Workspace == c.workspace {
+				c.keyHolders[key.Labels[spend.User]] = true
+			}
+		}
+	}
+	// Any other name may be this user's own, as another source spells it.
+	return c.keyHolders[theirs]
+}
+
+// seat returns the run to which the key's spend goes, given the one that it names.
+func (c *claimant) seat(named spend.RunKey) spend.RunKey {
+	if named.ID == "" || c.key.Labels[spend.User] == "" {
+		return named
+	}
+	root := spend.RunKey{Client: named.Client, ID: cmp.Or(named.Scope, named.ID)}
+	id, known := c.seats[root]
+	if !known {
+		seat := root
+		for run := c.find(seat); run != nil && c.anothers(&run.Labels); run = c.find(seat) {
+			seat.ID += "+" + c.key.Labels[spend.User]
+		}
+		id, c.seats[root] = seat.ID, seat.ID
+	}
+	if named.Scope != "" {
+		named.Scope = id
+	} else {
+		named.ID = id
+	}
+	return named
+}
+
+func (c *claimant) isGuest(run spend.RunKey) bool { return c.seat(run) != run }
+
+func (c *claimant) seatRun(run *spend.Run) {
+	if run.Born != 0 && c.isGuest(run.RunKey) {
+		run.HiddenKnown = false // its snapshots are left out
+	}
+	run.RunKey, run.Parent = c.seat(run.RunKey), c.seat(run.Parent)
+}
+
+func (c *claimant) seatCall(s *spend.Sighting) {
+	// Claude Code's hidden spend goes by the session. The others need it to pair their calls.
+	if s.Run = c.seat(s.Run); s.Labels[spend.Client] == spend.ClaudeCode {
+		s.Session = c.seat(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session}).ID
+	}
+}
+
+// seatBatch moves a guest's runs and calls. It leaves out their snapshots, which
+// count the host's spend too, and the suspects that turn out to be another's calls.
+func (c *claimant) seatBatch(batch spend.Batch, suspect func(*spend.Sighting) bool) spend.Batch {
+	stored := c.callsLike(batch.Sightings, suspect)
+	batch.Sightings = slices.DeleteFunc(batch.Sightings, func(s *spend.Sighting) bool {
+		return suspect(s) && slices.ContainsFunc(stored.Match(s), func(call *spend.Call) bool { return c.anothers(&call.Labels) })
+	})
+	batch.Snapshots = slices.DeleteFunc(batch.Snapshots, func(s spend.Snapshot) bool { return c.isGuest(s.Run) })
+	for i := range batch.Runs {
+		c.seatRun(&batch.Runs[i])
+	}
+	for _, s := range batch.Sightings {
+		c.seatCall(s)
+	}
+	return batch
+}
+
+// callsLike returns the stored calls that some of the sightings may belong to.
+func (c *claimant) callsLike(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
+	const sources = spend.Logs | spend.Telemetry | spend.Gateway | spend.API
+	var probes []merge.Hint
+	for _, s := range sightings {
+		if chosen(s) {
+			probes = merge.Probes(probes, s, sources)
+		}
+	}
+	pages, err := c.tx.PagesHinted(probes)
+	c.note(err)
+	set := merge.NewSet(sources, 0)
+	for _, page := range pages {
+		for i := 0; i < len(page.Calls) && page.Workspace == c.workspace; i++ {
+			set.Put(page.Calls[i])
+		}
+	}
+	return set
+}

@@ -48,6 +48,11 @@ func TestTheServerAnswersAsTheLaptopDid(t *testing.T) {
 	s.ok("check")
 	s.ok("budgets", "set", "all", "--limit", "5", "--per", "month")
 	s.ok("credits", "add", "--usd", "7")
+	s.write("gasto/gasto.toml", "[[fixed]]\nname = \"hosting\"\nmonthly_usd = 40\n")
+	s.ok("prices", "discount", "12.5", "--provider", "anthropic")
+	eventually(t, "the server has the discount", func() bool {
+		return strings.Contains(s.send(http.MethodGet, "/api/v1/prices", s.admin, "").body, `"discount_percent":12.5`)
+	})
 
 	var dearest struct{ Runs []struct{ ID string } }
 	s.json(&dearest, "runs", "--sort", "cost")
@@ -55,11 +60,14 @@ func TestTheServerAnswersAsTheLaptopDid(t *testing.T) {
 	for _, command := range []string{
 		"--tz Asia/Tokyo", "report", "report --by model,key --json", "report --by hour --tz Asia/Kolkata --until 2026-12-01 --where client=codex --csv",
 		"runs --all", "runs " + run, "runs --spread", "runs --estimates", "why --all", "why " + run, "why --compare day",
-		"alerts", "budgets", "credits", "limits", "approvals",
+		"alerts", "budgets", "credits", "limits", "approvals --workspace default",
+		"report --unit", "report --unit --json", "prices", "prices --json gpt-5 claude-opus-5", "savings", "shadow --json",
 	} {
 		wantSame(t, "gasto "+command, viewer.ok(strings.Fields(command)...), s.ok(strings.Fields(command)...))
 	}
-	for _, command := range []string{"keys list", "budgets remove all", "export", "check", "report --unit", "report --workspace other"} {
+	wantSame(t, "the keys", newHome(t).joins(s.url, s.admin).ok("keys", "list"), s.ok("keys", "list"))
+	wantText(t, viewer.run("budgets", "remove", "all").stderr, "needs a key with the role admin")
+	for _, command := range []string{"keys revoke viewer", "prices unset gpt-5", "export", "check", "report --workspace other"} {
 		if o := viewer.run(strings.Fields(command)...); o.status != 2 || !strings.Contains(o.stderr, "GASTO_URL") {
 			t.Errorf("gasto %s: %+v", command, o)
 		}
@@ -70,6 +78,35 @@ func TestTheServerAnswersAsTheLaptopDid(t *testing.T) {
 	wantText(t, viewer.run("report", "--by", "nothing").stderr, "is no dimension")
 	wantText(t, viewer.run("push").stderr, "needs a key with the role admin or agent")
 	wantText(t, h.joins(s.url, "gasto_"+strings.Repeat("A", 26)).run("report").stderr, "does not know the key")
+}
+
+func TestTheServerObeysAsItsOwnDatabaseDoes(t *testing.T) {
+	t.Parallel()
+	s, direct := newHome(t).serve(), newHome(t)
+	admin := newHome(t).joins(s.url, s.key("admin", "--name", "cli"))
+	for _, command := range []string{
+		"budgets set a/b --limit 0.5 --per month --where team=shop --tz Asia/Tokyo", "budgets set a/b --limit 0.4", "budgets set new --limit 1",
+		"credits add --usd 5 --id one --expires 2100-01-01", "credits add --usd 5 --id one --expires 2100-01-01", "credits add --usd 6 --id one",
+		"credits plan --monthly 2 --day 15", "credits plan",
+		"limits set --where agent=x --where team=shop --max-cost 2 --max-loop none", "limits set --where team=shop --where agent=x --max-calls 2",
+		"limits set --max-depth 3", "limits set --max-depth default",
+		"runs start dear --estimate 100 --json", "runs start run/1 --agent x --estimate 0.1 --label team=shop --label project=p",
+		"runs call run/1 --id c --model claude-sonnet-4-6 --input 1000 --cache-read 2000 --cache-write 3000 --cache-write-1h 4000 --output 500",
+		"runs tool run/1 --name grep --cost 0.01 --arguments-digest secret", "runs round run/1 --number 1 --score 0.5", "runs renew run/1",
+		"runs call run/1 --cost 0.3", "runs call run/1 --cost 0.01", "limits lift run --max-calls 9", "alerts dismiss --all", "alerts", "budgets remove a/b",
+		"approvals ask q --run run/1 --reason why", "approvals wait q --timeout 10ms", "approvals approve q", "approvals wait q",
+		"runs state run/1 escalated --to on-call", "runs finish run/1 --error gave_up", "runs finish none",
+		"runs start second", "approvals ask r --run second --reason why", "approvals deny r", "runs start third", "runs cancel th",
+		"report --by project,team,state,error_code --json",
+	} {
+		if got, want := admin.run(strings.Fields(command)...), direct.run(strings.Fields(command)...); got != want {
+			t.Errorf("gasto %s gave\n%+v\nwant\n%+v", command, got, want)
+		}
+	}
+	if _, err := os.Stat(admin.path("gasto")); err == nil {
+		t.Error("writing to the server made a local database")
+	}
+	wantUSD(t, "the server's bill", s.total().Cost, 0.36635)
 }
 
 func TestAPushMergesWithTelemetry(t *testing.T) {

@@ -13,7 +13,8 @@ import (
 
 func init() { register((*api).approvalsRoutes) }
 
-type askBody struct {
+// AskBody asks for an approval.
+type AskBody struct {
 	ID     string `json:"id" doc:"Unique in the workspace, so that a retry is safe"`
 	Reason string `json:"reason" doc:"What the person is to decide, in a line"`
 }
@@ -22,10 +23,12 @@ type approvalsInput struct {
 	All bool `query:"all" doc:"The latest decided ones too"`
 }
 
+// LongestWait is the maximum of wait_ms. It fits within a server's drain, and within proxies' patience.
+const LongestWait = 20 * time.Second
+
 type awaitInput struct {
-	ID string `path:"id"`
-	// The longest wait fits within a server's drain, and within proxies' patience.
-	WaitMillis int64 `query:"wait_ms" minimum:"0" maximum:"20000" doc:"Wait this long for a decision; ask again if it is still pending"`
+	ID         string `path:"id"`
+	WaitMillis int64  `query:"wait_ms" minimum:"0" maximum:"20000" doc:"Wait this long for a decision; ask again if it is still pending"`
 }
 
 type decisionInput struct {
@@ -34,7 +37,7 @@ type decisionInput struct {
 
 func (a *api) approvalsRoutes() {
 	route(a, writing("/runs/{run}/approvals", "askApproval", "Make a run wait for a person's decision"),
-		func(ctx context.Context, key *access.Key, in *runInput[askBody]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[AskBody]) (meter.Standing, error) {
 			return a.Meter.AskApproval(ctx, key, in.Run, in.Body.ID, in.Body.Reason)
 		})
 	route(a, operation{path: "/approvals", id: "listApprovals", summary: "The pending approvals, the oldest first", need: access.AnyKey},

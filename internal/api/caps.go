@@ -32,10 +32,17 @@ type statementInput struct {
 	Entries bool  `query:"entries" doc:"Each charge apart, where a long statement would sum them by day"`
 }
 
-type topUpBody struct {
+// TopUpBody adds credits.
+type TopUpBody struct {
 	ID      string      `json:"id,omitempty" doc:"With one, a retry is safe"`
 	Amount  spend.Money `json:"usd"`
 	Expires time.Time   `json:"expires_at,omitzero" required:"false" doc:"Never by default"`
+}
+
+// ToppedUp is the balance after a top-up.
+type ToppedUp struct {
+	report.Credits
+	Repeat bool `json:"repeat,omitempty" doc:"The top-up was made before, and nothing was added now"`
 }
 
 func (a *api) creditsRoutes() {
@@ -48,12 +55,12 @@ func (a *api) creditsRoutes() {
 			return a.Reader.Statement(ctx, key.Workspace, report.StatementPage(*in))
 		})
 	route(a, managing(http.MethodPost, "/credits/top-ups", "addCredits", "Add credits, and turn them on"),
-		func(ctx context.Context, key *access.Key, in *body[topUpBody]) (report.Credits, error) {
+		func(ctx context.Context, key *access.Key, in *body[TopUpBody]) (answer ToppedUp, err error) {
 			topUp := meter.TopUp{ID: in.Body.ID, Amount: in.Body.Amount, Expires: givenInstant(in.Body.Expires)}
-			if _, err := a.Meter.AddCredits(ctx, key.Workspace, topUp); err != nil {
-				return report.Credits{}, err
+			if answer.Repeat, err = a.Meter.AddCredits(ctx, key.Workspace, topUp); err == nil {
+				answer.Credits, err = a.Reader.Credits(ctx, key.Workspace)
 			}
-			return a.Reader.Credits(ctx, key.Workspace)
+			return answer, err
 		})
 	route(a, managing(http.MethodPut, "/credits/plan", "setPlan", "Change what is given of the plan of monthly grants"),
 		func(ctx context.Context, key *access.Key, in *body[meter.PlanChange]) (report.Credits, error) {

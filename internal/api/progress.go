@@ -31,7 +31,8 @@ func refused(refusal *limit.Refusal, conflict bool) error {
 	return &refusedError{ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: refusal.Error()}, Stop: refusal}
 }
 
-type startBody struct {
+// StartBody declares a run.
+type StartBody struct {
 	ID       string        `json:"id" doc:"Chosen by the caller, so that a retry is safe"`
 	Agent    string        `json:"agent,omitempty"`
 	Trigger  spend.Trigger `json:"trigger,omitempty" enum:"chat,automation,task,schedule,event,delegation,tool_call"`
@@ -50,7 +51,8 @@ type startBody struct {
 	Limits          limit.Stated `json:"limits,omitzero" required:"false"`
 }
 
-type callBody struct {
+// CallBody reports a call.
+type CallBody struct {
 	ID             string       `json:"id" doc:"Unique in the run, so that a retry is safe"`
 	Model          string       `json:"model,omitempty"`
 	Input          int64        `json:"input_tokens,omitempty" doc:"Neither read from the cache nor written to it"`
@@ -71,7 +73,8 @@ type callBody struct {
 	PersonSpoke    bool         `json:"person_spoke,omitempty" doc:"The call answers a person's new message"`
 }
 
-type toolBody struct {
+// ToolBody reports a use of a tool.
+type ToolBody struct {
 	ID             string       `json:"id" doc:"Unique in the run, so that a retry is safe"`
 	Name           string       `json:"name"`
 	Failed         bool         `json:"failed,omitempty"`
@@ -82,22 +85,26 @@ type toolBody struct {
 	Waits          bool         `json:"waits,omitempty" doc:"The tool waits for something, so its repeats are no loop"`
 }
 
-type roundBody struct {
+// RoundBody reports a round.
+type RoundBody struct {
 	Number int64   `json:"number" doc:"From 1"`
 	Score  float64 `json:"score"`
 }
 
-type stateBody struct {
+// StateBody changes a run's state.
+type StateBody struct {
 	spend.Change
 	ID string `json:"id,omitempty" doc:"With one, a retry that comes after later changes is safe too"`
 }
 
-type finishBody struct {
+// FinishBody ends a run.
+type FinishBody struct {
 	ErrorCode string `json:"error_code,omitempty" doc:"With one the run has failed, and without one it has succeeded"`
 	Message   string `json:"message,omitempty"`
 }
 
-type cancelBody struct {
+// CancelBody cancels a run.
+type CancelBody struct {
 	Message string `json:"message,omitempty"`
 }
 
@@ -119,7 +126,7 @@ func (a *api) progressRoutes() {
 	route(a, writing("/runs", "startRun", "Start a run and reserve its estimate, or answer 402"), a.startRun)
 	route(a, writing("/runs/{run}/calls", "reportCall", "Record a call that the run has made"), a.reportCall)
 	route(a, writing("/runs/{run}/tools", "reportTool", "Record a use of a tool"),
-		func(ctx context.Context, key *access.Key, in *runInput[toolBody]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[ToolBody]) (meter.Standing, error) {
 			b := &in.Body
 			return a.Meter.ReportTool(ctx, key, in.Run, b.ID, spend.ToolReport{
 				Name: b.Name, Failed: b.Failed, DurationMillis: b.DurationMillis, Cost: b.Cost, Waits: b.Waits,
@@ -127,22 +134,22 @@ func (a *api) progressRoutes() {
 			})
 		})
 	route(a, writing("/runs/{run}/rounds", "reportRound", "Record a round's score, and learn whether to go round again"),
-		func(ctx context.Context, key *access.Key, in *runInput[roundBody]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[RoundBody]) (meter.Standing, error) {
 			_, standing, err := a.Meter.ReportRound(ctx, key, in.Run, in.Body.Number, in.Body.Score)
 			return standing, err
 		})
 	route(a, writing("/runs/{run}/state", "changeState", "Change a run's state"),
-		func(ctx context.Context, key *access.Key, in *runInput[stateBody]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[StateBody]) (meter.Standing, error) {
 			return a.Meter.ChangeState(ctx, key, in.Run, in.Body.ID, in.Body.Change)
 		})
 	route(a, writing("/runs/{run}/finish", "finishRun", "End a run, and free what is left of its reserve"),
-		func(ctx context.Context, key *access.Key, in *runInput[*finishBody]) (meter.Standing, error) {
-			b := cmp.Or(in.Body, &finishBody{})
+		func(ctx context.Context, key *access.Key, in *runInput[*FinishBody]) (meter.Standing, error) {
+			b := cmp.Or(in.Body, &FinishBody{})
 			return a.Meter.Finish(ctx, key, in.Run, b.ErrorCode, b.Message)
 		})
 	route(a, writing("/runs/{run}/cancel", "cancelRun", "Cancel a run and all below it"),
-		func(ctx context.Context, key *access.Key, in *runInput[*cancelBody]) (meter.Standing, error) {
-			return a.Meter.ChangeState(ctx, key, in.Run, "", spend.Change{State: spend.Cancelled, Message: cmp.Or(in.Body, &cancelBody{}).Message})
+		func(ctx context.Context, key *access.Key, in *runInput[*CancelBody]) (meter.Standing, error) {
+			return a.Meter.ChangeState(ctx, key, in.Run, "", spend.Change{State: spend.Cancelled, Message: cmp.Or(in.Body, &CancelBody{}).Message})
 		})
 	route(a, writing("/runs/{run}/lease", "renewLease", "Renew a run's lease, and ask whether it may go on"),
 		func(ctx context.Context, key *access.Key, in *leaseInput) (meter.Standing, error) {
@@ -150,7 +157,7 @@ func (a *api) progressRoutes() {
 		})
 }
 
-func (a *api) startRun(ctx context.Context, key *access.Key, in *body[startBody]) (meter.Standing, error) {
+func (a *api) startRun(ctx context.Context, key *access.Key, in *body[StartBody]) (meter.Standing, error) {
 	b := &in.Body
 	return a.Meter.StartRun(ctx, key, meter.Start{
 		ID: b.ID, Parent: b.Parent, Trigger: b.Trigger, Estimate: b.Estimate, Queued: b.Queued, Limits: b.Limits.Limits(),
@@ -160,7 +167,7 @@ func (a *api) startRun(ctx context.Context, key *access.Key, in *body[startBody]
 	})
 }
 
-func (a *api) reportCall(ctx context.Context, key *access.Key, in *runInput[callBody]) (meter.Standing, error) {
+func (a *api) reportCall(ctx context.Context, key *access.Key, in *runInput[CallBody]) (meter.Standing, error) {
 	b := &in.Body
 	call := meter.CallReport{
 		ID: b.ID, RequestID: b.RequestID, ResponseID: b.ResponseID, At: givenInstant(b.At), DurationMillis: b.DurationMillis,

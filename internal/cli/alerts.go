@@ -139,7 +139,7 @@ func (a *app) dismissAlerts(ctx context.Context, o alertsOptions, ids []string) 
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	known, err := a.reader.Alerts(ctx, o.workspace, !o.all)
+	known, err := a.orders().Alerts(ctx, o.workspace, !o.all)
 	if o.all {
 		for _, alert := range known.Alerts {
 			ids = append(ids, alert.ID)
@@ -153,7 +153,7 @@ func (a *app) dismissAlerts(ctx context.Context, o alertsOptions, ids []string) 
 	if err != nil {
 		return err
 	}
-	if err := a.meter.DismissAlerts(ctx, o.workspace, keys...); err != nil {
+	if err := a.orders().DismissAlerts(ctx, o.workspace, keys...); err != nil {
 		return err
 	}
 	if a.json {

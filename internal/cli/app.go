@@ -30,7 +30,7 @@ type app struct {
 	json      bool
 	filter    report.Filter
 	workspace string
-	// server is set for a command that reads from the team's, and opens no database.
+	// server is set for a command that asks the team's, and opens no database.
 	server *remote.Client
 
 	// These are set by open.
@@ -43,8 +43,13 @@ type app struct {
 }
 
 // open opens the database, reprices it if the prices have changed, and does what
-// has fallen due.
-func (a *app) open(ctx context.Context) error { return a.openAt(ctx, os.Getenv(databaseVariable)) }
+// has fallen due. A command that asks a server has none.
+func (a *app) open(ctx context.Context) error {
+	if a.server != nil {
+		return nil
+	}
+	return a.openAt(ctx, os.Getenv(databaseVariable))
+}
 
 // openAt is open for PostgreSQL at a URL, or for gasto.db if that is empty.
 func (a *app) openAt(ctx context.Context, url string) (err error) {

@@ -40,7 +40,7 @@ func (a *app) decideCommand(use, short string, decision spend.Decision) *cobra.C
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			return a.showStanding(a.meter.Decide(ctx, a.owner(), args[0], decision))
+			return a.showStanding(a.orders().Decide(ctx, a.owner(), args[0], decision))
 		}),
 	}
 }
@@ -51,7 +51,7 @@ func (a *app) askCommand() *cobra.Command {
 		Use: "ask ID --run RUN --reason TEXT", Short: "Make a run wait for a person's decision",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			return a.showStanding(a.meter.AskApproval(ctx, a.owner(), run, args[0], reason))
+			return a.showStanding(a.orders().AskApproval(ctx, a.owner(), run, args[0], reason))
 		}),
 	}
 	cmd.Flags().StringVar(&run, "run", "", "the `id` of the run that asks")
@@ -66,7 +66,7 @@ func (a *app) awaitCommand() *cobra.Command {
 		Use: "wait ID", Short: "Wait for a decision, and exit with 0 only if it is an approval",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			answer, err := a.reader.AwaitAnswer(ctx, a.meter, a.workspace, "", args[0], cmp.Or(timeout, math.MaxInt64))
+			answer, err := a.answers().AwaitAnswer(ctx, a.meter, a.workspace, "", args[0], cmp.Or(timeout, math.MaxInt64))
 			if err == nil && a.json {
 				err = a.writeJSON(answer)
 			} else if err == nil && answer.State == spend.Approved {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/config"
 	"github.com/gasto-dev/gasto/internal/limit"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/tty"
@@ -32,7 +31,7 @@ from every source counts, and an alert is raised at 75% and at 95%.`,
 	cmd.AddCommand(a.setBudgetCommand(), &cobra.Command{
 		Use: "remove NAME", Short: "Remove a budget", Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			if err := a.meter.RemoveBudget(ctx, a.workspace, args[0]); err != nil {
+			if err := a.orders().RemoveBudget(ctx, a.workspace, args[0]); err != nil {
 				return err
 			}
 			return a.showBudgets(a.answers().Budgets(ctx, a.workspace, time.Now()))
@@ -54,17 +53,14 @@ func (a *app) setBudgetCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Var(moneyFlag{&change.Limit}, "limit", "the most that may be spent in a period")
 	flags.StringVar((*string)(&change.Per), "per", "", "the `period`: day, week or month")
-	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's)")
+	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's, or the team's server's)")
 	where := flags.StringArray("where", nil, "only spend with this `DIM=VALUE`; '' takes the filter away")
 	each := flags.String("each", "", "give the whole limit to each value of this `DIM`; '' pools them")
 	strict := flags.Bool("strict", false, "admit only the calls that fit at their worst")
 	complete(cmd, "per", cobra.FixedCompletions([]string{"day", "week", "month"}, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = a.inLedger(func(ctx context.Context, args []string) error {
 		change.Where, change.Each, change.Strict = ifGiven(cmd, "where", where), ifGiven(cmd, "each", each), ifGiven(cmd, "strict", strict)
-		if err := a.meter.SetBudget(ctx, a.workspace, args[0], func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) }); err != nil {
-			return err
-		}
-		return a.showBudgets(a.reader.BudgetsAfterSetting(ctx, a.workspace, args[0], time.Now()))
+		return a.showBudgets(a.orders().ChangeBudget(ctx, a.workspace, args[0], change))
 	})
 	return cmd
 }

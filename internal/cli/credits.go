@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/config"
 	"github.com/gasto-dev/gasto/internal/credit"
 	"github.com/gasto-dev/gasto/internal/meter"
 	"github.com/gasto-dev/gasto/internal/report"
@@ -63,13 +62,13 @@ func (a *app) addCreditsCommand() *cobra.Command {
 				}
 				topUp.Expires = q.Until
 			}
-			repeat, err := a.meter.AddCredits(ctx, a.workspace, topUp)
+			repeat, err := a.orders().AddCredits(ctx, a.workspace, topUp)
 			if err != nil {
 				return err
 			} else if repeat {
 				a.warnOf([]string{"This top-up was made before, and nothing was added now."})
 			}
-			return a.showCredits(a.reader.Credits(ctx, a.workspace))
+			return a.showCredits(a.answers().Credits(ctx, a.workspace))
 		}),
 	}
 	cmd.Flags().Var(moneyFlag{&amount}, "usd", "the dollars to add")
@@ -92,14 +91,14 @@ is made at once; later changes hold from the next billing period.`,
 	flags.Var(moneyFlag{&change.RolloverCap}, "rollover-cap", "the most of an unused grant that is kept for one more period")
 	flags.Var(moneyFlag{&change.Value}, "credit-usd", "what one credit is worth (default 0.01)")
 	day := flags.Int("day", 1, "the `day` of the month on which periods begin")
-	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's)")
+	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's, or the team's server's)")
 	cmd.RunE = a.inLedger(func(ctx context.Context, _ []string) error {
 		if change.Day = ifGiven(cmd, "day", day); change != (meter.PlanChange{}) {
-			if err := a.meter.SetPlan(ctx, a.workspace, change.In(config.MachineZone())); err != nil {
+			if err := a.orders().ChangePlan(ctx, a.workspace, change); err != nil {
 				return err
 			}
 		}
-		return a.showCredits(a.reader.Credits(ctx, a.workspace))
+		return a.showCredits(a.answers().Credits(ctx, a.workspace))
 	})
 	return cmd
 }

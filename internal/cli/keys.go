@@ -109,7 +109,7 @@ func (a *app) listKeys(ctx context.Context, workspace string) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	switch keys, err := a.reader.KeysOf(ctx, workspace); {
+	switch keys, err := a.answers().KeysOf(ctx, workspace); {
 	case err != nil:
 		return err
 	case a.json:
@@ -173,7 +173,7 @@ func (a *app) revokeKeyCommand() *cobra.Command {
 
 // checkWorkspace refuses a name that no key has, whose empty bill would mislead.
 func (a *app) checkWorkspace(ctx context.Context) error {
-	if a.workspace == spend.DefaultWorkspace {
+	if a.workspace == spend.DefaultWorkspace || a.server != nil {
 		return nil
 	}
 	keys, err := a.reader.KeysOf(ctx, a.workspace)

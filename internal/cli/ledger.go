@@ -43,9 +43,11 @@ func (a *app) inLedger(run func(ctx context.Context, args []string) error) func(
 	}
 }
 
+const ownerName = "cli"
+
 // owner is the key of whoever can open the database.
 func (a *app) owner() *access.Key {
-	return &access.Key{Workspace: a.workspace, Name: "cli", Role: access.Admin}
+	return &access.Key{Workspace: a.workspace, Name: ownerName, Role: access.Admin}
 }
 
 // hint writes a command for the workspace, to stand in a sentence.

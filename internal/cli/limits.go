@@ -107,13 +107,7 @@ and default takes the setting away. A rule with more conditions wins over one wi
 			} else if limits.changes == nil {
 				return usageError("give a limit to set, such as --max-cost 5")
 			}
-			if err := a.meter.SetLimits(ctx, a.workspace, where, func(l *limit.Limits) error {
-				limits.apply(l)
-				return nil
-			}); err != nil {
-				return err
-			}
-			return a.showLimits(a.reader.LimitsAfterSetting(ctx, a.workspace, where))
+			return a.showLimits(a.orders().ChangeLimits(ctx, a.workspace, where, limits.apply))
 		}),
 	}
 	cmd.Flags().StringArrayVar(&conditions, "where", nil, "only runs with this `DIM=VALUE`")
@@ -124,13 +118,9 @@ and default takes the setting away. A rule with more conditions wins over one wi
 func (a *app) liftCommand() *cobra.Command {
 	var flags limitFlags
 	cmd := a.runCommand("lift RUN", "Set limits on one run, and let it go on; RUN is any unique start of an id", func(ctx context.Context, prefix string) error {
-		run, err := a.reader.FindRun(ctx, a.workspace, prefix)
-		if err != nil {
-			return err
-		}
 		var limits limit.Limits
 		flags.apply(&limits)
-		return a.showStanding(a.meter.Lift(ctx, a.workspace, run, limits, a.owner().Name))
+		return a.showStanding(a.orders().LiftRun(ctx, a.workspace, prefix, limits))
 	})
 	cmd.Example = "  gasto limits lift 64b94d5e --max-cost 10\n  gasto limits lift nightly-42 --max-loop none"
 	flags.addTo(cmd)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -33,18 +34,23 @@ MODEL, shows today's rates for that model. Any change reprices all history.`,
 	return cmd
 }
 
+// Rates returns the prices of some models today, or else those that the spend was priced at.
+func (l localAnswers) Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error) {
+	if len(models) > 0 {
+		return report.PricesOf(l.app.meter.Book(), models, spend.InstantOf(q.Now)), nil
+	}
+	return l.Prices(ctx, q, l.app.meter.Book())
+}
+
 func (a *app) showPrices(cmd *cobra.Command, models []string) error {
 	q, err := a.query(cmd.Context())
 	if err != nil {
 		return err
 	}
-	prices := report.PricesOf(a.meter.Book(), models, spend.InstantOf(q.Now))
-	if len(models) == 0 {
-		if prices, err = a.reader.Prices(cmd.Context(), q, a.meter.Book()); err != nil {
-			return err
-		}
-	}
-	if a.json {
+	prices, err := a.answers().Rates(cmd.Context(), q, models)
+	if err != nil {
+		return err
+	} else if a.json {
 		return a.writeJSON(prices)
 	}
 

@@ -43,7 +43,7 @@ func (a *app) startRunCommand() *cobra.Command {
 			s.Attributes[name] = value
 		}
 		limits.apply(&s.Limits)
-		return a.showProgress(a.meter.StartRun(ctx, a.owner(), s))
+		return a.showProgress(a.orders().StartRun(ctx, a.owner(), s))
 	})
 	cmd.Long = "Starts a run. This and the commands that report on a run exit with the status 4\nonce it may not go on."
 	cmd.Example = "  gasto runs start nightly-42 --agent indexer --trigger schedule --estimate 0.40 --max-cost 1"
@@ -67,7 +67,7 @@ func (a *app) reportCallCommand() *cobra.Command {
 	var c meter.CallReport
 	cmd := a.runCommand("call RUN", "Record a call that a run has made", func(ctx context.Context, id string) error {
 		c.ID = cmp.Or(c.ID, rand.Text())
-		return a.showProgress(a.meter.ReportCall(ctx, a.owner(), id, c))
+		return a.showProgress(a.orders().ReportCall(ctx, a.owner(), id, c))
 	})
 	cmd.Example = "  gasto runs call nightly-42 --model claude-haiku-4-5 --input 1200 --output 300"
 	flags := cmd.Flags()
@@ -89,7 +89,7 @@ func (a *app) reportToolCommand() *cobra.Command {
 	var useID, arguments, result string
 	cmd := a.runCommand("tool RUN --name NAME", "Record a run's use of a tool", func(ctx context.Context, id string) error {
 		t.Arguments, t.Result = meter.Digest(arguments), meter.Digest(result)
-		return a.showProgress(a.meter.ReportTool(ctx, a.owner(), id, cmp.Or(useID, rand.Text()), t))
+		return a.showProgress(a.orders().ReportTool(ctx, a.owner(), id, cmp.Or(useID, rand.Text()), t))
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&useID, "id", "", retryUsage)
@@ -106,8 +106,7 @@ func (a *app) reportRoundCommand() *cobra.Command {
 	var number int64
 	var score float64
 	cmd := a.runCommand("round RUN --number N --score S", "Record a round's score, and learn whether to go round again", func(ctx context.Context, id string) error {
-		_, standing, err := a.meter.ReportRound(ctx, a.owner(), id, number, score)
-		return a.showProgress(standing, err)
+		return a.showProgress(a.orders().ScoreRound(ctx, a.owner(), id, number, score))
 	})
 	cmd.Flags().Int64Var(&number, "number", 0, "the `number` of the round, from 1")
 	cmd.Flags().Float64Var(&score, "score", 0, "its `score`")
@@ -122,7 +121,7 @@ func (a *app) changeStateCommand() *cobra.Command {
 		Example: "  gasto runs state nightly-42 escalated --to on-call",
 		RunE: a.inLedger(func(ctx context.Context, args []string) error {
 			c.State = spend.State(args[1])
-			return a.showStanding(a.meter.ChangeState(ctx, a.owner(), args[0], "", c))
+			return a.showStanding(a.orders().ChangeState(ctx, a.owner(), args[0], "", c))
 		}),
 	}
 	cmd.Flags().StringVar(&c.To, "to", "", "`whom` it is escalated to")
@@ -133,14 +132,14 @@ func (a *app) changeStateCommand() *cobra.Command {
 
 func (a *app) renewCommand() *cobra.Command {
 	return a.runCommand("renew RUN", "Renew a run's lease, and ask whether it may go on", func(ctx context.Context, id string) error {
-		return a.showProgress(a.meter.Renew(ctx, a.owner(), id))
+		return a.showProgress(a.orders().Renew(ctx, a.owner(), id))
 	})
 }
 
 func (a *app) finishRunCommand() *cobra.Command {
 	var code, message string
 	cmd := a.runCommand("finish RUN", "End a run, and free what is left of its reserve", func(ctx context.Context, id string) error {
-		return a.showStanding(a.meter.Finish(ctx, a.owner(), id, code, message))
+		return a.showStanding(a.orders().Finish(ctx, a.owner(), id, code, message))
 	})
 	cmd.Flags().StringVar(&code, "error", "", "the `code` with which it failed; without one it has succeeded")
 	cmd.Flags().StringVar(&message, "message", "", "a line of `text` that says why")
@@ -150,11 +149,7 @@ func (a *app) finishRunCommand() *cobra.Command {
 func (a *app) cancelRunCommand() *cobra.Command {
 	var message string
 	cmd := a.runCommand("cancel RUN", "Cancel a run and all below it; RUN is any unique start of an id", func(ctx context.Context, prefix string) error {
-		run, err := a.reader.FindRun(ctx, a.workspace, prefix)
-		if err != nil {
-			return err
-		}
-		return a.showStanding(a.meter.Cancel(ctx, a.workspace, run, message))
+		return a.showStanding(a.orders().CancelRun(ctx, a.workspace, prefix, message))
 	})
 	cmd.Flags().StringVar(&message, "message", "", "a line of `text` that says why")
 	return cmd

@@ -25,7 +25,7 @@ func (a *app) shadowCommand() *cobra.Command {
 }
 
 func (a *app) reportShadows(ctx context.Context, q report.Query) error {
-	shadows, err := a.reader.Shadows(ctx, q)
+	shadows, err := a.answers().Shadows(ctx, q)
 	switch {
 	case err != nil:
 		return err

@@ -32,15 +32,27 @@ type answers interface {
 	Statement(ctx context.Context, workspace string, page report.StatementPage) (report.Statement, error)
 	Approvals(ctx context.Context, workspace, owner string, all bool) (report.Approvals, error)
 	Team(ctx context.Context, workspace string, now time.Time) (report.Team, error)
+	WholeBill(ctx context.Context, q report.Query) (report.UnitCosts, error)
+	Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error)
+	Savings(ctx context.Context, q report.Query, keeper report.Keeper) (*report.Savings, error)
+	Shadows(ctx context.Context, q report.Query) (*report.Shadows, error)
+	Credits(ctx context.Context, workspace string) (report.Credits, error)
+	KeysOf(ctx context.Context, workspace string) ([]report.Key, error)
+	AwaitAnswer(ctx context.Context, judge report.Judge, workspace, owner, id string, wait time.Duration) (report.Answer, error)
 }
 
 // With GASTO_URL set, a command that is in neither list is refused, so that a
 // new one never passes the local database off as the team's.
 var (
-	// These read from the server, and have no database open.
-	readsRemotely = []string{"gasto", "gasto report", "gasto runs", "gasto why", "gasto alerts", "gasto budgets", "gasto credits", "gasto limits", "gasto approvals"}
+	// These ask the server, and have no database open.
+	asksTheServer = []string{
+		"", "report", "why", "prices", "savings", "shadow", "keys", "keys list", "alerts", "alerts dismiss",
+		"budgets", "budgets set", "budgets remove", "credits", "credits add", "credits plan", "limits", "limits set", "limits lift",
+		"approvals", "approvals approve", "approvals deny", "approvals ask", "approvals wait",
+		"runs", "runs start", "runs call", "runs tool", "runs round", "runs state", "runs renew", "runs finish", "runs cancel",
+	}
 	// These, and those below them, are about this machine wherever the bill is kept.
-	staysLocal = []string{"push", "hook", "statusline", "setup", "doctor", "serve", "demo", "version", "help", "completion", cobra.ShellCompRequestCmd}
+	staysLocal = []string{"push", "hook", "statusline", "setup", "fix", "doctor", "serve", "demo", "version", "help", "completion", cobra.ShellCompRequestCmd}
 )
 
 // answers returns whoever the command reads from.
@@ -67,24 +79,24 @@ func (l localAnswers) Overview(ctx context.Context, q report.Query, keeper repor
 
 // chooseAnswers points a command at the team's server, if there is one.
 func (a *app) chooseAnswers(cmd *cobra.Command) (err error) {
-	path := cmd.CommandPath()
-	words := strings.Fields(path)
-	if cmd.Flags().Changed("unit") {
-		path += " --unit"
-	}
-	switch {
+	words := strings.Fields(cmd.CommandPath())[1:]
+	switch name := strings.Join(words, " "); {
 	case !hasTeam():
 		return nil
-	case slices.Contains(readsRemotely, path) || path == "gasto doctor" && cmd.Flags().Changed("team"):
-		if cmd.Flags().Changed("workspace") {
-			return usageError("with GASTO_URL set, the key decides the workspace; leave out --workspace")
+	case slices.Contains(asksTheServer, name) || name == "doctor" && cmd.Flag("team").Value.String() == "true":
+		if a.server, err = teamServer(); err != nil || !cmd.Flags().Changed("workspace") {
+			return err
 		}
-		a.server, err = teamServer()
+		// The commands that the server's refusals quote name their workspace.
+		key, err := a.server.OwnKey(cmd.Context())
+		if err == nil && key.Workspace != cmd.Flag("workspace").Value.String() {
+			return usageError("with GASTO_URL set, the key decides the workspace, and this one opens %s; leave out --workspace", key.Workspace)
+		}
 		return err
-	case len(words) > 1 && slices.Contains(staysLocal, words[1]):
+	case slices.Contains(staysLocal, words[0]):
 		return nil
 	}
-	return usageError("`%s` needs the database itself, and GASTO_URL names a server; run it there, or unset GASTO_URL to use this machine's database", path)
+	return usageError("`%s` needs the database itself, and GASTO_URL names a server; run it there, or unset GASTO_URL to use this machine's database", cmd.CommandPath())
 }
 
 func hasTeam() bool { return strings.TrimSpace(os.Getenv("GASTO_URL")) != "" }

@@ -11,12 +11,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/tty"
 )
 
-func (a *app) reportUnitCosts(ctx context.Context, q report.Query) error {
-	declared, err := a.home.Costs(q.Workspace)
+// WholeBill reads the fixed costs and seats from this machine's settings.
+func (l localAnswers) WholeBill(ctx context.Context, q report.Query) (report.UnitCosts, error) {
+	declared, err := l.app.home.Costs(q.Workspace)
 	if err != nil {
-		return err
+		return report.UnitCosts{}, err
 	}
-	u, err := a.reader.UnitCosts(ctx, q, declared)
+	return l.UnitCosts(ctx, q, declared)
+}
+
+func (a *app) reportUnitCosts(ctx context.Context, q report.Query) error {
+	u, err := a.answers().WholeBill(ctx, q)
 	if err != nil {
 		return err
 	} else if a.json {
@@ -33,7 +38,11 @@ func (a *app) reportUnitCosts(ctx context.Context, q report.Query) error {
 		a.drawSeats(s)
 	}
 	a.out.Line()
-	for _, note := range unitNotes(u.Bill, a.home.ConfigPath()) {
+	configPath := "the server's gasto.toml"
+	if a.server == nil {
+		configPath = a.home.ConfigPath()
+	}
+	for _, note := range unitNotes(u.Bill, configPath) {
 		a.out.Paragraph("", tty.Dim.Of(note))
 	}
 	a.caveats(u.ByModel)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -184,10 +183,6 @@ func (p *push) send(ctx context.Context) error {
 
 // Ask returns why the server's budgets and limits stop a session, or nil.
 func (c Client) Ask(ctx context.Context, q meter.Question) (*limit.Refusal, error) {
-	body, err := json.Marshal(meter.AskedOf(q))
-	if err != nil {
-		return nil, err
-	}
-	answer, err := ask[meter.Verdict](ctx, c, http.MethodPost, "/hook", body, "application/json")
+	answer, err := send[meter.Verdict](ctx, c, http.MethodPost, "/hook", meter.AskedOf(q))
 	return answer.Stop, err
 }

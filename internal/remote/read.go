@@ -11,6 +11,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/config"
 	"github.com/gasto-dev/gasto/internal/diagnose"
 	"github.com/gasto-dev/gasto/internal/report"
+	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // These methods answer as those of report.Reader do. The key decides the
@@ -146,4 +147,51 @@ func (c Client) Approvals(ctx context.Context, _, _ string, all bool) (report.Ap
 // Team says when each member was last heard from.
 func (c Client) Team(ctx context.Context, _ string, _ time.Time) (report.Team, error) {
 	return get[report.Team](ctx, c, "/team", nil)
+}
+
+// WholeBill returns a period's bill with the server's fixed costs and seats.
+func (c Client) WholeBill(ctx context.Context, q report.Query) (report.UnitCosts, error) {
+	u, err := get[report.UnitCosts](ctx, c, "/unit", filter(q))
+	if err != nil {
+		return u, err
+	}
+	q.Since, q.Until = spend.InstantOf(u.Start), spend.InstantOf(u.End)
+	tables, err := c.PagedReports(ctx, q, report.Page{}, []string{"model"})
+	if err == nil {
+		u.ByModel = tables[0]
+	}
+	return u, err
+}
+
+// Rates returns the prices of some models today, or else those that the spend was priced at.
+func (c Client) Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error) {
+	parameters := filter(q)
+	parameters["model"] = models
+	return get[report.Prices](ctx, c, "/prices", parameters)
+}
+
+// Savings returns what the policies have saved.
+func (c Client) Savings(ctx context.Context, q report.Query, _ report.Keeper) (*report.Savings, error) {
+	return get[*report.Savings](ctx, c, "/savings", filter(q))
+}
+
+// Shadows returns what the shadow runs have found.
+func (c Client) Shadows(ctx context.Context, q report.Query) (*report.Shadows, error) {
+	return get[*report.Shadows](ctx, c, "/shadow", filter(q))
+}
+
+// Credits returns the balance of credits.
+func (c Client) Credits(ctx context.Context, _ string) (report.Credits, error) {
+	return get[report.Credits](ctx, c, "/credits", nil)
+}
+
+// KeysOf returns the workspace's keys, without their secrets.
+func (c Client) KeysOf(ctx context.Context, _ string) ([]report.Key, error) {
+	list, err := get[struct{ Keys []report.Key }](ctx, c, "/keys", nil)
+	return list.Keys, err
+}
+
+// OwnKey returns what the server knows of the client's key.
+func (c Client) OwnKey(ctx context.Context) (report.Key, error) {
+	return get[report.Key](ctx, c, "/key", nil)
 }

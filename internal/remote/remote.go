@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/limit"
+	"github.com/gasto-dev/gasto/internal/meter"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/settings"
 )
@@ -40,12 +42,31 @@ type Client struct{ settings.Server }
 type problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// Errors say which values were not taken, and Stop what stands in a run's way.
+	Errors []struct{ Location, Message string } `json:"errors"`
+	Stop   *limit.Refusal                       `json:"stop"`
 }
 
-func (p problem) Error() string { return p.Detail }
+func (p problem) Error() string {
+	text := p.Detail
+	for _, e := range p.Errors {
+		text += "; " + e.Location + ": " + e.Message
+	}
+	return text
+}
 
 func (p problem) Unwrap() error {
-	return map[int]error{http.StatusBadRequest: report.ErrInvalid, http.StatusNotFound: report.ErrNotFound}[p.Status]
+	switch {
+	case p.Stop != nil:
+		return p.Stop
+	case p.Status == http.StatusBadRequest || p.Status == http.StatusUnprocessableEntity:
+		return report.ErrInvalid
+	case p.Status == http.StatusNotFound:
+		return report.ErrNotFound
+	case p.Status == http.StatusConflict:
+		return meter.ErrConflict
+	}
+	return nil
 }
 
 // Get decodes what is at a path, unless into is nil. Its errors never quote the address.
@@ -89,12 +110,12 @@ func (c Client) do(ctx context.Context, method, path string, body []byte, conten
 // ask makes a request of the API, and names the server in its errors.
 func ask[T any](ctx context.Context, c Client, method, path string, body []byte, contentType string) (answer T, err error) {
 	err = c.do(ctx, method, prefix+path, body, contentType, &answer)
-	switch {
-	case err == nil || errors.Is(err, report.ErrInvalid) || errors.Is(err, report.ErrNotFound):
+	switch refusal, refused := errors.AsType[problem](err); {
+	case err == nil || refused && refusal.Unwrap() != nil: // the same words as without a server
 		return answer, err
 	case errors.Is(err, ErrKeyRefused):
 		err = errors.New("does not know the key in GASTO_KEY, or it was revoked")
-	case errors.As(err, new(problem)):
+	case refused:
 		err = fmt.Errorf("refuses: %w", err)
 	}
 	return answer, fmt.Errorf("the server at %s %w", cmp.Or(settings.Origin(c.URL), "GASTO_URL"), err)
@@ -102,4 +123,12 @@ func ask[T any](ctx context.Context, c Client, method, path string, body []byte,
 
 func get[T any](ctx context.Context, c Client, path string, parameters url.Values) (T, error) {
 	return ask[T](ctx, c, http.MethodGet, path+"?"+parameters.Encode(), nil, "")
+}
+
+func send[T any](ctx context.Context, c Client, method, path string, body any) (answer T, err error) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return answer, err
+	}
+	return ask[T](ctx, c, method, path, text, "application/json")
 }

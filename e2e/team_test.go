@@ -271,11 +271,34 @@ func TestTheHookChecksTheServersBudgets(t *testing.T) {
 	session := newTranscript("s", time.Now()).prompt("go").call("a")
 	laptop := newHome(t).save(session).joins(s.url, s.key("agent", "--label", "user=ana"))
 	laptop.wantGoOn("PreToolUse")
-	laptop.save(session.call("b").call("c")).wantStop("ana")
+	laptop.save(session.call("b").call("c")).wantStop("only an admin can lift it")
 	s.kill()
 	answer := laptop.hook("PreToolUse")
 	if wantText(t, answer.SystemMessage, "not checked", "does not answer"); answer.Continue != nil {
 		t.Errorf("a server out of reach stopped the session: %+v", answer)
+	}
+}
+
+func TestTheHookSaysWhatTheServerCannotJudge(t *testing.T) {
+	t.Parallel()
+	s, session := newHome(t).serve(), newTranscript("s", time.Now().AddDate(0, 0, 3)).prompt("go").call("a")
+	laptop := newHome(t).save(session).joins(s.url, s.key("agent"))
+	wantText(t, laptop.hook("PreToolUse").SystemMessage, "not checked", "dated in the future")
+	laptop.save(session.steps(6, "./test.sh")).wantStop("To go on: GASTO_URL= gasto limits lift s ")
+}
+
+func TestDoctorOnALaptopAsksTheTeamsServer(t *testing.T) {
+	t.Parallel()
+	s := newHome(t).serve()
+	key := s.key("agent", "--name", "laptop-1")
+	laptop := newHome(t).joins(s.url, key)
+	s.export(key, requestEvent("s", "a", "", time.Now()))
+	eventually(t, "the doctor sees the managed telemetry", func() bool { return strings.Contains(laptop.ok("doctor"), "last arrived") })
+	wantText(t, laptop.ok("doctor"), "laptop-1")
+	s.kill()
+	o := laptop.run("doctor")
+	if wantText(t, o.stdout, "broken", "not answer"); o.status != 1 {
+		t.Errorf("exit status %d, want 1", o.status)
 	}
 }
 
@@ -305,8 +328,10 @@ func TestSetupMakesPushAutomatic(t *testing.T) {
 	if _, err := os.Stat(h.path(".claude/settings.json")); err == nil {
 		t.Error("--team changed this machine's settings")
 	}
-	wantText(t, managed, `"gasto hook || exit 1"`)
-	wantText(t, h.ok("setup", "codex", "--team", s.url), "[otel", s.url+"/v1/logs", "PUT_AN_AGENT_KEY_HERE")
+	wantText(t, managed, `"gasto hook || exit 1"`, `"OTEL_LOG_USER_PROMPTS": "0"`)
+	codex := h.run("setup", "codex", "--team", s.url)
+	wantText(t, codex.stdout, "[otel", s.url+"/v1/logs", "PUT_AN_AGENT_KEY_HERE", "log_user_prompt = false", "max_bytes = 0")
+	wantText(t, codex.stderr, `ProgramData\OpenAI\Codex\config.toml`, "commands")
 
 	h.ok("setup", "claude", "--url", s.url, "--key", s.key("agent"), "--push", "--yes")
 	h.ok("setup", "claude", "--url", s.url, "--key", key, "--yes")

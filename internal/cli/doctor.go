@@ -49,6 +49,9 @@ type examination struct {
 	arrivals report.Arrivals
 	running  string
 	logged   map[string]report.Logged
+	// team is the server in GASTO_URL, and theirs what it has had with an agent's key in GASTO_KEY.
+	team   settings.Server
+	theirs report.Arrivals
 }
 
 func (a *app) doctor(ctx context.Context) error {
@@ -89,6 +92,14 @@ func (a *app) examine(ctx context.Context) (checks []report.Check, titles map[st
 		return nil, nil, err
 	}
 
+	var servers []report.Check
+	if hasTeam() {
+		servers = append(servers, e.askTeamServer(ctx))
+	}
+	if servers == nil || e.running != "" {
+		servers = append(servers, e.server(ctx))
+	}
+
 	titles = map[string]string{"": "gasto"}
 	for _, name := range settings.Names() {
 		client, err := settings.Find(name, os.Getenv)
@@ -106,7 +117,7 @@ func (a *app) examine(ctx context.Context) (checks []report.Check, titles map[st
 			checks, titles[sender.Client] = append(checks, sender.Check(0, e.now)), sender.Client
 		}
 	}
-	return slices.Concat(checks, []report.Check{e.server(ctx)}, e.arrivals.Refusals(e.now)), titles, nil
+	return slices.Concat(checks, servers, e.arrivals.Refusals(e.now)), titles, nil
 }
 
 func (e *examination) client(ctx context.Context, client settings.Client) (checks []report.Check, err error) {

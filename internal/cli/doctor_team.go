@@ -5,10 +5,32 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/access"
 	"github.com/gasto-dev/gasto/internal/report"
+	"github.com/gasto-dev/gasto/internal/settings"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/tty"
 )
+
+// askTeamServer checks the server in GASTO_URL, and notes what it has had from this machine's key.
+func (e *examination) askTeamServer(ctx context.Context) report.Check {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	var key report.Key
+	server, err := teamServer()
+	if err == nil {
+		e.team = server.Server
+		key, err = server.OwnKey(ctx)
+	}
+	if err == nil && key.Role == access.Agent { // any other is told of every sender
+		err = server.Get(ctx, "/api/v1/doctor", &e.theirs)
+	}
+	if err != nil {
+		return report.Check{Source: "server", Health: report.Broken, Summary: err.Error(),
+			Advice: "Until that is mended, nothing is pushed and the team's budgets are not checked."}
+	}
+	return report.Check{Source: "server", Health: report.Working, Summary: fmt.Sprintf("%s knows the %s key %s", settings.Origin(server.URL), key.Role, key.Name)}
+}
 
 func (a *app) doctorTeam(ctx context.Context) error {
 	if err := a.catchUp(ctx); err != nil {

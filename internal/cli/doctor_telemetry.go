@@ -41,6 +41,8 @@ func (e *examination) telemetry(ctx context.Context, client settings.Client, exp
 		return verdict(report.Broken, fmt.Sprintf("its key, %s, is a %s's, which cannot send", key.Name, key.Role), again)
 	case export.Key != "":
 		return e.keyedTelemetry(ctx, client, export.Server, key)
+	case !e.theirs.Sender(client.ID).First.IsZero(): // by settings that an admin manages
+		return e.keyedTelemetry(ctx, client, e.team, nil)
 	case export.On && strings.TrimSuffix(export.URL, "/") == e.running && e.running != "":
 		return verdict(report.Broken, "sends to gasto without a key, and is refused", again)
 	case !sender.First.IsZero(): // by way of a collector, another shell or another machine

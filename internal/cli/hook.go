@@ -107,10 +107,14 @@ func (a *app) askFor(ctx context.Context, event *hookEvent) (refusal *limit.Refu
 		// The news that a background task has ended comes as a prompt too.
 		PersonSpoke: event.Name == "UserPromptSubmit" && event.Subagent == "" && !strings.HasPrefix(event.Prompt, "<task-notification>"),
 	}
-	if refusal, err = a.meter.Ask(ctx, spend.DefaultWorkspace, q); refusal != nil || err != nil || !hasTeam() {
-		return refusal, err
+	switch refusal, err = a.meter.Ask(ctx, spend.DefaultWorkspace, q); {
+	case !hasTeam():
+	case refusal != nil && refusal.Lift != "":
+		refusal.Lift = "GASTO_URL= " + refusal.Lift // it is this machine's, and not the server's
+	case refusal == nil && err == nil:
+		return a.askTeam(ctx, q)
 	}
-	return a.askTeam(ctx, q)
+	return refusal, err
 }
 
 // askTeam has the server judge a session, once it has the session's latest calls.
@@ -122,10 +126,16 @@ func (a *app) askTeam(ctx context.Context, q meter.Question) (*limit.Refusal, er
 	pushing, stop := context.WithTimeout(ctx, teamPatience)
 	defer stop()
 	// A budget may be spent whatever this session adds, so the question is still worth asking.
-	_, unsent := server.Push(pushing, a.meter, remote.PushOptions{Session: q.Session})
+	pushed, unsent := server.Push(pushing, a.meter, remote.PushOptions{Session: q.Session})
+	if unsent == nil && len(pushed.Refused) > 0 {
+		unsent = fmt.Errorf("the server refuses run %s: %s", pushed.Refused[0].ID, pushed.Refused[0].Reason)
+	}
 	asking, stop := context.WithTimeout(ctx, teamPatience)
 	defer stop()
 	refusal, err := server.Ask(asking, q)
+	if refusal != nil && refusal.Lift != "" {
+		refusal.Message += " This comes from the team's server, where only an admin can lift it."
+	}
 	return refusal, cmp.Or(err, unsent)
 }
 

@@ -7,10 +7,18 @@ import (
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/settings"
+	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/tty"
 )
 
 const keyToFillIn = "PUT_AN_AGENT_KEY_HERE"
+
+// managedNotes has what an admin should know before a roll-out.
+var managedNotes = map[string]string{
+	spend.Codex: "Codex exports the commands that it runs, and no setting stops that. The server drops them unread; `gasto push` alone sends no text.",
+	spend.GeminiCLI: "Gemini CLI skips the file if others can write to it or to its folders. It exports its system prompt and its command line, " +
+		"and no setting stops that. The server drops them unread; `gasto push` alone sends no text.",
+}
 
 // command returns how a client is to run gasto. Other laptops have it on their path.
 func (s *setup) command(arguments string) string {
@@ -34,7 +42,7 @@ func (a *app) printManagedSettings(s *setup, clients []string) (err error) {
 		*s.extras[settings.PushChange] = true
 	}
 	none := &settings.File{}
-	changes := []settings.Change{s.client.Telemetry(none, func(string) string { return "" }, s.server)}
+	changes := []settings.Change{s.client.Telemetry(none, func(string) string { return "" }, s.server), s.client.Discreet()}
 	for _, extra := range setupExtras {
 		if !*s.extras[extra.name] {
 			continue
@@ -51,6 +59,9 @@ func (a *app) printManagedSettings(s *setup, clients []string) (err error) {
 	a.errs.Line(tty.Plain.Sprintf("Roll this out to every laptop, as %s's managed settings:", s.client.Title))
 	for i, path := range s.client.ManagedPaths() {
 		a.errs.Line(tty.Dim.Sprintf("  %-9s", [...]string{"Linux", "macOS", "Windows"}[i]), tty.Plain.Of(path))
+	}
+	if note := managedNotes[s.client.ID]; note != "" {
+		a.errs.Paragraph("", tty.Warning.Of(note))
 	}
 	if !given {
 		a.errs.Paragraph("", tty.Plain.Of("Replace "+keyToFillIn+" with a key from `gasto keys create --role agent`. "+

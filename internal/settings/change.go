@@ -2,7 +2,6 @@ package settings
 
 import (
 	"net/url"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,7 +21,7 @@ type Change struct {
 // Edit gives one setting a value.
 type Edit struct {
 	Key Key
-	// Value is a string, a bool, or a map[string]any or []any of such values.
+	// Value is a string, a bool, an int, or a map[string]any or []any of such values.
 	Value any
 	// Append adds the value to the list at the key, after the user's own. It is
 	// for JSON alone.
@@ -72,7 +71,8 @@ func lookup(value any, key Key) (found any, ok bool) {
 	return value, true
 }
 
-func equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+// equal goes by JSON, since TOML and the journal decode a number to different types.
+func equal(a, b any) bool { return compactJSON(a) == compactJSON(b) }
 
 // Difference is one line of a preview. No secret shows in it.
 type Difference struct {

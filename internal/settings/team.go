@@ -23,6 +23,20 @@ func Push(command string, to Server) Change {
 	}}
 }
 
+// Discreet returns the change that keeps what is said out of the export. Someone
+// may have turned that on for a collector of their own, whose place the team's takes.
+func (c Client) Discreet() (change Change) {
+	switch c.ID {
+	case spend.ClaudeCode:
+		for _, name := range claudeContent {
+			change.Edits = append(change.Edits, Env(name, "0"))
+		}
+	case spend.Codex:
+		change.Edits = []Edit{{Key: Key{"otel", "log_user_prompt"}, Value: false}, {Key: Key{"otel", "log_agent_responses"}, Value: false}}
+	}
+	return change
+}
+
 // Managed returns a file of settings that has the changes and nothing else.
 func (c Client) Managed(changes []Change, asJSON bool) ([]byte, error) {
 	root := map[string]any{}
@@ -60,7 +74,7 @@ func (c Client) ManagedPaths() [3]string {
 			`C:\Program Files\ClaudeCode\managed-settings.json`,
 		}
 	case spend.Codex:
-		return [3]string{"/etc/codex/managed_config.toml", "/etc/codex/managed_config.toml", `%USERPROFILE%\.codex\managed_config.toml`}
+		return [3]string{"/etc/codex/managed_config.toml", "/etc/codex/managed_config.toml", `C:\ProgramData\OpenAI\Codex\config.toml`}
 	}
 	return [3]string{"/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json", `C:\ProgramData\gemini-cli\settings.json`}
 }

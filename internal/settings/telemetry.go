@@ -59,6 +59,9 @@ func (f *File) Variable(name string, getenv func(string) string) string {
 	return getenv(name)
 }
 
+// claudeContent has the variables that put what is said into Claude Code's export.
+var claudeContent = []string{"OTEL_LOG_USER_PROMPTS", "OTEL_LOG_ASSISTANT_RESPONSES", "OTEL_LOG_TOOL_DETAILS", "OTEL_LOG_TOOL_CONTENT", "OTEL_LOG_RAW_API_BODIES"}
+
 func claudeExport(f *File, getenv func(string) string) (e Export) {
 	variable := func(name string) string { return f.Variable(name, getenv) }
 	enabled := On(variable("CLAUDE_CODE_ENABLE_TELEMETRY"))
@@ -66,7 +69,7 @@ func claudeExport(f *File, getenv func(string) string) (e Export) {
 	e.MetricsOnly = enabled && !e.On && strings.Contains(variable("OTEL_METRICS_EXPORTER"), "otlp")
 	e.URL = cmp.Or(strings.TrimSuffix(variable("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"), logsPath), variable("OTEL_EXPORTER_OTLP_ENDPOINT"))
 	e.Key = secretIn(strings.ReplaceAll(variable("OTEL_EXPORTER_OTLP_LOGS_HEADERS")+","+variable("OTEL_EXPORTER_OTLP_HEADERS"), "%20", " "))
-	for _, name := range []string{"OTEL_LOG_USER_PROMPTS", "OTEL_LOG_TOOL_DETAILS", "OTEL_LOG_TOOL_CONTENT", "OTEL_LOG_RAW_API_BODIES"} {
+	for _, name := range claudeContent {
 		if On(variable(name)) {
 			e.Content = append(e.Content, name)
 		}
@@ -119,7 +122,7 @@ func (c Client) Telemetry(f *File, getenv func(string) string, to Server) Change
 	case spend.Codex:
 		change.Edits = []Edit{{Key: Key{"otel", "exporter"}, Value: map[string]any{"otlp-http": map[string]any{
 			"endpoint": to.URL + logsPath, "protocol": "binary", "headers": map[string]any{KeyHeader: to.Key},
-		}}}}
+		}}}, {Key: Key{"otel", "tool_result"}, Value: map[string]any{"max_bytes": 0}}} // or it sends the start of each tool's output
 		foreign = foreign && f.Get("otel", "exporter") != nil && f.Text("otel", "exporter") != "none"
 	default:
 		change.Edits = geminiTelemetry(f, to)

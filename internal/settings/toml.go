@@ -36,7 +36,7 @@ func (tomlSyntax) decode(text string) (map[string]any, error) {
 func (s tomlSyntax) show(value any) string {
 	table, ok := value.(map[string]any)
 	if !ok {
-		return compactJSON(value) // JSON's strings and booleans are TOML's too
+		return compactJSON(value) // JSON's strings, integers and booleans are TOML's too
 	}
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(table)) {

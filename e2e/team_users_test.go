@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const anasEmail = "ana@example.com"
@@ -110,4 +113,18 @@ func TestAPushCannotWrapTheSums(t *testing.T) {
 	wantStatus(t, "ten billion dollars", a, http.StatusBadRequest)
 	wantText(t, a.body, "the most that gasto counts")
 	wantUSD(t, "the bill", s.total().Cost, 0)
+}
+
+func TestOneUsersKeyCannotSpendInAnothersSessionThroughTheGateway(t *testing.T) {
+	t.Parallel()
+	g, start := newGateway(t, always(scripted.Script{Usage: spend.Usage{Input: 10_000, Output: 1000}, Text: "ok"}), ""), time.Now()
+	g.ok("limits", "set", "--max-cost", "0.17")
+	hers := newHome(t).save(newTranscript("s", start).call("a").exit(start, 3)).joins(g.url, g.key("agent", "--label", "user=ana", "--label", "team=shop"))
+	hers.ok("push")
+	g.agent = g.key("agent", "--label", "user=ben")
+	request := `{"model":"claude-sonnet-4-6","max_tokens":1000,"messages":[{"role":"user","content":"hi"}]}`
+	wantStatus(t, "his call", g.message(request, "X-Claude-Code-Session-Id", "s", "User-Agent", "claude-cli/2.1.358 (external, cli)"), http.StatusOK)
+	g.wantUnits(map[string]float64{"ana": 3, "ben": 1})
+	wantUSD(t, "her team's cost", g.by("team")["shop"].Cost, 3*unitUSD)
+	hers.wantGoOn("PreToolUse")
 }

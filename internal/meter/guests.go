@@ -70,6 +70,21 @@ func (c *claimant) seatCall(s *spend.Sighting) {
 	}
 }
 
+// seatRequest moves a guest's call through the gateway. Another's declared run is refused instead.
+func (c *claimant) seatRequest(r *Request) {
+	if r.Call.Run.Client == "" {
+		return
+	}
+	c.seatCall(&r.Call)
+	for i := range r.Runs {
+		if run := &r.Runs[i]; run.Client != "" {
+			if run.RunKey = c.seat(run.RunKey); run.Parent.Client != "" {
+				run.Parent = c.seat(run.Parent)
+			}
+		}
+	}
+}
+
 // seatBatch moves a guest's runs and calls. It leaves out their snapshots, which
 // count the host's spend too, and the suspects that turn out to be another's calls.
 func (c *claimant) seatBatch(batch spend.Batch, suspect func(*spend.Sighting) bool) spend.Batch {

@@ -62,6 +62,7 @@ func standInCost(u spend.Usage) spend.Money {
 // admit places a request's hold, or returns what stands in its way. Only a firm
 // refusal stops a run: the first may rest on holds that are yet to be booked.
 func (p *posting) admit(r *Request, hold *store.Hold, firm bool) error {
+	newClaimant(p.ledger, r.Key).seatRequest(r)
 	line, err := p.enterRuns(r)
 	if err != nil {
 		return err

@@ -61,7 +61,7 @@ func TestTheServerAnswersAsTheLaptopDid(t *testing.T) {
 		"--tz Asia/Tokyo", "report", "report --by model,key --json", "report --by hour --tz Asia/Kolkata --until 2026-12-01 --where client=codex --csv",
 		"runs --all", "runs " + run, "runs --spread", "runs --estimates", "why --all", "why " + run, "why --compare day",
 		"alerts", "budgets", "credits", "limits", "approvals --workspace default",
-		"report --unit", "report --unit --json", "prices", "prices --json gpt-5 claude-opus-5", "savings", "shadow --json",
+		"report --unit", "report --unit --json", "prices", "prices --json gpt-5 claude-opus-5", "savings", "report --by tier", "shadow --json",
 	} {
 		wantSame(t, "gasto "+command, viewer.ok(strings.Fields(command)...), s.ok(strings.Fields(command)...))
 	}

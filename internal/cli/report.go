@@ -43,7 +43,7 @@ func (a *app) reportCommand() *cobra.Command {
 			for i := range by {
 				by[i] = strings.TrimSpace(by[i])
 			}
-			if slices.Equal(by, []string{"tier"}) && page == (report.Page{}) && !asCSV && a.server == nil {
+			if slices.Equal(by, []string{"tier"}) && page == (report.Page{}) && !asCSV {
 				return a.reportTiers(cmd.Context(), q)
 			}
 			tables, err := a.answers().PagedReports(cmd.Context(), q, page, by, []string{"model"})

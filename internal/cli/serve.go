@@ -101,7 +101,7 @@ func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, er
 		log = slog.NewJSONHandler(os.Stderr, nil)
 	}
 	s := server.New(a.meter, a.reader, slog.New(log))
-	s.Costs = a.home.Costs
+	s.Costs, s.Policies = a.home.Costs, a.policies
 	api.Mount(s)
 	for _, mount := range append([]mount{receiver.Mount}, mounts...) {
 		if err := mount(ctx, s); err != nil {

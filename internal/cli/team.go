@@ -33,6 +33,7 @@ type answers interface {
 	Approvals(ctx context.Context, workspace, owner string, all bool) (report.Approvals, error)
 	Team(ctx context.Context, workspace string, now time.Time) (report.Team, error)
 	WholeBill(ctx context.Context, q report.Query) (report.UnitCosts, error)
+	ByTier(ctx context.Context, q report.Query) (*report.Tiers, error)
 	Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error)
 	Savings(ctx context.Context, q report.Query, keeper report.Keeper) (*report.Savings, error)
 	Shadows(ctx context.Context, q report.Query) (*report.Shadows, error)

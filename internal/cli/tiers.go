@@ -5,18 +5,33 @@ import (
 	"fmt"
 
 	"github.com/gasto-dev/gasto/internal/config"
+	"github.com/gasto-dev/gasto/internal/policy"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/tty"
 )
 
-// reportTiers is the report by tier, with shares and the cost on the top tier.
-func (a *app) reportTiers(ctx context.Context, q report.Query) error {
+// policies returns those of this machine's gasto.toml, as it is now.
+func (a *app) policies() (*policy.Set, error) {
 	settings, err := config.Load(a.home)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	tiers, err := a.reader.Tiers(ctx, q, a.meter, &settings.Policies)
+	return &settings.Policies, nil
+}
+
+// ByTier takes the top tiers from this machine's settings.
+func (l localAnswers) ByTier(ctx context.Context, q report.Query) (*report.Tiers, error) {
+	policies, err := l.app.policies()
+	if err != nil {
+		return nil, err
+	}
+	return l.Tiers(ctx, q, l.app.meter, policies)
+}
+
+// reportTiers is the report by tier, with shares and the cost on the top tier.
+func (a *app) reportTiers(ctx context.Context, q report.Query) error {
+	tiers, err := a.answers().ByTier(ctx, q)
 	switch {
 	case err != nil:
 		return err

@@ -170,6 +170,11 @@ func (c Client) Rates(ctx context.Context, q report.Query, models []string) (rep
 	return get[report.Prices](ctx, c, "/prices", parameters)
 }
 
+// ByTier returns the report by tier, with the cost on the server's top tiers.
+func (c Client) ByTier(ctx context.Context, q report.Query) (*report.Tiers, error) {
+	return get[*report.Tiers](ctx, c, "/tiers", filter(q))
+}
+
 // Savings returns what the policies have saved.
 func (c Client) Savings(ctx context.Context, q report.Query, _ report.Keeper) (*report.Savings, error) {
 	return get[*report.Savings](ctx, c, "/savings", filter(q))

@@ -15,6 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/access"
 	"github.com/gasto-dev/gasto/internal/bill"
 	"github.com/gasto-dev/gasto/internal/meter"
+	"github.com/gasto-dev/gasto/internal/policy"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/watch"
 )
@@ -46,6 +47,8 @@ type Server struct {
 	Patrol *watch.Patrol
 	// Costs returns what a workspace pays by the month, as it is declared now.
 	Costs func(workspace string) (bill.Declared, error)
+	// Policies returns those that are declared now.
+	Policies func() (*policy.Set, error)
 
 	keys    *keyring
 	mux     *http.ServeMux

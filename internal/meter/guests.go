@@ -88,6 +88,7 @@ func (c *claimant) seatRequest(r *Request) {
 // seatBatch moves a guest's runs and calls. It leaves out their snapshots, which
 // count the host's spend too, and the suspects that turn out to be another's calls.
 func (c *claimant) seatBatch(batch spend.Batch, suspect func(*spend.Sighting) bool) spend.Batch {
+	c.note(c.runs.seek(runsNamedIn(batch)...))
 	stored := c.callsLike(batch.Sightings, suspect)
 	batch.Sightings = slices.DeleteFunc(batch.Sightings, func(s *spend.Sighting) bool {
 		return suspect(s) && slices.ContainsFunc(stored.Match(s), func(call *spend.Call) bool { return c.anothers(&call.Labels) })
@@ -100,6 +101,18 @@ func (c *claimant) seatBatch(batch spend.Batch, suspect func(*spend.Sighting) bo
 		c.seatCall(s)
 	}
 	return batch
+}
+
+// runsNamedIn returns the runs that a batch would touch, some of them many times.
+func runsNamedIn(batch spend.Batch) (keys []spend.RunKey) {
+	for i := range batch.Runs {
+		run := &batch.Runs[i]
+		keys = append(keys, run.RunKey, run.Parent, spend.RunKey{Client: run.Client, ID: run.Scope})
+	}
+	for _, s := range batch.Sightings {
+		keys = append(keys, s.Run, spend.RunKey{Client: s.Labels[spend.Client], ID: s.Session})
+	}
+	return keys
 }
 
 // callsLike returns the stored calls that some of the sightings may belong to.

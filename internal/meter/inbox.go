@@ -189,7 +189,10 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 	for i := range batch.Runs {
 		in.claim(batch.Runs[i].RunKey, batch.Runs[i].Parent)
 	}
-	for _, snapshot := range batch.Snapshots {
+	for i, snapshot := range batch.Snapshots {
+		if i > 0 && batch.Snapshots[i-1].Run == snapshot.Run && batch.Snapshots[i-1].Epoch == snapshot.Epoch {
+			continue
+		}
 		// Counters that began together are read together.
 		twins, err := in.tx.RunsCountingFrom(int64(snapshot.Epoch))
 		in.note(err)

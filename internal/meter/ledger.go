@@ -99,11 +99,7 @@ func (l *ledger) run(rowID int64) *store.Run {
 
 // find returns a run by its key, or nil. Unlike the set's get, it makes none.
 func (l *ledger) find(key spend.RunKey) *store.Run {
-	if l.runs.byKey[key] == nil {
-		stored, err := l.tx.RunsNamed(l.workspace, []string{key.ID})
-		l.note(err)
-		l.runs.keep(stored)
-	}
+	l.note(l.runs.seek(key))
 	if row := l.runs.byKey[key]; row != nil {
 		return row.Run
 	}

@@ -67,7 +67,8 @@ type Part struct {
 	Calls     int64
 	Snapshots bool
 
-	mark store.Pushed
+	part  store.RunsPart
+	stamp int64
 }
 
 // Unsent visits what a server lacks of the default workspace, as it stands at
@@ -96,14 +97,11 @@ func (m *Meter) Unsent(ctx context.Context, server string, session spend.RunKey,
 
 // MarkSent notes that a server holds some parts.
 func (m *Meter) MarkSent(ctx context.Context, server string, parts []Part) error {
-	return m.db.Write(ctx, func(tx *store.Tx) error {
-		for _, part := range parts {
-			if err := tx.SavePushed(server, part.mark); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	held := store.Pushed{}
+	for _, p := range parts {
+		held[p.part] = p.stamp
+	}
+	return m.db.Write(ctx, func(tx *store.Tx) error { return tx.SavePushed(server, held) })
 }
 
 // ForgetSent makes everything unsent, as for a server that has lost its data.
@@ -137,8 +135,12 @@ func (p Provenance) Note(ctx context.Context, server string, keys []spend.RunKey
 			return err
 		}
 		runs = slices.DeleteFunc(runs, func(run *store.Run) bool { return run.RowID <= p.before })
-		o := outbox{tx, server, func(part Part) error { return tx.SavePushed(server, part.mark) }}
-		return cmp.Or(o.calls(runs), o.snapshots(runs))
+		held := store.Pushed{}
+		o := outbox{tx, server, func(p Part) error {
+			held[p.part] = p.stamp
+			return nil
+		}}
+		return cmp.Or(o.calls(runs), o.snapshots(runs), tx.SavePushed(server, held))
 	})
 }
 
@@ -158,32 +160,40 @@ type outbox struct {
 	visit  func(Part) error
 }
 
-func (o outbox) calls(runs []*store.Run) (err error) {
-	for i := 0; i < len(runs) && err == nil; i++ {
-		err = o.run(runs[i])
-	}
-	return err
-}
-
-// run puts a run before its calls, and its stamp after them, so that it is
+// calls puts each run before its calls, and its stamp after them, so that it is
 // looked at again until they have all been sent.
-func (o outbox) run(run *store.Run) error {
-	opening, unsent, err := o.part(run, store.RunPart, spend.Batch{Runs: []spend.Run{run.Run}})
-	if !unsent {
+func (o outbox) calls(runs []*store.Run) error {
+	held, err := o.tx.PushedRuns(o.server, runs)
+	if err != nil {
 		return err
 	}
-	closing := Part{Run: run.RunKey, mark: opening.mark}
-	opening.mark.Stamp = 0
-	if err := o.visit(opening); err != nil {
+	var changed []*store.Run
+	var openings []Part
+	for _, run := range runs {
+		opening, err := partOf(run, store.RunPart, spend.Batch{Runs: []spend.Run{run.Run}})
+		if err != nil {
+			return err
+		} else if !opening.among(held) {
+			changed, openings = append(changed, run), append(openings, opening)
+		}
+	}
+	if held, err = o.tx.PushedPages(o.server, changed); err != nil {
 		return err
 	}
-	if err := o.tx.EachPageOf(run.RowID, func(page *store.Page) error { return o.page(run, page) }); err != nil {
-		return err
-	}
-	return o.visit(closing)
+	return o.tx.EachPackedCalls(changed, func(i int, packed store.PackedCalls) error {
+		opening, closing := openings[i], openings[i]
+		opening.stamp, closing.Lines = 0, nil
+		if err := o.visit(opening); err != nil {
+			return err
+		}
+		if err := packed.EachPage(func(page *store.Page) error { return o.page(changed[i], page, held) }); err != nil {
+			return err
+		}
+		return o.visit(closing)
+	})
 }
 
-func (o outbox) page(run *store.Run, page *store.Page) error {
+func (o outbox) page(run *store.Run, page *store.Page, held store.Pushed) error {
 	var batch spend.Batch
 	var calls int64
 	for _, call := range page.Calls {
@@ -191,24 +201,23 @@ func (o outbox) page(run *store.Run, page *store.Page) error {
 			batch.Sightings, calls = slices.AppendSeq(batch.Sightings, call.Sightings), calls+1
 		}
 	}
-	part, unsent, err := o.part(run, page.ID, batch)
-	if part.Calls = calls; !unsent {
+	part, err := partOf(run, page.ID, batch)
+	if part.Calls = calls; err != nil || part.among(held) {
 		return err
 	}
 	return o.visit(part)
 }
 
 func (o outbox) snapshots(runs []*store.Run) error {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.HiddenKnown })
+	held, err := o.tx.PushedRuns(o.server, runs)
+	snapshots, snapshotsErr := o.tx.SnapshotsByRun(store.RowIDs(runs))
+	if err := cmp.Or(err, snapshotsErr); err != nil {
+		return err
+	}
 	for _, run := range runs {
-		if !run.HiddenKnown {
-			continue
-		}
-		snapshots, err := o.tx.Snapshots([]int64{run.RowID})
-		if err != nil {
-			return err
-		}
-		part, unsent, err := o.part(run, store.SnapshotsPart, spend.Batch{Snapshots: snapshots})
-		if part.Snapshots = true; unsent {
+		part, err := partOf(run, store.SnapshotsPart, spend.Batch{Snapshots: snapshots[run.RunKey]})
+		if part.Snapshots = true; err == nil && !part.among(held) {
 			err = o.visit(part)
 		}
 		if err != nil {
@@ -218,12 +227,9 @@ func (o outbox) snapshots(runs []*store.Run) error {
 	return nil
 }
 
-// part packs some of a run, and says whether the server lacks it.
-func (o outbox) part(run *store.Run, id int64, batch spend.Batch) (part Part, unsent bool, err error) {
+// partOf packs some of a run.
+func partOf(run *store.Run, id int64, batch spend.Batch) (Part, error) {
 	lines, err := parcel.Lines(batch)
-	if err != nil || lines == nil {
-		return part, false, err
-	}
 	var stamp uint64
 	for _, line := range lines {
 		stamp += xxh3.Hash(line) // a sum, so that the order of rows is of no account
@@ -231,7 +237,8 @@ func (o outbox) part(run *store.Run, id int64, batch spend.Batch) (part Part, un
 	if id == store.RunPart { // its stamp stands for its pages too
 		stamp += xxh3.HashString(strconv.FormatInt(run.Revision, 10))
 	}
-	part = Part{Run: run.RunKey, Lines: lines, mark: store.Pushed{Part: id, RunRowID: run.RowID, Stamp: int64(stamp)}}
-	held, err := o.tx.PushedStamp(o.server, id, run.RowID)
-	return part, err == nil && held != part.mark.Stamp, err
+	return Part{Run: run.RunKey, Lines: lines, part: store.RunsPart{RunRowID: run.RowID, Part: id}, stamp: int64(stamp)}, err
 }
+
+// among reports whether a part has nothing that a server lacks.
+func (p Part) among(held store.Pushed) bool { return p.Lines == nil || held[p.part] == p.stamp }

@@ -14,6 +14,7 @@ type runSet struct {
 	rows      []*runRow
 	byKey     map[spend.RunKey]*runRow
 	byRowID   map[int64]*runRow
+	sought    map[string]bool
 	latest    *store.Run // calls in a row mostly have the same run
 }
 
@@ -23,7 +24,10 @@ type runRow struct {
 }
 
 func newRunSet(tx *store.Tx, workspace string) *runSet {
-	return &runSet{tx: tx, workspace: workspace, byKey: map[spend.RunKey]*runRow{}, byRowID: map[int64]*runRow{}}
+	return &runSet{
+		tx: tx, workspace: workspace,
+		byKey: map[spend.RunKey]*runRow{}, byRowID: map[int64]*runRow{}, sought: map[string]bool{},
+	}
 }
 
 // record merges what a batch says of runs into what is known. It tells relabel
@@ -67,22 +71,27 @@ func (set *runSet) get(key spend.RunKey) (*store.Run, error) {
 	return set.latest, nil
 }
 
-// load reads the runs that are not in the set yet, and makes those that are new.
-func (set *runSet) load(keys ...spend.RunKey) error {
+// seek reads at one go those of some runs that were not looked for before.
+func (set *runSet) seek(keys ...spend.RunKey) error {
 	var missing []string
 	for _, key := range keys {
-		if key.ID != "" && set.byKey[key] == nil {
-			missing = append(missing, key.ID)
+		if key.ID != "" && set.byKey[key] == nil && !set.sought[key.ID] {
+			missing, set.sought[key.ID] = append(missing, key.ID), true
 		}
 	}
 	if missing == nil {
 		return nil
 	}
 	stored, err := set.tx.RunsNamed(set.workspace, missing)
-	if err != nil {
+	set.keep(stored)
+	return err
+}
+
+// load is seek, and makes the runs that are new.
+func (set *runSet) load(keys ...spend.RunKey) error {
+	if err := set.seek(keys...); err != nil {
 		return err
 	}
-	set.keep(stored)
 	for _, key := range keys {
 		if key.ID == "" || set.byKey[key] != nil {
 			continue

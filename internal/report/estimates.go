@@ -43,7 +43,7 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 			return err
 		}
 		published, publishErr := v.publish(runs)
-		controls, err := tx.Controls(rowIDs(runs))
+		controls, err := tx.Controls(store.RowIDs(runs))
 		for i, run := range published {
 			if control := controls[runs[i].RowID]; control != nil && control.EstimatedBy != "" {
 				rows[run.Agent] = cmp.Or(rows[run.Agent], &EstimateRow{Agent: run.Agent})

@@ -28,7 +28,7 @@ func (r *Reader) SpentUnder(ctx context.Context, workspace string, key spend.Run
 		if err != nil {
 			return err
 		}
-		controls, err := tx.Controls(rowIDs(slices.DeleteFunc(named, func(run *store.Run) bool { return run.RunKey != key })))
+		controls, err := tx.Controls(store.RowIDs(slices.DeleteFunc(named, func(run *store.Run) bool { return run.RunKey != key })))
 		for _, control := range controls {
 			tree.Calls, tree.Cost = tree.Calls-control.CarriedCalls, tree.Cost-control.CarriedCost
 		}

@@ -77,21 +77,18 @@ func (e *exporter) takes(run *store.Run, call *spend.Call) bool {
 	return true
 }
 
-func (e *exporter) runs(runs []*store.Run) (err error) {
+func (e *exporter) runs(runs []*store.Run) error {
+	counted := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.HiddenKnown })
+	snapshots, err := e.tx.SnapshotsByRun(store.RowIDs(counted))
 	for i := 0; i < len(runs) && err == nil; i++ {
-		err = e.run(runs[i])
+		err = e.run(runs[i], snapshots[runs[i].RunKey])
 	}
 	return err
 }
 
-func (e *exporter) run(run *store.Run) (err error) {
+func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
 	wanted, whole := !e.narrows() || *e.wanted.at(run.RowID), run.HiddenKnown
-	exported := Exported{Run: &run.Run}
-	if whole {
-		if exported.Snapshots, err = e.tx.Snapshots([]int64{run.RowID}); err != nil {
-			return err
-		}
-	}
+	exported := Exported{Run: &run.Run, Snapshots: snapshots}
 	if e.narrows() && exported.Snapshots != nil {
 		family, err := e.tx.Family(run.Workspace, run.RowID)
 		if err != nil {
@@ -101,7 +98,7 @@ func (e *exporter) run(run *store.Run) (err error) {
 		if err != nil {
 			return err
 		}
-		whole = !slices.ContainsFunc(append(rowIDs(below), family...), func(id int64) bool { return *e.cut.at(id) })
+		whole = !slices.ContainsFunc(append(store.RowIDs(below), family...), func(id int64) bool { return *e.cut.at(id) })
 		wanted = wanted || whole && slices.ContainsFunc(family, func(id int64) bool { return *e.wanted.at(id) })
 	}
 	if !whole {

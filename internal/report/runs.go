@@ -39,7 +39,7 @@ type Run struct {
 
 // publish works out the depths and the trees' costs of runs that were met.
 func (v *view) publish(runs []*store.Run) ([]Run, error) {
-	below, err := v.tx.Descendants(rowIDs(runs))
+	below, err := v.tx.Descendants(store.RowIDs(runs))
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (v *view) publish(runs []*store.Run) ([]Run, error) {
 }
 
 func (v *view) markWaits(runs []*store.Run, published []Run) error {
-	controls, err := v.tx.Controls(rowIDs(slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })))
+	controls, err := v.tx.Controls(store.RowIDs(slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })))
 	for i, run := range runs {
 		if control := controls[run.RowID]; control != nil && control.WaitingSince != 0 {
 			published[i].WaitingSince = control.WaitingSince.Time().In(v.Now.Location())
@@ -86,12 +86,4 @@ func (v *view) markWaits(runs []*store.Run, published []Run) error {
 		}
 	}
 	return err
-}
-
-func rowIDs(runs []*store.Run) []int64 {
-	ids := make([]int64, len(runs))
-	for i, run := range runs {
-		ids[i] = run.RowID
-	}
-	return ids
 }

@@ -6,19 +6,43 @@ const (
 	SnapshotsPart = -1
 )
 
-// Pushed says that a server holds a part of a run as it was at some stamp.
-type Pushed struct{ Part, RunRowID, Stamp int64 }
+// RunsPart names a part of a run.
+type RunsPart struct{ RunRowID, Part int64 }
 
-// PushedStamp returns the stamp at which a server holds a part of a run, or zero.
-func (tx *Tx) PushedStamp(server string, part, runRowID int64) (stamp int64, err error) {
-	err = tx.get("SELECT stamp FROM pushes WHERE server = ? AND part = ? AND run_id = ?", []any{server, part, runRowID}, &stamp)
-	return stamp, err
+// Pushed has the stamps at which a server holds some parts.
+type Pushed map[RunsPart]int64
+
+// PushedRuns returns what a server holds of runs, but for their pages.
+func (tx *Tx) PushedRuns(server string, runs []*Run) (Pushed, error) {
+	return tx.pushed("part <= 0", server, runs)
+}
+
+// PushedPages returns what a server holds of runs' pages.
+func (tx *Tx) PushedPages(server string, runs []*Run) (Pushed, error) {
+	return tx.pushed("part > 0", server, runs)
+}
+
+func (tx *Tx) pushed(condition, server string, runs []*Run) (Pushed, error) {
+	var part RunsPart
+	var stamp int64
+	held := Pushed{}
+	return held, eachIn(tx, "SELECT run_id, part, stamp FROM pushes WHERE server = ? AND "+condition+" AND run_id IN",
+		RowIDs(runs), []any{&part.RunRowID, &part.Part, &stamp}, func() error {
+			held[part] = stamp
+			return nil
+		}, server)
 }
 
 // SavePushed notes what a server holds.
-func (tx *Tx) SavePushed(server string, p Pushed) error {
-	return tx.exec("INSERT INTO pushes VALUES (?, ?, ?, ?) ON CONFLICT (server, part, run_id) DO UPDATE SET stamp = excluded.stamp",
-		server, p.Part, p.RunRowID, p.Stamp)
+func (tx *Tx) SavePushed(server string, held Pushed) error {
+	for part, stamp := range held {
+		err := tx.exec("INSERT INTO pushes VALUES (?, ?, ?, ?) ON CONFLICT (server, run_id, part) DO UPDATE SET stamp = excluded.stamp",
+			server, part.RunRowID, part.Part, stamp)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ForgetPushed forgets all that a server was known to hold.

@@ -17,6 +17,15 @@ type Run struct {
 	Revision int64
 }
 
+// RowIDs returns the ids of runs' rows.
+func RowIDs(runs []*Run) []int64 {
+	ids := make([]int64, len(runs))
+	for i, run := range runs {
+		ids[i] = run.RowID
+	}
+	return ids
+}
+
 var (
 	runColumns = slices.Concat([]string{
 		"id", "workspace", "name", "client", "scope", "parent_id", "origin", "cause", "state", "error_code",

@@ -36,6 +36,16 @@ func (tx *Tx) Snapshots(runRowIDs []int64) (snapshots []spend.Snapshot, err erro
 	return snapshots, err
 }
 
+// SnapshotsByRun is Snapshots, for runs of one workspace.
+func (tx *Tx) SnapshotsByRun(runRowIDs []int64) (map[spend.RunKey][]spend.Snapshot, error) {
+	snapshots, err := tx.Snapshots(runRowIDs)
+	byRun := map[spend.RunKey][]spend.Snapshot{}
+	for _, s := range snapshots {
+		byRun[s.Run] = append(byRun[s.Run], s)
+	}
+	return byRun, err
+}
+
 // Relate notes pairs of runs whose running totals may hold each other's calls.
 func (tx *Tx) Relate(pairs [][2]int64) error {
 	both := slices.Clone(pairs)
@@ -75,19 +85,10 @@ func (tx *Tx) Family(workspace string, runRowID int64) ([]int64, error) {
 
 // twins returns the runs whose counters began when one of these runs' did. A
 // join would pair each snapshot of a session with each other.
-func (tx *Tx) twins(workspace string, runRowIDs []int64) (twins []int64, err error) {
+func (tx *Tx) twins(workspace string, runRowIDs []int64) ([]int64, error) {
 	epochs, err := column[int64](tx, "SELECT DISTINCT epoch FROM snapshots WHERE epoch > 0 AND run_id IN", runRowIDs)
 	if err != nil {
 		return nil, err
 	}
-	var id int64
-	var theirs string
-	err = eachIn(tx, "SELECT DISTINCT r.id, r.workspace FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE s.epoch IN",
-		epochs, []any{&id, &theirs}, func() error {
-			if theirs == workspace {
-				twins = append(twins, id)
-			}
-			return nil
-		})
-	return twins, err
+	return column[int64](tx, "SELECT DISTINCT r.id FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE r.workspace = ? AND s.epoch IN", epochs, workspace)
 }

@@ -45,12 +45,13 @@ func (tx *Tx) get(query string, args []any, fields ...any) error {
 	return tx.each(query, args, fields, func() error { return nil })
 }
 
-// eachIn is each for a query that ends in IN, over any number of values.
-func eachIn[T any](tx *Tx, query string, values []T, fields []any, visit func() error) error {
-	args := make([]any, 0, maxPlaceholders)
+// eachIn is each for a query that ends in IN, over any number of values. The
+// query's other placeholders take the leading ones.
+func eachIn[T any](tx *Tx, query string, values []T, fields []any, visit func() error, leading ...any) error {
+	args := make([]any, 0, len(leading)+min(len(values), maxPlaceholders))
 	return inChunks(len(values), maxPlaceholders, func(n int) string { return query + " (" + marks(n) + ")" },
 		func(query string, from, to int) error {
-			args = args[:0]
+			args = append(args[:0], leading...)
 			for _, value := range values[from:to] {
 				args = append(args, value)
 			}
@@ -59,12 +60,12 @@ func eachIn[T any](tx *Tx, query string, values []T, fields []any, visit func() 
 }
 
 // column returns the one column that an IN query selects.
-func column[V, T any](tx *Tx, query string, values []T) (all []V, err error) {
+func column[V, T any](tx *Tx, query string, values []T, leading ...any) (all []V, err error) {
 	var value V
 	err = eachIn(tx, query, values, []any{&value}, func() error {
 		all = append(all, value)
 		return nil
-	})
+	}, leading...)
 	return all, err
 }
 

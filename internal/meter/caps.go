@@ -22,21 +22,16 @@ type ceiling struct {
 	run    *store.Run
 }
 
-type treeTotals struct {
-	cost  spend.Money
-	calls int64
-}
-
-func (l *ledger) tree(run *store.Run) treeTotals {
-	totals, known := l.trees[run.RowID]
+// tree returns the outlay of a run and all below it, as its limits count it.
+func (l *ledger) tree(run *store.Run) store.Outlay {
+	outlay, known := l.trees[run.RowID]
 	if !known {
-		var err error
-		totals.cost, totals.calls, err = l.tx.TreeTotals(run.RowID)
+		stored, err := l.tx.TreeOutlay(run.RowID)
 		l.note(err)
-		totals.cost, totals.calls = totals.cost-l.control(run).CarriedCost, totals.calls-l.control(run).CarriedCalls
-		l.trees[run.RowID] = totals
+		outlay = stored.Minus(store.Outlay{Cost: l.control(run).CarriedCost, Calls: l.control(run).CarriedCalls})
+		l.trees[run.RowID] = outlay
 	}
-	return totals
+	return outlay
 }
 
 // ceilings returns every cap on spend with these labels in these runs.
@@ -68,7 +63,7 @@ func (l *ledger) runCeilings(line []*store.Run) (all []ceiling) {
 	for i, run := range line {
 		if cost := limits[i:].Limit(limit.MaxCost); cost != limit.None || limits[i:].Limit(limit.MaxCalls) != limit.None {
 			all = append(all, ceiling{
-				name: store.RunCap(run.RowID), Cap: limit.Cap{Limit: min(spend.Money(cost), boundless), Spent: l.tree(run).cost}, run: run,
+				name: store.RunCap(run.RowID), Cap: limit.Cap{Limit: min(spend.Money(cost), boundless), Spent: l.tree(run).Cost}, run: run,
 			})
 		}
 	}

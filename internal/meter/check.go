@@ -57,7 +57,7 @@ func (m *Meter) Repair(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := missing.save(tx, newRunSet(tx, "")); err != nil {
+		if err := cmp.Or(missing.save(tx, newRunSet(tx, "")), rebuildBelow(tx)); err != nil {
 			return err
 		}
 		return m.eachLedger(tx, func(l *ledger) error { return cmp.Or(l.audit(&Audit{}), l.save()) })
@@ -91,6 +91,9 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 
 	runs, err := tx.AllRuns()
 	if err != nil {
+		return nil, err
+	}
+	if err := auditBelow(tx, runs, audit); err != nil {
 		return nil, err
 	}
 	names, workspaces := map[int64]string{}, map[string]bool{spend.DefaultWorkspace: true}

@@ -173,7 +173,7 @@ func takesOver(key *access.Key, session *store.Run, parent spend.RunKey) bool {
 // it spent so far stays under the limits that it was spent under.
 func (p *posting) carryOver(session, parent *store.Run) {
 	spent, before := p.tree(session), p.lineage(session)[1:]
-	spent.cost, spent.calls = spent.cost+p.control(session).CarriedCost, spent.calls+p.control(session).CarriedCalls
+	spent.Cost, spent.Calls = spent.Cost+p.control(session).CarriedCost, spent.Calls+p.control(session).CarriedCalls
 	session.Parent, session.ParentRowID = parent.RunKey, parent.RowID
 	p.note(p.runs.save())
 	clear(p.trees)
@@ -181,8 +181,8 @@ func (p *posting) carryOver(session, parent *store.Run) {
 		for _, run := range line {
 			control := p.edit(run)
 			// No limit is greater, and no greater amount could be read again.
-			control.CarriedCost = max(-spend.MaxMoney, min(control.CarriedCost+spend.Money(sign)*spent.cost, spend.MaxMoney))
-			control.CarriedCalls += sign * spent.calls
+			control.CarriedCost = max(-spend.MaxMoney, min(control.CarriedCost+spend.Money(sign)*spent.Cost, spend.MaxMoney))
+			control.CarriedCalls += sign * spent.Calls
 		}
 	}
 	p.coverHolds()

@@ -67,7 +67,7 @@ func (h *hearing) hear(q Question) {
 	h.session.Labels = h.session.Labels.Or(q.Labels)
 	control, line := h.control(h.session), h.lineage(h.session)
 	if q.PersonSpoke {
-		control.SpokeAt, control.Attended, control.Halted, h.changed = h.now, h.tree(h.session).calls, 0, true
+		control.SpokeAt, control.Attended, control.Halted, h.changed = h.now, h.tree(h.session).Calls, 0, true
 	}
 	h.control(line[len(line)-1]).Unattended = h.unattended(h.limits(line).Limit(limit.MaxUnattended))
 
@@ -88,7 +88,7 @@ func (h *hearing) hear(q Question) {
 // unattended counts the calls since a person spoke. Totals give a count that is
 // too high if the hook missed a prompt, so the calls are read before it stops a run.
 func (h *hearing) unattended(most int64) int64 {
-	control, total := h.control(h.session), h.tree(h.session).calls
+	control, total := h.control(h.session), h.tree(h.session).Calls
 	if total-control.Attended < most {
 		return total - control.Attended
 	}

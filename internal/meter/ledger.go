@@ -27,7 +27,7 @@ type ledger struct {
 	runs     *runSet
 	controls map[int64]*store.Control
 	edited   map[int64]bool
-	trees    map[int64]treeTotals
+	trees    map[int64]store.Outlay
 	accounts map[store.Account]*account
 	periods  map[*limit.Budget]period
 }
@@ -37,7 +37,7 @@ type account struct{ amount, saved spend.Money }
 func openLedger(tx *store.Tx, workspace string, now spend.Instant) *ledger {
 	l := &ledger{
 		tx: tx, workspace: workspace, now: now, runs: newRunSet(tx, workspace),
-		controls: map[int64]*store.Control{}, edited: map[int64]bool{}, trees: map[int64]treeTotals{},
+		controls: map[int64]*store.Control{}, edited: map[int64]bool{}, trees: map[int64]store.Outlay{},
 		accounts: map[store.Account]*account{}, periods: map[*limit.Budget]period{},
 	}
 	if l.Ledger, l.err = tx.Ledger(workspace); l.err != nil {

@@ -131,7 +131,7 @@ func (l *ledger) overLimit(line []*store.Run, c course) obstacle {
 		}
 		if limits[i:].Limit(limit.MaxCalls) != limit.None {
 			flying := int64(l.account(store.RunCap(run.RowID).Flying()).amount)
-			o = cmp.Or(o, over(run, limits[i:], limit.MaxCalls, l.tree(run).calls+flying+c.calls))
+			o = cmp.Or(o, over(run, limits[i:], limit.MaxCalls, l.tree(run).Calls+flying+c.calls))
 		}
 	}
 	return o

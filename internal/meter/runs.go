@@ -139,7 +139,11 @@ func (set *runSet) add(row *runRow) {
 }
 
 // save writes the runs that are new or have changed.
-func (set *runSet) save() (err error) {
+func (set *runSet) save() error {
+	err := set.passUp()
+	if err != nil {
+		return err
+	}
 	for _, row := range set.rows {
 		switch {
 		case row.saved.RowID == 0:

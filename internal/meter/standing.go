@@ -42,7 +42,7 @@ func (l *ledger) describe(run *store.Run, s *Standing) {
 	control := l.control(run)
 	s.ID, s.State, s.GoOn = run.ID, run.StateAt(l.now), s.Stop == nil
 	s.Cost, s.Unpriced, s.Reserve = run.Totals.Cost, run.Totals.UnpricedCalls, control.Reserve
-	s.TreeCost = l.tree(run).cost
+	s.TreeCost = l.tree(run).Cost
 	if control.EstimatedBy != "" {
 		s.Estimate = new(control.Estimate)
 	}

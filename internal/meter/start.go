@@ -193,7 +193,7 @@ func (l *ledger) estimate(agent string) (mean spend.Money, known bool) {
 	var sum, n spend.Money
 	for _, run := range history {
 		if run.StateAt(l.now) == spend.Succeeded && n < estimateRuns {
-			sum, n = sum+l.tree(run).cost, n+1
+			sum, n = sum+l.tree(run).Cost, n+1
 		}
 	}
 	return sum / max(n, 1), n > 0

@@ -170,16 +170,6 @@ func flag(set bool) int64 {
 	return 0
 }
 
-// TreeTotals returns the cost and the calls of a run and all below it.
-func (tx *Tx) TreeTotals(rowID int64) (cost spend.Money, calls int64, err error) {
-	err = tx.get(`WITH RECURSIVE tree (id) AS (
-			SELECT id FROM runs WHERE id = ?
-			UNION SELECT r.id FROM tree JOIN runs r ON r.parent_id = tree.id AND r.parent_id > 0
-		) SELECT COALESCE(SUM(cost), 0), COALESCE(SUM(calls), 0) FROM runs WHERE id IN (SELECT id FROM tree)`,
-		[]any{rowID}, (*int64)(&cost), &calls)
-	return cost, calls, err
-}
-
 // LatestRunsOf returns an agent's latest runs, the newest first.
 func (tx *Tx) LatestRunsOf(workspace, agent string, limit int) ([]*Run, error) {
 	return tx.runsWhere("r.workspace = ? AND r.agent = ? AND r.agent <> '' ORDER BY r.id DESC LIMIT ?", workspace, agent, limit)

@@ -42,6 +42,13 @@ CREATE UNIQUE INDEX runs_by_name ON runs (name, workspace, client, scope);
 CREATE INDEX runs_by_agent ON runs (workspace, agent, id) WHERE agent <> '';
 CREATE INDEX runs_by_parent ON runs (parent_id) WHERE parent_id > 0;
 
+-- What all the runs below a run have spent, so that its limits are checked in constant time.
+CREATE TABLE below (
+    run_id INTEGER PRIMARY KEY,
+    cost   INTEGER NOT NULL,
+    calls  INTEGER NOT NULL
+);
+
 -- A page holds calls of one run that arrived together, packed as codec.go says.
 CREATE TABLE pages (
     id     INTEGER PRIMARY KEY,

@@ -98,7 +98,7 @@ func exitStatus(err error) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := a.overviewCommand()
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, thisBuild().String()
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "write JSON")
 	for _, command := range commands {
 		root.AddCommand(command(a))

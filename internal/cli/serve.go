@@ -100,7 +100,7 @@ func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, er
 	if a.json {
 		log = slog.NewJSONHandler(os.Stderr, nil)
 	}
-	s := server.New(a.meter, a.reader, slog.New(log))
+	s := server.New(a.meter, a.reader, server.NewLog(log))
 	s.Costs, s.Policies = a.home.Costs, a.policies
 	api.Mount(s)
 	for _, mount := range append([]mount{receiver.Mount}, mounts...) {

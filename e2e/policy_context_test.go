@@ -63,6 +63,9 @@ func TestSideCallsThatResendTheConversationShareItsCache(t *testing.T) {
 			t.Errorf("with %s the side calls cost $%.4f, and without it $%.4f", setting, got, was)
 		}
 		wantNear(t, "the saving measured with "+setting, g.saving(), plain.total().Cost-g.total().Cost)
+		if strings.HasPrefix(setting, "tier") {
+			wantNear(t, "the bill foreseen", plain.whatIf("[[policy]]\n"+setting).After, g.total().Cost)
+		}
 	}
 }
 

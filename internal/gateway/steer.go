@@ -72,17 +72,11 @@ func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, 
 // planFor returns the parts of the policies that apply to this one request.
 func (x *exchange) planFor(request *wire.Request, admission *meter.Request) (policy.Plan, error) {
 	labels, err := x.meter.LabelsWithin(x.r.Context(), admission)
-	// A side call with the agent's tools and history lives off the conversation's
-	// cache. Sent whole, or to the model that it names, it would find none.
-	follows := (&spend.Call{Sighting: admission.Call}).Side() && request.Tools > 0 && request.Messages > 1
-	if follows {
-		labels[spend.Purpose] = spend.PurposeMain
-	}
-	plan := x.provider.Policies.For(x.provider.Name, &labels)
+	plan := x.provider.Policies.For(x.provider.Name, &labels, request.Tools > 0 && request.Messages > 1)
 	if !edit.Converses(request) {
 		plan = policy.Plan{Retry: plan.Retry}
 	}
-	if follows || plan.Shadow != nil && rand.Float64() >= plan.Shadow.Sample {
+	if plan.Shadow != nil && rand.Float64() >= plan.Shadow.Sample {
 		plan.Shadow = nil
 	}
 	return plan, err

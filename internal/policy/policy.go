@@ -51,8 +51,9 @@ func (s *Set) Of(provider string) *Set {
 }
 
 // For returns the plan for a call. Each part comes from the narrowest rule that
-// has it, and among equals from the last.
-func (s *Set) For(provider string, labels *spend.Labels) (plan Plan) {
+// has it, and among equals from the last. resends says that the call sends the
+// conversation again, whatever its purpose.
+func (s *Set) For(provider string, labels *spend.Labels, resends bool) (plan Plan) {
 	for narrowness := range 5 {
 		for i := range s.Rules {
 			if r := &s.Rules[i]; r.narrowness() == narrowness && r.Holds(provider, labels) {
@@ -60,9 +61,12 @@ func (s *Set) For(provider string, labels *spend.Labels) (plan Plan) {
 			}
 		}
 	}
-	// A client has chosen the model and the context of its own errands with care.
-	if (&spend.Call{Sighting: spend.Sighting{Labels: *labels}}).Side() {
-		return Plan{Retry: plan.Retry}
+	switch {
+	case !(&spend.Call{Sighting: spend.Sighting{Labels: *labels}}).Side():
+	case resends: // it lives off the conversation's cache, and must go where and as that goes
+		plan.Shadow = nil
+	default: // a client has chosen the model and the context of its own errands with care
+		plan = Plan{Retry: plan.Retry}
 	}
 	return plan
 }

@@ -27,7 +27,7 @@ func TestEachPartComesFromTheNarrowestRule(t *testing.T) {
 		{spend.Agent: "a", spend.Task: "hard"}: Premium,
 		{spend.Agent: "a", spend.Purpose: "title"}: NoTier,
 	} {
-		if got := set.For("p", &labels); got != (Plan{Tier: tier, Retry: retry}) {
+		if got := set.For("p", &labels, false); got != (Plan{Tier: tier, Retry: retry}) {
 			t.Errorf("%v: %+v, want %s", labels, got, tier)
 		}
 	}

@@ -23,7 +23,8 @@ func (f *Forecaster) courseOf(c *replay.Call, run *Run) (course course) {
 	}
 	labels, set := c.Labels.Within(&run.Labels), &f.proposal.Policies
 	provider := set.ProviderOf(&labels, f.book)
-	course.Plan = set.For(provider, &labels)
+	resends := c.Usage.CacheRead > 0 && c.Previous >= 0 && c.Labels[spend.Model] == f.run.Calls[c.Previous].Labels[spend.Model]
+	course.Plan = set.For(provider, &labels, resends)
 	if policy.Trimmed.In(labels[spend.Policy]) {
 		course.Context = nil // what was taken out already cannot be put back
 	}

@@ -81,6 +81,9 @@ func describeGrowth(f *Finding, cases []runCause, _ []*Profile) {
 		peak, sizes = max(peak, c.Tokens), append(sizes, c.Growth.CompactAt)
 	}
 	at, rule := median(sizes), cases[0].Growth.Compaction
+	if !cases[0].run.codingClient() { // a program's author is given the dearest run's rule
+		at = rule.Limit
+	}
 	f.Basis = Estimated
 	f.Summary = fmt.Sprintf("The context grew to as much as %s in %s, and every call paid for all of it. Compacting at %s would have paid.",
 		tokens(peak), several(len(cases), "run"), tokens(at))

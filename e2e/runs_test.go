@@ -108,3 +108,15 @@ func TestStatusLine(t *testing.T) {
 	wantText(t, h.pipe(session, "statusline", "--tz", zone).stdout, "$0.18 this run · $0.18 today")
 	wantText(t, h.pipe(`{"session_id":"unborn"}`, "statusline", "--tz", zone).stdout, "$0.00 this run · $0.18 today")
 }
+
+func TestATreeWithAnUnpricedChildCostsMoreThanItShows(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	h.write("calls.csv", `id,run_id,parent_run_id,timestamp,model,input_tokens,output_tokens
+1,top,,2026-12-01T10:00:00Z,claude-sonnet-4-6,1000000,0
+2,helper,top,2026-12-01T10:01:00Z,nobodys-model,1000000,0
+`)
+	h.ok("import", h.path("calls.csv"))
+	wantText(t, h.ok("runs", "top"), "$3.00+ in 2 runs")
+	wantText(t, h.ok("runs"), "$3.00+")
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/phrase"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/sheet"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -154,8 +155,8 @@ func (a *app) drawRuns(list report.RunList) {
 	delegated := false
 	for _, run := range list.Runs {
 		tree := ""
-		if run.TreeCost != run.Cost {
-			tree, delegated = run.TreeCost.String(), true
+		if run.TreeCost != run.Cost || run.TreeUnpriced != run.Unpriced {
+			tree, delegated = phrase.TreeCost(run), true
 		}
 		table.Row(
 			tty.Accent.Of(short[run.ID]), tty.Plain.Of(run.Started.Format("2006-01-02 15:04")),

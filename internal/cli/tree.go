@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/phrase"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/tty"
 )
@@ -18,7 +19,7 @@ func (a *app) drawTree(runs []report.FullRun, allTools bool) {
 	top := runs[0]
 	about := []string{top.Started.Format("2 Jan 2006 15:04"), cmp.Or(top.Project, "no project")}
 	if len(runs) > 1 {
-		about = append(about, top.TreeCost.String()+" in "+count(int64(len(runs)), "run"))
+		about = append(about, phrase.TreeCost(top.Run)+" in "+count(int64(len(runs)), "run"))
 	}
 	if top.Parent != nil {
 		about = append(about, "child of "+*top.Parent)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/diagnose"
+	"github.com/gasto-dev/gasto/internal/phrase"
 	"github.com/gasto-dev/gasto/internal/report"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/tty"
@@ -47,7 +48,7 @@ func (w whyPage) story(s *report.RunStory) {
 	run := &s.Run
 	title := fmt.Sprintf("Run %s cost %s in %s", run.ID, runCost(*run), count(run.Calls, "call"))
 	if run.TreeCost != run.Cost {
-		title += fmt.Sprintf(", and %s with the runs below it", run.TreeCost)
+		title += fmt.Sprintf(", and %s with the runs below it", phrase.TreeCost(*run))
 	}
 	w.heading(title)
 	w.text("", tty.Dim.Of(strings.Join([]string{

@@ -61,6 +61,11 @@ func Cost(cost, estimated spend.Money, unpriced bool) string {
 // SumCost is Cost for a sum.
 func SumCost(sum report.Sum) string { return Cost(sum.Cost, sum.Estimated, sum.UnpricedCalls > 0) }
 
+// TreeCost is Cost for a run and all below it.
+func TreeCost(run report.Run) string {
+	return Cost(run.TreeCost, run.TreeEstimated, run.TreeUnpriced > 0)
+}
+
 // Hidden writes hidden spend, which is unknown where it is nil.
 func Hidden(hidden *spend.Money) string {
 	if hidden == nil {

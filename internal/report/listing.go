@@ -33,7 +33,12 @@ func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (lis
 		delete(q.Where, access.KeyAttribute)
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		_, lists, err := newView(tx, q).runLists(choice)
+		v := newView(tx, q)
+		costs, err := v.costsByRun()
+		if err != nil {
+			return err
+		}
+		lists, err := v.runLists(costs, choice)
 		if err != nil {
 			return err
 		}
@@ -51,37 +56,42 @@ func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (lis
 	return list, err
 }
 
-// SpreadAndRuns is Spread and several lists of ChosenRuns, for the price of one.
-func (r *Reader) SpreadAndRuns(ctx context.Context, q Query, choices ...RunChoice) (spread *Spread, lists []RunList, err error) {
-	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
-		var costs *byRun[selectedCost]
-		if costs, lists, err = v.runLists(choices...); err != nil {
-			return err
-		}
-		spread = v.spreadOf(costs)
-		return v.index.Err()
-	})
-	return spread, lists, err
+// RunsSurvey is a Spread, a report by model and some lists of runs.
+type RunsSurvey struct {
+	Spread  *Spread
+	ByModel *Table
+	Lists   []RunList
 }
 
-func (v *view) runLists(choices ...RunChoice) (costs *byRun[selectedCost], lists []RunList, err error) {
+// SurveyRuns answers all that for the price of one.
+func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) (s RunsSurvey, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		v, whole, byModel := newView(tx, q), newGrouping(&q), newGrouping(&q, "model")
+		costs, err := v.costsByRun(whole, byModel)
+		if err != nil {
+			return err
+		}
+		s.Spread, s.ByModel = v.spreadOf(costs), byModel.table(whole.total(), Page{})
+		s.Lists, err = v.runLists(costs, choices...)
+		return err
+	})
+	return s, err
+}
+
+func (v *view) runLists(costs *byRun[selectedCost], choices ...RunChoice) (lists []RunList, err error) {
 	for _, choice := range choices {
 		if err := choice.check(); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-	}
-	if costs, err = v.costsByRun(); err != nil {
-		return nil, nil, err
 	}
 	for _, l := range v.shortlists(costs, choices) {
 		list, err := v.runList(l)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		lists = append(lists, list)
 	}
-	return costs, lists, v.index.Err()
+	return lists, v.index.Err()
 }
 
 // selectRuns returns the runs that ChosenRuns would list on all pages.

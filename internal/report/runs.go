@@ -30,6 +30,9 @@ type Run struct {
 	ForkedFrom string        `json:"forked_from,omitempty"`
 	Started    time.Time     `json:"started_at"`
 	Ended      time.Time     `json:"last_active_at"`
+	// These are to TreeCost what Estimated and Unpriced are to Cost.
+	TreeEstimated spend.Money `json:"tree_estimated_usd"`
+	TreeUnpriced  int64       `json:"tree_unpriced_calls"`
 	// WaitingSince is set while the run waits, and Overdue once that is too long.
 	WaitingSince time.Time `json:"waiting_since,omitzero" required:"false"`
 	Overdue      bool      `json:"overdue,omitempty"`
@@ -46,10 +49,15 @@ func (v *view) publish(runs []*store.Run) ([]Run, error) {
 	if err := v.meet(below); err != nil {
 		return nil, err
 	}
-	treeCosts := map[int64]spend.Money{}
+	type treeCost struct {
+		cost, estimated spend.Money
+		unpriced        int64
+	}
+	trees := map[int64]treeCost{}
 	for _, run := range v.runs {
 		climb(run.RowID, func(rowID int64) int64 {
-			treeCosts[rowID] += run.Totals.Cost
+			tree, own := trees[rowID], &run.Totals
+			trees[rowID] = treeCost{tree.cost + own.Cost, tree.estimated + own.Estimated, tree.unpriced + own.UnpricedCalls}
 			return v.whole(rowID).ParentRowID
 		})
 	}
@@ -61,10 +69,11 @@ func (v *view) publish(runs []*store.Run) ([]Run, error) {
 		if root.HiddenKnown || run.HiddenKnown {
 			known = 1
 		}
-		sum := newSum(run.Totals, 1, known)
+		sum, tree := newSum(run.Totals, 1, known), trees[run.RowID]
 		published[i] = Run{
 			ID: run.ID, Depth: depth, Trigger: run.Trigger, State: run.StateAt(spend.InstantOf(v.Now)),
-			Cost: sum.Cost, TreeCost: treeCosts[run.RowID], Hidden: sum.Hidden, Estimated: sum.Estimated,
+			Cost: sum.Cost, Hidden: sum.Hidden, Estimated: sum.Estimated,
+			TreeCost: tree.cost, TreeEstimated: tree.estimated, TreeUnpriced: tree.unpriced,
 			Calls: sum.Calls, Unpriced: sum.UnpricedCalls, Tokens: sum.Tokens,
 			Client: run.Client, Agent: run.Labels[spend.Agent], Project: run.Labels[spend.Project],
 			ErrorCode: run.ErrorCode, ForkedFrom: run.Origin.ID,

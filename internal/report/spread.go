@@ -67,11 +67,15 @@ type selectedCost struct {
 	any  bool
 }
 
-func (v *view) costsByRun() (*byRun[selectedCost], error) {
+// costsByRun also fills some groupings, which need no more of a run than its labels.
+func (v *view) costsByRun(also ...*grouping) (*byRun[selectedCost], error) {
 	selected := &byRun[selectedCost]{}
 	return selected, v.scan(nil, func(l *line) {
 		own := selected.at(l.run.RowID)
 		*own = selectedCost{own.cost + l.totals.Cost, true}
+		for _, g := range also {
+			g.add(l)
+		}
 	})
 }
 

@@ -25,7 +25,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"duration": phrase.Duration, "findingCost": phrase.FindingCost, "hidden": phrase.Hidden, "percent": phrase.Percent,
 		"shortID": phrase.ShortID, "sumCost": phrase.SumCost, "cost": phrase.Cost, "verdict": phrase.Verdict, "trial": phrase.OfTrial,
 		"listPrices": func() string { return phrase.ListPrices },
-		"runCost":    runCost, "treeCost": treeCost, "label": label, "spoken": spoken, "prose": prose, "share": share,
+		"runCost":    runCost, "treeCost": phrase.TreeCost, "label": label, "spoken": spoken, "prose": prose, "share": share,
 		"part":   func(part, whole spend.Money) place { return placeOf(part.USD(), whole.USD()) },
 		"millis": func(n int64) string { return millis(time.Duration(n) * time.Millisecond) },
 		"int64":  func(n int) int64 { return int64(n) },
@@ -89,8 +89,6 @@ func share(part float64) string {
 }
 
 func runCost(r report.Run) string { return phrase.Cost(r.Cost, r.Estimated, r.Unpriced > 0) }
-
-func treeCost(r report.Run) string { return phrase.Cost(r.TreeCost, r.Estimated, r.Unpriced > 0) }
 
 func millis(d time.Duration) string {
 	if d < time.Second {

@@ -64,18 +64,15 @@ func (p *runsPage) choice() report.RunChoice {
 
 func (p *runsPage) list(q report.Query) error {
 	choice := p.choice()
-	spread, lists, err := p.site.Reader.SpreadAndRuns(p.ctx, q, choice,
+	survey, err := p.site.Reader.SurveyRuns(p.ctx, q, choice,
 		report.RunChoice{State: "waiting", Page: report.Page{Limit: topWaiting}},
 		report.RunChoice{ByCost: true, Page: report.Page{Limit: dearestDots}},
 		report.RunChoice{Page: report.Page{Limit: latestDots}})
 	if err != nil {
 		return err
 	}
-	byModel, err := p.site.Reader.Report(p.ctx, q, "model")
-	if err != nil {
-		return err
-	}
-	p.Total, p.Caveats = byModel.Total, phrase.Caveats(byModel)
+	spread, lists := survey.Spread, survey.Lists
+	p.Total, p.Caveats = survey.ByModel.Total, phrase.Caveats(survey.ByModel)
 	p.Runs, p.Pager, p.Waiting = lists[0].Runs, p.pager(choice.Page, lists[0].Count), lists[1].Runs
 	p.Spread, p.Chart = spread, p.costAgainstLength(lists[2].Runs, lists[3].Runs, lists[0].Count)
 	p.TokenBands, p.CostBands = bandsOf(spread)

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 func FuzzConfig(f *testing.F) {
@@ -14,5 +17,33 @@ func FuzzConfig(f *testing.F) {
 		if _, err := d.config(); err != nil && !strings.Contains(err.Error(), d.path) {
 			t.Fatalf("the error names no place: %v", err)
 		}
+	})
+}
+
+// An edit of the last price changes that alone, or else leaves a file that is refused.
+func FuzzPriceEdit(f *testing.F) {
+	f.Add("# mine\r\n[[ price ]] # why\r\nmodel = 'a'\r\n'input' = 1.5 # and why\r\n\r\n[[discount]]\r\npercent = 10")
+	f.Add("[[price]]\nmodel = \"\"\"\nb\"\"\"\noutput = 2\n[[price]]\nmodel = 'c'\ninput = 1\noutput = 3\n[alerts]\nmin_usd = 5\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		d := &document{path: "gasto.toml", text: []byte(text)}
+		want, err := d.config()
+		if err != nil || len(want.Overrides.Prices) == 0 {
+			return
+		}
+		compare := func(edit string, err error) (refused bool) {
+			got, readErr := d.config()
+			if err == nil && readErr == nil && !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s left %q", edit, d.text)
+			}
+			return err != nil || readErr != nil
+		}
+		prices, last := &want.Overrides.Prices, len(want.Overrides.Prices)-1
+		if (*prices)[last].Output = new(7 * spend.Dollar); compare("a new rate", d.put(priceKey, last, []setting{{"output", "7"}})) {
+			return
+		}
+		if *prices = (*prices)[:last]; last == 0 {
+			*prices = nil
+		}
+		compare("a removal", d.remove(priceKey, last))
 	})
 }

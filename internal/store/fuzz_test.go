@@ -3,6 +3,8 @@ package store
 import (
 	"bytes"
 	"testing"
+
+	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 func FuzzPage(f *testing.F) {
@@ -17,6 +19,39 @@ func FuzzPage(f *testing.F) {
 		packed := packCalls(nil, calls)
 		if again, err := unpackCalls(string(packed)); err != nil || !bytes.Equal(packCalls(nil, again), packed) {
 			t.Fatalf("calls that were read do not survive their page: %v", err)
+		}
+	})
+}
+
+// Whatever the bytes of a pack or a hold, they are read or else called damaged.
+func FuzzPack(f *testing.F) {
+	run := &Run{RowID: 1, Workspace: "default", Run: spend.Run{RunKey: spend.RunKey{ID: "run"}, Labels: spend.Labels{spend.User: "user"}}}
+	for _, part := range packRuns([]*Run{run}) {
+		f.Add(part)
+	}
+	f.Add((&Stretch{Rollups: []Rollup{{Totals: spend.Totals{Calls: 1}}}, Labels: []spend.Labels{run.Labels}}).pack())
+	hold := codec{packer: packer{out: []byte{pageFormat}}, before: &noSighting}
+	hold.hold(&Hold{Caps: []CapName{CreditsCap}, Loans: []Loan{{1, 2}}, Sightings: []spend.Sighting{randomCalls(1)[0].Sighting}})
+	f.Add(hold.out)
+
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if hold, err := (&holdRow{packed: string(body)}).unpack(); (hold == nil) == (err == nil) {
+			t.Fatalf("the hold is %+v, with %v", hold, err)
+		}
+		var s Stretch
+		g := openGlossary(string(body))
+		if g.stretch(&s); !g.damaged {
+			for _, r := range s.Rollups {
+				_ = s.Labels[r.LabelsID] // as a report does
+			}
+		}
+		if part, err := openRunPart(string(body)); err == nil {
+			x := RunIndex{blocks: []*runBlock{{part, part, part, part}}}
+			for rowID := range int64(blockRuns) {
+				if x.Read(rowID, WholeRun, &Run{}) && x.Err() != nil {
+					t.Fatalf("run %d was read from a damaged pack", rowID)
+				}
+			}
 		}
 	})
 }

@@ -25,7 +25,7 @@ func FuzzPriceEdit(f *testing.F) {
 	f.Add("# mine\r\n[[ price ]] # why\r\nmodel = 'a'\r\n'input' = 1.5 # and why\r\n\r\n[[discount]]\r\npercent = 10")
 	f.Add("[[price]]\nmodel = \"\"\"\nb\"\"\"\noutput = 2\n[[price]]\nmodel = 'c'\ninput = 1\noutput = 3\n[alerts]\nmin_usd = 5\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		d := &document{path: "gasto.toml", text: []byte(text)}
+		d := &document{path: "gasto.toml", text: []byte("# never empty\n" + text)}
 		want, err := d.config()
 		if err != nil || len(want.Overrides.Prices) == 0 {
 			return

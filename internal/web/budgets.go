@@ -29,7 +29,9 @@ type budgetsPage struct {
 	Credits   report.Statement
 	// TopUpID makes a form that is sent twice add its credits once.
 	TopUpID string
-	Keys    []report.Key
+	// Keys has the newest of those that are live, and OlderKeys counts the rest.
+	Keys      []report.Key
+	OlderKeys int64
 	// Secret is that of a key which was just made.
 	Secret string
 }
@@ -79,6 +81,8 @@ func (v *visit) showBudgets(status int, secret string) error {
 	}
 	slices.Reverse(p.Credits.Lines)
 	p.Keys = slices.DeleteFunc(p.Keys, func(k report.Key) bool { return k.Revoked != nil })
+	slices.SortStableFunc(p.Keys, func(a, b report.Key) int { return b.Created.Compare(a.Created) })
+	p.Keys, p.OlderKeys = first(p.Keys, pageRows), int64(max(len(p.Keys)-pageRows, 0))
 	v.render(status, "budgets", "Budgets and credits", p)
 	return nil
 }

@@ -112,6 +112,9 @@ func runsNamedIn(batch spend.Batch) (keys []spend.RunKey) {
 	for _, s := range batch.Sightings {
 		keys = append(keys, s.Run, spend.RunKey{Client: s.Labels[spend.Client], ID: s.Session})
 	}
+	for i := range batch.Snapshots {
+		keys = append(keys, batch.Snapshots[i].Run)
+	}
 	return keys
 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
+// callsDerivedTogether lets small families share their queries, and keeps few calls in memory.
+const callsDerivedTogether = 1024
+
 // relate stores the snapshots, and which sessions share the changed calls. It
 // returns the sessions that changed, each with the time of its earliest change.
 func (p *posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Instant, error) {
@@ -74,66 +77,82 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		}
 	}
 
-	slices.Sort(due)
-	done := map[int64]bool{}
-	for _, rowID := range due {
-		if done[rowID] {
+	families, err := p.tx.Families(p.workspace, due)
+	if err != nil {
+		return err
+	}
+	if _, err := p.runs.withRowIDs(slices.Concat(families...)); err != nil {
+		return err
+	}
+	for from, to, calls := 0, 1, int64(0); to <= len(families); to++ {
+		for _, rowID := range families[to-1] {
+			calls += p.run(rowID).Totals.Calls + 1
+		}
+		if calls < callsDerivedTogether && to < len(families) {
 			continue
 		}
-		family, err := p.tx.Family(p.workspace, rowID)
-		if err != nil {
+		if err := p.deriveFamilies(families[from:to]); err != nil {
 			return err
 		}
-		for _, member := range family {
-			done[member] = true
-		}
-		if err := p.deriveFamily(family); err != nil {
-			return err
-		}
+		from, calls = to, 0
 	}
 	return p.flush()
 }
 
-func (p *posting) deriveFamily(rowIDs []int64) error {
-	members, err := p.runs.withRowIDs(rowIDs)
+// deriveFamilies reads all that some families have, with one query of each kind.
+func (p *posting) deriveFamilies(families [][]int64) error {
+	familyOf, members := map[int64]int{}, slices.Concat(families...)
+	for i, family := range families {
+		for _, rowID := range family {
+			familyOf[rowID] = i
+		}
+	}
+	snapshots, err := p.tx.SnapshotsByRun(members)
 	if err != nil {
 		return err
 	}
-	snapshots, err := p.tx.Snapshots(rowIDs)
+	below, err := p.tx.Descendants(members)
 	if err != nil {
 		return err
 	}
-	below, err := p.tx.Descendants(rowIDs)
-	if err != nil {
-		return err
-	}
-	trees := slices.Clone(rowIDs)
 	for _, run := range below {
-		trees = append(trees, run.RowID)
+		familyOf[run.RowID] = familyOf[run.ParentRowID]
 	}
-	pages, err := p.pagesOf(trees)
+	all, err := p.pagesOf(append(members, store.RowIDs(below)...))
 	if err != nil {
 		return err
 	}
+	pages := make([][]*store.Page, len(families))
+	for _, page := range all {
+		pages[familyOf[page.RunID]] = append(pages[familyOf[page.RunID]], page)
+	}
+	for i, family := range families {
+		p.deriveFamily(family, snapshots, pages[i])
+	}
+	return nil
+}
 
+func (p *posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, pages []*store.Page) {
 	var roots []spend.Run
-	for _, member := range members {
-		roots = append(roots, member.Run)
+	var snapshots []spend.Snapshot
+	for _, rowID := range rowIDs {
+		member := p.run(rowID)
+		roots, snapshots = append(roots, member.Run), append(snapshots, snapshotsOf[member.RunKey]...)
 	}
 	var calls []*spend.Call
 	for _, page := range pages {
 		calls = append(calls, page.Calls...)
 	}
 	family := merge.NewFamily(roots, snapshots, calls)
+
 	origins := family.Origins()
-	for _, member := range members {
-		if member.Client == spend.ClaudeCode {
+	for _, rowID := range rowIDs {
+		if member := p.run(rowID); member.Client == spend.ClaudeCode {
 			member.Origin = origins[member.RunKey]
 		}
 	}
 	pages = slices.DeleteFunc(pages, func(page *store.Page) bool { return !slices.Contains(rowIDs, page.RunID) })
 	p.replaceRemainders(pages, family.Remainders())
-	return nil
 }
 
 // pagesOf returns the runs' pages, and reads only those that are not in hand.
@@ -152,7 +171,7 @@ func (p *posting) pagesOf(runRowIDs []int64) ([]*store.Page, error) {
 }
 
 // replaceRemainders leaves the stored ones that still hold, and opens no other
-// page, so that memory holds one family at a time.
+// page, so that memory holds a few families at a time.
 func (p *posting) replaceRemainders(pages []*store.Page, remainders []*spend.Sighting) {
 	wanted := map[string]*spend.Sighting{}
 	for _, s := range remainders {

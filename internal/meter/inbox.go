@@ -189,19 +189,11 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 	for i := range batch.Runs {
 		in.claim(batch.Runs[i].RunKey, batch.Runs[i].Parent)
 	}
-	for i, snapshot := range batch.Snapshots {
-		if i > 0 && batch.Snapshots[i-1].Run == snapshot.Run && batch.Snapshots[i-1].Epoch == snapshot.Epoch {
-			continue
-		}
-		// Counters that began together are read together.
-		twins, err := in.tx.RunsCountingFrom(int64(snapshot.Epoch))
-		in.note(err)
-		in.claim(snapshot.Run)
-		for _, twin := range twins {
-			if twin.Workspace == in.key.Workspace {
-				in.claim(snapshot.Run, twin.RunKey)
-			}
-		}
+	// Counters that began together are read together.
+	twins, err := in.tx.RunsCountingLike(in.workspace, batch.Snapshots)
+	in.note(err)
+	for _, snapshot := range batch.Snapshots {
+		in.claim(snapshot.Run, slices.Clip(twins[snapshot.Epoch])...)
 	}
 	negative := func(amount *spend.Money) bool { return amount != nil && *amount < 0 }
 	for _, s := range batch.Sightings {

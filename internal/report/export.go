@@ -90,10 +90,11 @@ func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
 	wanted, whole := !e.narrows() || *e.wanted.at(run.RowID), run.HiddenKnown
 	exported := Exported{Run: &run.Run, Snapshots: snapshots}
 	if e.narrows() && exported.Snapshots != nil {
-		family, err := e.tx.Family(run.Workspace, run.RowID)
+		families, err := e.tx.Families(run.Workspace, []int64{run.RowID})
 		if err != nil {
 			return err
 		}
+		family := families[0]
 		below, err := e.tx.Descendants(family)
 		if err != nil {
 			return err

@@ -1,5 +1,7 @@
 package store
 
+import "github.com/gasto-dev/gasto/internal/spend"
+
 // The parts of a run that are pushed beside its pages, whose ids are positive.
 const (
 	RunPart       = 0
@@ -68,7 +70,18 @@ func (tx *Tx) LastRunRowID() (id int64, err error) {
 	return id, err
 }
 
-// RunsCountingFrom returns the runs, of any workspace, whose counters began at a moment.
-func (tx *Tx) RunsCountingFrom(epoch int64) ([]*Run, error) {
-	return tx.runsWhere("r.id IN (SELECT run_id FROM snapshots WHERE epoch = ? AND epoch > 0)", epoch)
+// RunsCountingLike returns the runs whose counters began when those of some snapshots did.
+func (tx *Tx) RunsCountingLike(workspace string, snapshots []spend.Snapshot) (map[spend.Instant][]spend.RunKey, error) {
+	var epochs []int64
+	for _, s := range snapshots {
+		epochs = append(epochs, int64(s.Epoch))
+	}
+	var epoch spend.Instant
+	var run spend.RunKey
+	runs := map[spend.Instant][]spend.RunKey{}
+	return runs, eachIn(tx, "SELECT DISTINCT s.epoch, r.client, r.name FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE r.workspace = ? AND s.epoch > 0 AND s.epoch IN",
+		distinct(epochs), []any{(*int64)(&epoch), &run.Client, &run.ID}, func() error {
+			runs[epoch] = append(runs[epoch], run)
+			return nil
+		}, workspace)
 }

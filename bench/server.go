@@ -35,8 +35,9 @@ func (s *session) serveIn(home string) (*gastoServer, error) {
 // start runs a command that serves, until it has said where.
 func (s *session) start(home string, args ...string) (*gastoServer, error) {
 	p := s.gastoIn(home, args...)
+	p.env = append(p.env, "TMPDIR="+s.dir) // for a demo's database
 	cmd := exec.Command(p.args[0], p.args[1:]...)
-	cmd.Env = append(p.env, "TMPDIR="+s.dir)
+	cmd.Env = p.env
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err

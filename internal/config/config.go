@@ -67,10 +67,9 @@ func (d *document) config() (*Config, error) {
 	if len(d.text) == 0 {
 		return c, nil
 	}
-	var written sections
-	err := toml.NewDecoder(bytes.NewReader(d.text)).DisallowUnknownFields().Decode(&written)
+	written, err := d.sections()
 	if err != nil {
-		return nil, d.explain(err)
+		return nil, err
 	}
 	if c.Overrides.Prices, err = d.prices(written.Prices); err != nil {
 		return nil, err
@@ -97,6 +96,13 @@ func (d *document) config() (*Config, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (d *document) sections() (written sections, err error) {
+	if err := toml.NewDecoder(bytes.NewReader(d.text)).DisallowUnknownFields().Decode(&written); err != nil {
+		return written, d.explain(err)
+	}
+	return written, d.checkSpellings()
 }
 
 // explain gives a decoding error its place and a way out.

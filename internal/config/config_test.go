@@ -32,7 +32,7 @@ func TestEditsKeepComments(t *testing.T) {
 }
 
 func TestErrorsNameTheLine(t *testing.T) {
-	for _, line := range []string{"inptu = 1", "input = -1", "input = nan", "input = 1,5", "since = 'soon'"} {
+	for _, line := range []string{"inptu = 1", "input = -1", "input = nan", "input = 1,5", "since = 'soon'", "Model = 'b'", "[[Price]]"} {
 		if _, err := Load(homeWith(t, "[[price]]\nmodel = 'a'\n"+line)); err == nil || !strings.Contains(err.Error(), "gasto.toml:3:") {
 			t.Errorf("%s: %v", line, err)
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,6 +58,36 @@ func (d *document) tables(section string) (found []table) {
 	return found
 }
 
+// checkSpellings refuses a section, or a key of a [[section]], that is written
+// both in one case and in another. The decoder would let the later replace the earlier.
+func (d *document) checkSpellings() error {
+	var parser unstable.Parser
+	parser.Reset(d.text)
+	sections := map[string]string{}
+	for keys := sections; parser.NextExpression(); {
+		node, spellings := parser.Expression(), keys
+		switch node.Kind {
+		case unstable.ArrayTable:
+			spellings, keys = sections, map[string]string{}
+		case unstable.Table: // whose keys may be the user's own names
+			spellings, keys = sections, nil
+		}
+		parts := node.Key()
+		if parts.Next(); spellings == nil {
+			continue
+		}
+		name := string(parts.Node().Data)
+		plain := strings.ToLower(name)
+		if earlier := cmp.Or(spellings[plain], name); earlier != name {
+			return fmt.Errorf("%s:%d: %s is written as %s above; write %s in both places", d.path, d.lineAt(int(parts.Node().Raw.Offset)), name, earlier, plain)
+		}
+		spellings[plain] = name
+	}
+	return nil
+}
+
+func (d *document) lineAt(offset int) int { return 1 + bytes.Count(d.text[:offset], []byte("\n")) }
+
 func (t table) find(key string) (span, bool) {
 	for _, p := range t.pairs {
 		if p.key == key {
@@ -73,7 +104,7 @@ func (d *document) errorAt(section string, i int, key string, err error) error {
 		return fmt.Errorf("%s: %s number %d: %w", d.path, section, i+1, err)
 	}
 	at, _ := tables[i].find(key)
-	return fmt.Errorf("%s:%d: %w", d.path, 1+bytes.Count(d.text[:at.start], []byte("\n")), err)
+	return fmt.Errorf("%s:%d: %w", d.path, d.lineAt(at.start), err)
 }
 
 func (d *document) table(section string, i int) (table, error) {

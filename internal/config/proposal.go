@@ -1,12 +1,9 @@
 package config
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/gasto-dev/gasto/internal/limit"
 	"github.com/gasto-dev/gasto/internal/policy"
@@ -21,9 +18,9 @@ func LoadProposal(path string, inForce policy.Set) (*whatif.Proposal, error) {
 		return nil, err
 	}
 	d, p := &document{path, text}, &whatif.Proposal{}
-	var written sections
-	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&written); err != nil {
-		return nil, d.explain(err)
+	written, err := d.sections()
+	if err != nil {
+		return nil, err
 	}
 	if len(written.Policies)+len(written.Limits) == 0 {
 		return nil, fmt.Errorf("%s has nothing to try; add a [[policy]] or a [[limit]], as `gasto whatif --help` shows", path)

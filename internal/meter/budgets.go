@@ -206,22 +206,18 @@ func (s spending) warn(part share, before, after spend.Money) {
 	}
 }
 
-// counted sums a budget's spend anew from the rollups.
+// counted sums a budget's spend anew from the stored rollups and runs.
 func (l *ledger) counted(b *limit.Budget) spending {
-	s := l.newSpending(b)
-	labelSets := map[int64]*spend.Labels{}
-	l.note(l.tx.EachRollup(l.workspace, b.From, math.MaxInt64, func(r *store.Rollup) error {
-		if labelSets[r.LabelsID] == nil {
-			sets, err := l.tx.LabelSets([]int64{r.LabelsID})
-			if err != nil {
-				return err
+	s, runs := l.newSpending(b), l.tx.NewRunIndex()
+	var run store.Run
+	l.note(l.tx.EachStretch(l.workspace, b.From, math.MaxInt64, func(stretch *store.Stretch) error {
+		runs.Expect(stretch)
+		for _, r := range stretch.Rollups {
+			if runs.Read(r.RunRowID, store.RunLabels, &run) {
+				s.add(r.Quarter, new(stretch.Labels[r.LabelsID].Within(&run.Labels)), r.Totals.Cost)
 			}
-			labelSets[r.LabelsID] = sets[r.LabelsID]
 		}
-		if run := l.run(r.RunRowID); run != nil {
-			s.add(r.Quarter, new(labelSets[r.LabelsID].Within(&run.Labels)), r.Totals.Cost)
-		}
-		return l.err
+		return runs.Err()
 	}))
 	return s
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -123,20 +122,12 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 }
 
 func subtractRollups(tx *store.Tx, workspace string, missing *tally, audit *Audit) error {
-	indexes := map[int64]int64{}
-	return tx.EachRollup(workspace, 0, math.MaxInt64, func(r *store.Rollup) error {
-		audit.Rollups++
-		if _, known := indexes[r.LabelsID]; !known {
-			sets, err := tx.LabelSets([]int64{r.LabelsID})
-			if err != nil {
-				return err
-			}
-			indexes[r.LabelsID] = missing.index(sets[r.LabelsID])
+	return tx.EachStretchOfRows(workspace, func(s *store.Stretch) {
+		for _, r := range s.Rollups {
+			audit.Rollups++
+			r.LabelsID = missing.index(&s.Labels[r.LabelsID])
+			addTo(missing.rollups, rollupKey{workspace, r.RollupKey}, r.Totals.Negated())
 		}
-		key := rollupKey{workspace, r.RollupKey}
-		key.LabelsID = indexes[r.LabelsID]
-		addTo(missing.rollups, key, r.Totals.Negated())
-		return nil
 	})
 }
 

@@ -63,20 +63,16 @@ func (t *tally) index(labels *spend.Labels) int64 {
 
 // save applies the changes and saves the runs, and leaves the tally empty.
 func (t *tally) save(tx *store.Tx, runs *runSet) error {
-	ids := make([]int64, len(t.labelSets))
+	ids, err := tx.LabelsIDs(t.labelSets)
+	if err != nil {
+		return err
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(t.rollups), inStoredOrder) {
-		change, i := store.Rollup{RollupKey: key.RollupKey, Totals: *t.rollups[key]}, key.LabelsID
-		if change.Totals == (spend.Totals{}) {
+		change := store.Rollup{RollupKey: key.RollupKey, Totals: *t.rollups[key]}
+		if change.LabelsID = ids[key.LabelsID]; change.Totals == (spend.Totals{}) {
 			continue
 		}
-		var err error
-		if ids[i] == 0 {
-			if ids[i], err = tx.LabelsID(&t.labelSets[i]); err != nil {
-				return err
-			}
-		}
-		change.LabelsID = ids[i]
-		if err = tx.AddRollup(key.workspace, change); err != nil {
+		if err := tx.AddRollup(key.workspace, change); err != nil {
 			return err
 		}
 	}

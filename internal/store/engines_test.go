@@ -30,9 +30,9 @@ func TestTextIsBytesOnBothEngines(t *testing.T) {
 		if !slices.EqualFunc(runs, names, func(r *Run, name string) bool { return r.ID == name }) {
 			t.Errorf("the names came back as %+v", runs)
 		}
-		first, firstErr := tx.LabelsID(&labels)
-		again, againErr := tx.LabelsID(&labels)
-		if first != again {
+		first, firstErr := tx.LabelsIDs([]spend.Labels{labels})
+		again, againErr := tx.LabelsIDs([]spend.Labels{labels})
+		if !slices.Equal(first, again) {
 			t.Errorf("the same labels have the ids %d and %d", first, again)
 		}
 		return cmp.Or(err, firstErr, againErr, tx.SaveSnapshot(1, snapshot))

@@ -23,20 +23,35 @@ func splitLabels(joined string) (labels spend.Labels) {
 	return labels
 }
 
-// LabelsID returns the id of a set of labels, which it stores if it is new.
-func (tx *Tx) LabelsID(labels *spend.Labels) (id int64, err error) {
-	joined := joinLabels(labels)
-	if err := tx.get("SELECT id FROM label_sets WHERE labels = ?", []any{joined}, &id); err != nil || id != 0 {
-		return id, err
+// LabelsIDs returns the ids of sets of labels, and stores those that are new.
+func (tx *Tx) LabelsIDs(sets []spend.Labels) ([]int64, error) {
+	texts := make([]string, len(sets))
+	for i := range sets {
+		texts[i] = joinLabels(&sets[i])
 	}
-	if id, err = tx.nextID("label_sets"); err != nil {
-		return 0, err
+	var id, next int64
+	var text string
+	known := make(map[string]int64, len(sets))
+	err := eachIn(tx, "SELECT id, labels FROM label_sets WHERE labels IN", texts, []any{&id, &text}, func() error {
+		known[text] = id
+		return nil
+	})
+	if err == nil && len(known) < len(sets) {
+		next, err = tx.nextID("label_sets")
 	}
-	return id, tx.exec("INSERT INTO label_sets VALUES (?, ?)", id, joined)
+	ids := make([]int64, len(sets))
+	for i, text := range texts {
+		if err == nil && known[text] == 0 {
+			known[text], next = next, next+1
+			err = tx.exec("INSERT INTO label_sets VALUES (?, ?)", known[text], text)
+		}
+		ids[i] = known[text]
+	}
+	return ids, err
 }
 
-// LabelSets returns sets of labels by their ids, which are distinct.
-func (tx *Tx) LabelSets(ids []int64) (map[int64]*spend.Labels, error) {
+// labelSets returns sets of labels by their ids, which are distinct.
+func (tx *Tx) labelSets(ids []int64) (map[int64]*spend.Labels, error) {
 	sets := make(map[int64]*spend.Labels, len(ids))
 	var id int64
 	var joined string

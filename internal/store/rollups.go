@@ -80,9 +80,9 @@ func (tx *Tx) AddRollup(workspace string, change Rollup) error {
 	return tx.exec(dropEmptyRollup, key...)
 }
 
-// EachRollup visits the rollups that start from since and before until, in
+// eachRollup visits the rollups that start from since and before until, in
 // order of time. The rollup is only valid during its visit.
-func (tx *Tx) EachRollup(workspace string, since, until spend.Instant, visit func(*Rollup) error) error {
+func (tx *Tx) eachRollup(workspace string, since, until spend.Instant, visit func(*Rollup) error) error {
 	var r Rollup
 	var sources int64
 	fields := slices.Concat([]any{(*int64)(&r.Quarter), &r.RunRowID, &r.LabelsID, &sources}, totalsFields(&r.Totals))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -40,6 +41,18 @@ func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit fu
 			s.Rollups = slices.DeleteFunc(s.Rollups, func(r Rollup) bool { return r.Quarter < since || r.Quarter >= until })
 		}
 		return visit(&s)
+	})
+}
+
+// EachStretchOfRows is EachStretch over all time, and takes nothing from the packs.
+func (tx *Tx) EachStretchOfRows(workspace string, visit func(*Stretch)) error {
+	var s Stretch
+	return tx.eachExtent(workspace, 0, math.MaxInt64, func(e Extent, _ extentKind) error {
+		err := tx.readStretch(&s, workspace, e)
+		if err == nil {
+			visit(&s)
+		}
+		return err
 	})
 }
 
@@ -98,7 +111,7 @@ func (tx *Tx) unpackedRollups(workspace string, settled spend.Instant) (due []Ex
 func (tx *Tx) readStretch(s *Stretch, workspace string, e Extent) error {
 	s.Rollups, s.Labels = s.Rollups[:0], s.Labels[:0]
 	indexes := map[int64]int64{}
-	err := tx.EachRollup(workspace, spend.Instant(e.since), spend.Instant(e.until), func(r *Rollup) error {
+	err := tx.eachRollup(workspace, spend.Instant(e.since), spend.Instant(e.until), func(r *Rollup) error {
 		s.Rollups, indexes[r.LabelsID] = append(s.Rollups, *r), 0
 		return nil
 	})
@@ -106,7 +119,7 @@ func (tx *Tx) readStretch(s *Stretch, workspace string, e Extent) error {
 		return err
 	}
 	ids := slices.Sorted(maps.Keys(indexes))
-	sets, err := tx.LabelSets(ids)
+	sets, err := tx.labelSets(ids)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -206,11 +207,22 @@ func (s spending) warn(part share, before, after spend.Money) {
 	}
 }
 
-// counted sums a budget's spend anew from the stored rollups and runs.
+// counted sums a budget's spend anew from the stored rollups and runs. A damaged
+// pack must not stop it, since new prices need it before a repair can begin.
 func (l *ledger) counted(b *limit.Budget) spending {
+	s, err := l.sumStretches(b)
+	if errors.Is(err, store.ErrDamagedPack) {
+		l.tx.ShunPacks()
+		s, err = l.sumStretches(b)
+	}
+	l.note(err)
+	return s
+}
+
+func (l *ledger) sumStretches(b *limit.Budget) (spending, error) {
 	s, runs := l.newSpending(b), l.tx.NewRunIndex()
 	var run store.Run
-	l.note(l.tx.EachStretch(l.workspace, b.From, math.MaxInt64, func(stretch *store.Stretch) error {
+	return s, l.tx.EachStretch(l.workspace, b.From, math.MaxInt64, func(stretch *store.Stretch) error {
 		runs.Expect(stretch)
 		for _, r := range stretch.Rollups {
 			if runs.Read(r.RunRowID, store.RunLabels, &run) {
@@ -218,8 +230,7 @@ func (l *ledger) counted(b *limit.Budget) spending {
 			}
 		}
 		return runs.Err()
-	}))
-	return s
+	})
 }
 
 func (s spending) accounts() map[store.Account]spend.Money {

@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gasto-dev/gasto/internal/limit"
 	"github.com/gasto-dev/gasto/internal/meter"
 	"github.com/gasto-dev/gasto/internal/price"
 	"github.com/gasto-dev/gasto/internal/report"
@@ -36,6 +37,7 @@ var historyStart = spend.InstantOf(time.Date(2025, 10, 23, 0, 0, 0, 0, time.UTC)
 type books struct {
 	*meter.Meter
 	*report.Reader
+	db   *store.DB
 	path string
 }
 
@@ -52,7 +54,7 @@ func openBooks(t *testing.T) books {
 	t.Cleanup(func() { must(t, db.Close()) })
 	m, err := meter.New(t.Context(), db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
 	must(t, err)
-	return books{m, report.New(db), path}
+	return books{m, report.New(db), db, path}
 }
 
 func (b books) record(t rapid.TB, batch func() spend.Batch) {
@@ -191,11 +193,17 @@ func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
 	want, err := b.Report(ctx, q, "run")
 	must(t, err)
 	must(t, b.Pack(ctx))
+	b.SetClock(historyStart.Time)
+	must(t, b.SetBudget(ctx, spend.DefaultWorkspace, "projects", func(budget *limit.Budget) error {
+		budget.Per, budget.Each, budget.Limit = limit.Month, "project", spend.Dollar
+		return nil
+	}))
+	b.SetClock(time.Now)
 	raw, err := sql.Open("sqlite", b.path)
 	must(t, err)
 	defer func() { must(t, raw.Close()) }()
 
-	for _, damage := range []string{
+	for i, damage := range []string{
 		"UPDATE packs SET body = substr(body, 1, length(body) / 2) WHERE series <> 'runs'",
 		"UPDATE packs SET body = substr(body, 1, length(body) / 2) WHERE series = 'runs'",
 		"DELETE FROM packs WHERE part = 3",
@@ -205,8 +213,15 @@ func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
 		if _, err := b.Report(ctx, q, "run"); err == nil || !strings.Contains(err.Error(), "--repair") {
 			t.Errorf("after %s, the report ends with %v", damage, err)
 		}
-		if audit, err := b.Check(ctx); err != nil || audit.Faults == nil {
-			t.Errorf("after %s, the check finds nothing: %v", damage, err)
+		// New prices have the budget counted anew, before any repair can begin.
+		discount := price.Discount{Model: "unused", Percent: price.Percent(i + 1)}
+		b.Meter, err = meter.New(ctx, b.db, func() (*price.Book, error) {
+			return price.NewBook(nil, price.Overrides{Discounts: []price.Discount{discount}})
+		})
+		must(t, err)
+		audit, err := b.Check(ctx)
+		if err != nil || audit.Faults == nil || slices.ContainsFunc(audit.Faults, func(fault string) bool { return !strings.Contains(fault, "the copy") }) {
+			t.Errorf("after %s, the check finds %q: %v", damage, audit.Faults, err)
 		}
 		must(t, b.Repair(ctx))
 		if got, err := b.Report(ctx, q, "run"); err != nil || got.Total.Cost != want.Total.Cost || len(got.Rows) != len(want.Rows) {

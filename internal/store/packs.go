@@ -19,7 +19,8 @@ const (
 	rollupsSeries = "rollups/" // and a workspace
 )
 
-var errDamagedPack = errors.New("a copy of the totals is damaged; `gasto check --repair` makes it anew")
+// ErrDamagedPack says that a pack cannot be read, though its rows still can.
+var ErrDamagedPack = errors.New("a copy of the totals is damaged; `gasto check --repair` makes it anew")
 
 // Extent is the rows that a pack covers: some runs by their ids, or one
 // workspace's rollups by their quarters.
@@ -144,6 +145,9 @@ func (tx *Tx) UntruePacks() (untrue []Extent, err error) {
 	}
 	return slices.Compact(untrue), nil
 }
+
+// ShunPacks has stretches and runs read from their rows, for the rest of the transaction.
+func (tx *Tx) ShunPacks() { tx.packsShunned = true }
 
 // DropPacks deletes every pack.
 func (tx *Tx) DropPacks() error { return tx.exec("DELETE FROM packs") }

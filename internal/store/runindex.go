@@ -83,7 +83,7 @@ func openRunPart(body string) (*runPart, error) {
 		part.starts[i+1] = part.starts[i] + uint32(part.length(0))
 	}
 	if part.all = part.in; part.damaged || int(part.starts[blockRuns]) != len(part.all) {
-		return nil, errDamagedPack
+		return nil, ErrDamagedPack
 	}
 	return part, nil
 }
@@ -148,6 +148,9 @@ func (x *RunIndex) block(rowID int64) *runBlock {
 }
 
 func (x *RunIndex) open(number int64, part int) (opened *runPart) {
+	if x.tx.packsShunned && part == 0 {
+		return nil
+	}
 	body, err := x.tx.packPart(blockExtent(number), part)
 	if err == nil && (body != "" || part > 0) {
 		opened, err = openRunPart(body)
@@ -195,7 +198,7 @@ func (x *RunIndex) Read(rowID int64, parts RunParts, run *Run) bool {
 		}
 		part.in = part.all[part.starts[at]:]
 		if part.run(run, 1<<i); part.damaged {
-			x.err = errDamagedPack
+			x.err = ErrDamagedPack
 		}
 	}
 	return x.err == nil

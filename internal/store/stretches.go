@@ -35,7 +35,7 @@ func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit fu
 		}
 		g := openGlossary(body)
 		if g.stretch(&s); g.damaged {
-			return errDamagedPack
+			return ErrDamagedPack
 		}
 		if e.since < int64(since) || e.until > int64(until) {
 			s.Rollups = slices.DeleteFunc(s.Rollups, func(r Rollup) bool { return r.Quarter < since || r.Quarter >= until })
@@ -71,6 +71,8 @@ func (tx *Tx) eachExtent(workspace string, since, until spend.Instant, visit fun
 	packs, err := tx.packsWithin(rest)
 	if err != nil {
 		return err
+	} else if tx.packsShunned {
+		packs = nil
 	}
 	for rest.since < rest.until {
 		e, kind := rest, open

@@ -16,8 +16,9 @@ type Tx struct {
 	*connection
 	lastRunRowID int64
 	// packedUntil has the end of the last pack, for each series that was written to.
-	packedUntil map[string]int64
-	lastSpoiled Extent
+	packedUntil  map[string]int64
+	lastSpoiled  Extent
+	packsShunned bool
 
 	onCommit, onFailure []func()
 }

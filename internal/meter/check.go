@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -72,6 +73,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 	if audit.Faults, err = tx.Damage(); err != nil {
 		return nil, err
 	}
+	tx.ShunPacks() // which are checked by themselves
 	missing, audit.charged = newTally(), map[string]spend.Money{}
 	err = tx.EachPage(func(page *store.Page) error {
 		for _, call := range page.Calls {
@@ -122,12 +124,13 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 }
 
 func subtractRollups(tx *store.Tx, workspace string, missing *tally, audit *Audit) error {
-	return tx.EachStretchOfRows(workspace, func(s *store.Stretch) {
+	return tx.EachStretch(workspace, 0, math.MaxInt64, func(s *store.Stretch) error {
 		for _, r := range s.Rollups {
 			audit.Rollups++
 			r.LabelsID = missing.index(&s.Labels[r.LabelsID])
 			addTo(missing.rollups, rollupKey{workspace, r.RollupKey}, r.Totals.Negated())
 		}
+		return nil
 	})
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -41,18 +40,6 @@ func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit fu
 			s.Rollups = slices.DeleteFunc(s.Rollups, func(r Rollup) bool { return r.Quarter < since || r.Quarter >= until })
 		}
 		return visit(&s)
-	})
-}
-
-// EachStretchOfRows is EachStretch over all time, and takes nothing from the packs.
-func (tx *Tx) EachStretchOfRows(workspace string, visit func(*Stretch)) error {
-	var s Stretch
-	return tx.eachExtent(workspace, 0, math.MaxInt64, func(e Extent, _ extentKind) error {
-		err := tx.readStretch(&s, workspace, e)
-		if err == nil {
-			visit(&s)
-		}
-		return err
 	})
 }
 

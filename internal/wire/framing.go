@@ -1,6 +1,10 @@
 package wire
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/gasto-dev/gasto/internal/jsonscan"
+)
 
 // Framing cuts a reply's body into the JSON values that it carries.
 type Framing interface {
@@ -114,7 +118,7 @@ func (t *textFraming) readLine(part []byte, answer *Answer) {
 
 	if t.line == dataLine {
 		// Nearly every event comes in one piece, and is read where it lies.
-		if ends && len(t.value.kept) == 0 && len(part) <= wholeBytes && bytes.Count(part, []byte("{")) == bytes.Count(part, []byte("}")) {
+		if ends && len(t.value.kept) == 0 && len(part) <= wholeBytes && isWhole(part) {
 			answer.Take(part)
 			part = nil
 		}
@@ -126,6 +130,13 @@ func (t *textFraming) readLine(part []byte, answer *Answer) {
 	if ends {
 		t.endLine(answer)
 	}
+}
+
+// isWhole reports whether text is one JSON value, and so not the first line of a longer one.
+func isWhole(text []byte) bool {
+	s := jsonscan.New(text)
+	s.Skip()
+	return s.Err() == nil && !s.More()
 }
 
 // endLine takes the event's value once it is whole, which may be several lines on.

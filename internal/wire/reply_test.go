@@ -201,6 +201,7 @@ func FuzzReply(f *testing.F) {
 	for i, e := range endpoints {
 		_, call := e.play(f, script)
 		f.Add(uint8(i), uint8(i), call.Reply)
+		f.Add(uint8(i), uint8(0), []byte(`data: {"choices":[{"delta":{"content":"}"}}],`+"\n"+`data: "usage":{"prompt_tokens":7,"completion_tokens":9}}`+"\n\n"))
 	}
 	f.Fuzz(func(t *testing.T, which, size uint8, body []byte) {
 		e := endpoints[int(which)%len(endpoints)]

@@ -131,7 +131,7 @@ func (p *pass) readAll(ctx context.Context, logs []log) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	err := p.outbox.commit(ctx)
+	err := p.outbox.commit(ctx, p.meter.Record)
 	p.result.Recorded = p.outbox.recorded
 	return err
 }

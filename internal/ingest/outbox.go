@@ -47,13 +47,22 @@ type outbox struct {
 	err error
 }
 
+// add takes a chunk after any commit that is due, so that the last commit, which
+// alone waits for the disk, has something to write.
 func (o *outbox) add(ctx context.Context, c chunk) error {
+	err := o.commitIfDue(ctx)
 	o.gathering.Lock()
+	defer o.gathering.Unlock()
 	o.batch.Append(c.batch)
 	o.cursors = append(o.cursors, c.cursor)
 	if o.doneBytes += c.bytes; o.options.Progress != nil {
 		o.options.Progress(o.doneBytes, o.totalBytes)
 	}
+	return err
+}
+
+func (o *outbox) commitIfDue(ctx context.Context) error {
+	o.gathering.Lock()
 	waiting, late := len(o.batch.Sightings), time.Since(o.began) > commitAfter
 	o.gathering.Unlock()
 
@@ -63,11 +72,13 @@ func (o *outbox) add(ctx context.Context, c chunk) error {
 		return nil
 	}
 	defer o.committing.Unlock()
-	return o.commit(ctx)
+	return o.commit(ctx, o.meter.RecordUnsynced)
 }
 
+type recorder = func(context.Context, string, spend.Batch, ...meter.Cursor) (meter.Recorded, error)
+
 // commit records all that was gathered. One goroutine calls it at a time.
-func (o *outbox) commit(ctx context.Context) error {
+func (o *outbox) commit(ctx context.Context, record recorder) error {
 	o.gathering.Lock()
 	batch, cursors := o.batch, o.cursors
 	o.batch, o.cursors, o.began = spend.Batch{}, nil, time.Now()
@@ -77,7 +88,7 @@ func (o *outbox) commit(ctx context.Context) error {
 	}
 
 	var recorded meter.Recorded
-	recorded, o.err = o.meter.Record(ctx, o.options.Workspace, batch, cursors...)
+	recorded, o.err = record(ctx, o.options.Workspace, batch, cursors...)
 	o.recorded.New += recorded.New
 	o.recorded.Known += recorded.Known
 	for _, c := range cursors {

@@ -62,7 +62,11 @@ func (m *Meter) now() spend.Instant { return spend.InstantOf(m.clock()) }
 // post makes changes to one workspace in one transaction, at one reading of
 // the clock. If change fails, nothing has changed.
 func (m *Meter) post(ctx context.Context, workspace string, change func(*posting) error) error {
-	return m.db.Write(ctx, func(tx *store.Tx) error {
+	return m.db.Write(ctx, m.posted(workspace, change))
+}
+
+func (m *Meter) posted(workspace string, change func(*posting) error) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
 		if err := m.usePrices(tx); err != nil {
 			return err
 		}
@@ -71,7 +75,7 @@ func (m *Meter) post(ctx context.Context, workspace string, change func(*posting
 			return cmp.Or(p.err, err)
 		}
 		return p.save()
-	})
+	}
 }
 
 // Recorded counts what became of a batch's sightings.
@@ -85,7 +89,19 @@ var ErrBadCall = errors.New("bad call")
 
 // Record puts a batch on disk, with the cursors that say where it was read, or
 // fails and changes nothing. Recording anything again changes no total.
-func (m *Meter) Record(ctx context.Context, workspace string, batch spend.Batch, cursors ...store.Cursor) (recorded Recorded, err error) {
+func (m *Meter) Record(ctx context.Context, workspace string, batch spend.Batch, cursors ...store.Cursor) (Recorded, error) {
+	return m.record(ctx, m.db.Write, workspace, batch, cursors)
+}
+
+// RecordUnsynced is Record for a part of some logs that is not their last. It
+// is on disk once that is, and a power cut before then only has it read again.
+func (m *Meter) RecordUnsynced(ctx context.Context, workspace string, batch spend.Batch, cursors ...store.Cursor) (Recorded, error) {
+	return m.record(ctx, m.db.WriteUnsynced, workspace, batch, cursors)
+}
+
+func (m *Meter) record(ctx context.Context, write func(context.Context, func(*store.Tx) error) error,
+	workspace string, batch spend.Batch, cursors []store.Cursor,
+) (recorded Recorded, err error) {
 	for _, s := range batch.Sightings {
 		if s.Key == "" || s.Run.ID == "" || s.At <= 0 {
 			return recorded, fmt.Errorf("%w from %s: it lacks its key, its run or its time", ErrBadCall, s.Source)
@@ -94,7 +110,7 @@ func (m *Meter) Record(ctx context.Context, workspace string, batch spend.Batch,
 			return recorded, fmt.Errorf("%w %s: %w", ErrBadCall, s.Key, err)
 		}
 	}
-	err = m.post(ctx, workspace, func(p *posting) (err error) {
+	err = write(ctx, m.posted(workspace, func(p *posting) (err error) {
 		if recorded, err = p.record(batch); err != nil {
 			return err
 		}
@@ -107,6 +123,6 @@ func (m *Meter) Record(ctx context.Context, workspace string, batch spend.Batch,
 			}
 		}
 		return nil
-	})
+	}))
 	return recorded, err
 }

@@ -20,7 +20,7 @@ var errNotCommitted = errors.New("the database went away, and nothing was change
 func (db *DB) await(g *group) error {
 	ctx, cancel := context.WithTimeout(context.Background(), doubtTimeout)
 	defer cancel()
-	for db.doubted = g; db.begin(ctx) != nil; time.Sleep(redialAfter) {
+	for db.doubted = g; db.begin(ctx, false) != nil; time.Sleep(redialAfter) {
 		if ctx.Err() != nil {
 			return ErrInDoubt
 		}

@@ -38,7 +38,9 @@ type hintLog struct {
 
 // hintBucket is a part of the range of hints.
 type hintBucket struct {
-	logged  [][2]int64
+	logged [][2]int64
+	// endings has a bit for the last bits of each logged hint. Most that are sought are new.
+	endings [8]uint64
 	indexed sieve
 }
 
@@ -49,6 +51,25 @@ func (log *hintLog) bucket(hint int64) *hintBucket {
 func (log *hintLog) add(pair [2]int64) {
 	bucket := log.bucket(pair[0])
 	bucket.logged = append(bucket.logged, pair)
+	word, bit := bucket.ending(pair[0])
+	*word |= bit
+}
+
+func (b *hintBucket) ending(hint int64) (word *uint64, bit uint64) {
+	return &b.endings[uint64(hint)/64%uint64(len(b.endings))], 1 << (uint64(hint) % 64)
+}
+
+// appendPages appends the pages that are logged under a hint.
+func (b *hintBucket) appendPages(pages []int64, hint int64) []int64 {
+	if word, bit := b.ending(hint); *word&bit == 0 {
+		return pages
+	}
+	for _, pair := range b.logged {
+		if pair[0] == hint {
+			pages = append(pages, pair[1])
+		}
+	}
+	return pages
 }
 
 // sweep moves on to a row, and appends the pairs that it passes to passed.
@@ -59,6 +80,7 @@ func (log *hintLog) sweep(passed [][2]int64, row, tag int64) [][2]int64 {
 			bucket.indexed.add(pair[0])
 		}
 		passed, bucket.logged = append(passed, bucket.logged...), bucket.logged[:0]
+		clear(bucket.endings[:])
 	}
 	log.lastRow, log.lastTag = row, tag
 	return passed
@@ -100,11 +122,7 @@ func (tx *Tx) PagesHinted(hints []int64) ([]*Page, error) {
 	var pages, mayBeIndexed []int64
 	for _, hint := range hints {
 		bucket := tx.hints.bucket(hint)
-		for _, pair := range bucket.logged {
-			if pair[0] == hint {
-				pages = append(pages, pair[1])
-			}
-		}
+		pages = bucket.appendPages(pages, hint)
 		if swept(tx.hints.lastRow) > 0 && !bucket.indexed.rulesOut(hint) {
 			mayBeIndexed = append(mayBeIndexed, hint)
 		}

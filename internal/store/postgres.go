@@ -151,7 +151,7 @@ func (*postgres) beginRead(c *connection) error {
 
 // beginWrite waits for the lock a second at a time, and so notices when it was
 // cancelled or the server has gone.
-func (p *postgres) beginWrite(tx *Tx) error {
+func (p *postgres) beginWrite(tx *Tx, _ bool) error {
 	for deadline := time.Now().Add(busyTimeout); ; {
 		err := tx.link.(*postgresLink).promptly(func() error { return p.lock(tx) })
 		if state(err) != lockNotAvailable || time.Now().After(deadline) {

@@ -23,6 +23,14 @@ const (
 	maxStretch = 200 * time.Millisecond
 )
 
+const (
+	// Fewer checkpoints than SQLite's default write a page that keeps changing less often.
+	syncedWrites = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000"
+	// In WAL mode, a power cut may then lose the latest commits, but only whole.
+	// These come in bulk, and should leave little for the checkpoint at their end.
+	unsyncedWrites = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1000"
+)
+
 // sqliteFile is the engine for one machine.
 type sqliteFile struct {
 	pool *sql.DB
@@ -72,10 +80,9 @@ func (f *sqliteFile) connect(ctx context.Context, writer bool) (link, error) {
 		return l, nil
 	}
 	// SQLite's own waiting cannot be cancelled, and asks ever more seldom. WAL lets
-	// readers go on beside a writer. Fewer checkpoints than its default write a
-	// page that keeps changing less often.
+	// readers go on beside a writer.
 	err = whileBusy(func() error {
-		return cmp.Or(ctx.Err(), l.script("PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 4000"))
+		return cmp.Or(ctx.Err(), l.script("PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL; "+syncedWrites))
 	})
 	if err != nil {
 		l.close()
@@ -96,7 +103,13 @@ func (f *sqliteFile) close() error { return f.pool.Close() }
 
 func (*sqliteFile) beginRead(c *connection) error { return c.control("BEGIN") }
 
-func (f *sqliteFile) beginWrite(tx *Tx) error {
+func (f *sqliteFile) beginWrite(tx *Tx, unsynced bool) error {
+	if unsynced != tx.unsynced {
+		if err := tx.link.script(map[bool]string{true: unsyncedWrites, false: syncedWrites}[unsynced]); err != nil {
+			return err
+		}
+		tx.unsynced = unsynced
+	}
 	if time.Since(f.wrote) > 2*retryAfter {
 		f.rested = time.Now()
 	} else if time.Since(f.rested) > maxStretch {

@@ -28,7 +28,7 @@ type engine interface {
 
 	// beginRead opens one consistent view, and beginWrite waits until it is alone.
 	beginRead(*connection) error
-	beginWrite(*Tx) error
+	beginWrite(tx *Tx, unsynced bool) error
 	commit(*connection) error
 	// landed reports whether the last commit stands, if its answer never came.
 	landed(*Tx) (bool, error)
@@ -189,6 +189,8 @@ type connection struct {
 	link   link
 	hints  hintLog
 	policy parsedPolicy
+	// unsynced says that its commits do not wait for the disk just now.
+	unsynced bool
 }
 
 func (db *DB) connect(ctx context.Context, writer bool) (*connection, error) {

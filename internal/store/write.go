@@ -19,6 +19,8 @@ type group struct {
 	begun               time.Time
 	onCommit, onFailure []func()
 	committed           bool
+	// unsynced keeps it to its first write.
+	unsynced bool
 
 	ended chan struct{}
 	err   error // set before ended is closed
@@ -29,16 +31,26 @@ type group struct {
 // together, and each sees those before it; one that fails fails no other.
 // After ErrInDoubt its changes may or may not stand.
 func (db *DB) Write(ctx context.Context, write func(*Tx) error) error {
+	return db.write(ctx, false, write)
+}
+
+// WriteUnsynced is Write, but need not wait for the disk. A power cut may undo
+// its changes, until a later Write that changes something has returned.
+func (db *DB) WriteUnsynced(ctx context.Context, write func(*Tx) error) error {
+	return db.write(ctx, !db.Shared(), write)
+}
+
+func (db *DB) write(ctx context.Context, unsynced bool, write func(*Tx) error) error {
 	var g *group
 	first := false
 	select {
 	case g = <-db.joining:
 	case db.writing <- struct{}{}:
-		if err := db.begin(ctx); err != nil {
+		if err := db.begin(ctx, unsynced); err != nil {
 			<-db.writing
 			return db.explain(err)
 		}
-		g, first = &group{begun: time.Now(), ended: make(chan struct{})}, true
+		g, first = &group{begun: time.Now(), unsynced: unsynced, ended: make(chan struct{})}, true
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -50,7 +62,7 @@ func (db *DB) Write(ctx context.Context, write func(*Tx) error) error {
 }
 
 // begin takes the database's lock, unless ctx ends while another process has it.
-func (db *DB) begin(ctx context.Context) (err error) {
+func (db *DB) begin(ctx context.Context, unsynced bool) (err error) {
 	kept := db.writer != nil
 	if !kept {
 		if db.writer, err = db.connect(ctx, true); err != nil {
@@ -58,14 +70,14 @@ func (db *DB) begin(ctx context.Context) (err error) {
 		}
 	}
 	tx := &Tx{ctx: ctx, connection: db.writer}
-	if err = db.engine.beginWrite(tx); err == nil {
+	if err = db.engine.beginWrite(tx, unsynced); err == nil {
 		err = db.resolve(tx)
 	}
 	if err == nil || !db.Shared() { // where SQLite fails, it has begun nothing
 		return err
 	}
 	if db.rollBack(); kept && errors.Is(err, errAway) { // the server may be back since it hung up
-		return db.begin(ctx)
+		return db.begin(ctx, unsynced)
 	}
 	return err
 }
@@ -112,7 +124,7 @@ func (db *DB) take(ctx context.Context, g *group, first bool, write func(*Tx) er
 
 // handOn gives the group to a write that is waiting, if there is one.
 func (db *DB) handOn(g *group) bool {
-	if time.Since(g.begun) > maxGroupAge {
+	if g.unsynced || time.Since(g.begun) > maxGroupAge {
 		return false
 	}
 	select {

@@ -104,3 +104,29 @@ func TestAWriteCanGiveUpOnAnotherProcess(t *testing.T) {
 		t.Errorf("once it was free: %v", err)
 	}
 }
+
+func TestAWriteIsSyncedWhateverWritesBesideIt(t *testing.T) {
+	db, err := Open(t.Context(), filepath.Join(t.TempDir(), "gasto.db"))
+	succeed(t, err)
+	defer func() { _ = db.Close() }()
+	const normal, full = 1, 2
+	levelOf := func(write func(context.Context, func(*Tx) error) error) (level int) {
+		if err := write(t.Context(), func(tx *Tx) error { return tx.get("SELECT synchronous FROM pragma_synchronous", nil, &level) }); err != nil {
+			t.Error(err)
+		}
+		return level
+	}
+	if level := levelOf(db.WriteUnsynced); level != normal {
+		t.Errorf("an unsynced write by itself ran at level %d", level)
+	}
+	var writers sync.WaitGroup
+	for range 200 {
+		writers.Go(func() { levelOf(db.WriteUnsynced) })
+		writers.Go(func() {
+			if level := levelOf(db.Write); level != full {
+				t.Errorf("a write ran at level %d", level)
+			}
+		})
+	}
+	writers.Wait()
+}

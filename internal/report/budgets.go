@@ -117,9 +117,13 @@ func (r *Reader) unmatched(ctx context.Context, workspace string, where limit.Fi
 		return nil, nil
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		return newView(tx, Query{Workspace: workspace, Until: math.MaxInt64}).scan(nil, func(l *line) {
+		v, labelOf := newView(tx, Query{Workspace: workspace, Until: math.MaxInt64}), map[string]dimension{}
+		for name := range seen {
+			labelOf[name] = labelNamed(name)
+		}
+		return v.scan(nil, func(l *line) {
 			for name, values := range seen {
-				if value := cmp.Or(l.labels.Get(name), l.runLabels().Get(name)); value != "" && !values[value] {
+				if value := labelOf[name].value(l, &v.Query); value != "" && !values[value] && (len(values) == 0 || slices.Contains(where[name], value)) {
 					values[strings.Clone(value)] = true
 				}
 			}

@@ -90,6 +90,18 @@ func dimensionNamed(name string) dimension {
 	if i := slices.IndexFunc(builtIn, func(d dimension) bool { return d.name == plain }); i >= 0 {
 		return builtIn[i]
 	}
+	return attributeNamed(name)
+}
+
+// labelNamed returns a call's label or attribute, which its run's stands in for.
+func labelNamed(name string) dimension {
+	if d, ok := spend.DimNamed(name); ok {
+		return dimensionNamed(d.String())
+	}
+	return attributeNamed(name)
+}
+
+func attributeNamed(name string) dimension {
 	values := map[string]string{} // attributes are slow to unpack, and lines share them
 	get := func(labels *spend.Labels) string {
 		value, known := values[labels[spend.Attributes]]

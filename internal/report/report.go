@@ -101,6 +101,7 @@ func (r *Reader) Reports(ctx context.Context, q Query, groupings ...[]string) ([
 // PagedReports is Reports, with one page of the first table's rows.
 func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings ...[]string) (tables []*Table, err error) {
 	var by []dimension
+	var distinct []*grouping
 	all := make([]*grouping, len(groupings))
 	for i, names := range groupings {
 		for j, name := range names {
@@ -108,14 +109,18 @@ func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings
 				return nil, invalid("%q is named twice; name each dimension once", name)
 			}
 		}
+		if same := slices.IndexFunc(distinct, func(g *grouping) bool { return slices.Equal(g.names, names) }); same >= 0 {
+			all[i] = distinct[same]
+			continue
+		}
 		all[i] = newGrouping(&q, names...)
-		by = append(by, all[i].by...)
+		distinct, by = append(distinct, all[i]), append(by, all[i].by...)
 	}
 	whole := newGrouping(&q)
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		return newView(tx, q).scan(by, func(l *line) {
 			whole.add(l)
-			for _, g := range all {
+			for _, g := range distinct {
 				g.add(l)
 			}
 		})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -78,6 +79,13 @@ func (tx *Tx) AddRollup(workspace string, change Rollup) error {
 		return err
 	}
 	return tx.exec(dropEmptyRollup, key...)
+}
+
+// RollupsSpan returns the quarters of a workspace's first and last rollups, or zeros.
+func (tx *Tx) RollupsSpan(workspace string) (first, last spend.Instant, err error) {
+	const quarter = "SELECT quarter FROM rollups WHERE workspace = ? ORDER BY quarter"
+	err = cmp.Or(tx.get(quarter+" LIMIT 1", []any{workspace}, (*int64)(&first)), tx.get(quarter+" DESC LIMIT 1", []any{workspace}, (*int64)(&last)))
+	return first, last, err
 }
 
 // eachRollup visits the rollups that start from since and before until, in

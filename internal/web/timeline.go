@@ -76,15 +76,15 @@ func (v *visit) timeline(q report.Query) (timeline, error) {
 	zone := v.Now.Location()
 	from, to := q.Since.Time().In(zone), min(q.Until-1, spend.InstantOf(v.Now)).Time().In(zone)
 	if to.Sub(from) > farBack {
-		days, err := v.site.Reader.Report(v.ctx, q, daily.name)
-		if err != nil || len(days.Rows) == 0 {
+		first, last, err := v.site.Reader.Span(v.ctx, q)
+		if err != nil || last == 0 {
 			return timeline{grain: daily}, err
 		}
-		day := func(row, later int) spend.Instant {
-			date, _ := time.Parse(daily.value, days.Rows[row].Values[0]) // the report wrote it
-			return spend.StartOfDay(date.Year(), date.Month(), date.Day()+later, zone)
+		dayOf := func(at spend.Instant, later int) spend.Instant {
+			year, month, day := at.Time().In(zone).Date()
+			return spend.StartOfDay(year, month, day+later, zone)
 		}
-		from, to = day(0, 0).Time().In(zone), (day(len(days.Rows)-1, 1) - 1).Time().In(zone)
+		from, to = dayOf(first, 0).Time().In(zone), (dayOf(last, 1) - 1).Time().In(zone)
 	}
 	g := grainFor(to.Sub(from))
 	return timeline{g, g.periods(from, to)}, nil

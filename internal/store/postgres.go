@@ -28,9 +28,10 @@ const (
 	maxSkew = 500 * time.Millisecond
 )
 
-// Every statement here has an index to go by, which a plan that was made for an
-// empty table would miss. A commit must be on disk whatever the server's default.
-const sessionSettings = `SET search_path = %s; SET enable_seqscan = off; SET jit = off;
+// Every statement and every join here has an index to go by, which a plan that was
+// made for an empty table would miss. A commit must be on disk whatever the server's default.
+const sessionSettings = `SET search_path = %s; SET jit = off;
+	SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 // A process that freezes with the lock is cut off, so that the others go on.

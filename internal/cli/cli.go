@@ -43,7 +43,7 @@ func usageError(format string, args ...any) error {
 // gasto makes much garbage and keeps little, so the collector would run all the
 // time. A ballast that is never touched takes no memory, and makes it wait for
 // that much more garbage, without multiplying a heap that is large already.
-const ballastBytes = 48 << 20
+const ballastBytes = 32 << 20
 
 // Main runs gasto with the process's arguments, and returns its exit status.
 func Main() int {

@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// fromSnapshotsByEpoch takes a workspace.
+const fromSnapshotsByEpoch = " FROM snapshots s" + joinRuns + "s.run_id WHERE COALESCE(r.workspace, '') = ? AND s.epoch > 0 AND s.epoch IN"
+
 // Relate notes pairs of runs whose running totals may hold each other's calls.
 func (tx *Tx) Relate(pairs [][2]int64) error {
 	both := slices.Clone(pairs)
@@ -70,8 +73,7 @@ func (tx *Tx) kinship(workspace string, runRowIDs []int64) (map[int64][]int64, e
 		err := cmp.Or(
 			eachIn(tx, "SELECT run_id, other_id FROM relatives WHERE run_id IN", runs, fields, link),
 			eachIn(tx, "SELECT DISTINCT run_id, -epoch FROM snapshots WHERE epoch > 0 AND run_id IN", runs, fields, link),
-			eachIn(tx, "SELECT DISTINCT -s.epoch, r.id FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE r.workspace = ? AND s.epoch IN",
-				distinct(moments), fields, link, workspace))
+			eachIn(tx, "SELECT DISTINCT -s.epoch, r.id"+fromSnapshotsByEpoch, distinct(moments), fields, link, workspace))
 		if err != nil {
 			return nil, err
 		}

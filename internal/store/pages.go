@@ -20,7 +20,7 @@ type Page struct {
 	Calls     []*spend.Call
 }
 
-const selectPages = "SELECT p.id, p.run_id, r.workspace, p.calls FROM pages p JOIN runs r ON r.id = p.run_id WHERE "
+const selectPages = "SELECT p.id, p.run_id, r.workspace, p.calls FROM pages p" + joinRuns + "p.run_id WHERE "
 
 // collectPages returns the fields for a row of selectPages, and what unpacks
 // them into the next of pages.

@@ -79,7 +79,7 @@ func (tx *Tx) RunsCountingLike(workspace string, snapshots []spend.Snapshot) (ma
 	var epoch spend.Instant
 	var run spend.RunKey
 	runs := map[spend.Instant][]spend.RunKey{}
-	return runs, eachIn(tx, "SELECT DISTINCT s.epoch, r.client, r.name FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE r.workspace = ? AND s.epoch > 0 AND s.epoch IN",
+	return runs, eachIn(tx, "SELECT DISTINCT s.epoch, r.client, r.name"+fromSnapshotsByEpoch,
 		distinct(epochs), []any{(*int64)(&epoch), &run.Client, &run.ID}, func() error {
 			runs[epoch] = append(runs[epoch], run)
 			return nil

@@ -43,6 +43,9 @@ var (
 
 const runKeyColumns = 5
 
+// joinRuns always finds its run. It is an outer join so that no plan begins with all of the runs.
+const joinRuns = " LEFT JOIN runs r ON r.id = "
+
 func collectRuns(runs *[]*Run) (fields []any, collect func() error) {
 	var row Run
 	var trigger, state, labels, agent string

@@ -26,8 +26,8 @@ func (tx *Tx) Snapshots(runRowIDs []int64) (snapshots []spend.Snapshot, err erro
 	var row spend.Snapshot
 	var models []byte
 	fields := []any{&row.Run.Client, &row.Run.ID, &row.Epoch, &row.At, &row.Until, &models}
-	err = eachIn(tx, `SELECT r.client, r.name, s.epoch, s.taken_at, s.until_at, s.models
-		FROM snapshots s JOIN runs r ON r.id = s.run_id WHERE s.run_id IN`, runRowIDs, fields, func() error {
+	const query = "SELECT r.client, r.name, s.epoch, s.taken_at, s.until_at, s.models FROM snapshots s" + joinRuns + "s.run_id WHERE s.run_id IN"
+	err = eachIn(tx, query, runRowIDs, fields, func() error {
 		snapshots = append(snapshots, row)
 		return json.Unmarshal(models, &snapshots[len(snapshots)-1].Models)
 	})

@@ -75,7 +75,8 @@ func (f *feed) runLabels(ctx context.Context, changes []meter.Change) (map[strin
 	ids := map[string][]string{}
 	for _, change := range changes {
 		for _, call := range [...]*spend.Call{change.Before, change.After} {
-			if call != nil {
+			// The gateway gives a call that names no run one of its own, with its own labels.
+			if call != nil && (call.Sources() != spend.Gateway || call.Run.ID != call.Key) {
 				ids[change.Workspace] = append(ids[change.Workspace], call.Run.ID)
 			}
 		}

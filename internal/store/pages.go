@@ -80,6 +80,19 @@ func (tx *Tx) EachPage(visit func(*Page) error) error {
 	}
 }
 
+// EachPageOf reads a run's pages one by one, for a visitor that soon stops.
+// EachPackedCalls is quicker for all of them.
+func (tx *Tx) EachPageOf(runRowID int64, visit func(*Page) error) error {
+	ids, err := tx.PageIDs([]int64{runRowID})
+	for i := 0; i < len(ids) && err == nil; i++ {
+		var pages []*Page
+		if pages, err = tx.Pages(ids[i : i+1]); len(pages) == 1 && err == nil {
+			err = visit(pages[0])
+		}
+	}
+	return err
+}
+
 // Calls returns a run's calls in order of time.
 func (tx *Tx) Calls(runID int64) ([]*spend.Call, error) {
 	pages, err := tx.PagesOfRuns([]int64{runID})

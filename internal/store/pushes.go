@@ -52,18 +52,6 @@ func (tx *Tx) ForgetPushed(server string) error {
 	return tx.exec("DELETE FROM pushes WHERE server = ?", server)
 }
 
-// EachPageOf visits a run's pages, one at a time in memory.
-func (tx *Tx) EachPageOf(runRowID int64, visit func(*Page) error) error {
-	ids, err := tx.PageIDs([]int64{runRowID})
-	for i := 0; i < len(ids) && err == nil; i++ {
-		var pages []*Page
-		if pages, err = tx.Pages(ids[i : i+1]); len(pages) == 1 && err == nil {
-			err = visit(pages[0])
-		}
-	}
-	return err
-}
-
 // LastRunRowID returns the id of the latest run's row, or zero.
 func (tx *Tx) LastRunRowID() (id int64, err error) {
 	err = tx.get("SELECT COALESCE(MAX(id), 0) FROM runs", nil, &id)

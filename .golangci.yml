@@ -22,97 +22,87 @@ linters:
       ignore-rules: [catalogue, cancelled]
     gocritic:
       disabled-checks: [ifElseChain, singleCaseSwitch]
-    # Imports point down only: each floor lists all of gasto that it may use.
-    # docs/architecture.md has the floors.
+    # Imports point down only: each layer lists all the layers that it may import.
+    # docs/architecture.md describes the layers.
     depguard:
       rules:
-        words:
+        spend:
           list-mode: strict
           files: ["**/internal/spend/*.go", "!$test"]
           allow: [$gostd]
         rules:
           list-mode: lax
-          files:
-            - "**/internal/{access,alert,bill,credit,capacity,diagnose,filter,limit,loop,merge,policy,price,replay,statement,topup,trace,whatif}/*.go"
-            - "!$test"
+          files: ["**/internal/rules/**", "!$test"]
           allow:
             - github.com/gasto-dev/gasto/internal/spend
-            - github.com/gasto-dev/gasto/internal/price
-            - github.com/gasto-dev/gasto/internal/loop
-            - github.com/gasto-dev/gasto/internal/policy
-            - github.com/gasto-dev/gasto/internal/limit
-            - github.com/gasto-dev/gasto/internal/filter
-            - github.com/gasto-dev/gasto/internal/replay
+            - github.com/gasto-dev/gasto/internal/rules
           deny:
-            - {pkg: github.com/gasto-dev/gasto, desc: rules stand on the words and on lower rules}
-            - {pkg: os, desc: rules are pure}
-        offline:
-          files:
-            - "**/internal/{alert,bill,credit,capacity,diagnose,filter,limit,loop,merge,policy,price,replay,statement,topup,trace,whatif}/*.go"
-            - "!$test"
+            - {pkg: github.com/gasto-dev/gasto, desc: rules import only spend and other rules}
+        pure-rules:
+          files: ["**/internal/rules/*/*.go", "!$test"]
           deny:
-            - {pkg: net/http, desc: rules are pure}
-        wire:
+            - {pkg: os, desc: rules do no I/O}
+        offline-rules:
+          files: ["**/internal/rules/*/*.go", "!**/internal/rules/access/*.go", "!$test"]
+          deny:
+            - {pkg: net/http, desc: rules do no I/O}
+        formats:
           list-mode: lax
-          files: ["**/internal/{wire/**,digest/*,jsonscan/*}.go", "!$test"]
+          files: ["**/internal/formats/**", "!$test"]
           allow:
             - github.com/gasto-dev/gasto/internal/spend
-            - github.com/gasto-dev/gasto/internal/jsonscan
-            - github.com/gasto-dev/gasto/internal/digest
-            - github.com/gasto-dev/gasto/internal/loop
-            - github.com/gasto-dev/gasto/internal/policy
-            - github.com/gasto-dev/gasto/internal/wire
+            - github.com/gasto-dev/gasto/internal/rules
+            - github.com/gasto-dev/gasto/internal/formats
           deny:
-            - {pkg: github.com/gasto-dev/gasto, desc: wire formats turn bytes into the words}
-        sources:
+            - {pkg: github.com/gasto-dev/gasto, desc: formats import only spend and rules}
+        store:
           list-mode: lax
-          files: ["**/internal/source/**", "!$test"]
+          files: ["**/internal/store/**", "!$test"]
           allow:
             - github.com/gasto-dev/gasto/internal/spend
-            - github.com/gasto-dev/gasto/internal/jsonscan
-            - github.com/gasto-dev/gasto/internal/digest
-            - github.com/gasto-dev/gasto/internal/price
-            - github.com/gasto-dev/gasto/internal/statement
-            - github.com/gasto-dev/gasto/internal/wire
-            - github.com/gasto-dev/gasto/internal/source
+            - github.com/gasto-dev/gasto/internal/rules
+            - github.com/gasto-dev/gasto/internal/store
           deny:
-            - {pkg: github.com/gasto-dev/gasto, desc: sources turn bytes into the words}
-        storage:
-          files: ["**/internal/store/*.go", "!$test"]
+            - {pkg: github.com/gasto-dev/gasto, desc: the store imports only spend and rules}
+        features:
+          list-mode: lax
+          files: ["**/internal/features/**", "!$test"]
+          allow:
+            - github.com/gasto-dev/gasto/internal/spend
+            - github.com/gasto-dev/gasto/internal/rules
+            - github.com/gasto-dev/gasto/internal/formats
+            - github.com/gasto-dev/gasto/internal/store
+            - github.com/gasto-dev/gasto/internal/features
           deny:
-            - {pkg: github.com/gasto-dev/gasto/internal/meter, desc: the doors stand on storage}
-            - {pkg: github.com/gasto-dev/gasto/internal/report, desc: the doors stand on storage}
-        below-intake:
-          files: ["**/internal/{store,meter,report}/*.go", "!$test"]
+            - {pkg: github.com/gasto-dev/gasto, desc: features import only the layers below them}
+        service:
+          list-mode: lax
+          files: ["**/internal/service/**", "!$test"]
+          allow:
+            - github.com/gasto-dev/gasto/internal/spend
+            - github.com/gasto-dev/gasto/internal/rules
+            - github.com/gasto-dev/gasto/internal/formats
+            - github.com/gasto-dev/gasto/internal/store
+            - github.com/gasto-dev/gasto/internal/features
+            - github.com/gasto-dev/gasto/internal/service
           deny:
-            - {pkg: github.com/gasto-dev/gasto/internal/ingest, desc: intake stands on the doors}
-            - {pkg: github.com/gasto-dev/gasto/internal/watch, desc: intake stands on the doors}
-            - {pkg: github.com/gasto-dev/gasto/internal/config, desc: intake stands on the doors}
-            - {pkg: github.com/gasto-dev/gasto/internal/settings, desc: intake stands on the doors}
-            - {pkg: github.com/gasto-dev/gasto/internal/webhook, desc: intake stands on the doors}
-        below-faces:
-          files: ["**/internal/{store,meter,report,ingest,watch,config,settings,launch,webhook}/*.go", "!$test"]
+            - {pkg: github.com/gasto-dev/gasto, desc: the service imports only the layers below it}
+        interfaces:
+          list-mode: lax
+          files: ["**/internal/interfaces/**", "!$test", "!**/internal/interfaces/cli/app.go"]
+          allow:
+            - github.com/gasto-dev/gasto/internal/spend
+            - github.com/gasto-dev/gasto/internal/rules
+            - github.com/gasto-dev/gasto/internal/formats
+            - github.com/gasto-dev/gasto/internal/features
+            - github.com/gasto-dev/gasto/internal/service
+            - github.com/gasto-dev/gasto/internal/interfaces
           deny:
-            - {pkg: github.com/gasto-dev/gasto/internal/cli, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/tty, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/server, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/api, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/receiver, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/gateway, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/export, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/web$, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/remote, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/demo, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/phrase, desc: faces are the top floor}
-            - {pkg: github.com/gasto-dev/gasto/internal/sheet, desc: faces are the top floor}
+            - {pkg: github.com/gasto-dev/gasto, desc: interfaces import neither the store nor test support}
         sql:
-          files: ["**/internal/**", "!**/internal/store/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{store,testsupport}/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: all SQL is in the store}
-        doors:
-          files: ["**/internal/**", "!**/internal/{store,meter,report}/**", "!**/internal/cli/app.go", "!$test"]
-          deny:
-            - {pkg: github.com/gasto-dev/gasto/internal/store, desc: write through the meter and read through report}
 
 formatters:
   enable: [gofmt]

@@ -7,7 +7,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/gasto-dev/gasto/internal/cli.version=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/gasto-dev/gasto/internal/interfaces/cli.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

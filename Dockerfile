@@ -6,7 +6,7 @@ COPY cmd cmd
 COPY internal internal
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-      -ldflags "-s -w -X github.com/gasto-dev/gasto/internal/cli.version=$VERSION" -o /gasto ./cmd/gasto \
+      -ldflags "-s -w -X github.com/gasto-dev/gasto/internal/interfaces/cli.version=$VERSION" -o /gasto ./cmd/gasto \
  && mkdir /data
 
 # This base has the root certificates, the time zones, and a user that is not root.

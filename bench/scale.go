@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/meter"
-	"github.com/gasto-dev/gasto/internal/report"
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/report"
 )
 
 // An answer may take promptAnswer, or a tenth of a plain GROUP BY if that is longer.

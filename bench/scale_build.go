@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/meter"
-	"github.com/gasto-dev/gasto/internal/price"
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/gasto-dev/gasto/internal/source/parcel"
+	"github.com/gasto-dev/gasto/internal/formats/source/syncformat"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -34,7 +34,7 @@ var madeBodies = map[string]*madeBody{
 func (st *stage) parcel() ([]byte, error) {
 	st.team.batch = spend.Batch{}
 	st.team.converse(spend.Logs, st.team.runOf("laptop", 0), batchCalls)
-	lines, err := parcel.Lines(st.team.batch)
+	lines, err := syncformat.Lines(st.team.batch)
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	_, errWrite := packer.Write(bytes.Join(lines, nil))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 // furnish gives a home something of most kinds that gasto keeps, and returns a key.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/access"
+	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 // agentArgument makes this program the agent that the tests run under gasto exec.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 // askOpenAI asks a model for at most a dime's worth of gpt-4o's output.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 func TestOneDollarAdmitsTenDimes(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 // providerKey is the server's own key for the scripted provider.

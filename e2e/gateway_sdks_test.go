@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
-	"github.com/gasto-dev/gasto/internal/scripted/sdk"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted/sdk"
 )
 
 func TestOfficialSDKsWorkThroughTheGateway(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 func streamed(request string) string { return strings.Replace(request, "{", `{"stream":true,`, 1) }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 // shell runs a script as a user with gasto on the path does, and returns all

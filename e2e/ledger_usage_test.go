@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 // Each object has 10,000 tokens of prompt, of which 8,000 were cached, and 500 of output.

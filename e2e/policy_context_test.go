@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 func TestARequestThatIsRefusedTrimmedGoesWhole(t *testing.T) {

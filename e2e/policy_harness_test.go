@@ -6,7 +6,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
-	"github.com/gasto-dev/gasto/internal/scripted/sdk"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted/sdk"
 )
 
 type trial struct {

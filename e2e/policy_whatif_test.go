@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 type forecast struct {

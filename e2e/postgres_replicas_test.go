@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
-	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 // newReplicas starts gateways that share a database and a provider.

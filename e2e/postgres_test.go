@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
-	"github.com/gasto-dev/gasto/internal/watch"
+	"github.com/gasto-dev/gasto/internal/features/watch"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 // sharedDatabase returns an empty one, or skips the test.

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 // callsAt returns a home with a call of one unit at each of the times.

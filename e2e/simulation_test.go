@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/scripted"
+	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"os"
 	_ "time/tzdata" // Windows and small containers have no time zones of their own
 
-	"github.com/gasto-dev/gasto/internal/cli"
+	"github.com/gasto-dev/gasto/internal/interfaces/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/gasto-dev/gasto/internal/seeded"
+	_ "github.com/gasto-dev/gasto/internal/testsupport/seeded"
 )
 
 func TestMoneySurvivesItsText(t *testing.T) {

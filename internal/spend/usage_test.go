@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/gasto-dev/gasto/internal/seeded"
 	"github.com/gasto-dev/gasto/internal/spend"
+	_ "github.com/gasto-dev/gasto/internal/testsupport/seeded"
 )
 
 var usages = rapid.Custom(func(t *rapid.T) spend.Usage {

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/limit"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 

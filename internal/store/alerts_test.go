@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 func TestAnAlertFiresOnceInEachWorkspace(t *testing.T) {

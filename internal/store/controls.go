@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/gasto-dev/gasto/internal/access"
-	"github.com/gasto-dev/gasto/internal/limit"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 

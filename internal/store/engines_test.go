@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 func TestTextIsBytesOnBothEngines(t *testing.T) {

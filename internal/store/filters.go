@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gasto-dev/gasto/internal/filter"
+	"github.com/gasto-dev/gasto/internal/rules/filter"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 

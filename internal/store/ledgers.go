@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/gasto-dev/gasto/internal/credit"
-	"github.com/gasto-dev/gasto/internal/limit"
+	"github.com/gasto-dev/gasto/internal/rules/credit"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 func succeed(t testing.TB, err error) {

@@ -3,7 +3,7 @@ package store
 import (
 	"encoding/hex"
 
-	"github.com/gasto-dev/gasto/internal/access"
+	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 

@@ -3,7 +3,7 @@ package store
 import (
 	"math"
 
-	"github.com/gasto-dev/gasto/internal/policy"
+	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 

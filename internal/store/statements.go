@@ -3,9 +3,9 @@ package store
 import (
 	"encoding/json"
 
-	"github.com/gasto-dev/gasto/internal/price"
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/rules/statement"
 	"github.com/gasto-dev/gasto/internal/spend"
-	"github.com/gasto-dev/gasto/internal/statement"
 )
 
 // subscriptionsSetting, and a workspace, holds the subscriptions that its top-ups heed.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/pgtest"
+	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
 func openAt(t testing.TB, path string) *DB {

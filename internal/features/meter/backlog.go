@@ -1,0 +1,71 @@
+package meter
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Merging a batch writes three rows for each of its sessions. A large team's
+// collector sends a call or two for each of very many, so its batches are only
+// put on disk, and merged many at a time. Every report and every decision on a cap
+// merges this backlog first.
+
+const (
+	// minBacklogRuns is the fewest sessions in a batch that make waiting worthwhile.
+	minBacklogRuns = 16
+	// maxBacklogCalls bounds the merging that a read or a gateway's call may wait for.
+	maxBacklogCalls = 16_384
+	// maxBacklogCost keeps out the calls that checkRoom might have to refuse.
+	maxBacklogCost = 100 * spend.Dollar
+)
+
+// mayWait reports whether a delivery is for the backlog: one of many sessions,
+// with nothing but ordinary calls, from a key that is no one user's.
+func (m *Meter) mayWait(key *access.Key, batch spend.Batch) bool {
+	if len(batch.Runs) < minBacklogRuns || len(batch.Sightings) == 0 || len(batch.Snapshots) > 0 || key.Labels[spend.User] != "" {
+		return false
+	}
+	book := m.Book()
+	return !slices.ContainsFunc(batch.Sightings, func(s *spend.Sighting) bool {
+		cost, _ := book.Price(s)
+		return s.Span != nil || s.Kind != spend.Single || cost > maxBacklogCost || s.Usage.Check(spend.MaxCallCount) != nil
+	})
+}
+
+func (m *Meter) addToBacklog(ctx context.Context, workspace string, batch spend.Batch) error {
+	packed := store.PackBatch(batch)
+	return m.db.Write(ctx, func(tx *store.Tx) error {
+		calls, err := tx.AddToBacklog(workspace, packed, len(batch.Sightings))
+		if err != nil || calls < maxBacklogCalls {
+			return err
+		}
+		return m.prepare(tx)
+	})
+}
+
+// prepare readies a transaction that may decide on a cap. It puts the prices in
+// step, and merges the backlog.
+func (m *Meter) prepare(tx *store.Tx) error {
+	if err := m.usePrices(tx); err != nil {
+		return err
+	}
+	batches, err := tx.TakeBacklog()
+	if err != nil {
+		return err
+	}
+	for workspace, batch := range batches {
+		p := m.newPosting(tx, workspace)
+		newClaimant(p.ledger, &access.Key{Workspace: workspace}).keepPayers(batch.Runs)
+		if _, err := p.record(batch); err != nil {
+			return err
+		}
+		if err := p.save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package meter
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/merge"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// A key that is bound to one user is a guest in the sessions of any other who
+// has a key. What it sends for one goes to a run of its own, ID+USER, so that
+// it changes neither the host's labels, nor their limits, nor their hidden spend.
+
+// anothers reports whether labels are those of another user who has a key.
+func (c *claimant) anothers(labels *spend.Labels) bool {
+	own, theirs := c.key.Labels[spend.User], labels[spend.User]
+	// A name without a key may be this user's own, as another source spells it.
+	return own != "" && theirs != "" && theirs != own && !c.owns(labels) && c.holdsKey(theirs)
+}
+
+// holdsKey reports whether a key was ever bound to the user.
+func (c *claimant) holdsKey(user string) bool {
+	if c.keyHolders == nil {
+		keys, err := c.tx.Keys()
+		c.note(err)
+		c.keyHolders = map[string]bool{}
+		for _, key := range keys {
+			if key.Workspace == c.workspace {
+				c.keyHolders[key.Labels[spend.User]] = true
+			}
+		}
+	}
+	return c.keyHolders[user]
+}
+
+// seat returns the run to which the key's spend goes, given the one that it names.
+func (c *claimant) seat(named spend.RunKey) spend.RunKey {
+	if named.ID == "" || c.key.Labels[spend.User] == "" {
+		return named
+	}
+	root := spend.RunKey{Client: named.Client, ID: cmp.Or(named.Scope, named.ID)}
+	id, known := c.seats[root]
+	if !known {
+		seat := root
+		for run := c.find(seat); run != nil && c.anothers(&run.Labels); run = c.find(seat) {
+			seat.ID += "+" + c.key.Labels[spend.User]
+		}
+		id, c.seats[root] = seat.ID, seat.ID
+	}
+	if named.Scope != "" {
+		named.Scope = id
+	} else {
+		named.ID = id
+	}
+	return named
+}
+
+func (c *claimant) isGuest(run spend.RunKey) bool { return c.seat(run) != run }
+
+func (c *claimant) seatRun(run *spend.Run) {
+	if run.Born != 0 && c.isGuest(run.RunKey) {
+		run.HiddenKnown = false // its snapshots are left out
+	}
+	run.RunKey, run.Parent = c.seat(run.RunKey), c.seat(run.Parent)
+}
+
+func (c *claimant) seatCall(s *spend.Sighting) {
+	// Claude Code's hidden spend goes by the session. The others need it to pair their calls.
+	if s.Run = c.seat(s.Run); s.Labels[spend.Client] == spend.ClaudeCode {
+		s.Session = c.seat(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session}).ID
+	}
+}
+
+// seatRequest says whose a call through the gateway is, and moves a guest's.
+// Another's declared run is refused instead.
+func (c *claimant) seatRequest(r *Request) {
+	r.Call.Reporter = c.key.GatewayReporter()
+	if r.Call.Run.Client == "" {
+		return
+	}
+	c.seatCall(&r.Call)
+	c.nameSession(&r.Call)
+	for i := range r.Runs {
+		if run := &r.Runs[i]; run.Client != "" {
+			if run.RunKey = c.seat(run.RunKey); run.Parent.Client != "" {
+				run.Parent = c.seat(run.Parent)
+			}
+		}
+	}
+}
+
+// seatBatch moves a guest's runs and calls. It leaves out their snapshots, which
+// count the host's spend too, and the host's calls that their log has copies of.
+func (c *claimant) seatBatch(batch spend.Batch) spend.Batch {
+	if c.key.Labels[spend.User] == "" {
+		return batch
+	}
+	c.note(c.runs.seek(runsNamedIn(batch)...))
+	mayBeCopy := func(s *spend.Sighting) bool { return s.Source == spend.Logs && c.isGuest(s.Run) }
+	stored := c.callsLike(batch.Sightings, mayBeCopy)
+	batch.Sightings = slices.DeleteFunc(batch.Sightings, func(s *spend.Sighting) bool {
+		return mayBeCopy(s) && slices.ContainsFunc(stored.Originals(s), func(call *spend.Call) bool { return c.anothers(&call.Labels) })
+	})
+	batch.Snapshots = slices.DeleteFunc(batch.Snapshots, func(s spend.Snapshot) bool { return c.isGuest(s.Run) })
+	for i := range batch.Runs {
+		c.seatRun(&batch.Runs[i])
+	}
+	for _, s := range batch.Sightings {
+		c.seatCall(s)
+	}
+	return batch
+}
+
+// runsNamedIn returns the runs that a batch would touch, some of them many times.
+func runsNamedIn(batch spend.Batch) (keys []spend.RunKey) {
+	for i := range batch.Runs {
+		run := &batch.Runs[i]
+		keys = append(keys, run.RunKey, run.Parent, spend.RunKey{Client: run.Client, ID: run.Scope})
+	}
+	for _, s := range batch.Sightings {
+		keys = append(keys, s.Run, spend.RunKey{Client: s.Labels[spend.Client], ID: s.Session})
+	}
+	for i := range batch.Snapshots {
+		keys = append(keys, batch.Snapshots[i].Run)
+	}
+	return keys
+}
+
+// callsLike returns the stored calls that some of the sightings may belong to.
+func (c *claimant) callsLike(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
+	const sources = spend.Logs | spend.Telemetry | spend.Gateway | spend.API
+	var probes []merge.Hint
+	for _, s := range sightings {
+		if chosen(s) {
+			probes = merge.Probes(probes, s, sources)
+		}
+	}
+	set := merge.NewSet(sources, 0)
+	if probes == nil {
+		return set
+	}
+	pages, err := c.tx.PagesHinted(probes)
+	c.note(err)
+	for _, page := range pages {
+		for i := 0; i < len(page.Calls) && page.Workspace == c.workspace; i++ {
+			set.Put(page.Calls[i])
+		}
+	}
+	return set
+}

@@ -1,0 +1,203 @@
+package meter
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/merge"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// callsDerivedTogether lets small families share their queries, and keeps few calls in memory.
+const callsDerivedTogether = 1024
+
+// relate stores the snapshots, and which sessions share the changed calls. It
+// returns the sessions that changed, each with the time of its earliest change.
+func (p *posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Instant, error) {
+	sessions := map[*store.Run]spend.Instant{}
+	relatives := map[[2]int64]bool{}
+	for _, call := range p.changed {
+		for s := range call.Sightings {
+			// Only Claude Code keeps a running total.
+			if s.Session == "" || s.Labels[spend.Client] != spend.ClaudeCode {
+				continue
+			}
+			session, err := p.runs.get(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session})
+			if err != nil {
+				return nil, err
+			}
+			sessions[session] = spend.Earliest(sessions[session], call.At)
+			if root := cmp.Or(call.Run.Scope, call.Run.ID); root != s.Session {
+				owner, err := p.runs.get(spend.RunKey{Client: call.Run.Client, ID: root})
+				if err != nil {
+					return nil, err
+				}
+				relatives[[2]int64{session.RowID, owner.RowID}] = true
+			}
+		}
+	}
+	for _, snapshot := range snapshots {
+		session, err := p.runs.get(snapshot.Run)
+		if err != nil {
+			return nil, err
+		}
+		sessions[session] = spend.Earliest(sessions[session], snapshot.At)
+		if err := p.tx.SaveSnapshot(session.RowID, snapshot); err != nil {
+			return nil, err
+		}
+	}
+	return sessions, p.tx.Relate(slices.Collect(maps.Keys(relatives)))
+}
+
+// deriveHidden brings the hidden remainders up to date, in the families of the
+// sessions whose changes can bear on any.
+func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
+	var all, withSnapshots []int64
+	byKey := map[spend.RunKey]*store.Run{}
+	for session := range sessions {
+		if session.Born == 0 && !session.HiddenKnown { // snapshots and copied calls come only from a log
+			continue
+		}
+		all, byKey[session.RunKey] = append(all, session.RowID), session
+		if session.HiddenKnown {
+			withSnapshots = append(withSnapshots, session.RowID)
+		}
+	}
+	due, err := p.tx.Related(all)
+	if err != nil {
+		return err
+	}
+	snapshots, err := p.tx.Snapshots(withSnapshots)
+	if err != nil {
+		return err
+	}
+	for _, s := range snapshots {
+		// A resumed session's new calls lie after all of its snapshots.
+		if session := byKey[s.Run]; s.Until == 0 || sessions[session] <= max(s.At, s.Until) {
+			due = append(due, session.RowID)
+		}
+	}
+
+	families, err := p.tx.Families(p.workspace, due)
+	if err != nil {
+		return err
+	}
+	if _, err := p.runs.withRowIDs(slices.Concat(families...)); err != nil {
+		return err
+	}
+	for from, to, calls := 0, 1, int64(0); to <= len(families); to++ {
+		for _, rowID := range families[to-1] {
+			calls += p.run(rowID).Totals.Calls + 1
+		}
+		if calls < callsDerivedTogether && to < len(families) {
+			continue
+		}
+		if err := p.deriveFamilies(families[from:to]); err != nil {
+			return err
+		}
+		from, calls = to, 0
+	}
+	return p.flush()
+}
+
+// deriveFamilies reads all that some families have, with one query of each kind.
+func (p *posting) deriveFamilies(families [][]int64) error {
+	familyOf, members := map[int64]int{}, slices.Concat(families...)
+	for i, family := range families {
+		for _, rowID := range family {
+			familyOf[rowID] = i
+		}
+	}
+	snapshots, err := p.tx.SnapshotsByRun(members)
+	if err != nil {
+		return err
+	}
+	below, err := p.tx.Descendants(members)
+	if err != nil {
+		return err
+	}
+	for _, run := range below {
+		familyOf[run.RowID] = familyOf[run.ParentRowID]
+	}
+	all, err := p.pagesOf(append(members, store.RowIDs(below)...))
+	if err != nil {
+		return err
+	}
+	pages := make([][]*store.Page, len(families))
+	for _, page := range all {
+		pages[familyOf[page.RunID]] = append(pages[familyOf[page.RunID]], page)
+	}
+	for i, family := range families {
+		p.deriveFamily(family, snapshots, pages[i])
+	}
+	return nil
+}
+
+func (p *posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, pages []*store.Page) {
+	var roots []spend.Run
+	var snapshots []spend.Snapshot
+	for _, rowID := range rowIDs {
+		member := p.run(rowID)
+		roots, snapshots = append(roots, member.Run), append(snapshots, snapshotsOf[member.RunKey]...)
+	}
+	var calls []*spend.Call
+	for _, page := range pages {
+		calls = append(calls, page.Calls...)
+	}
+	family := merge.NewFamily(roots, snapshots, calls)
+
+	origins := family.Origins()
+	for _, rowID := range rowIDs {
+		if member := p.run(rowID); member.Client == spend.ClaudeCode {
+			member.Origin = origins[member.RunKey]
+		}
+	}
+	pages = slices.DeleteFunc(pages, func(page *store.Page) bool { return !slices.Contains(rowIDs, page.RunID) })
+	p.replaceRemainders(pages, family.Remainders())
+}
+
+// pagesOf returns the runs' pages, and reads only those that are not in hand.
+func (p *posting) pagesOf(runRowIDs []int64) ([]*store.Page, error) {
+	ids, err := p.tx.PageIDs(runRowIDs)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := p.tx.Pages(slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return p.inHand[id] != nil }))
+	for _, id := range ids {
+		if page := p.inHand[id]; page != nil {
+			pages = append(pages, page)
+		}
+	}
+	return pages, err
+}
+
+// replaceRemainders leaves the stored ones that still hold, and opens no other
+// page, so that memory holds a few families at a time.
+func (p *posting) replaceRemainders(pages []*store.Page, remainders []*spend.Sighting) {
+	wanted := map[string]*spend.Sighting{}
+	for _, s := range remainders {
+		p.nameProvider(s)
+		wanted[s.Key] = s
+	}
+	for _, page := range pages {
+		for _, call := range page.Calls {
+			if call.Kind != spend.Remainder || call.Source != spend.Logs {
+				continue
+			}
+			if s := wanted[call.Key]; s != nil && s.Usage == call.Usage && s.Service == call.Service && s.At == call.At && s.Labels == call.Labels {
+				delete(wanted, call.Key)
+				continue
+			}
+			p.homes[call] = page
+			p.take(call)
+			*call = spend.Call{}
+		}
+	}
+	for _, s := range remainders {
+		if wanted[s.Key] != nil {
+			p.changed = append(p.changed, &spend.Call{Sighting: *s})
+		}
+	}
+}

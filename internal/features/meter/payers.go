@@ -1,0 +1,87 @@
+package meter
+
+import (
+	"cmp"
+
+	"github.com/gasto-dev/gasto/internal/rules/merge"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// A session has one payer. Its log knows only a login name, which gives way to
+// the user that telemetry, a key or a request names.
+
+// namePayers gives runs the payer whom a client's events name. The calls that
+// only a log or the gateway brings, and the hidden spend, are then that payer's too.
+func namePayers(batch spend.Batch) {
+	events := map[spend.RunKey]*spend.Sighting{}
+	for _, s := range batch.Sightings {
+		if s.Source == spend.Telemetry && s.Span == nil {
+			events[s.Run] = s
+			events[spend.RunKey{Client: s.Run.Client, ID: s.Run.Scope}] = s
+		}
+	}
+	for i := 0; i < len(batch.Runs) && len(events) > 0; i++ {
+		run := &batch.Runs[i]
+		if event := events[run.RunKey]; event != nil {
+			run.Labels = run.Labels.Within(new(payerOf(&event.Labels)))
+		}
+	}
+}
+
+func payerOf(labels *spend.Labels) (payer spend.Labels) {
+	for _, d := range [...]spend.Dim{spend.User, spend.Project, spend.Attributes} {
+		payer[d] = labels[d]
+	}
+	return payer
+}
+
+// keepPayers keeps reports from renaming the runs that are known to be another
+// user's.
+func (c *claimant) keepPayers(reports []spend.Run) {
+	c.note(c.runs.seek(runsNamedIn(spend.Batch{Runs: reports})...))
+	for i := range reports {
+		labels, run := &reports[i].Labels, c.find(reports[i].RunKey)
+		if run == nil {
+			continue
+		}
+		user := run.Labels[spend.User]
+		if user == "" || user == labels[spend.User] || c.goesByLogin(run) {
+			continue
+		}
+		labels[spend.User] = ""
+		if c.key.Labels[spend.User] != "" {
+			labels[spend.Project], labels[spend.Attributes] = "", ""
+		}
+	}
+}
+
+// nameSession gives a session that goes by a login name the user of a request in it.
+func (c *claimant) nameSession(s *spend.Sighting) {
+	user := s.Labels[spend.User]
+	if user == "" {
+		return
+	}
+	session := c.find(spend.RunKey{Client: s.Run.Client, ID: cmp.Or(s.Session, s.Run.ID)})
+	if session != nil && session.Labels[spend.User] != user && c.goesByLogin(session) {
+		report := spend.Run{RunKey: session.RunKey, Labels: payerOf(&s.Labels)}
+		c.note(c.runs.record(spend.Batch{Runs: []spend.Run{report}}, c.relabel))
+	}
+}
+
+// goesByLogin reports whether a run's user is a login name, and not one that a key is bound to.
+func (c *claimant) goesByLogin(run *store.Run) bool {
+	user := run.Labels[spend.User]
+	return user != "" && user == merge.LoginName(&run.Run) && !c.holdsKey(user)
+}
+
+// dropLoginName takes from a gateway's call the login name that it was admitted
+// under. The call then goes by its run's user, whom telemetry may yet name.
+func (p *posting) dropLoginName(s *spend.Sighting) {
+	if s.Source != spend.Gateway || s.Bound() || s.Labels[spend.User] == "" {
+		return
+	}
+	if run := p.runs.byKey[s.Run]; run != nil && run.Born != 0 && s.Labels[spend.User] == merge.LoginName(&run.Run.Run) {
+		s.Labels[spend.User] = ""
+	}
+}

@@ -1,0 +1,88 @@
+package meter
+
+import (
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// pricesSetting holds the fingerprint of the prices that history was priced with.
+const pricesSetting = "prices"
+
+// maxPendingRollups bounds the memory of a repricing.
+const maxPendingRollups = 50_000
+
+// usePrices makes sure that history and new calls are priced alike.
+func (m *Meter) usePrices(tx *store.Tx) error {
+	pricedWith, err := tx.Setting(pricesSetting)
+	if err != nil || pricedWith == m.Book().Fingerprint() {
+		return err
+	}
+	book := m.Book()
+	if pricedWith != "" {
+		if m.db.Shared() {
+			return m.adoptPrices(tx)
+		}
+		// Another process may have followed a change that this one has not read.
+		if book, err = m.loadBook(); err != nil {
+			return err
+		}
+	}
+	return m.imposePrices(tx, book)
+}
+
+// imposePrices makes a book the one that history and new calls are priced with.
+func (m *Meter) imposePrices(tx *store.Tx, book *price.Book) error {
+	m.book.Store(book)
+	pricedWith, err := tx.Setting(pricesSetting)
+	if err == nil && pricedWith != "" && pricedWith != book.Fingerprint() {
+		err = m.reprice(tx)
+	}
+	if err == nil && m.db.Shared() {
+		var shared string
+		if shared, err = book.Share(); err == nil {
+			err = tx.SharePrices(shared)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return tx.SetSetting(pricesSetting, book.Fingerprint())
+}
+
+// reprice changes the calls, their totals and the budgets, and leaves the
+// charges to credits as they were made.
+func (m *Meter) reprice(tx *store.Tx) error {
+	book, changes := m.Book(), newTally()
+	err := tx.EachPage(func(page *store.Page) error {
+		changed := false
+		for _, call := range page.Calls {
+			if cost, basis := book.Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
+				changes.add(page.Workspace, page.RunID, call, call.Totals().Negated())
+				call.Cost, call.Basis, changed = cost, basis, true
+				changes.add(page.Workspace, page.RunID, call, call.Totals())
+			}
+		}
+		if !changed {
+			return nil
+		}
+		if err := tx.SavePages([]*store.Page{page}); err != nil || len(changes.rollups) < maxPendingRollups {
+			return err
+		}
+		return changes.save(tx, newRunSet(tx, ""))
+	})
+	if err != nil {
+		return err
+	}
+	if err := changes.save(tx, newRunSet(tx, "")); err != nil {
+		return err
+	}
+	if err := m.rebuildTopUps(tx); err != nil {
+		return err
+	}
+	return m.eachLedger(tx, func(l *ledger) error {
+		for i := range l.Policy.Budgets {
+			l.recount(&l.Policy.Budgets[i])
+		}
+		return l.save()
+	})
+}

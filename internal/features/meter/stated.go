@@ -1,0 +1,95 @@
+package meter
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/rules/topup"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+var listPrices = sync.OnceValues(func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
+
+// takeStatedCosts takes out of a batch the sightings that are no calls, but say
+// what a session cost.
+func takeStatedCosts(batch spend.Batch) (rest spend.Batch, stated []*spend.Sighting) {
+	for _, s := range batch.Sightings {
+		if topup.IsStatedCost(s) {
+			stated = append(stated, s)
+		}
+	}
+	if stated != nil {
+		batch.Sightings = slices.DeleteFunc(slices.Clone(batch.Sightings), topup.IsStatedCost)
+	}
+	return batch, stated
+}
+
+// topUpSessions stores stated costs, and brings up to date what such costs hold
+// beyond the calls, in their own sessions and in those that have changed.
+func (p *posting) topUpSessions(stated []*spend.Sighting, changed map[*store.Run]spend.Instant) error {
+	var due []int64
+	for session := range changed {
+		if session.Totals.Estimated > 0 { // as it is with a top-up
+			due = append(due, session.RowID)
+		}
+	}
+	for _, s := range stated {
+		session, err := p.runs.get(s.Run)
+		if err != nil {
+			return err
+		}
+		if err := p.tx.SaveStatedCost(session.RowID, s); err != nil {
+			return err
+		}
+		due = append(due, session.RowID)
+	}
+	slices.Sort(due)
+	costs, err := p.tx.StatedCosts(slices.Compact(due))
+	if err != nil {
+		return err
+	}
+	for _, rowID := range slices.Sorted(maps.Keys(costs)) {
+		if err := p.topUp(p.run(rowID), costs[rowID]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *posting) topUp(session *store.Run, stated []*spend.Sighting) error {
+	list, err := listPrices()
+	if err != nil {
+		return err
+	}
+	if err := p.runs.save(); err != nil { // for its subagents to be found
+		return err
+	}
+	below, err := p.tx.Descendants([]int64{session.RowID})
+	if err != nil {
+		return err
+	}
+	pages, err := p.pagesOf(append(store.RowIDs(below), session.RowID))
+	if err != nil {
+		return err
+	}
+	calls := p.open(pages)
+	topUps := topup.Derive(stated, calls, list)
+	for _, call := range calls {
+		if topup.Is(call) {
+			p.take(call)
+			*call = spend.Call{}
+		}
+	}
+	for _, s := range topUps {
+		p.nameProvider(s)
+		p.changed = append(p.changed, &spend.Call{Sighting: *s})
+		report := spend.Run{RunKey: s.Run, Started: s.At, Ended: s.At, Labels: spend.Labels{spend.Client: s.Labels[spend.Client]}}
+		if err := p.runs.record(spend.Batch{Runs: []spend.Run{report}}, p.relabel); err != nil {
+			return err
+		}
+	}
+	return p.flush()
+}

@@ -1,0 +1,83 @@
+package meter
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Runs gain calls and change their parents, also in circles, several in one commit.
+func TestATreesOutlayIsThatOfItsRuns(t *testing.T) {
+	db, err := openDB(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = db.Close() }()
+	ctx := t.Context()
+	m, err := New(ctx, db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	var now spend.Instant
+	anyRun := rapid.Map(rapid.IntRange(1, 6), func(n int) spend.RunKey { return spend.RunKey{ID: fmt.Sprint("run-", n)} })
+	rapid.Check(t, func(t *rapid.T) {
+		workspace := fmt.Sprint("try-", now)
+		for range rapid.IntRange(1, 5).Draw(t, "commits") {
+			var batch spend.Batch
+			for range rapid.IntRange(1, 6).Draw(t, "changes") {
+				now++
+				if run := anyRun.Draw(t, "run"); rapid.Bool().Draw(t, "moves") {
+					batch.Runs = append(batch.Runs, spend.Run{RunKey: run, Parent: anyRun.Draw(t, "parent"), Started: opening, Ended: opening + now})
+				} else {
+					batch.Sightings = append(batch.Sightings, &spend.Sighting{
+						Source: spend.API, Key: fmt.Sprint("call-", now), Run: run, At: opening, Billed: new(spend.Money(now)),
+					})
+				}
+			}
+			if _, err := m.Record(ctx, workspace, batch); err != nil {
+				t.Fatal(err)
+			}
+			if err := db.Read(ctx, func(tx *store.Tx) error { return compareTrees(tx, workspace) }); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+
+	wantFaults := func(when string, some bool) {
+		if audit, err := m.Check(ctx); err != nil || (audit.Faults != nil) != some {
+			t.Errorf("%s: %v, %v", when, audit.Faults, err)
+		}
+	}
+	wantFaults("as recorded", false)
+	if err := db.Write(ctx, (*store.Tx).DropBelow); err != nil {
+		t.Fatal(err)
+	}
+	wantFaults("with the sums lost", true)
+	if err := m.Repair(ctx); err != nil {
+		t.Fatal(err)
+	}
+	wantFaults("repaired", false)
+}
+
+func compareTrees(tx *store.Tx, workspace string) error {
+	return tx.EachRuns(workspace, func(runs []*store.Run) error {
+		for _, run := range runs {
+			below, err := tx.Descendants([]int64{run.RowID})
+			want := run.Outlay()
+			for _, other := range below {
+				want = want.Plus(other.Outlay())
+			}
+			if got, treeErr := tx.TreeOutlay(run.RowID); err != nil || treeErr != nil || got != want {
+				return fmt.Errorf("%s has %+v, want %+v: %w", run.ID, got, want, errors.Join(err, treeErr))
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+const moversShown = 5
+
+// Comparison is the change in spend from one period to the next.
+type Comparison struct {
+	Per    string `json:"per"`
+	Before Period `json:"before"`
+	After  Period `json:"after"`
+	// Parts add up to Change.
+	Change spend.Money     `json:"change_usd"`
+	Parts  diagnose.Change `json:"parts"`
+	// Agents and Projects are those that moved most.
+	Agents   []Mover `json:"agents"`
+	Projects []Mover `json:"projects"`
+}
+
+// Period is a day, a week from its Monday, or a month.
+type Period struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+	// Partial says that the period is not over, or that the query ends within it.
+	Partial bool `json:"partial"`
+	Sum
+}
+
+// Mover is an agent's or a project's spend in two periods.
+type Mover struct {
+	Name   string      `json:"name"`
+	Before spend.Money `json:"before_usd"`
+	After  spend.Money `json:"after_usd"`
+	Change spend.Money `json:"change_usd"`
+}
+
+// Compare compares the latest day, week or month in which the query selects any
+// spend with the one before it, which may begin before the query does.
+func (r *Reader) Compare(ctx context.Context, q Query, keeper Keeper, per string) (c *Comparison, err error) {
+	if per != "day" && per != "week" && per != "month" {
+		return nil, invalid("%q is no period to compare; use day, week or month", per)
+	}
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		v := newView(tx, q)
+		v.Since = 0
+		end := min(spend.InstantOf(q.Now), q.Until-1)
+		latest := end
+		if err := v.scan(nil, func(l *line) { latest = l.quarter }); err != nil {
+			return err
+		}
+		bounds := periodsAround(latest.Time().In(q.Now.Location()), per)
+		lines, err := v.linesThat(func(l *line) bool { return l.quarter >= bounds[0] })
+		if err != nil {
+			return err
+		}
+		from := func(bound spend.Instant) int {
+			i, _ := slices.BinarySearchFunc(lines, bound, func(l line, at spend.Instant) int { return cmp.Compare(l.quarter, at) })
+			return i
+		}
+		before, after := lines[from(bounds[0]):from(bounds[1])], lines[from(bounds[1]):]
+
+		c = &Comparison{Per: per, Agents: v.movers(before, after, "agent"), Projects: v.movers(before, after, "project")}
+		var was, is diagnose.Period
+		c.Before, was = v.period(before, bounds[0], bounds[1])
+		c.After, is = v.period(after, bounds[1], bounds[2])
+		c.After.Partial = end < bounds[2]-1
+		c.Change, c.Parts = c.After.Cost-c.Before.Cost, diagnose.Compare(keeper.Book(), bounds[1], was, is)
+		return nil
+	})
+	return c, err
+}
+
+// periodsAround returns the start of the period before that of t, the start of
+// t's own, and its end.
+func periodsAround(t time.Time, per string) (bounds [3]spend.Instant) {
+	for i := range bounds {
+		month, day := t.Month(), t.Day()
+		switch offset := i - 1; per {
+		case "day":
+			day += offset
+		case "week":
+			day += 7*offset - (int(t.Weekday())+6)%7
+		default:
+			month, day = month+time.Month(offset), 1
+		}
+		bounds[i] = spend.StartOfDay(t.Year(), month, day, t.Location())
+	}
+	return bounds
+}
+
+func (v *view) period(lines []line, start, end spend.Instant) (Period, diagnose.Period) {
+	all := newGrouping(&v.Query)
+	models := map[string]spend.Totals{}
+	for i := range lines {
+		all.add(&lines[i])
+		model := lines[i].labels[spend.Model]
+		totals := models[model]
+		totals.Add(lines[i].totals)
+		models[model] = totals
+	}
+	zone := v.Now.Location()
+	period := Period{Start: start.Time().In(zone), End: end.Time().In(zone), Sum: all.total()}
+	return period, diagnose.Period{Runs: period.Runs, Models: models}
+}
+
+func (v *view) movers(before, after []line, name string) []Mover {
+	by, costs := dimensionNamed(name), map[string][2]spend.Money{}
+	for period, lines := range [...][]line{before, after} {
+		for i := range lines {
+			value := by.value(&lines[i], &v.Query)
+			cost := costs[value]
+			cost[period] += lines[i].totals.Cost
+			costs[value] = cost
+		}
+	}
+	movers := []Mover{}
+	for value, cost := range costs {
+		if cost[0] != cost[1] {
+			movers = append(movers, Mover{value, cost[0], cost[1], cost[1] - cost[0]})
+		}
+	}
+	slices.SortFunc(movers, func(a, b Mover) int {
+		return cmp.Or(cmp.Compare(max(b.Change, -b.Change), max(a.Change, -a.Change)), cmp.Compare(a.Name, b.Name))
+	})
+	return movers[:min(len(movers), moversShown)]
+}

@@ -1,0 +1,148 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/alert"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// clockSlack lets a sender's clock run a little fast. Spend from further on
+// waits for its time, so that one wrong clock cannot make the present look old.
+const clockSlack = 24 * time.Hour
+
+// Evidence is what the rules of alerts judge a workspace by.
+type Evidence struct {
+	alert.Case
+	// Exports has one for each client.
+	Exports []*alert.Export
+}
+
+// Workspaces returns every workspace that can have spend.
+func (r *Reader) Workspaces(ctx context.Context) (names []string, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		names, err = tx.Workspaces()
+		return err
+	})
+	if !slices.Contains(names, spend.DefaultWorkspace) {
+		names = append(names, spend.DefaultWorkspace)
+	}
+	return names, err
+}
+
+// Writes returns a number that changes as calls are stored. It costs next to nothing.
+func (r *Reader) Writes(ctx context.Context) (n int64, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		n, err = tx.LastPageID()
+		return err
+	})
+	return n, err
+}
+
+// FirstBaseline returns the last day with spend of a workspace that has no
+// baseline yet. For one that has, or that has no spend, it returns nil.
+func (r *Reader) FirstBaseline(ctx context.Context, workspace string, now spend.Instant) (day *alert.Day, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		if watch, err := tx.Watch(workspace); err != nil || watch.Baseline != "" {
+			return err
+		}
+		var e Evidence
+		err := e.read(tx, workspace, alert.DayLength, now)
+		if len(e.Days) > 0 {
+			// The rest of a quarter that is still under way is not part of the import.
+			day = &e.Days[0]
+			if day.Last = day.Last.Add(store.Quarter); now.Truncate(store.Quarter).Add(store.Quarter) == day.Last {
+				day.Last = now
+			}
+		}
+		return err
+	})
+	return day, err
+}
+
+// JudgingIsBehind reports whether a workspace has spend on a later day than any
+// that was judged. It costs next to nothing.
+func (r *Reader) JudgingIsBehind(ctx context.Context, workspace string, now spend.Instant) (behind bool, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		watch, err := tx.Watch(workspace)
+		if err != nil {
+			return err
+		}
+		latest, err := tx.LatestQuarter(workspace, now.Add(clockSlack))
+		behind = latest.Truncate(alert.DayLength) > watch.Judged
+		return err
+	})
+	return behind, err
+}
+
+// Evidence returns what a workspace is judged by, or nil if it has no baseline.
+func (r *Reader) Evidence(ctx context.Context, workspace string, now spend.Instant) (e *Evidence, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		watch, err := tx.Watch(workspace)
+		if err != nil || watch.Baseline == "" {
+			return err
+		}
+		e = &Evidence{Case: alert.Case{From: watch.Judged}}
+		if err := json.Unmarshal([]byte(watch.Baseline), &e.Baseline); err != nil {
+			return err
+		}
+		fired, err := tx.Alerts(workspace, true)
+		if err != nil {
+			return err
+		}
+		for _, a := range fired {
+			e.Fired = append(e.Fired, a.Alert)
+		}
+		if err := e.read(tx, workspace, alert.Span, now); err != nil {
+			return err
+		}
+		return e.noteArrivals(tx, workspace)
+	})
+	return e, err
+}
+
+// read sums the span that ends with the latest day of spend.
+func (e *Evidence) read(tx *store.Tx, workspace string, span time.Duration, now spend.Instant) error {
+	latest, err := tx.LatestQuarter(workspace, now.Add(clockSlack))
+	if err != nil || latest == 0 {
+		return err
+	}
+	exports := map[string]*alert.Export{}
+	end := latest.Truncate(alert.DayLength).Add(alert.DayLength)
+	day := spend.Instant(-1)
+	return newView(tx, Query{Workspace: workspace, Since: end.Add(-span), Until: latest.Add(store.Quarter)}).scan(nil, func(l *line) {
+		if start := l.quarter.Truncate(alert.DayLength); start != day {
+			day, e.Days = start, append(e.Days, alert.Day{})
+		}
+		labels := l.labels.Or(*l.runLabels())
+		e.Days[len(e.Days)-1].Add(l.quarter, &labels, l.totals.Cost)
+		client := labels[spend.Client]
+		if exports[client] == nil {
+			exports[client] = &alert.Export{Client: client}
+			e.Exports = append(e.Exports, exports[client])
+		}
+		if l.totals.Calls > 0 { // a remainder is no call that telemetry should have brought
+			exports[client].Add(l.quarter, l.sources, l.totals.Cost)
+		}
+	})
+}
+
+func (e *Evidence) noteArrivals(tx *store.Tx, workspace string) error {
+	arrivals, err := tx.Arrivals()
+	arrived := map[string]spend.Instant{}
+	for _, a := range arrivals {
+		if a.Workspace == workspace && (a.Signal == store.Logs || a.Signal == store.Traces) {
+			arrived[a.Client] = max(arrived[a.Client], a.Last)
+		}
+	}
+	for _, export := range e.Exports {
+		export.Arrived = arrived[export.Client]
+	}
+	slices.SortFunc(e.Exports, func(a, b *alert.Export) int { return cmp.Compare(a.Client, b.Client) })
+	return err
+}

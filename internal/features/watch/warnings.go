@@ -1,0 +1,59 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/alert"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// warnings returns the early warnings of `why` that are news, as alerts.
+func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) (alerts []spend.Alert, err error) {
+	if !c.Grown() {
+		return nil, nil
+	}
+	q := report.Query{Workspace: workspace, Since: c.Days[0].Start, Until: c.End(), Now: time.Now()}
+	present, err := w.Reader.FreshWhy(ctx, q, w.Meter)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range present.Warnings {
+		a := spend.Alert{
+			Key: warning.Key, Kind: string(warning.Kind), At: spend.InstantOf(warning.At), Summary: warning.Summary,
+			Cure: strings.ReplaceAll(warning.Cure, " RUN`", " "+alert.ShellWord(warning.Run)+"`"),
+		}
+		if !c.IsNews(a.At) || c.HasFired(a.Key) {
+			continue
+		}
+		stake := c.AgentCost(warning.Agent)
+		if warning.Kind == diagnose.CostOutlier {
+			tree, err := w.Reader.Tree(ctx, q, warning.Run)
+			if err == nil {
+				stake, a.Cost = tree[0].TreeCost, tree[0].TreeCost
+			} else if !errors.Is(err, report.ErrInvalid) { // as when two runs share the id
+				return nil, err
+			}
+		}
+		if stake >= c.Least {
+			alerts = append(alerts, a)
+		}
+	}
+	if q.Until = c.Baseline.Last; alerts == nil || q.Until <= q.Since {
+		return alerts, nil
+	}
+
+	// What the first import already showed is no news, though later runs show it too.
+	past, err := w.Reader.FreshWhy(ctx, q, w.Meter)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(alerts, func(a spend.Alert) bool {
+		return slices.ContainsFunc(past.Warnings, func(known diagnose.Warning) bool { return known.Key == a.Key })
+	}), nil
+}

@@ -1,0 +1,181 @@
+package claudecode
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/source"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// assistant reads one line of an answer. A call has a line for each block of
+// its content, and every one of them repeats the usage so far.
+func (p *Parser) assistant(t *thread, l *line, at spend.Instant) {
+	message := &l.message
+	if string(jsonscan.Unescape(message.Model)) == "<synthetic>" { // the client's own notice, not a call
+		if code := cmp.Or(source.Name(l.errorType), source.Name(l.errorName)); code != "" {
+			t.Enter(spend.Failed, code)
+		}
+		return
+	}
+	if !message.HasUsage {
+		return
+	}
+
+	if t.LastID != string(message.ID) {
+		t.Hops = nil
+	}
+	var tools spend.Service
+	for i := range message.Blocks {
+		t.Hops = message.Blocks[i].Note(t.Hops, &tools)
+	}
+	bill := message.Usage.Bill(t.Hops)
+	if message.Refused() && bill.Counts.Output == 0 {
+		bill.Service.Decline(source.Name(message.Refusal))
+	}
+
+	call := p.call(t, l, at, bill.Counts)
+	if call.Revision == 0 && message.Usage.FellBack() {
+		// The earlier lines may have the counts and the name of the model that declined.
+		call.Revision, call.Usage = 1, spend.Usage{}
+		call.Labels[spend.Model] = cmp.Or(bill.Model, source.Name(message.Model))
+	}
+	if cloud := cloudOf(message.ID); cloud != "" {
+		call.Labels.Set(spend.CloudAttribute, cloud)
+	}
+	call.Usage = call.Usage.Max(bill.Counts)
+	call.Service = bill.Service.Or(call.Service).Or(tools)
+	if message.StopReason != nil {
+		call.Billed = cmp.Or(bill.Billed, call.Billed)
+	}
+	message.AddAnswer(&call.Shape, at)
+	if l.costUSD != nil {
+		if estimate, err := spend.ParseMoney(string(l.costUSD)); err == nil && estimate > 0 {
+			call.ClientEstimate = &estimate
+		}
+	}
+	for i, step := range bill.Extra {
+		p.addStep(t, step.Sighting(call, i))
+	}
+
+	switch string(message.StopReason) {
+	case "":
+		t.Enter(spend.Running, "")
+		return // the output count may be the stream's placeholder
+	case "tool_use", "pause_turn":
+		t.Enter(spend.Running, "")
+	default:
+		t.Enter(spend.Succeeded, "")
+	}
+	call.Quality = spend.Final
+}
+
+// cloudOf returns the provider that a message's id names, or "" for Anthropic's own.
+func cloudOf(id []byte) string {
+	switch {
+	case bytes.HasPrefix(id, []byte("msg_bdrk_")):
+		return "aws"
+	case bytes.HasPrefix(id, []byte("msg_vrtx_")):
+		return "google"
+	}
+	return ""
+}
+
+// addStep adds a step of the latest call. Of an attempt that was declined before
+// any output, it keeps a copy for the line that says why.
+func (p *Parser) addStep(t *thread, step *spend.Sighting) {
+	if step.Service.Declined && (t.Declined == nil || t.Declined.Key != step.Key) {
+		kept := *step
+		t.Declined = &kept
+	}
+	p.batch.Sightings = append(p.batch.Sightings, step)
+}
+
+// refusal reads the notice that follows a refusal. Where the latest call fell
+// back, it alone has the category. A request that was refused before any output
+// has no line of its own, so only other sources can give its counts.
+func (p *Parser) refusal(t *thread, l *line, at spend.Instant) {
+	requestID, category := source.Name(l.requestID), source.Name(l.refusalCategory)
+	call := t.Declined
+	t.Declined = nil
+	switch {
+	case call != nil && strings.HasPrefix(call.RequestID, requestID+"#"):
+		if category != "" {
+			call.Quality = spend.Final
+		}
+	case requestID != "" && requestID != t.LastKey:
+		call = t.Sighting(at, source.Name(l.refusingModel))
+		call.Key, call.RequestID, call.Session, call.Quality = requestID, requestID, t.Session, spend.Guessed
+		call.Labels[spend.Purpose] = wire.PurposeDeclined
+	default:
+		return
+	}
+	call.Service.Decline(category)
+	p.batch.Sightings = append(p.batch.Sightings, call)
+}
+
+// call returns the sighting that the line adds to.
+func (p *Parser) call(t *thread, l *line, at spend.Instant, usage spend.Usage) *spend.Sighting {
+	sameID := t.LastID == string(l.message.ID)
+	if t.open != nil && sameID && t.LastKey == string(l.requestID) {
+		return t.open
+	}
+
+	id, requestID := source.Name(l.message.ID), source.Name(l.requestID)
+	key, alias := identify(t.Session, id, requestID, l.uuid, usage)
+	goesOn := sameID && key == t.LastKey
+	if goesOn && t.open != nil {
+		return t.open
+	}
+
+	source.SetName(&t.model, l.message.Model)
+	call := t.Sighting(at, t.model)
+	if !goesOn {
+		t.ReusesIDs = t.ReusesIDs || sameID
+		if t.ReusesIDs && requestID != "" {
+			alias = ""
+		}
+		t.LastID, t.LastKey, t.LastAlias = id, key, alias
+		call.Shape = t.TakeNext()
+	}
+	call.Key, call.Alias, call.Session = key, t.LastAlias, t.Session
+	if requestID != "" {
+		call.RequestID, call.ResponseID = requestID, id
+	}
+	call.Quality = spend.Partial
+	call.Labels[spend.Skill] = source.Name(l.skill)
+	call.Labels[spend.Plugin] = source.Name(l.plugin)
+	call.Labels[spend.MCPServer] = source.Name(l.mcpServer)
+	call.Labels[spend.Agent] = cmp.Or(call.Labels[spend.Agent], source.Name(l.agent))
+
+	t.open = call
+	p.batch.Sightings = append(p.batch.Sightings, call)
+	return call
+}
+
+// identify returns a call's key, and the alias by which a copy of it is known.
+func identify(session, id, requestID string, uuid []byte, usage spend.Usage) (key, alias string) {
+	// The counts of a prompt never vary within a call, so they tell apart the
+	// calls of a relay that gives every answer the same id.
+	counted := func() string {
+		return fmt.Sprintf("%s/%d/%d/%d", id, usage.Input, usage.CacheRead, usage.CacheWrite())
+	}
+	switch {
+	case requestID == "":
+		lineID := source.Name(uuid)
+		id = cmp.Or(id, lineID)
+		if lineID != "" {
+			alias = lineID + "/" + counted() // a fork renames the session, but not its lines
+		}
+		return session + "/" + counted(), alias
+	case strings.HasPrefix(id, "msg_"):
+		// A side question replays its parent's messages under new request ids.
+		return requestID, id
+	default:
+		return requestID, counted()
+	}
+}

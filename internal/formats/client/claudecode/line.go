@@ -1,0 +1,185 @@
+package claudecode
+
+import (
+	"github.com/gasto-dev/gasto/internal/formats/digest"
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// line is what gasto needs of one line, of any type: the type may come last.
+// Its byte slices point into the input.
+type line struct {
+	fields
+	message anthropic.Message
+}
+
+type fields struct {
+	kind, subtype, uuid, timestamp []byte
+
+	sessionID, agentID, sessionKind                  []byte
+	entrypoint, version, cwd, gitBranch              []byte
+	sidechain                                        bool
+	skill, plugin, agent, mcpServer                  []byte
+	refusalCategory, refusingModel                   []byte
+	requestID, costUSD                               []byte
+	meta, compactSummary                             bool
+	origin                                           []byte
+	errorName, errorType                             []byte
+	attachment                                       attachment
+	toolResult                                       toolResult
+	startup                                          *spend.Startup
+	progress, modelUsage, counterStarted, counterRan []byte // raw values of rare lines
+}
+
+// attachment is something that the client put into the context by itself.
+type attachment struct {
+	kind     []byte
+	content  spend.Text
+	rendered spend.Text // what was sent, in the versions that say
+}
+
+// toolResult is the client's own record of a result. Its usage is left alone:
+// that repeats a subagent's last call.
+type toolResult struct {
+	agentID, agentType []byte
+	webSearches        int64
+}
+
+func (l *line) decode(s *jsonscan.Scanner) {
+	l.fields = fields{}
+	l.message.Reset()
+	for o := s.Object(); o.Next(); {
+		if field := l.stringField(o.Key); field != nil {
+			*field = s.Escaped()
+			continue
+		}
+		switch string(o.Key) {
+		case "message":
+			l.message.Decode(s)
+		case "isSidechain":
+			l.sidechain = s.Bool()
+		case "isMeta":
+			l.meta = s.Bool()
+		case "isCompactSummary":
+			l.compactSummary = s.Bool()
+		case "origin":
+			for origin := s.Object(); origin.Find("kind"); {
+				l.origin = s.Escaped()
+			}
+		case "toolUseResult":
+			l.toolResult.decode(s)
+		case "attachment":
+			l.attachment.decode(s)
+		case "rendered":
+			l.attachment.rendered = digest.Result(s)
+		case "shape":
+			l.startup = decodeStartup(s)
+		case "costUSD":
+			l.costUSD = s.Raw()
+		case "data":
+			l.progress = s.Raw()
+		case "modelUsage":
+			l.modelUsage = s.Raw()
+		case "startTime":
+			l.counterStarted = s.Raw()
+		case "totalDuration":
+			l.counterRan = s.Raw()
+		}
+	}
+}
+
+func (l *line) stringField(key []byte) *[]byte {
+	switch string(key) {
+	case "type":
+		return &l.kind
+	case "subtype":
+		return &l.subtype
+	case "apiRefusalCategory":
+		return &l.refusalCategory
+	case "originalModel":
+		return &l.refusingModel
+	case "uuid":
+		return &l.uuid
+	case "timestamp":
+		return &l.timestamp
+	case "sessionId":
+		return &l.sessionID
+	case "agentId":
+		return &l.agentID
+	case "sessionKind":
+		return &l.sessionKind
+	case "entrypoint":
+		return &l.entrypoint
+	case "version":
+		return &l.version
+	case "cwd":
+		return &l.cwd
+	case "gitBranch":
+		return &l.gitBranch
+	case "attributionSkill":
+		return &l.skill
+	case "attributionPlugin":
+		return &l.plugin
+	case "attributionAgent":
+		return &l.agent
+	case "attributionMcpServer":
+		return &l.mcpServer
+	case "requestId":
+		return &l.requestID
+	case "error":
+		return &l.errorName
+	case "apiErrorType":
+		return &l.errorType
+	}
+	return nil
+}
+
+func (a *attachment) decode(s *jsonscan.Scanner) {
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "type":
+			a.kind = s.Escaped()
+		case "content":
+			a.content = digest.Result(s)
+		}
+	}
+}
+
+// sent returns what the model saw of the attachment, as far as the line shows.
+func (a *attachment) sent() spend.Text {
+	switch string(a.kind) {
+	case "skill_listing", "nested_memory", "hook_additional_context", "file":
+		if a.rendered.Bytes == 0 {
+			return a.content
+		}
+	}
+	return a.rendered
+}
+
+func (r *toolResult) decode(s *jsonscan.Scanner) {
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "agentId":
+			r.agentID = s.Escaped()
+		case "agentType":
+			r.agentType = s.Escaped()
+		case "searchCount":
+			// Any tool may write this key, so a wrong type must not spoil the line.
+			r.webSearches = max(jsonscan.New(s.Raw()).Int(), 0)
+		}
+	}
+}
+
+func decodeStartup(s *jsonscan.Scanner) *spend.Startup {
+	startup := &spend.Startup{}
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "system":
+			startup.SystemBytes = digest.Result(s).Bytes
+		case "tools":
+			anthropic.AddTools(startup, s)
+		}
+	}
+	return startup
+}

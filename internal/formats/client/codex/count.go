@@ -1,0 +1,185 @@
+package codex
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/formats/source"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const (
+	// maxRemembered bounds the records that wait for their token_count, and the totals that may be repeated.
+	maxRemembered = 8
+	// copyGap is more than Codex takes between two lines that it copies, and less than a call takes.
+	copyGap = 500 * time.Millisecond
+)
+
+// counter tells the calls in a log's two kinds of usage line. A
+// token_usage_record is a call. A token_count is one if it moves the running
+// total and mirrors no record; older logs have nothing else.
+type counter struct {
+	Total counts
+	// Earlier has the totals before it. Two terminals on one thread each keep their own.
+	Earlier []counts
+	// Restarts counts the falls of the total in this turn, and AllRestarts in the
+	// thread. Totals repeat after one, and must not be taken for copies.
+	Restarts, AllRestarts int64
+	// Unmirrored are the records that no token_count has mirrored, without shapes.
+	Unmirrored []spend.Sighting
+	// Unrecorded is the latest call, if it is a token_count that its record may yet follow.
+	Unrecorded *spend.Sighting
+	// Last is the latest record, if it asked for no tool and so may turn out
+	// to have been a compaction.
+	Last *spend.Sighting
+	// FirstID and FirstUsage are of the first record with the latest response id.
+	FirstID    string
+	FirstUsage counts
+}
+
+// remember appends to a list that keeps only its latest items.
+func remember[T any](list []T, item T) []T {
+	return append(list[max(len(list)+1-maxRemembered, 0):], item)
+}
+
+func withoutShape(call *spend.Sighting) *spend.Sighting {
+	bare := *call
+	bare.Shape = spend.Shape{}
+	return &bare
+}
+
+func sameCounts(call *spend.Sighting, c counts) bool {
+	return call.Usage.Prompt() == c.Input && call.Usage.Output == c.Output+c.Thought
+}
+
+func (p *Parser) usageRecord(l *line, at spend.Instant) {
+	id := source.Name(l.responseID)
+	if !l.hasUsage || id == "" || p.inherited(l) {
+		return // with no id, its token_count will count it
+	}
+	c := &p.Counter
+	model := cmp.Or(source.Name(l.model), p.Model)
+	counted := c.Unrecorded
+	c.Unrecorded, c.Last = nil, nil
+	if counted != nil && p.Answer == nil && sameCounts(counted, l.usage) {
+		counted.ResponseID, counted.Alias, counted.Labels[spend.Model] = id, id, model
+		counted.Revision++
+		p.batch.Sightings = append(p.batch.Sightings, counted)
+		return
+	}
+
+	call := p.call(at, model, l.usage)
+	call.At = at // a record is written as soon as the answer ends
+	call.ResponseID, call.Key = id, id
+	if id != c.FirstID {
+		c.FirstID, c.FirstUsage = id, l.usage
+	} else if l.usage != c.FirstUsage { // a relay gives every answer one id
+		call.ResponseID = ""
+		call.Key = countKey(id, l.usage.Input, l.usage.Cached, l.usage.Output)
+	}
+	c.Unmirrored = remember(c.Unmirrored, *withoutShape(call))
+	if len(call.Shape.Uses) == 0 {
+		c.Last = withoutShape(call)
+	}
+}
+
+// advance takes a token_count's total, and returns the counts of the call that it
+// tells of. They are zero if the line only repeats a total.
+func (c *counter) advance(l *line, answered bool) (last counts) {
+	before := c.Total
+	if l.total == before && before != (counts{}) {
+		return counts{}
+	}
+	growth := l.total.minus(before)
+	follows := l.last == growth || l.last == l.total
+	if !follows && !answered && slices.Contains(c.Earlier, l.total) {
+		return counts{}
+	}
+	c.Total, c.Earlier = l.total, remember(c.Earlier, before)
+	if growth.Input+growth.Output < 0 {
+		c.Restarts++
+		c.AllRestarts++
+		growth = l.total
+	}
+	if !l.hasLast && growth.check() == nil {
+		return growth
+	}
+	return l.last
+}
+
+func (p *Parser) tokenCount(l *line, at spend.Instant) {
+	if !l.hasInfo {
+		return
+	}
+	copied := at <= p.CopiedUntil
+	if copied {
+		p.CopiedUntil = max(p.CopiedUntil, at.Add(copyGap))
+	}
+	c := &p.Counter
+	opening := c.Total == counts{} && p.Answer == nil
+	last := c.advance(l, p.Answer != nil)
+	if last == (counts{}) || p.inherited(l) {
+		return
+	}
+
+	// A fork copies these lines under new times, but with their turn and totals.
+	key := countKey(p.Turn, c.Restarts, l.total.Input, l.total.Cached, l.total.Output)
+	if l.total == (counts{}) {
+		key = countKey(key, l.ordinal)
+	}
+	if i := slices.IndexFunc(c.Unmirrored, func(record spend.Sighting) bool { return sameCounts(&record, last) }); i >= 0 {
+		record := c.Unmirrored[i]
+		record.Alias, c.Unmirrored = key, c.Unmirrored[i+1:]
+		p.batch.Sightings = append(p.batch.Sightings, &record)
+		return
+	}
+	c.Unmirrored = nil
+	if opening && p.Origin != "" && (l.total != l.last || p.Model == "") {
+		return // a fork that copied nothing opens with its origin's last count
+	}
+
+	call := p.call(at, p.Model, last)
+	call.Key = key
+	c.Unrecorded = withoutShape(call)
+	// A copy that has lost its turn's id knows the call by its thread and totals.
+	thread := p.Run.ID
+	if copied && !p.HasTurns {
+		thread = p.Origin
+	}
+	if l.total != (counts{}) && thread != p.Turn {
+		call.Alias = countKey(thread, c.AllRestarts, l.total.Input, l.total.Cached, l.total.Output)
+	}
+}
+
+func countKey(turn string, numbers ...int64) string {
+	key := append(make([]byte, 0, 128), turn...)
+	for _, n := range numbers {
+		key = strconv.AppendInt(append(key, '/'), n, 36)
+	}
+	return string(key)
+}
+
+func (p *Parser) call(at spend.Instant, model string, usage counts) *spend.Sighting {
+	call := p.Sighting(at, model)
+	call.Session, call.Usage, call.Service = cmp.Or(p.Session, p.Run.ID), usage.usage(), p.Service
+	if p.Answer != nil {
+		call.At, call.Shape, p.Answer = cmp.Or(p.AnsweredAt, at), *p.Answer, nil
+	} else {
+		call.Shape = p.TakeNext()
+	}
+	p.batch.Sightings = append(p.batch.Sightings, call)
+	return call
+}
+
+// compacted notes that the history was replaced, by the call just before.
+func (p *Parser) compacted() {
+	p.Next.Compacted = true
+	if summary := p.Counter.Last; summary != nil {
+		summary.Labels[spend.Purpose] = spend.PurposeCompact
+		summary.Revision++
+		p.batch.Sightings = append(p.batch.Sightings, summary)
+		p.Counter.Last = nil
+	}
+}

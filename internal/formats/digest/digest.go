@@ -1,0 +1,102 @@
+// Package digest turns what was said into sizes and hashes. Logs and the wire
+// share it, so that one loop looks the same in both.
+package digest
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// imageBytes stands for an image's size. Providers bill about 1,500 tokens for
+// a screenshot, however long its base64 is.
+const imageBytes = 6000
+
+// ID shortens the id that ties a tool's result to its use.
+func ID(id []byte) uint32 { return uint32(xxh3.Hash(id)) }
+
+// Text digests a string as it stands in the JSON.
+func Text(escaped []byte) spend.Text {
+	return spend.Text{Bytes: int64(len(escaped)), Hash: spend.Hash(xxh3.Hash(escaped))}
+}
+
+// Message digests a message's text, and its starts.
+func Message(author spend.Author, at spend.Instant, escaped []byte) spend.Input {
+	input := spend.Input{Author: author, At: at, Text: Text(escaped)}
+	var hash uint64
+	for i, from := 0, int64(0); spend.StartBytes(i) <= input.Bytes; i++ {
+		to := spend.StartBytes(i)
+		hash = chain(hash, xxh3.Hash(escaped[from:to]))
+		input.Starts = append(input.Starts, uint32(hash))
+		from = to
+	}
+	return input
+}
+
+// Result digests the next value as a tool's result, without the parts of the
+// client's envelope that change from one run of a command to the next.
+func Result(s *jsonscan.Scanner) spend.Text { return walk(s, nil, resultString) }
+
+// Arguments digests the next value as a tool's arguments, and reports whether
+// they hold a command that sleeps.
+func Arguments(s *jsonscan.Scanner) (arguments spend.Text, sleeps bool) {
+	arguments = walk(s, nil, func(key, escaped []byte) spend.Text {
+		switch string(key) {
+		case "description", "justification":
+			// Models word these anew each time that they repeat an action.
+			return spend.Text{Bytes: int64(len(escaped))}
+		case "command", "cmd":
+			sleeps = sleeps || Sleeps(escaped)
+		}
+		return Text(escaped)
+	})
+	return arguments, sleeps
+}
+
+// walk digests a value so that the order of keys and the spacing do not matter.
+func walk(s *jsonscan.Scanner, key []byte, leaf func(key, escaped []byte) spend.Text) spend.Text {
+	var all spend.Text
+	switch s.Peek() {
+	case jsonscan.String:
+		return leaf(key, s.Escaped())
+	case jsonscan.Object:
+		for m := s.Object(); m.Next(); {
+			member := walk(s, m.Key, leaf)
+			all.Bytes += int64(len(m.Key)+len(`"":,`)) + member.Bytes
+			if member.Hash != 0 {
+				all.Hash += spend.Hash(chain(xxh3.Hash(m.Key), uint64(member.Hash)))
+			}
+		}
+	case jsonscan.Array:
+		for m := s.Array(); m.Next(); {
+			element := walk(s, key, leaf)
+			all.Bytes += element.Bytes + 1
+			all.Hash = spend.Hash(chain(uint64(all.Hash), uint64(element.Hash)))
+		}
+	default:
+		return Text(s.Raw())
+	}
+	return all
+}
+
+func chain(before, next uint64) uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(before^odd, next|1)
+	return high ^ low ^ bits.RotateLeft64(next, 29)
+}
+
+func resultString(key, escaped []byte) spend.Text {
+	if isImage(key, escaped) {
+		return spend.Text{Bytes: imageBytes, Hash: Text(escaped).Hash}
+	}
+	return spend.Text{Bytes: int64(len(escaped)), Hash: withoutEnvelope(escaped)}
+}
+
+func isImage(key, escaped []byte) bool {
+	return len(escaped) > imageBytes && (string(key) == "data" || string(key) == "image_url") &&
+		bytes.IndexByte(escaped[:imageBytes], ' ') < 0
+}

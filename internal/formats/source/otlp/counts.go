@@ -1,0 +1,212 @@
+package otlp
+
+import (
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Libraries spell the same few words in many ways: cache_read.input_tokens,
+// inputTokenDetails.cacheReadTokens, prompt_details.cache_read. So a count is
+// known by the set of words in its name, and a name with any other word is ignored.
+type words uint32
+
+const (
+	wordInput words = 1 << iota
+	wordOutput
+	wordTotal
+	wordCache
+	wordRead
+	wordWrite
+	wordNot
+	wordShort
+	wordHour
+	wordHalfDay
+	wordReasoning
+	wordTool
+	wordSearch
+	wordCompaction
+	wordAudio
+	wordImage
+	wordVideo
+	// wordFree names a part that costs what its whole does, or something without a fee.
+	wordFree
+	wordUnknown
+)
+
+var wordsByName = map[string]words{
+	"input": wordInput, "prompt": wordInput, "output": wordOutput, "completion": wordOutput, "candidates": wordOutput,
+	"total": wordTotal, "cache": wordCache, "cached": wordCache, "read": wordRead, "hit": wordRead,
+	"write": wordWrite, "creation": wordWrite, "no": wordNot, "miss": wordNot,
+	"5m": wordShort, "30m": wordShort, "1h": wordHour, "12h": wordHalfDay,
+	"reasoning": wordReasoning, "thoughts": wordReasoning, "thinking": wordReasoning,
+	"tool": wordTool, "search": wordSearch, "compaction": wordCompaction,
+	"audio": wordAudio, "image": wordImage, "video": wordVideo,
+	"text": wordFree, "accepted": wordFree, "rejected": wordFree, "prediction": wordFree, "fetch": wordFree, "uncached": wordFree,
+	"cost": wordFree, "time": wordFree, "latency": wordFree, "duration": wordFree, "per": wordFree, "context": wordFree,
+	"token": 0, "tokens": 0, "count": 0, "details": 0, "content": 0, "ephemeral": 0, "ttl": 0, "server": 0, "use": 0, "web": 0, "requests": 0,
+}
+
+// wordsOf splits a name at its dots and underscores, and before its capitals and numbers.
+func wordsOf(name string) (all words) {
+	start := 0
+	for i := 0; i <= len(name); i++ {
+		separator := i == len(name) || name[i] == '.' || name[i] == '_'
+		if !separator && (i == start || name[i] >= 'a' || name[i-1] < 'a') {
+			continue
+		}
+		if word, known := wordsByName[strings.ToLower(name[start:i])]; known {
+			all |= word
+		} else {
+			all |= wordUnknown
+		}
+		if start = i; separator {
+			start++
+		}
+	}
+	return all
+}
+
+// modalityOf returns the count in m that a word stands for, or nil.
+func modalityOf(m *wire.Media, w words) *int64 {
+	switch w {
+	case wordAudio:
+		return &m.Audio
+	case wordImage:
+		return &m.Image
+	case wordVideo:
+		return &m.Video
+	}
+	return nil
+}
+
+// counts is usage as a span or a provider states it, before it is known which
+// count includes which.
+type counts struct {
+	input, output, total, uncached, toolInput, reasoning int64
+	read, written, writtenShort, written1h, written12h   int64
+	searches, compactionInput, compactionOutput          int64
+	mediaIn, mediaRead, mediaOut                         wire.Media
+
+	// stated has the words of all counts that were given, also as zero.
+	stated words
+}
+
+// field returns the count that a name stands for, or nil.
+func (c *counts) field(w words) *int64 {
+	if modality := w & (wordAudio | wordImage | wordVideo); modality != 0 {
+		if w == modality { // it does not say whether it is input or output
+			return nil
+		}
+		switch c.field(w &^ modality) {
+		case &c.input:
+			return modalityOf(&c.mediaIn, modality)
+		case &c.read:
+			return modalityOf(&c.mediaRead, modality)
+		case &c.output:
+			return modalityOf(&c.mediaOut, modality)
+		}
+		return nil
+	}
+	switch w &^ wordInput {
+	case 0:
+		return &c.input
+	case wordOutput:
+		return &c.output
+	case wordTotal:
+		return &c.total
+	case wordCache, wordCache | wordRead:
+		return &c.read
+	case wordCache | wordWrite:
+		return &c.written
+	case wordCache | wordWrite | wordShort, wordShort:
+		return &c.writtenShort
+	case wordCache | wordWrite | wordHour, wordHour:
+		return &c.written1h
+	case wordCache | wordWrite | wordHalfDay:
+		return &c.written12h
+	case wordCache | wordNot:
+		return &c.uncached
+	case wordReasoning, wordReasoning | wordOutput:
+		return &c.reasoning
+	case wordTool:
+		return &c.toolInput
+	case wordSearch, wordSearch | wordTool:
+		return &c.searches
+	case wordCompaction:
+		return &c.compactionInput
+	case wordCompaction | wordOutput:
+		return &c.compactionOutput
+	}
+	return nil
+}
+
+// add keeps the greatest of a count's spellings, as a span may have several.
+func (c *counts) add(w words, n int64) {
+	field := c.field(w)
+	if field == nil {
+		return
+	}
+	*field = max(*field, n)
+	c.written = max(c.written, c.writtenShort+c.written1h+c.written12h)
+	if c.stated |= w; field == &c.read {
+		c.stated |= wordRead
+	}
+}
+
+func (c *counts) states(w words) bool { return c.stated&w != 0 }
+
+func (c *counts) cached() int64 { return c.read + c.written }
+
+func (c *counts) empty() bool { return c.input+c.output+c.total+c.cached() == 0 }
+
+// basis says whether an input count has the cached tokens in it.
+type basis uint8
+
+const (
+	unknownBasis basis = iota
+	withCache
+	withoutCache
+)
+
+// shownBasis returns the basis that the counts themselves prove, or else the
+// presumed one. A total that is just input and output proves nothing, as
+// libraries add those up themselves.
+func (c *counts) shownBasis(presumed basis) basis {
+	beyond := c.total - c.input - c.output
+	switch {
+	case c.states(wordNot) && c.input == c.uncached+c.cached():
+		return withCache
+	case c.cached() == 0:
+		return presumed
+	case c.cached() > c.input || beyond == c.cached() || beyond == c.cached()+c.reasoning:
+		return withoutCache
+	case beyond > c.cached() && presumed == unknownBasis: // the rest is a kind of cached tokens that it omits
+		return withoutCache
+	}
+	return presumed
+}
+
+// usage returns the disjoint counts, and what the total has beyond them all.
+func (c *counts) usage(b basis, reasoningBeside bool) (usage spend.Usage, unexplained int64) {
+	prompt, output := c.input, c.output
+	if c.total >= c.input+c.toolInput+c.output { // what Google's tools retrieved is apart from the input
+		prompt += c.toolInput
+	}
+	if b == withoutCache {
+		prompt += c.cached()
+	}
+	if reasoningBeside || c.reasoning > c.output || c.total == prompt+c.output+c.reasoning {
+		output += c.reasoning
+	}
+	if prompt == 0 {
+		prompt = max(c.total-output, 0)
+	}
+	usage = inclusive(prompt, c.read, c.written, output)
+	usage.CacheWrite5m, usage.CacheWrite1h = c.written-c.written1h, c.written1h
+	usage.WebSearches = c.searches
+	usage.Set(spend.CacheWrite12h, c.written12h)
+	wire.SetMedia(&usage, c.mediaIn, c.mediaRead, c.mediaOut)
+	return usage, max(c.total-usage.Tokens(), 0)
+}

@@ -1,0 +1,116 @@
+package table
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/gasto-dev/gasto/internal/rules/statement"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// trait is something by which a row is known again when its key has changed.
+type trait int
+
+const (
+	traitID trait = iota
+	traitRun
+	traitAgent
+	traitProject
+	traitUser
+	traitAttributes
+	traitModel
+	traitCost
+	traitInput
+	traitOutput
+	traitCount
+
+	firstFigure = traitCost
+)
+
+// Outline has just enough of a reading's rows to compare them with another's.
+type Outline struct {
+	// First and Last are the times of the earliest and latest rows.
+	First, Last spend.Instant
+
+	rows []sketch
+	// has says which traits some row has, and hasSeconds that some time has those.
+	has        [traitCount]bool
+	hasSeconds bool
+	// model is the latest row's, which the next mostly has too.
+	model     string
+	modelHash uint32
+}
+
+// sketch is a row in hashes. A trait that it lacks is zero.
+type sketch struct {
+	key, content uint64
+	at           spend.Instant
+	traits       [traitCount]uint32
+}
+
+// Add adds a row.
+func (o *Outline) Add(s *spend.Sighting) {
+	if s.Key == "" {
+		return
+	}
+	r := sketch{key: xxh3.HashString(s.Key), content: contentHash(s), at: s.At}
+	if s.Kind == spend.Single {
+		r.traits[traitID] = textHash(s.Key)
+	}
+	if s.Run.ID != s.Key && s.Kind != spend.Statement {
+		r.traits[traitRun] = textHash(s.Run.ID)
+	}
+	r.traits[traitAgent] = textHash(s.Labels[spend.Agent])
+	r.traits[traitProject] = textHash(s.Labels[spend.Project])
+	r.traits[traitUser] = textHash(s.Labels[spend.User])
+	r.traits[traitAttributes] = textHash(s.Labels[spend.Attributes])
+	if model := s.Labels[spend.Model]; model != o.model {
+		o.model, o.modelHash = model, textHash(statement.Model(model))
+	}
+	r.traits[traitModel] = o.modelHash
+	if s.Billed != nil {
+		r.traits[traitCost] = numberHash(int64(*s.Billed))
+	}
+	r.traits[traitInput] = numberHash(s.Usage.Input)
+	r.traits[traitOutput] = numberHash(s.Usage.Output)
+
+	for t, hash := range r.traits {
+		o.has[t] = o.has[t] || hash != 0
+	}
+	o.hasSeconds = o.hasSeconds || s.At != s.At.Truncate(time.Minute)
+	o.First, o.Last = spend.Earliest(o.First, s.At), max(o.Last, s.At)
+	o.rows = append(o.rows, r)
+}
+
+func textHash(text string) uint32 {
+	if text == "" {
+		return 0
+	}
+	return uint32(xxh3.HashString(strings.ToLower(text))) | 1
+}
+
+func numberHash(n int64) uint32 {
+	if n == 0 {
+		return 0
+	}
+	return uint32(xxh3.HashStringSeed("", uint64(n))) | 1
+}
+
+// contentHash changes with anything that a row would leave behind in its call or
+// its run if it were only overwritten.
+func contentHash(s *spend.Sighting) uint64 {
+	text := binary.AppendVarint(make([]byte, 0, 256), int64(s.At))
+	for _, n := range [...]int64{s.Usage.Input, s.Usage.CacheRead, s.Usage.CacheWrite(), s.Usage.Output, int64(s.Kind)} {
+		text = binary.AppendVarint(text, n)
+	}
+	if s.Billed != nil {
+		text = binary.AppendVarint(text, int64(*s.Billed))
+	}
+	for _, name := range &s.Labels {
+		text = append(append(text, name...), 0)
+	}
+	return xxh3.Hash(append(text, s.Run.ID...))
+}

@@ -1,0 +1,83 @@
+package anthropic
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+)
+
+// Format is the Messages API, also as Vertex AI serves it.
+var Format wire.Format = format{}
+
+type format struct{}
+
+var objectRoutes = wire.ObjectRoutes{
+	"POST /files": wire.Creates, "GET /files/*": wire.Uses, "GET /files/*/content": wire.Uses, "DELETE /files/*": wire.Deletes,
+
+	"GET /messages/batches/*": wire.ShowsBatch, "POST /messages/batches/*/cancel": wire.ShowsBatch,
+	"GET /messages/batches/*/results": wire.Uses, "DELETE /messages/batches/*": wire.Deletes,
+}
+
+func (format) Route(method, escapedPath string) wire.Route {
+	root, path := wire.SplitRoot(escapedPath)
+	if method == http.MethodPost {
+		switch path {
+		case "/messages":
+			return wire.Route{Billing: wire.Metered, Endpoint: wire.Messages}
+		case "/messages/count_tokens":
+			return wire.Route{Billing: wire.Free}
+		case "/messages/batches":
+			return wire.Route{Billing: wire.Batched, Root: root}
+		}
+		if route, found := vertexRoute(escapedPath); found {
+			return route
+		}
+	}
+	if route, found := objectRoutes.Find(method, root, path); found {
+		return route
+	}
+	return wire.OtherRoute(method, escapedPath)
+}
+
+func vertexRoute(escapedPath string) (wire.Route, bool) {
+	location, path := wire.SplitVertex(escapedPath)
+	call, isClaude := strings.CutPrefix(path, "/publishers/anthropic/models/")
+	call, ok := wire.PathModel(call)
+	model, verb, _ := strings.Cut(call, ":")
+	switch {
+	case !isClaude || !ok || model == "" || strings.Contains(model, "/") || verb != "rawPredict" && verb != "streamRawPredict":
+		return wire.Route{}, false
+	case model == "count-tokens":
+		return wire.Route{Billing: wire.Free}, true
+	}
+	return wire.Route{Billing: wire.Metered, Endpoint: wire.Messages, Model: model, Stream: verb != "rawPredict", Regional: location != "global"}, true
+}
+
+func (format) Request(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
+	p, s := wire.NewPrompt(route, body)
+	p.Service.Regional = route.Regional
+	ReadRequest(p, s)
+	return p.Finish(header)
+}
+
+func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {
+	return wire.NewAnswer(request, status, header, &Decoder{}, nil)
+}
+
+func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []byte) {
+	kind := [wire.RefusalKinds]string{
+		wire.OverLimit:    "billing_error",
+		wire.Unauthorized: "authentication_error",
+		wire.BadRequest:   "invalid_request_error",
+		wire.TooLarge:     "request_too_large",
+		wire.Unavailable:  "api_error",
+		wire.BadGateway:   "api_error",
+	}[r.Kind]
+	h, body := r.Encode(map[string]any{"type": "error", "error": map[string]any{"type": kind, "message": r.Message}})
+	return r.Status(header), h, body
+}
+
+func (format) Authorize(r *http.Request, _ []byte, c wire.Credentials) error {
+	return wire.SetKey(r, "X-Api-Key", "", c.Key)
+}

@@ -1,0 +1,232 @@
+package anthropic
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/formats/digest"
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Message is a message of either role. Its byte slices point into the input.
+type Message struct {
+	ID, Model, StopReason []byte
+	CacheMiss             []byte
+	Refusal               []byte // the category, where StopReason is "refusal"
+	HasUsage              bool
+	Usage                 Usage
+	Blocks                []Block
+
+	// The last usage that was decoded: each line of a logged call repeats it.
+	lastText  []byte
+	lastUsage Usage
+}
+
+// Block is one block of content. Type says which fields apply.
+type Block struct {
+	Type []byte
+	Text []byte
+
+	ID        []byte // of a tool use, or of the one that a result answers
+	Name      []byte
+	Arguments spend.Text
+	Sleeps    bool
+
+	Result  spend.Text
+	IsError bool
+
+	hop *Hop // of a fallback block
+}
+
+// Reset empties m, and keeps its buffers.
+func (m *Message) Reset() {
+	m.ID, m.Model, m.StopReason, m.CacheMiss, m.Refusal = nil, nil, nil, nil, nil
+	m.HasUsage, m.Usage, m.Blocks = false, Usage{}, m.Blocks[:0]
+}
+
+// Decode replaces m with the next value.
+func (m *Message) Decode(s *jsonscan.Scanner) {
+	m.Reset()
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "id":
+			m.ID = s.Escaped()
+		case "model":
+			m.Model = s.Escaped()
+		case "stop_reason", "stop_details":
+			m.decodeStop(o.Key, s)
+		case "usage":
+			m.decodeUsage(s)
+		case "content":
+			m.decodeContent(s)
+		case "diagnostics":
+			m.decodeDiagnostics(s)
+		}
+	}
+}
+
+func (m *Message) decodeStop(key []byte, s *jsonscan.Scanner) {
+	if string(key) == "stop_reason" {
+		m.StopReason = s.Escaped()
+		return
+	}
+	for details := s.Object(); details.Find("category"); {
+		m.Refusal = s.Escaped()
+	}
+}
+
+// Refused reports whether the last model to be asked refused.
+func (m *Message) Refused() bool { return string(m.StopReason) == "refusal" }
+
+func (m *Message) decodeDiagnostics(s *jsonscan.Scanner) {
+	for diagnostics := s.Object(); diagnostics.Find("cache_miss_reason"); {
+		for reason := s.Object(); reason.Find("type"); {
+			m.CacheMiss = s.Escaped()
+		}
+	}
+}
+
+func (m *Message) decodeUsage(s *jsonscan.Scanner) {
+	if m.HasUsage = s.Peek() == jsonscan.Object; m.HasUsage && !s.SkipObject(m.lastText) {
+		m.lastUsage = Usage{}
+		text := s.Span(func() { m.lastUsage.Decode(s) })
+		if m.lastText = m.lastText[:0]; s.Err() == nil {
+			m.lastText = append(m.lastText, text...)
+		}
+	}
+	if m.HasUsage {
+		m.Usage = m.lastUsage
+	}
+}
+
+var textType = []byte("text")
+
+func (m *Message) decodeContent(s *jsonscan.Scanner) {
+	if s.Peek() == jsonscan.String {
+		m.Blocks = append(m.Blocks, Block{Type: textType, Text: s.Escaped()})
+		return
+	}
+	for blocks := s.Array(); blocks.Next(); {
+		m.Blocks = append(m.Blocks, Block{})
+		m.Blocks[len(m.Blocks)-1].decode(s)
+	}
+}
+
+func (b *Block) decode(s *jsonscan.Scanner) {
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "type":
+			b.Type = s.Escaped()
+		case "text":
+			b.Text = s.Escaped()
+		case "id", "tool_use_id":
+			b.ID = s.Escaped()
+		case "name":
+			b.Name = s.Escaped()
+		case "input":
+			b.Arguments, b.Sleeps = digest.Arguments(s)
+		case "content":
+			b.Result = digest.Result(s)
+		case "is_error":
+			b.IsError = s.Bool()
+		case "from", "to", "trigger":
+			b.decodeHop(o.Key, s)
+		}
+	}
+}
+
+func (b *Block) decodeHop(key []byte, s *jsonscan.Scanner) {
+	if b.hop == nil {
+		b.hop = &Hop{}
+	}
+	member, field := "category", &b.hop.Category
+	switch string(key) {
+	case "from":
+		member, field = "model", &b.hop.From
+	case "to":
+		member, field = "model", &b.hop.To
+	}
+	for o := s.Object(); o.Find(member); {
+		wire.SetName(field, s)
+	}
+}
+
+// Hop is a model's refusal, after which another model took the request.
+type Hop struct{ From, To, Category string }
+
+// maxHops is many times the fallbacks that a request may name.
+const maxHops = 32
+
+// Note takes from a block what bears on the bill: a hop, which it appends to
+// hops, or the use of a server's tool whose price gasto does not know.
+func (b *Block) Note(hops []Hop, service *spend.Service) []Hop {
+	switch {
+	case b.hop != nil && string(b.Type) == "fallback" && len(hops) < maxHops && !slices.Contains(hops, *b.hop):
+		return append(hops, *b.hop)
+	case string(b.Type) == "server_tool_use":
+		switch string(b.Name) {
+		case "web_search", "web_fetch", "advisor", "tool_search_tool_regex", "tool_search_tool_bm25":
+		default:
+			service.NoteUnknown("tool " + string(b.Name))
+		}
+	}
+	return hops
+}
+
+func (b *Block) isUse() bool {
+	return string(b.Type) == "tool_use" || string(b.Type) == "server_tool_use" || string(b.Type) == "mcp_tool_use"
+}
+
+// AddAnswer adds an assistant's text and tool uses to its call's shape.
+func (m *Message) AddAnswer(shape *spend.Shape, at spend.Instant) {
+	for i := range m.Blocks {
+		switch b := &m.Blocks[i]; {
+		case string(b.Type) == "text":
+			shape.AddAnswer(digest.Text(b.Text))
+		case b.isUse():
+			name := spend.Name(string(jsonscan.Unescape(b.Name)))
+			shape.AddUse(spend.ToolUse{
+				ID: digest.ID(b.ID), Name: name, At: at,
+				Arguments: b.Arguments, Waits: b.Sleeps || digest.WaitingTool(name),
+			})
+		}
+	}
+	if m.CacheMiss != nil {
+		shape.CacheMiss = spend.Name(string(m.CacheMiss))
+	}
+}
+
+// Input returns a block of a user's message as an input, if it is one. Text
+// that Claude Code wraps in its own tags is not the author's.
+func (b *Block) Input(author spend.Author, at spend.Instant) (spend.Input, bool) {
+	switch string(b.Type) {
+	case "tool_result":
+		return spend.Input{Author: spend.Tool, At: at, Text: b.Result, Use: digest.ID(b.ID), Failed: b.IsError}, true
+	case "text":
+		for _, tag := range [...]string{"<system-reminder>", "<task-notification>", "<local-command-"} {
+			if bytes.HasPrefix(b.Text, []byte(tag)) {
+				author = spend.Harness
+			}
+		}
+		return digest.Message(author, at, b.Text), true
+	}
+	return spend.Input{}, false
+}
+
+// AddTools adds the sizes of a list of tool definitions to startup.
+func AddTools(startup *spend.Startup, s *jsonscan.Scanner) {
+	for tools := s.Array(); tools.Next(); {
+		var name string
+		var size int64
+		for o := s.Object(); o.Next(); {
+			if string(o.Key) == "name" {
+				name = s.Text()
+			} else {
+				size += digest.Result(s).Bytes
+			}
+		}
+		startup.AddTool(name, size)
+	}
+}

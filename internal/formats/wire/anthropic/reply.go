@@ -1,0 +1,189 @@
+package anthropic
+
+import (
+	"cmp"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Decoder reads a message, or the events of one. It is a wire.Decoder.
+type Decoder struct {
+	// Other reads a member that Anthropic does not send, if set.
+	Other func(key []byte, s *jsonscan.Scanner)
+
+	usage Usage
+	// prompt has the latest counts that had a prompt.
+	prompt spend.Usage
+	hops   []Hop
+	// refused says that the last model to be asked refused, for a reason of that category.
+	refused  bool
+	category string
+}
+
+// event is what is needed of one, whatever the order of its members.
+type event struct {
+	kind, text, arguments []byte
+	index                 int64
+	start                 Block
+	hasUsage              bool
+	stop                  Message // has only why the message stopped
+}
+
+// Decode implements wire.Decoder.
+func (d *Decoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
+	if !answer.Streamed {
+		d.message(s, answer, spend.Final)
+		return
+	}
+	var e event
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "type":
+			e.kind = s.Escaped()
+		case "index":
+			e.index = s.Int()
+		case "message":
+			d.message(s, answer, spend.Partial)
+		case "content_block":
+			e.start.decode(s)
+		case "delta":
+			e.decodeDelta(s, answer)
+		case "usage":
+			e.hasUsage = s.Peek() == jsonscan.Object
+			d.usage.Decode(s)
+		default:
+			if d.Other != nil {
+				d.Other(o.Key, s)
+			}
+		}
+	}
+	d.apply(&e, answer)
+}
+
+func (e *event) decodeDelta(s *jsonscan.Scanner, answer *wire.Answer) {
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "text":
+			e.text = s.Escaped()
+		case "partial_json":
+			e.arguments = s.Escaped()
+		case "stop_reason", "stop_details":
+			e.stop.decodeStop(o.Key, s)
+		case "thinking":
+			answer.Delivered += int64(len(s.Escaped()))
+		}
+	}
+}
+
+func (d *Decoder) apply(e *event, answer *wire.Answer) {
+	switch string(e.kind) {
+	case "content_block_start":
+		d.noteBlock(&e.start, answer)
+		switch b := &e.start; {
+		case b.isUse():
+			answer.Arguments(e.index, b.ID, b.Name, nil)
+			if string(b.Type) == "server_tool_use" && string(b.Name) == "web_search" {
+				answer.Known.Usage.WebSearches++
+			}
+		case len(b.Text) > 0:
+			answer.Text(e.index, b.Text)
+		}
+	case "content_block_delta":
+		if e.arguments != nil {
+			answer.Arguments(e.index, nil, nil, e.arguments)
+		} else if e.text != nil {
+			answer.Text(e.index, e.text)
+		}
+	case "message_delta":
+		d.noteStop(&e.stop)
+		if e.hasUsage {
+			d.report(answer, spend.Final)
+		}
+	case "message_stop":
+		answer.Ended = true
+	case "error":
+		answer.Fail()
+	}
+}
+
+func (d *Decoder) message(s *jsonscan.Scanner, answer *wire.Answer, quality spend.Quality) {
+	var m Message
+	d.usage.Service = answer.Known.Service // as asked for, unless the reply says otherwise
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "id":
+			wire.SetName(&answer.Known.ResponseID, s)
+		case "model":
+			wire.SetName(&answer.Known.Model, s)
+		case "usage":
+			m.HasUsage = s.Peek() == jsonscan.Object
+			d.usage.Decode(s)
+		case "content":
+			answer.Delivered += int64(max(len(s.Span(func() { m.decodeContent(s) }))-len("[]"), 0))
+		case "stop_reason", "stop_details":
+			m.decodeStop(o.Key, s)
+		case "diagnostics":
+			m.decodeDiagnostics(s)
+		case "error":
+			if wire.Given(s) {
+				answer.Fail()
+			}
+		default:
+			if d.Other != nil {
+				d.Other(o.Key, s)
+			}
+		}
+	}
+	for i := range m.Blocks {
+		d.noteBlock(&m.Blocks[i], answer)
+	}
+	d.noteStop(&m)
+	m.AddAnswer(&answer.Known.Shape, 0)
+	if m.HasUsage {
+		d.report(answer, quality)
+	}
+}
+
+func (d *Decoder) noteBlock(b *Block, answer *wire.Answer) {
+	d.hops = b.Note(d.hops, &d.usage.Service)
+	if b.hop != nil && b.hop.To != "" {
+		answer.Known.Model = b.hop.To
+	}
+}
+
+func (d *Decoder) noteStop(m *Message) {
+	if m.Refused() {
+		d.refused, d.category = true, spend.Name(string(m.Refusal))
+	}
+}
+
+// FellBack reports whether another model served than the one that was asked.
+func (d *Decoder) FellBack() bool { return d.hops != nil || d.usage.FellBack() }
+
+func (d *Decoder) report(answer *wire.Answer, quality spend.Quality) {
+	if d.usage.Check() != nil {
+		return
+	}
+	bill := d.usage.Bill(d.hops)
+	counts := bill.Counts
+	if counts.Tokens() == 0 && bill.Extra == nil && !d.refused {
+		return // some relays send zeros where they know nothing
+	}
+	if counts.Prompt() > 0 || bill.Extra != nil {
+		d.prompt = counts
+	} else { // likewise for the prompt alone, which they gave at the start
+		counts.Input, counts.CacheRead = d.prompt.Input, d.prompt.CacheRead
+		counts.CacheWrite5m, counts.CacheWrite1h = d.prompt.CacheWrite5m, d.prompt.CacheWrite1h
+	}
+	if quality == spend.Final {
+		answer.Known.Usage.WebSearches = 0 // one that failed is not billed
+	}
+	if d.refused && counts.Output == 0 {
+		bill.Service.Decline(d.category)
+	}
+	answer.Known.Service, answer.Known.Extra, answer.Known.Billed = bill.Service, bill.Extra, bill.Billed
+	answer.Known.Model = cmp.Or(bill.Model, answer.Known.Model)
+	answer.Report(counts, quality)
+}

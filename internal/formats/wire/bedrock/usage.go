@@ -1,0 +1,70 @@
+package bedrock
+
+import (
+	"cmp"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// usage is that of Converse, of Nova, or the invocation's metrics.
+type usage struct {
+	present                                 bool
+	input, output, read, written, written1h int64
+	service                                 spend.Service
+}
+
+// ReadUsage reads a usage object that comes without its answer.
+func ReadUsage(s *jsonscan.Scanner) wire.Usage {
+	var u usage
+	u.decode(s)
+	return wire.Usage{Counts: u.tokens(), Service: u.service}
+}
+
+func (u *usage) decode(s *jsonscan.Scanner) {
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "inputTokens", "inputTokenCount":
+			u.input, u.present = wire.Count(s), true
+		case "outputTokens", "outputTokenCount":
+			u.output = wire.Count(s)
+		case "cacheReadInputTokens", "cacheReadInputTokenCount":
+			u.read = cmp.Or(wire.Count(s), u.read)
+		case "cacheWriteInputTokens", "cacheWriteInputTokenCount":
+			u.written = cmp.Or(wire.Count(s), u.written)
+		case "cacheDetails":
+			for details := s.Array(); details.Next(); {
+				u.decodeLifetime(s)
+			}
+		case "totalTokens", "invocationLatency", "firstByteLatency":
+		default:
+			wire.NoteUnknownField(&u.service, "usage", o.Key, s)
+		}
+	}
+}
+
+func (u *usage) decodeLifetime(s *jsonscan.Scanner) {
+	var tokens int64
+	var ttl []byte
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "ttl":
+			ttl = s.Escaped()
+		case "inputTokens":
+			tokens = wire.Count(s)
+		default:
+			wire.NoteUnknownField(&u.service, "cacheDetails", o.Key, s)
+		}
+	}
+	switch {
+	case string(ttl) == "1h":
+		u.written1h += tokens
+	case string(ttl) != "5m" && len(ttl) > 0 && tokens > 0:
+		u.service.NoteUnknown("cache lifetime " + string(ttl))
+	}
+}
+
+func (u *usage) tokens() spend.Usage {
+	return spend.Usage{Input: u.input, CacheRead: u.read, CacheWrite5m: max(u.written-u.written1h, 0), CacheWrite1h: u.written1h, Output: u.output}
+}

@@ -1,0 +1,105 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// maxFields is several times the settings that any provider takes.
+const maxFields = 128
+
+// Fields iterates over an object whose members decide a price.
+//
+// Servers differ in which of two equal keys they take, and some ignore case
+// and underscores. So keys that any of them could confuse fail the scanner.
+type Fields struct {
+	// Key is the current key, with its escapes read.
+	Key []byte
+
+	s       *jsonscan.Scanner
+	members jsonscan.Members
+	seen    [maxFields]uint64
+	count   int
+}
+
+// ReadFields starts on the next value.
+func ReadFields(s *jsonscan.Scanner) Fields { return Fields{s: s, members: s.Object()} }
+
+// Next moves to the next member, and reports whether there is one.
+func (f *Fields) Next() bool {
+	if !f.members.Next() {
+		return false
+	}
+	f.Key = jsonscan.Unescape(f.members.Key)
+	switch folded, ascii := fold(f.Key); {
+	case !ascii:
+		f.s.Fail(fmt.Errorf("%.40q is not the name of a setting; remove it", f.Key))
+	case slices.Contains(f.seen[:f.count], folded):
+		f.s.Fail(fmt.Errorf("%.40q is given twice; give it once", f.Key))
+	case f.count == maxFields:
+		f.s.Fail(fmt.Errorf("there are more settings than the limit of %d", maxFields))
+	default:
+		f.seen[f.count] = folded
+		f.count++
+	}
+	return f.s.Err() == nil
+}
+
+// fold hashes a key without its case and underscores, in the manner of FNV.
+func fold(key []byte) (hash uint64, ascii bool) {
+	hash = 0xcbf29ce484222325
+	for _, c := range key {
+		if c >= utf8.RuneSelf {
+			return 0, false
+		}
+		if c != '_' {
+			hash = (hash ^ uint64(c|0x20)) * 0x100000001b3
+		}
+	}
+	return hash, true
+}
+
+// Limit reads a setting that limits a count. It is zero, for no limit, where it
+// is null or negative, as some servers write that.
+func Limit(s *jsonscan.Scanner) int64 { return min(max(s.Int(), 0), spend.MaxCallCount) }
+
+// Count reads one of a reply's counts, and fails on one that no call can have.
+func Count(s *jsonscan.Scanner) int64 {
+	n := s.Int()
+	if err := (spend.Usage{Input: n}).Check(spend.MaxCallCount); err != nil {
+		s.Fail(err)
+		return 0
+	}
+	return n
+}
+
+// Word reads a short string, such as a type, with its escapes read.
+func Word(s *jsonscan.Scanner) []byte { return jsonscan.Unescape(s.Escaped()) }
+
+// SetName reads a string as a name to store, unless it is empty. It allocates
+// only for a change, as every event of a stream may repeat the name.
+func SetName(name *string, s *jsonscan.Scanner) {
+	if escaped := s.Escaped(); len(escaped) > 0 && *name != string(escaped) {
+		*name = spend.Name(string(jsonscan.Unescape(escaped)))
+	}
+}
+
+// Given reads the next value, and reports whether it is not empty.
+func Given(s *jsonscan.Scanner) bool { return !Empty(s.Raw()) }
+
+// Empty reports whether a value is absent, null, "" or [].
+func Empty(raw []byte) bool {
+	return len(raw) == 0 || string(raw) == "null" || string(raw) == `""` || string(raw) == "[]"
+}
+
+// Length reads an array, and returns the number of its elements.
+func Length(s *jsonscan.Scanner) (n int64) {
+	for elements := s.Array(); elements.Next(); {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,132 @@
+package gemini
+
+import (
+	"bytes"
+
+	"github.com/gasto-dev/gasto/internal/formats/digest"
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// decoder reads a response. A stream is a series of them, with no final event
+// but the one in which the last candidate finishes.
+type decoder struct {
+	choices, finished int64
+	// perPrompt says that the model has one fee for a grounded prompt, where
+	// later ones have one for each query.
+	perPrompt bool
+	uses      int
+	grounding grounding
+}
+
+func (d *decoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
+	var u usage
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "responseId":
+			wire.SetName(&answer.Known.ResponseID, s)
+		case "modelVersion":
+			wire.SetName(&answer.Known.Model, s)
+		case "candidates":
+			for candidates := s.Array(); candidates.Next(); {
+				d.candidate(s, answer)
+			}
+		case "promptFeedback":
+			for feedback := s.Object(); feedback.Find("blockReason"); {
+				d.finished = d.choices
+			}
+		case "usageMetadata":
+			u.decode(s, &answer.Known.Service)
+		case "error":
+			if wire.Given(s) {
+				answer.Fail()
+			}
+		}
+	}
+	if tokens := u.tokens(&d.grounding, &answer.Known.Service); tokens.Tokens() > 0 {
+		quality := spend.Partial
+		// Usage in which what was delivered counts for nothing is not the last.
+		if !answer.Streamed || d.finished >= d.choices && (tokens.Output > 0 || answer.Delivered == 0) {
+			answer.Ended, quality = true, spend.Final
+		}
+		answer.Report(tokens, quality)
+	}
+}
+
+func (d *decoder) candidate(s *jsonscan.Scanner, answer *wire.Answer) {
+	var index int64
+	var content []byte
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "index":
+			index = s.Int()
+		case "content":
+			content = s.Raw() // its index follows it
+		case "finishReason":
+			if wire.Given(s) {
+				d.finished++
+			}
+		case "groundingMetadata":
+			d.grounding.decode(s, &answer.Known.Service)
+			fees := d.grounding.fees(d.perPrompt || PaysPerPrompt(answer.Known.Model))
+			answer.Known.Usage.WebSearches, answer.Known.Usage.Detail = fees.WebSearches, fees.Detail
+		case "urlContextMetadata":
+			for context := s.Object(); context.Find("urlMetadata"); {
+				d.grounding.otherTools = wire.Given(s) || d.grounding.otherTools
+			}
+		}
+	}
+	c := jsonscan.New(content)
+	for o := c.Object(); o.Find("parts"); {
+		for parts := c.Array(); parts.Next(); {
+			d.part(c, index, answer)
+		}
+	}
+}
+
+func (d *decoder) part(s *jsonscan.Scanner, candidate int64, answer *wire.Answer) {
+	var text, mimeType []byte
+	var thought bool
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "text":
+			text = s.Escaped()
+		case "thought":
+			thought = s.Bool()
+		case "inlineData":
+			mimeType, _ = readBlob(s)
+		case "codeExecutionResult":
+			d.grounding.otherTools = true
+		case "functionCall":
+			d.call(s, answer)
+		}
+	}
+	if thought {
+		answer.Delivered += int64(len(text))
+		return
+	}
+	answer.Text(candidate, text)
+	if bytes.HasPrefix(mimeType, []byte("image/")) {
+		answer.Known.Usage.Images++
+	}
+}
+
+func (d *decoder) call(s *jsonscan.Scanner, answer *wire.Answer) {
+	var name []byte
+	var arguments spend.Text
+	var sleeps bool
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "name":
+			name = s.Escaped()
+		case "args":
+			arguments, sleeps = digest.Arguments(s)
+		}
+	}
+	if name != nil {
+		answer.Use(useID(name, d.uses), name, arguments, sleeps)
+		answer.Delivered += int64(len(name)) + arguments.Bytes
+		d.uses++
+	}
+}

@@ -1,0 +1,187 @@
+package openai
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const (
+	// minCachedTokens is the shortest prompt that is cached, which happens unasked.
+	minCachedTokens = 1024
+	// An image costs up to 10,000 patches at 2.5 tokens, and on gpt-4o-mini up to
+	// 8 tiles at 5,667.
+	maxImageTokens, maxTiledImageTokens = 25_000, 50_000
+	// maxDrawnTokens is the output for one generated image of the highest quality.
+	maxDrawnTokens = 8_000
+)
+
+type reader struct {
+	*wire.Prompt
+	s *jsonscan.Scanner
+
+	maxToolCalls    int64
+	searches, draws bool
+	// streamOptions and includeUsage are those values, as parts of the body.
+	streamOptions, includeUsage []byte
+}
+
+// readRequest reads a body in JSON that asks for text, vectors or new images.
+func readRequest(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
+	p, s := wire.NewPrompt(route, body)
+	r := reader{Prompt: p, s: s}
+	for f := wire.ReadFields(s); f.Next(); {
+		r.setting(f.Key)
+	}
+	r.conclude()
+	request, err := p.Finish(header)
+	if err != nil {
+		return request, err
+	}
+
+	generates := route.Endpoint != wire.Embeddings && route.Endpoint != wire.Images
+	if generates && request.WorstPrompt >= minCachedTokens {
+		request.Cache = max(request.Cache, wire.Cache5m)
+	}
+	if route.Endpoint == wire.Chat && request.Stream && string(r.includeUsage) != "true" {
+		request.Body, request.HidesUsage = r.askForUsage(), true
+	}
+	return request, nil
+}
+
+func (r *reader) setting(key []byte) {
+	switch s := r.s; string(key) {
+	case "model":
+		wire.SetName(&r.Model, s)
+	case "stream":
+		r.stream()
+	case "stream_options":
+		r.streamOptions = s.Span(func() {
+			for f := wire.ReadFields(s); f.Next(); {
+				if string(f.Key) == "include_usage" {
+					r.includeUsage = s.Raw()
+				}
+			}
+		})
+	case "max_tokens", "max_completion_tokens", "max_output_tokens":
+		// Each endpoint may ignore the other's name for its limit.
+		if (string(key) == "max_output_tokens") == (r.Endpoint != wire.Chat) {
+			r.LimitOutput()
+		}
+	case "n", "best_of":
+		r.Choices = max(r.Choices, wire.Limit(s))
+	case "max_tool_calls":
+		r.maxToolCalls = wire.Limit(s)
+	case "service_tier":
+		r.Service.SetTier(s.Text())
+	case "instructions":
+		r.Text(s.Escaped())
+		r.EndSystem()
+	case "messages", "input":
+		r.input()
+	case "tools", "functions":
+		r.tools()
+	case "cache_control":
+		r.CacheMark()
+	case "prompt_cache_options":
+		for f := wire.ReadFields(s); f.Next(); {
+			if string(f.Key) == "ttl" && string(wire.Word(s)) == "12h" {
+				r.Cache = wire.Cache12h
+			}
+		}
+	case "background":
+		if raw := string(s.Raw()); r.Endpoint == wire.Responses && raw != "false" && raw != "null" {
+			r.Unmeterable = "a background response reports its usage later, out of the gateway's sight"
+		}
+	case "modalities":
+		r.modalities()
+	case "web_search_options", "search_parameters":
+		r.searches = wire.Given(s) || r.searches
+	case "prompt":
+		if r.Endpoint != wire.Images {
+			r.StoredBy(key)
+		}
+	case "previous_response_id", "conversation", "data_sources", "preset", "cached_content":
+		r.StoredBy(key)
+	case "extra_body": // where Gemini takes its own settings
+		if bytes.Contains(s.Raw(), []byte(`"cached_content"`)) {
+			r.Stored("cached_content")
+		}
+	case "context_management", "prediction", "models", "plugins":
+		r.WorkBy(key)
+	}
+}
+
+// stream refuses what is not a boolean: some servers take "true" or 1 for one,
+// and would stream without being asked for usage.
+func (r *reader) stream() {
+	if kind := r.s.Peek(); kind != 't' && kind != 'f' && kind != jsonscan.Null {
+		r.s.Fail(errors.New(`"stream" must be true or false`))
+	}
+	r.Stream = r.s.Bool()
+}
+
+func (r *reader) modalities() {
+	for modalities := r.s.Array(); modalities.Next(); {
+		switch string(wire.Word(r.s)) {
+		case "audio":
+			r.Speaks = true
+		case "image":
+			r.draws = true
+		}
+	}
+}
+
+// conclude works out what depends on several settings.
+func (r *reader) conclude() {
+	r.WorstImage = maxImageTokens
+	if strings.Contains(r.Model, "4o-mini") {
+		r.WorstImage = maxTiledImageTokens
+	}
+	if strings.Contains(r.Model, "@preset/") {
+		r.Stored("a preset")
+	}
+	if r.searches || strings.HasSuffix(r.Model, ":online") || strings.Contains(r.Model, "-search-") {
+		r.Search(r.maxToolCalls)
+	}
+	if r.draws {
+		r.Draws(r.maxToolCalls)
+	}
+	switch r.Endpoint {
+	case wire.Images:
+		if r.Model == "" {
+			r.Model = "dall-e-2" // the provider's default
+		}
+		r.MaxImages, r.MaxOutput = max(r.Choices, 1), maxDrawnTokens
+	case wire.Compaction:
+		r.Purpose = spend.PurposeCompact
+	}
+}
+
+// askForUsage returns the body with the smallest edit that makes a chat stream
+// end with its usage.
+func (r *reader) askForUsage() []byte {
+	const member = `"include_usage":true`
+	body := r.Body
+	replace := func(part []byte, with string) []byte {
+		at := cap(body) - cap(part) // part is a slice of body
+		return slices.Concat(body[:at], []byte(with), body[at+len(part):])
+	}
+	switch options := r.streamOptions; {
+	case r.includeUsage != nil:
+		return replace(r.includeUsage, "true")
+	case options == nil:
+		end := bytes.LastIndexByte(body, '}')
+		return replace(body[end:end], `,"stream_options":{`+member+`}`)
+	case options[0] == '{' && bytes.IndexByte(options, '"') >= 0:
+		return replace(options[1:1], member+",")
+	default:
+		return replace(options, "{"+member+"}")
+	}
+}

@@ -1,0 +1,152 @@
+package openai
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/gasto-dev/gasto/internal/formats/digest"
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// responsesDecoder reads a response, or the events of one.
+type responsesDecoder struct {
+	// compaction says that the output repeats the input, and is no answer.
+	compaction bool
+	// itemized says that items have come one by one. The final event repeats them.
+	itemized bool
+	// doneBytes is the size of the items that are done, in case no deltas come.
+	doneBytes int64
+	tools     hostedTools
+}
+
+func (d *responsesDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
+	if !answer.Streamed {
+		d.response(s, answer)
+		return
+	}
+	var kind []byte
+	var it item
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "type":
+			kind = s.Escaped()
+		case "delta":
+			answer.Delivered += int64(len(s.Escaped()))
+		case "item":
+			it.decode(s)
+		case "response":
+			d.response(s, answer)
+		}
+	}
+	switch string(kind) {
+	case "response.output_item.done":
+		d.itemized = true
+		d.add(&it, answer)
+	case "response.completed", "response.incomplete":
+		answer.Ended = true
+	case "response.failed", "error":
+		answer.Fail()
+	}
+}
+
+func (d *responsesDecoder) response(s *jsonscan.Scanner, answer *wire.Answer) {
+	var u usage
+	var toolUsage, definitions []byte
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "usage":
+			u.decode(s)
+		case "tool_usage":
+			toolUsage = s.Raw()
+		case "tools":
+			definitions = s.Raw()
+		case "output":
+			for items := s.Array(); items.Next(); {
+				if !d.itemized && !d.compaction {
+					var it item
+					it.decode(s)
+					d.add(&it, answer)
+				}
+			}
+		default:
+			readCommon(o.Key, s, answer)
+		}
+	}
+	u.report(answer, spend.Final)
+	// The events before the last have no usage, and zeros for that of the tools.
+	if toolUsage != nil && u.present {
+		d.tools.imageModel = cmp.Or(d.tools.imageModel, answer.Request.ImageModel)
+		d.tools.decodeUsage(toolUsage, definitions, &answer.Known)
+	}
+	d.tools.notePreviewSearch(definitions, &answer.Known)
+}
+
+// item is one item of output.
+type item struct {
+	kind, status, action []byte
+	callID, name         []byte
+	container            []byte // its id
+	// arguments is those of a function, the input of a custom tool, or an action.
+	arguments []byte
+	longest   spend.Text
+}
+
+func (it *item) decode(s *jsonscan.Scanner) {
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "type":
+			it.kind = s.Escaped()
+		case "status":
+			it.status = s.Escaped()
+		case "call_id":
+			it.callID = s.Escaped()
+		case "name":
+			it.name = s.Escaped()
+		case "container_id":
+			it.container = s.Escaped()
+		case "environment":
+			for environment := s.Object(); environment.Find("container_id"); {
+				it.container = s.Escaped()
+			}
+		case "arguments", "input":
+			it.arguments = s.Escaped()
+		case "action", "operation":
+			it.arguments = s.Span(func() {
+				for action := s.Object(); action.Find("type"); {
+					it.action = s.Escaped()
+				}
+			})
+		case "content":
+			for parts := s.Array(); parts.Next(); {
+				for part := s.Object(); part.Find("text"); {
+					if text := s.Escaped(); int64(len(text)) > it.longest.Bytes {
+						it.longest = digest.Text(text)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (d *responsesDecoder) add(it *item, answer *wire.Answer) {
+	d.doneBytes += it.longest.Bytes + int64(len(it.arguments))
+	answer.Delivered = max(answer.Delivered, d.doneBytes)
+
+	tool, isCall := bytes.CutSuffix(it.kind, []byte("_call"))
+	if isCall {
+		d.tools.count(tool, it, &answer.Known)
+	}
+	switch {
+	case string(it.kind) == "message":
+		answer.Known.Shape.AddAnswer(it.longest)
+	case isCall && it.callID != nil:
+		if it.name != nil {
+			tool = it.name
+		}
+		// As Codex's logs hash them. A patch may well hold the word sleep.
+		sleeps := (string(it.kind) != "custom_tool_call" || string(tool) == "exec") && digest.Sleeps(it.arguments)
+		answer.Use(digest.ID(it.callID), tool, digest.Text(it.arguments), sleeps)
+	}
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/features/ingest"
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/remote"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// databaseVariable names a PostgreSQL database to use in the place of gasto.db.
+const databaseVariable = "GASTO_DATABASE_URL"
+
+// app is what the commands share.
+type app struct {
+	stdout    *bufio.Writer
+	out, errs *tty.Screen
+
+	json      bool
+	filter    report.Filter
+	workspace string
+	// server is set for a command that asks the team's, and opens no database.
+	server *remote.Client
+
+	// These are set by open.
+	home   config.Home
+	db     *store.DB
+	meter  *meter.Meter
+	reader *report.Reader
+	// local is the latest pass over this machine's logs.
+	local ingest.Result
+}
+
+// open opens the database, reprices it if the prices have changed, and does what
+// has fallen due. A command that asks a server has none.
+func (a *app) open(ctx context.Context) error {
+	if a.server != nil {
+		return nil
+	}
+	return a.openAt(ctx, os.Getenv(databaseVariable))
+}
+
+// openAt is open for PostgreSQL at a URL, or for gasto.db if that is empty.
+func (a *app) openAt(ctx context.Context, url string) (err error) {
+	if a.home, err = config.Locate(os.Getenv); err != nil {
+		return err
+	}
+	if a.db, err = store.Connect(ctx, url, a.home.DatabasePath()); err != nil {
+		return err
+	}
+	a.reader = report.New(a.db)
+	if a.meter, err = meter.New(ctx, a.db, a.home.Book); err != nil {
+		return err
+	}
+	return a.meter.CatchUp(ctx)
+}
+
+func (a *app) close() error {
+	db := a.db
+	if a.db = nil; db == nil {
+		return nil
+	}
+	return db.Close()
+}
+
+// addFilterFlags gives a command the flags of every command that reads.
+func (a *app) addFilterFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&a.filter.Since, "since", "", "from this `time` on: 2026-12-01, 2026-12, 2026-12-01T09:30, today, 7d")
+	flags.StringVar(&a.filter.Until, "until", "", "up to this `time`, and through it if it is a day or a month")
+	flags.StringVar(&a.filter.Zone, "tz", "", "the `zone` in which days are cut, such as Europe/Madrid (default: this machine's)")
+	flags.StringArrayVar(&a.filter.Where, "where", nil, "only spend with this `DIM=VALUE`; repeat it to narrow, or to allow another value")
+	flags.StringVar(&a.workspace, "workspace", spend.DefaultWorkspace, "read this `workspace`")
+	complete(cmd, "where", completeCondition)
+	for _, name := range []string{"since", "until"} {
+		complete(cmd, name, cobra.FixedCompletions([]string{"today", "yesterday", "7d", "30d"}, cobra.ShellCompDirectiveNoFileComp))
+	}
+}
+
+// query reads the filter flags, and brings the local logs up to date.
+func (a *app) query(ctx context.Context) (report.Query, error) {
+	q, err := a.filter.Query(a.workspace, time.Now())
+	if err != nil {
+		return q, err
+	}
+	if err := a.catchUp(ctx); err != nil {
+		return q, err
+	}
+	if a.server == nil {
+		_ = a.meter.Pack(ctx) // the answer is the same without, and a full disk should not withhold it
+	}
+	return q, a.checkWorkspace(ctx)
+}
+
+// catchUp opens the database, and records what is new in the local logs.
+func (a *app) catchUp(ctx context.Context) (err error) {
+	if a.server != nil {
+		return nil
+	}
+	if err := a.open(ctx); err != nil {
+		return err
+	}
+	a.local, err = a.read(ctx, ingest.LocalPlaces(os.Getenv))
+	if a.warn(a.local, 3); err != nil || a.local.New == 0 {
+		return err
+	}
+	return a.watcher().Begin(ctx, spend.DefaultWorkspace)
+}
+
+func (a *app) read(ctx context.Context, places []ingest.Place) (ingest.Result, error) {
+	progress := a.errs.Progress("Reading logs")
+	defer progress.Done()
+	return ingest.Read(ctx, a.meter, places, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update})
+}
+
+// warn names every file that could not be read, and some of the bad lines.
+func (a *app) warn(result ingest.Result, mostLines int) {
+	for _, problem := range result.Unreadable {
+		a.errs.Line(tty.Warning.Of("gasto: could not read "), tty.Plain.Of(problem.String()))
+	}
+	if result.BadLines == 0 {
+		return
+	}
+	named := result.Named[:min(len(result.Named), mostLines)]
+	for _, problem := range named {
+		a.errs.Line(tty.Warning.Of("gasto: skipped "), tty.Plain.Of(problem.String()))
+	}
+	advice := ""
+	if len(named) < len(result.Named) {
+		advice = " `gasto check` names more."
+	}
+	a.errs.Line(tty.Plain.Sprintf("gasto: %s skipped; the rest was read.%s", count(result.BadLines, "bad line"), advice))
+}
+
+func (a *app) writeJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+)
+
+func init() {
+	register((*app).backupCommand)
+	register((*app).restoreCommand)
+}
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the database into one file, while it is in use",
+		Long: `Writes the database as it is at one moment into a new file, from SQLite or from
+PostgreSQL. Servers go on meanwhile. gasto.toml is not in it.`,
+		Example: "  gasto backup gasto-2026-12-01.db",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.openToCopy(cmd.Context(), os.Getenv(databaseVariable)); err != nil {
+				return err
+			}
+			copied, err := a.meter.Backup(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return a.showCopy(copied, a.db.String(), args[0])
+		},
+	}
+}
+
+// openToCopy is openAt, but makes no gasto.db: a job that lacks its variables
+// would otherwise copy an empty one, and succeed.
+func (a *app) openToCopy(ctx context.Context, url string) error {
+	home, err := config.Locate(os.Getenv)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(home.DatabasePath()); url == "" && err != nil {
+		return fmt.Errorf("there is nothing to copy: %w; GASTO_HOME names the folder that holds it", err)
+	}
+	return a.openAt(ctx, url)
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill an empty database from a backup",
+		Long: `Fills the database, SQLite or PostgreSQL, from a file that gasto backup wrote.
+It refuses one that holds anything, so move that away first.`,
+		Example: "  gasto restore gasto-2026-12-01.db",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.open(cmd.Context()); err != nil {
+				return err
+			}
+			return a.restore(cmd.Context(), args[0])
+		},
+	}
+}
+
+func (a *app) restore(ctx context.Context, path string) error {
+	copied, err := a.meter.Restore(ctx, path)
+	if err != nil {
+		return err
+	}
+	return a.showCopy(copied, path, a.db.String())
+}
+
+func (a *app) showCopy(copied meter.Copied, from, to string) error {
+	if a.json {
+		return a.writeJSON(struct {
+			From string `json:"from"`
+			To   string `json:"to"`
+			meter.Copied
+		}{from, to, copied})
+	}
+	a.out.Line(tty.Plain.Sprintf("Copied %s in %s from %s to %s.", count(copied.Calls, "call"), count(copied.Runs, "run"), from, to))
+	return nil
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/features/ingest"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+)
+
+const faultsShown = 20
+
+// checked is the JSON of a check.
+type checked struct {
+	OK      bool     `json:"ok"`
+	Calls   int64    `json:"calls"`
+	Runs    int64    `json:"runs"`
+	Rollups int64    `json:"rollups"`
+	Faults  []string `json:"faults"`
+}
+
+func init() { register((*app).checkCommand) }
+
+func (a *app) checkCommand() *cobra.Command {
+	var repair bool
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Work out every total again, and compare",
+		Long: `Prices every stored call again, sums the calls again, and compares with the
+stored totals. Exits with 0 only if all agree. It also names the lines of the
+local logs that could not be read.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.check(cmd, repair) },
+	}
+	cmd.Flags().BoolVar(&repair, "repair", false, "first rebuild the totals from the calls")
+	return cmd
+}
+
+func (a *app) check(cmd *cobra.Command, repair bool) error {
+	ctx := cmd.Context()
+	if err := a.open(ctx); err != nil {
+		return err
+	}
+	result, err := a.read(ctx, ingest.LocalPlaces(os.Getenv))
+	if a.warn(result, math.MaxInt); err == nil && repair {
+		err = a.meter.Repair(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	audit, err := a.meter.Check(ctx)
+	if err != nil {
+		return err
+	}
+
+	switch faults := audit.Faults; {
+	case a.json:
+		err = a.writeJSON(checked{faults == nil, audit.Calls, audit.Runs, audit.Rollups, orEmpty(faults)})
+	case faults == nil:
+		a.out.Line(tty.Plain.Sprintf("All agree: %s, %s, %s.", count(audit.Calls, "call"), count(audit.Runs, "run"), count(audit.Rollups, "rollup")))
+	default:
+		for _, fault := range faults[:min(len(faults), faultsShown)] {
+			a.out.Line(tty.Danger.Of(fault))
+		}
+	}
+	if err == nil && audit.Faults != nil {
+		err = errors.New(count(int64(len(audit.Faults)), "fault") + " found; `gasto check --repair` rebuilds the totals from the calls")
+	}
+	return err
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/formats/source/syncformat"
+	"github.com/gasto-dev/gasto/internal/interfaces/sheet"
+)
+
+func init() { register((*app).exportCommand) }
+
+func (a *app) exportCommand() *cobra.Command {
+	var asCSV bool
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write every call as CSV or JSON Lines, which import reads back",
+		Long: `Writes a row for each call and each hidden remainder, whose costs sum to the
+bill, and then a row for each run. It writes CSV, or with --json, JSON Lines.
+
+The last column, gasto_detail, is what ` + "`gasto import`" + ` reads: another gasto then
+has the same totals and findings, and this one is left as it is.`,
+		Example: `  gasto export > calls.csv
+  gasto export --since 2026-12 --where project=shop --json | gzip > shop.jsonl.gz`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.export(cmd.Context()) },
+	}
+	addCSVFlag(cmd, &asCSV)
+	a.addFilterFlags(cmd)
+	return cmd
+}
+
+func (a *app) export(ctx context.Context) error {
+	q, err := a.query(ctx)
+	if err != nil {
+		return err
+	}
+	identity, err := a.meter.Identity(ctx, q.Workspace)
+	if err != nil {
+		return err
+	}
+	rows := sheet.NewExporter(a.stdout, a.json, syncformat.Origin{Identity: identity, Prices: a.meter.Book().Fingerprint()})
+	if err := a.reader.Export(ctx, q, rows.Add); err != nil {
+		return err
+	}
+	return rows.Flush()
+}

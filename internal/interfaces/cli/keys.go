@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/filter"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+func init() { register((*app).keysCommand) }
+
+func (a *app) keysCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "keys",
+		Short: "Make, list and revoke the server's keys",
+		Long: `A key opens one workspace of ` + "`gasto serve`" + `, in one role:
+
+  agent   sends spend, and reads the totals of its own calls
+  viewer  reads everything
+  admin   does both, and manages the workspace
+
+A running server honours a new key at once, and a revocation within a second.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.listKeys(cmd.Context(), "") },
+	}
+	cmd.AddCommand(a.createKeyCommand(), a.listKeysCommand(), a.revokeKeyCommand())
+	return cmd
+}
+
+func (a *app) createKeyCommand() *cobra.Command {
+	var key access.Key
+	var labels []string
+	cmd := &cobra.Command{
+		Use:   "create --role admin|viewer|agent",
+		Short: "Make a key, and show it this once",
+		Example: `  gasto keys create --role viewer --name finance
+  gasto keys create --role agent --name ci --label team=platform --label project=shop`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.createKey(cmd.Context(), &key, labels) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&key.Role), "role", "", "the key's `role`: admin, viewer or agent")
+	flags.StringVar(&key.Workspace, "workspace", spend.DefaultWorkspace, "the `workspace` that it opens; a new name makes a new one")
+	flags.StringVar(&key.Name, "name", "", "the `name` under which reports show its spend")
+	flags.StringArrayVar(&labels, "label", nil, "a `DIM=VALUE` that all its spend gets, whatever the sender says")
+	cobra.CheckErr(cmd.MarkFlagRequired("role"))
+	complete(cmd, "role", cobra.FixedCompletions([]string{"admin", "viewer", "agent"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (a *app) createKey(ctx context.Context, key *access.Key, labels []string) error {
+	for _, label := range labels {
+		name, value, _ := strings.Cut(label, "=")
+		name = filter.Dimension(name)
+		_, isLabel := spend.DimNamed(name)
+		switch {
+		case filter.CheckDimension(name) != nil || value == "":
+			return usageError("%q is not a label; write it like team=platform", label)
+		case !isLabel && slices.Contains(report.Dimensions(), name):
+			return usageError("gasto works out a call's %s itself; bind who pays, such as user, project, agent or team", name)
+		case key.Labels.Get(name) != "":
+			return usageError("the label %s is given twice; a key binds one value", name)
+		}
+		key.Labels.Set(name, value)
+	}
+	if err := key.Check(); err != nil {
+		return exitError{exitUsage, err}
+	}
+	if err := a.open(ctx); err != nil {
+		return err
+	}
+	secret, err := a.meter.CreateKey(ctx, key)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.writeJSON(struct {
+			Secret string `json:"key"`
+			report.Key
+		}{secret, report.PublishKey(key)})
+	}
+	a.errs.Line(tty.Plain.Sprintf("Made the %s key %s for the workspace %s. Keep it: it is not shown again.", key.Role, key.Name, key.Workspace))
+	a.out.Line(tty.Plain.Of(secret))
+	return nil
+}
+
+func (a *app) listKeysCommand() *cobra.Command {
+	var workspace string
+	cmd := &cobra.Command{
+		Use:               "list",
+		Short:             "List the keys, without their secrets",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.listKeys(cmd.Context(), workspace) },
+	}
+	cmd.Flags().StringVar(&workspace, "workspace", "", "only the keys of this `workspace`")
+	return cmd
+}
+
+func (a *app) listKeys(ctx context.Context, workspace string) error {
+	if err := a.open(ctx); err != nil {
+		return err
+	}
+	switch keys, err := a.answers().KeysOf(ctx, workspace); {
+	case err != nil:
+		return err
+	case a.json:
+		return a.writeJSON(map[string]any{"keys": keys})
+	case len(keys) == 0:
+		a.out.Line(tty.Plain.Of("No keys. `gasto keys create --role agent` makes one."))
+	default:
+		a.drawKeys(keys)
+	}
+	return nil
+}
+
+func (a *app) drawKeys(keys []report.Key) {
+	table := tty.Table{Columns: []tty.Column{
+		{Title: "name", Exact: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", Spare: 1}, {Title: "made", Spare: 2}, {Title: "state"},
+	}}
+	for _, key := range keys {
+		var labels []string
+		for _, name := range slices.Sorted(maps.Keys(key.Labels)) {
+			labels = append(labels, name+"="+key.Labels[name])
+		}
+		state := tty.Plain.Of("live")
+		if key.Revoked != nil {
+			state = tty.Dim.Of("revoked")
+		}
+		table.Row(tty.Accent.Of(key.Name), tty.Plain.Of(string(key.Role)), tty.Plain.Of(key.Workspace),
+			tty.Plain.Of(strings.Join(labels, " ")), tty.Plain.Of(key.Created.Local().Format("2006-01-02")), state)
+	}
+	a.out.Table(&table)
+}
+
+func (a *app) revokeKeyCommand() *cobra.Command {
+	var workspace string
+	cmd := &cobra.Command{
+		Use:               "revoke NAME",
+		Short:             "End a key; what it spent stays",
+		Long:              "Ends a key, given its name or the key itself. What it spent stays.",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.open(cmd.Context()); err != nil {
+				return err
+			}
+			name, err := a.keyName(cmd.Context(), args[0], &workspace)
+			if err != nil {
+				return err
+			}
+			if err := a.meter.RevokeKey(cmd.Context(), workspace, name); err != nil {
+				return err
+			}
+			if a.json {
+				return a.writeJSON(map[string]string{"revoked": name, "workspace": workspace})
+			}
+			a.out.Line(tty.Plain.Sprintf("Revoked %s.", name))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&workspace, "workspace", spend.DefaultWorkspace, "the key's `workspace`")
+	return cmd
+}
+
+// checkWorkspace refuses a name that no key has, whose empty bill would mislead.
+func (a *app) checkWorkspace(ctx context.Context) error {
+	if a.workspace == spend.DefaultWorkspace || a.server != nil {
+		return nil
+	}
+	keys, err := a.reader.KeysOf(ctx, a.workspace)
+	if err == nil && (len(keys) == 0 || a.workspace == "") {
+		err = usageError("there is no workspace %q; `gasto keys list` names them", a.workspace)
+	}
+	return err
+}
+
+// keyName lets whoever finds a leaked secret revoke it without knowing its name.
+func (a *app) keyName(ctx context.Context, nameOrSecret string, workspace *string) (string, error) {
+	keys, err := a.reader.Keys(ctx)
+	for _, key := range keys {
+		if key.Hash != access.HashOf(nameOrSecret) {
+			continue
+		}
+		if *workspace = key.Workspace; key.Revoked != 0 {
+			// A live key may have taken its name since.
+			return "", fmt.Errorf("that key, %s, is revoked already", key.Name)
+		}
+		return key.Name, nil
+	}
+	return nameOrSecret, err
+}

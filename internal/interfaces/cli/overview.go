@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/features/ingest"
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// The overview keeps to one screen.
+const (
+	chartDays   = 30
+	chartHeight = 4
+	topRows     = 4
+)
+
+func (a *app) overviewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "gasto",
+		Short: "See what your AI agents spend",
+		Long: `gasto shows what your AI agents spend. It reads the logs of Claude Code, Codex
+and Gemini CLI, and keeps their counts, never their text.
+
+By itself it prints an overview: the spend, a daily chart, where it went, and
+the three dearest causes of cost.`,
+		Example: `  gasto
+  gasto --since 7d --where project=shop`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			q, err := a.query(cmd.Context())
+			if err != nil {
+				return err
+			}
+			o, err := a.answers().Overview(cmd.Context(), q, a.meter)
+			if err != nil {
+				return err
+			}
+			switch {
+			case a.json:
+				return a.writeJSON(o)
+			case o.Total.Runs == 0:
+				a.drawNothing()
+			default:
+				a.drawOverview(o, q.Now)
+				a.caveats(&report.Table{Rows: o.Models, Total: o.Total})
+				if len(o.Alerts) > 0 { // their line takes the place of a finding's
+					o.Findings = o.Findings[:min(len(o.Findings), report.OverviewFindings-1)]
+				}
+				a.drawTopFindings(o)
+				a.drawAlertLine(o.Alerts)
+			}
+			return nil
+		},
+	}
+	a.addFilterFlags(cmd)
+	return cmd
+}
+
+func (a *app) drawOverview(o report.Overview, now time.Time) {
+	costs := map[time.Time]spend.Money{}
+	var first, last time.Time
+	for i, row := range o.Days {
+		last, _ = time.Parse(time.DateOnly, row.Values[0])
+		if costs[last] = row.Cost; i == 0 {
+			first = last
+		}
+	}
+	period := last.Format("2 Jan 2006")
+	if first != last {
+		period = first.Format("2 Jan 2006") + " to " + period
+	}
+	a.out.Paragraph("", tty.Bold.Sprintf("%s for %s in %s, %s", sumCost(o.Total), count(o.Total.Calls, "call"), count(o.Total.Runs, "run"), period))
+	a.out.Paragraph("", tty.Plain.Of(hiddenSentence(o.Total)))
+	if a.filter.Since == "" && a.filter.Until == "" {
+		today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
+		recent := func(days int) (sum spend.Money) {
+			for back := range days {
+				sum += costs[today.AddDate(0, 0, -back)]
+			}
+			return sum
+		}
+		a.out.Paragraph("", tty.Plain.Sprintf("Today %s · last 7 days %s · last 30 days %s", recent(1), recent(7), recent(30)))
+	}
+
+	a.out.Line()
+	a.drawDays(costs, last)
+	a.out.Line()
+	a.drawTops(o)
+	a.out.Paragraph("", tty.Dim.Of(listPrices))
+}
+
+// drawDays charts the days up to the last one with any spend.
+func (a *app) drawDays(costs map[time.Time]spend.Money, last time.Time) {
+	days := min(chartDays, a.out.ChartRoom("$10,000.00"))
+	first := last.AddDate(0, 0, 1-days)
+	chart := tty.Chart{Height: chartHeight, First: first.Format("2 Jan"), Last: last.Format("2 Jan")}
+	var top spend.Money
+	for day := range days {
+		cost := costs[first.AddDate(0, 0, day)]
+		chart.Values, top = append(chart.Values, cost.USD()), max(top, cost)
+	}
+	chart.Top = top.String()
+	a.out.Chart(chart)
+}
+
+// drawTops lists the dearest models and projects, side by side if there is room.
+func (a *app) drawTops(o report.Overview) {
+	columns := func(title string) []tty.Column {
+		return []tty.Column{{Title: title}, {Title: "cost", Number: true}, {Number: true, Spare: 1}, {Exact: true, Spare: 2}}
+	}
+	row := func(rows []report.Row, i int) []tty.Span {
+		if i >= len(rows) {
+			return make([]tty.Span, 4)
+		}
+		name, sum := valueCell(rows[i].Values[0]), rows[i].Sum
+		if i == topRows-1 && len(rows) > topRows {
+			name = tty.Dim.Of(count(int64(len(rows)-i), "other"))
+			for _, other := range rows[topRows:] {
+				sum.Cost, sum.Estimated = sum.Cost+other.Cost, sum.Estimated+other.Estimated
+				sum.UnpricedCalls += other.UnpricedCalls
+			}
+		}
+		bar := tty.Fit(tty.Bar(sum.Cost.USD()/o.Total.Cost.USD(), 6), 6)
+		return []tty.Span{name, tty.Plain.Of(sumCost(sum)), tty.Dim.Of(percent(sum.Cost, o.Total.Cost)), tty.Accent.Of(bar)}
+	}
+
+	both := tty.Table{Columns: append(columns("model"), columns("project")...)}
+	models, projects := tty.Table{Columns: columns("model")}, tty.Table{Columns: columns("project")}
+	for i := range min(max(len(o.Models), len(o.Projects)), topRows) {
+		both.Row(append(row(o.Models, i), row(o.Projects, i)...)...)
+		if i < len(o.Models) {
+			models.Row(row(o.Models, i)...)
+		}
+		if i < len(o.Projects) {
+			projects.Row(row(o.Projects, i)...)
+		}
+	}
+	if a.out.Width() >= 72 {
+		a.out.Table(&both)
+		return
+	}
+	a.out.Table(&models)
+	a.out.Table(&projects)
+}
+
+// drawTopFindings gives each finding one line.
+func (a *app) drawTopFindings(o report.Overview) {
+	a.out.Line()
+	if asOf := phrase.AsOf(o.FindingsAsOf); asOf != "" {
+		a.out.Paragraph("", tty.Dim.Of(asOf))
+	}
+	if len(o.Findings) == 0 {
+		a.out.Paragraph("", tty.Plain.Of("No cause of cost stands out. `gasto why` shows the parts of the bill."))
+		return
+	}
+	a.out.Paragraph("", tty.Bold.Sprintf("Up to %s (%s) could be saved: see `gasto why`.", o.Saving, percent(o.Saving, o.Total.Cost)))
+	var costWidth, kindWidth int
+	for _, f := range o.Findings {
+		costWidth, kindWidth = max(costWidth, len(findingCost(&f))), max(kindWidth, len(f.Kind))
+	}
+	for _, f := range o.Findings {
+		a.out.Line(tty.Plain.Sprintf("%*s  ", costWidth, findingCost(&f)), tty.Accent.Sprintf("%-*s  ", kindWidth, f.Kind),
+			tty.Plain.Of(tty.Fit(f.Title, max(a.out.Width()-costWidth-kindWidth-4, 0))))
+	}
+}
+
+// drawNothing says why there is nothing to show, and what to do about it.
+func (a *app) drawNothing() {
+	if f := a.filter; f.Since != "" || f.Until != "" || f.Where != nil {
+		a.out.Paragraph("", tty.Plain.Of("No spend matches. Widen --since and --until, or see a dimension's values with `gasto report --by DIM`."))
+		return
+	}
+	if a.server != nil {
+		a.out.Paragraph("", tty.Plain.Of("The server has nothing here for this key. `gasto push` sends this machine's calls, "+
+			"and it takes a viewer's key to list their runs."))
+		return
+	}
+	if a.local.Files > 0 {
+		a.out.Line(tty.Bold.Sprintf("Found %s, with no model calls yet.", count(int64(a.local.Files), "log")))
+	} else {
+		a.out.Line(tty.Bold.Of("No agent logs found."))
+	}
+	a.out.Line()
+	a.out.Line(tty.Plain.Of("gasto looked in:"))
+	for _, place := range ingest.LocalPlaces(os.Getenv) {
+		if place.Usual {
+			a.out.Line(tty.Dim.Sprintf("  %-13s", place.Client), tty.Plain.Of(place.Path))
+		}
+	}
+	a.out.Line()
+	a.out.Paragraph("", tty.Plain.Of("Use Claude Code, Codex or Gemini CLI, and run gasto again. If their logs are elsewhere, "+
+		"run `gasto import FOLDER`, or set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. To look around first, run `gasto demo`."))
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/bill"
+	"github.com/gasto-dev/gasto/internal/rules/statement"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+func init() { register((*app).reconcileCommand) }
+
+func (a *app) reconcileCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reconcile",
+		Short: "Compare providers' statements with what gasto metered",
+		Long: `Sets the usage and cost exports that you have imported from Anthropic, OpenAI or
+OpenRouter beside the calls that gasto metered, by day and model. It splits each
+difference into calls that gasto never saw, other counts, other rates, and use
+that the statement does not cover. The days are those of UTC.`,
+		Example: `  gasto import claude_api_cost.csv claude_api_tokens.csv
+  gasto reconcile --since 2026-12 --until 2026-12`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			q, err := a.query(cmd.Context())
+			if err != nil {
+				return err
+			}
+			r, err := a.answers().Reconciliation(cmd.Context(), q)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.writeJSON(r)
+			}
+			a.drawReconciliation(r)
+			return nil
+		},
+	}
+	a.addFilterFlags(cmd)
+	return cmd
+}
+
+// Reconciliation reads the subscriptions from this machine's settings.
+func (l localAnswers) Reconciliation(ctx context.Context, q report.Query) (report.Reconciliation, error) {
+	declared, err := l.app.applySubscriptions(ctx, q.Workspace)
+	if err != nil {
+		return report.Reconciliation{}, err
+	}
+	return l.Reconcile(ctx, q, l.app.meter.Book(), declared)
+}
+
+// applySubscriptions has the statements' top-ups heed those in the settings.
+func (a *app) applySubscriptions(ctx context.Context, workspace string) (bill.Declared, error) {
+	declared, err := a.home.Costs(workspace)
+	if err != nil {
+		return declared, err
+	}
+	return declared, a.meter.SetSubscriptions(ctx, workspace, report.Subscriptions(declared))
+}
+
+func (a *app) drawReconciliation(r report.Reconciliation) {
+	if len(r.Rows) == 0 {
+		a.out.Paragraph("", tty.Plain.Of("There is no statement for this period. Download a usage or cost export from Anthropic, OpenAI or OpenRouter, "+
+			"and read it with `gasto import FILE`."))
+		return
+	}
+	table := tty.Table{Columns: []tty.Column{
+		{Title: "day (UTC)"}, {Title: "provider", Spare: 1}, {Title: "model"},
+		{Title: "statement", Number: true}, {Title: "metered", Number: true}, {Title: "difference", Number: true}, {Title: "mostly", Spare: 2},
+	}}
+	for _, l := range r.Rows {
+		stated := tty.Plain.Of(l.Stated.String())
+		if l.Unpriced {
+			stated = tty.Warning.Of("unpriced")
+		}
+		table.Row(tty.Plain.Of(l.Day), tty.Dim.Of(l.Provider), valueCell(l.Model),
+			stated, tty.Plain.Of(l.Metered.String()), tty.Plain.Of(signed(l.Difference)), tty.Dim.Of(mainPart(l.Split)))
+	}
+	table.Row(tty.Bold.Of("total"), tty.Span{}, tty.Span{},
+		tty.Bold.Of(r.Total.Stated.String()), tty.Bold.Of(r.Total.Metered.String()), tty.Bold.Of(signed(r.Total.Difference)), tty.Span{})
+	a.out.Table(&table)
+
+	a.out.Line()
+	split := tty.Table{Columns: []tty.Column{{Title: "the difference"}, {Number: true}}}
+	for _, part := range partsOf(r.Total) {
+		split.Row(tty.Plain.Of(part.title), tty.Plain.Of(signed(part.amount)))
+	}
+	a.out.Table(&split)
+
+	if len(r.Cures) > 0 {
+		a.out.Line()
+		a.out.Line(tty.Plain.Of("To meter at the statement's rates:"))
+	}
+	for _, cure := range r.Cures {
+		a.out.Line(tty.Accent.Of("  " + cure.Command))
+	}
+	a.out.Line()
+	for _, note := range reconcileNotes(r) {
+		a.out.Paragraph("", tty.Dim.Of(note))
+	}
+}
+
+// differencePart is one reason why a statement and the meter differ.
+type differencePart struct {
+	word, title string
+	amount      spend.Money
+}
+
+func partsOf(s statement.Split) []differencePart {
+	return []differencePart{
+		{"never seen", "calls that gasto never saw", s.Unseen},
+		{"other counts", "other counts", s.OtherCounts},
+		{"other rates", "other rates", s.OtherRates},
+		{"not covered", "use that the statement does not cover", s.Uncovered},
+	}
+}
+
+// mainPart names the largest part of a difference, unless that is under half a cent.
+func mainPart(s statement.Split) (word string) {
+	largest := spend.Cent / 2
+	for _, part := range partsOf(s) {
+		if size := max(part.amount, -part.amount); size > largest {
+			word, largest = part.word, size
+		}
+	}
+	return word
+}
+
+// reconcileNotes says what the figures rest on.
+func reconcileNotes(r report.Reconciliation) []string {
+	notes := []string{"The statements add " + r.Added.String() + " to the bill: what they hold beyond the calls seen."}
+	some := func(holds func(statement.Line) bool) bool { return slices.ContainsFunc(r.Rows, holds) }
+	if some(func(l statement.Line) bool { return l.HasCounts && !l.HasDollars }) {
+		notes = append(notes, "A usage export has no dollars, so its counts are at gasto's rates. Import the cost export too, to compare rates.")
+	}
+	if some(func(l statement.Line) bool {
+		return l.HasDollars && !l.HasCounts && l.MeteredTokens > 0 && l.Unseen+l.Uncovered != 0
+	}) {
+		notes = append(notes, "A cost export has no counts, so other counts or rates may pass for other calls. Import the usage export too, to tell them apart.")
+	}
+	if some(func(l statement.Line) bool { return l.OwnAmounts && l.OtherRates != 0 }) {
+		notes = append(notes, "Some calls came with their own dollars, which no price changes. To have an imported file priced, import it again with --column cost_usd=.")
+	}
+	if r.Total.Uncovered != 0 {
+		notes = append(notes, "Use that is not covered is a subscription's, another account's, or later than the download.")
+	}
+	return notes
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// drawDetails writes what a tree leaves out of the run at its top.
+func (a *app) drawDetails(run report.FullRun) {
+	const labelWidth = 14
+	field := func(label string, lines ...string) {
+		for _, text := range lines {
+			for _, line := range tty.Wrap(strings.Fields(text), " ", a.out.Width()-labelWidth) {
+				a.out.Line(tty.Dim.Of(tty.Fit(label, labelWidth)), tty.Plain.Of(line))
+				label = ""
+			}
+		}
+	}
+	t := run.Tokens
+	field("tokens", fmt.Sprintf("%s input, %s read from the cache, %s written to it, %s output",
+		spend.Commas(t.Input), spend.Commas(t.CacheRead), spend.Commas(t.CacheWrite), spend.Commas(t.Output)))
+	field("web searches", extraText(run.WebSearches))
+	field("images", extraText(run.Images))
+	field("task", run.Task)
+	field("user", run.User)
+	field("instructions", run.Instructions)
+	if run.Depth > 0 {
+		field("depth", fmt.Sprint(run.Depth))
+	}
+	field("estimate", estimateText(run))
+	if run.Reserve > 0 {
+		field("reserve", run.Reserve.String())
+	}
+	field("limits", limitsText(run.Limits))
+	field("error", strings.TrimSuffix(run.ErrorCode+": "+run.ErrorMessage, ": "))
+	field("escalated to", run.EscalatedTo)
+	field("history", mapped(run.History, changeText)...)
+	field("approvals", mapped(run.Approvals, func(approval report.Approval) string {
+		return fmt.Sprintf("%s, %s: %s", approval.ID, decisionText(approval), approval.Reason)
+	})...)
+	field("rounds", strings.Join(mapped(run.Rounds, func(round spend.Round) string { return fmt.Sprint(round.Score) }), " → "))
+	a.drawStop(run.ID, run.Stop)
+}
+
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	all := make([]To, len(items))
+	for i, item := range items {
+		all[i] = convert(item)
+	}
+	return all
+}
+
+func extraText(e report.Extra) string {
+	switch {
+	case e.Count == 0:
+		return ""
+	case e.Cost == nil:
+		return spend.Commas(e.Count) + ", with no price of their own"
+	}
+	return spend.Commas(e.Count) + ", for " + e.Cost.String()
+}
+
+func estimateText(run report.FullRun) string {
+	if run.Estimate == nil {
+		return ""
+	}
+	outcome := "so far"
+	if run.State.Ended() {
+		outcome = "in the end"
+	}
+	from := map[string]string{"caller": "its caller", "history": "the agent's history"}[run.EstimatedBy]
+	return fmt.Sprintf("%s from %s, against %s %s", run.Estimate, from, run.TreeCost, outcome)
+}
+
+func changeText(c report.StateChange) string {
+	text := c.At.Format("2 Jan 15:04:05 ") + string(c.State)
+	if c.To != "" {
+		text += " to " + c.To
+	}
+	if c.ErrorCode != "" {
+		text += " (" + c.ErrorCode + ")"
+	}
+	return strings.TrimSuffix(text+": "+c.Message, ": ")
+}
+
+// waitText says for how long a run has waited, if it waits.
+func waitText(run report.Run) string {
+	if run.WaitingSince.IsZero() {
+		return ""
+	}
+	text := " for " + duration(time.Since(run.WaitingSince))
+	if run.Overdue {
+		text += ", too long"
+	}
+	return text
+}
+
+func (a *app) estimates(ctx context.Context, q report.Query) error {
+	all, err := a.answers().Estimates(ctx, q)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.writeJSON(all)
+	case len(all.Agents) == 0:
+		a.out.Paragraph("", tty.Plain.Of("No run with an estimate has succeeded yet. A run gets one when the API or `gasto runs start` starts it."))
+		return nil
+	}
+	table := tty.Table{Columns: []tty.Column{
+		{Title: "agent"}, {Title: "runs", Number: true}, {Title: "from history", Number: true, Spare: 1}, {Title: "estimated", Number: true},
+		{Title: "cost", Number: true}, {Title: "median error", Number: true}, {Title: "over estimate", Number: true},
+	}}
+	for _, row := range all.Agents {
+		miss := ""
+		if row.MedianError != nil {
+			miss = fmt.Sprintf("%.0f%%", 100**row.MedianError)
+		}
+		table.Row(valueCell(row.Agent), tty.Plain.Of(spend.Commas(row.Runs)), tty.Plain.Of(spend.Commas(row.FromHistory)),
+			tty.Plain.Of(row.Estimate.String()), tty.Plain.Of(row.Cost.String()), tty.Plain.Of(miss), tty.Plain.Of(spend.Commas(row.Over)))
+	}
+	a.out.Table(&table)
+	a.out.Line()
+	a.out.Paragraph("", tty.Dim.Of("Of the runs that succeeded, each with its children. An error is a share of the run's cost."))
+	return nil
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+)
+
+// applyDeclared stores the keys and limits of gasto.toml. Doing so again changes
+// nothing, so every replica does it at every start.
+func (a *app) applyDeclared(ctx context.Context) error {
+	settings, err := config.Load(a.home)
+	if err != nil {
+		return err
+	}
+	for _, key := range settings.Keys {
+		if err := a.meter.AdoptKey(ctx, key.Access(), strings.TrimSpace(os.Getenv(key.KeyEnv))); err != nil {
+			return fmt.Errorf("the key in the variable %s: %w", key.KeyEnv, err)
+		}
+	}
+	for _, declared := range settings.Limits {
+		if err := a.meter.SetLimits(ctx, declared.Workspace, declared.Where, func(l *limit.Limits) error {
+			*l = declared.Limits
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+)
+
+// toolsShown is how many stretches of one tool a run shows without --all.
+const toolsShown = 60
+
+// drawTree draws runs that come each before its children.
+func (a *app) drawTree(runs []report.FullRun, allTools bool) {
+	top := runs[0]
+	about := []string{top.Started.Format("2 Jan 2006 15:04"), cmp.Or(top.Project, "no project")}
+	if len(runs) > 1 {
+		about = append(about, phrase.TreeCost(top.Run)+" in "+count(int64(len(runs)), "run"))
+	}
+	if top.Parent != nil {
+		about = append(about, "child of "+*top.Parent)
+	}
+	if top.ForkedFrom != "" {
+		about = append(about, "forked from "+top.ForkedFrom)
+	}
+	a.out.Paragraph("", tty.Plain.Of(strings.Join(append(about, "hidden spend "+hiddenText(top.Hidden)), " · ")))
+	a.out.Line()
+
+	// goesOn[i] says that run i has a later sibling.
+	goesOn, later := make([]bool, len(runs)), map[int]bool{}
+	for i := len(runs) - 1; i > 0; i-- {
+		depth := runs[i].Depth
+		goesOn[i], later[depth], later[depth+1] = later[depth], true, false
+	}
+	rails := []string{""} // what stands left of the children of the latest run at each depth
+	for i, run := range runs {
+		level := min(max(run.Depth-top.Depth, min(i, 1)), len(rails))
+		branch, rail := "", ""
+		if level > 0 {
+			branch, rail = rails[level-1]+"└─ ", rails[level-1]+"   "
+			if goesOn[i] {
+				branch, rail = rails[level-1]+"├─ ", rails[level-1]+"│  "
+			}
+		}
+		rails = append(rails[:level], rail)
+		if i+1 < len(runs) && runs[i+1].Depth > run.Depth {
+			rail += "│ "
+		} else {
+			rail += "  "
+		}
+		a.drawRun(run, branch, rail, allTools)
+	}
+	a.out.Line()
+	a.drawDetails(top)
+	a.out.Line()
+	a.out.Paragraph("", tty.Dim.Of("✗ marks a tool that failed. "+listPrices))
+}
+
+func (a *app) drawRun(run report.FullRun, branch, rail string, allTools bool) {
+	a.out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
+	state := string(run.State) + waitText(run.Run)
+	if run.ErrorCode != "" {
+		state += " (" + run.ErrorCode + ")"
+	}
+	a.out.Paragraph(rail, tty.Dim.Sprintf("%s · %s · %s · %s tokens · %s",
+		cmp.Or(string(run.Trigger), "no trigger"), state, count(run.Calls, "call"), brief(run.Tokens.Total()), duration(time.Duration(run.DurationMillis)*time.Millisecond)))
+
+	steps := stretches(run.Tools)
+	if !allTools && len(steps) > toolsShown {
+		steps = append(steps[:toolsShown], fmt.Sprintf("… (--all shows all %d)", len(run.Tools)))
+	}
+	for i := 1; i < len(steps); i++ {
+		steps[i-1] += " →"
+	}
+	for _, line := range tty.Wrap(steps, " ", a.out.Width()-tty.Width(rail)) {
+		a.out.Line(tty.Dim.Of(rail), tty.Plain.Of(line))
+	}
+}
+
+// stretches names the tools in order, with repeats folded as in "Read ×3".
+func stretches(tools []report.Tool) (steps []string) {
+	for i := 0; i < len(tools); {
+		tool, n := tools[i], 1
+		for i+n < len(tools) && tools[i+n].Name == tool.Name && tools[i+n].Failed == tool.Failed {
+			n++
+		}
+		step := tool.Name
+		if tool.Failed {
+			step += " ✗"
+		}
+		if n > 1 {
+			step += fmt.Sprint(" ×", n)
+		}
+		steps, i = append(steps, step), i+n
+	}
+	return steps
+}

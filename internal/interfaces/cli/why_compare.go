@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+func (w whyPage) comparison(c *report.Comparison) {
+	layout := map[string]string{"day": "2 Jan 2006", "week": "The week of 2 Jan 2006", "month": "January 2006"}[c.Per]
+	soFar := ""
+	if c.After.Partial {
+		soFar = " so far"
+	}
+	w.heading(fmt.Sprintf("%s cost %s%s, against %s the %s before: %s",
+		c.After.Start.Format(layout), sumCost(c.After.Sum), soFar, sumCost(c.Before.Sum), c.Per, signed(c.Change)))
+	if c.Before.Runs == 0 {
+		w.text("", tty.Plain.Sprintf("The %s before has no spend to compare with. Choose another with --until.", c.Per))
+		return
+	}
+
+	both := func(figure func(report.Sum) string) string {
+		return figure(c.Before.Sum) + " → " + figure(c.After.Sum)
+	}
+	parts := []struct {
+		up, down string
+		change   spend.Money
+		figures  string
+	}{
+		{"more runs", "fewer runs", c.Parts.MoreRuns, spend.Commas(c.Before.Runs) + " → " + count(c.After.Runs, "run")},
+		{"longer runs", "shorter runs", c.Parts.LongerRuns, both(callsARun) + " calls a run"},
+		{"bigger contexts", "smaller contexts", c.Parts.BiggerContexts, both(tokensACall) + " tokens a call"},
+		{"model mix", "model mix", c.Parts.ModelMix, ""},
+		{"cache hits", "cache hits", c.Parts.CacheHits, both(cacheHits) + " of input"},
+		{"prices", "prices", c.Parts.Prices, ""},
+	}
+	var rows [][]tty.Span
+	for _, part := range parts {
+		name := part.up
+		if part.change < 0 {
+			name = part.down
+		}
+		rows = append(rows, []tty.Span{tty.Plain.Of(name), changeCell(part.change), tty.Dim.Of(part.figures)})
+	}
+	w.table([]tty.Column{{Title: "cause"}, {Title: "change", Number: true}, {Exact: true, Spare: 1}}, rows)
+	w.movers("agent", c.Agents)
+	w.movers("project", c.Projects)
+}
+
+func callsARun(s report.Sum) string {
+	return fmt.Sprintf("%.1f", float64(s.Calls)/float64(max(s.Runs, 1)))
+}
+
+func tokensACall(s report.Sum) string { return brief(s.Tokens.Total() / max(s.Calls, 1)) }
+
+func cacheHits(s report.Sum) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(s.Tokens.CacheRead)/float64(max(s.Tokens.Total()-s.Tokens.Output, 1)))
+}
+
+func (w whyPage) movers(title string, movers []report.Mover) {
+	if len(movers) == 0 || len(movers) == 1 && movers[0].Name == "" {
+		return
+	}
+	var rows [][]tty.Span
+	for _, m := range movers {
+		rows = append(rows, []tty.Span{valueCell(m.Name), tty.Plain.Of(m.Before.String()), tty.Plain.Of(m.After.String()), changeCell(m.Change)})
+	}
+	w.table([]tty.Column{{Title: title}, {Title: "before", Number: true}, {Title: "after", Number: true}, {Title: "change", Number: true}}, rows)
+}
+
+func signed(change spend.Money) string {
+	if change > 0 {
+		return "+" + change.String()
+	}
+	return change.String()
+}
+
+func changeCell(change spend.Money) tty.Span {
+	// What rounding leaves in a part is no change.
+	if max(change, -change) < spend.Cent/100 {
+		return tty.Dim.Of(spend.Money(0).String())
+	}
+	if change > 0 {
+		return tty.Warning.Of(signed(change))
+	}
+	return tty.Plain.Of(signed(change))
+}

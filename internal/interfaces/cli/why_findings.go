@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+)
+
+// What `gasto why` shows without --all.
+const (
+	evidenceShown = 2
+	detailsShown  = 4
+	warningsShown = 5
+
+	barWidth = 30
+)
+
+// whyPage draws the answers of `gasto why`.
+type whyPage struct {
+	page
+	zone *time.Location
+	all  bool
+}
+
+// first returns the items that are shown.
+func first[T any](w whyPage, items []T, most int) []T {
+	if w.all {
+		return items
+	}
+	return items[:min(len(items), most)]
+}
+
+func (w whyPage) diagnosis(d *diagnose.Diagnosis) {
+	w.heading("Where " + costText(d.Total, d.Estimated, d.UnpricedCalls > 0) + " went")
+	if d.UnpricedCalls > 0 {
+		w.text("", tty.Warning.Sprintf("+ %s with no price, and so in none of these figures: see `gasto prices set --help`.", count(d.UnpricedCalls, "call")))
+	}
+	var rows [][]tty.Span
+	for _, part := range d.Anatomy.Parts() {
+		if part.Cost != 0 {
+			rows = append(rows, []tty.Span{
+				tty.Plain.Of(part.Name), tty.Plain.Of(part.Cost.String()), tty.Dim.Of(percent(part.Cost, d.Total)),
+				tty.Accent.Of(tty.Bar(part.Cost.USD()/d.Total.USD(), barWidth)),
+			})
+		}
+	}
+	w.table([]tty.Column{{Title: "part"}, {Title: "cost", Number: true}, {Title: "share", Number: true}, {Exact: true, Spare: 1}}, rows)
+
+	if len(d.Findings) == 0 {
+		w.heading("No cause of cost stands out")
+		if d.Anatomy.Unexplained > d.Total/2 {
+			w.text("", tty.Plain.Of("Most of this spend is known only as totals. A row for each call, with an id and a run_id, would show more."))
+		}
+	} else {
+		w.heading(fmt.Sprintf("Up to %s (%s) could be saved", d.Saving, percent(d.Saving, d.Total)))
+		w.text("", tty.Dim.Of("That is with all the cures together, as findings overlap. ~ marks an estimate."))
+	}
+	for i := range d.Findings {
+		w.finding(i+1, &d.Findings[i])
+	}
+	w.warnings(d.Warnings)
+}
+
+func (w whyPage) finding(rank int, f *diagnose.Finding) {
+	w.heading(fmt.Sprintf("%d. %s · %s · %s", rank, f.Kind, findingCost(f), f.Basis))
+	w.text("", tty.Plain.Of(f.Summary))
+	w.text("Cure", tty.Accent.Of(f.Cure))
+	var details []string
+	for _, detail := range first(w, f.Details, detailsShown) {
+		details = append(details, detailText(detail))
+	}
+	if details != nil {
+		w.text("Split", tty.Plain.Of(strings.Join(details, "; ")))
+	}
+	for _, e := range first(w, f.Evidence, evidenceShown) {
+		var proofs []string
+		for _, proof := range first(w, e.Calls, 1) {
+			proofs = append(proofs, fmt.Sprintf("at call %d, %s", proof.Call, proof.Note))
+		}
+		about := e.Saving.String()
+		if e.Project != "" {
+			about = e.Project + ", " + about
+		}
+		w.text("Proof", tty.Plain.Sprintf("%s (%s): %s", shortID(e.Run), about, strings.Join(proofs, "; ")))
+	}
+	w.text("Assumes", tty.Dim.Of(f.Assumptions))
+}
+
+func (w whyPage) warnings(warnings []diagnose.Warning) {
+	if len(warnings) == 0 {
+		return
+	}
+	w.heading("Early warnings")
+	shown := first(w, warnings, warningsShown)
+	for i, warning := range shown {
+		text := fmt.Sprintf("%s (%s): %s", warning.Kind, shortID(warning.Run), warning.Summary)
+		w.text("", tty.Warning.Of(text))
+		if i+1 == len(shown) || shown[i+1].Cure != warning.Cure {
+			w.text("Cure", tty.Accent.Of(warning.Cure))
+		}
+	}
+	if len(shown) < len(warnings) {
+		w.text("", tty.Dim.Sprintf("--all lists %d more.", len(warnings)-len(shown)))
+	}
+}

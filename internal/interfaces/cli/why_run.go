@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const (
+	// A run of more than quietRows calls has the quiet ones summed in about that many rows.
+	quietRows = 30
+	// figuresWidth is the room that the columns before the notes take.
+	figuresWidth = 42
+)
+
+// stretch is calls in a row that share a row of the table.
+type stretch []diagnose.Line
+
+func (s stretch) cost() (sum spend.Money) {
+	for i := range s {
+		sum += s[i].Cost
+	}
+	return sum
+}
+
+func (s stretch) meanCost() spend.Money { return s.cost() / spend.Money(len(s)) }
+
+// sumQuietCalls gives each jump a row of its own, and sums the calls between.
+func sumQuietCalls(lines []diagnose.Line, longest int) (all []stretch) {
+	for from := 0; from < len(lines); {
+		to := from + 1
+		for to < len(lines) && to-from < longest && lines[from].Jumps == nil && lines[to].Jumps == nil {
+			to++
+		}
+		all, from = append(all, lines[from:to]), to
+	}
+	return all
+}
+
+func (w whyPage) story(s *report.RunStory) {
+	run := &s.Run
+	title := fmt.Sprintf("Run %s cost %s in %s", run.ID, runCost(*run), count(run.Calls, "call"))
+	if run.TreeCost != run.Cost {
+		title += fmt.Sprintf(", and %s with the runs below it", phrase.TreeCost(*run))
+	}
+	w.heading(title)
+	w.text("", tty.Dim.Of(strings.Join([]string{
+		run.Started.Format("2 Jan 2006 15:04"), cmp.Or(run.Agent, "no agent"), cmp.Or(run.Project, "no project"),
+	}, " · ")))
+
+	longest := 1 + (len(s.Calls)-1)/quietRows
+	if w.all {
+		longest = 1
+	}
+	all := sumQuietCalls(s.Calls, longest)
+	var dearest spend.Money
+	for _, calls := range all {
+		dearest = max(dearest, calls.meanCost())
+	}
+	var rows [][]tty.Span
+	for _, calls := range all {
+		rows = append(rows, w.stretchRows(calls, dearest)...)
+	}
+	w.table([]tty.Column{
+		{Title: "call", Number: true}, {Title: "time", Exact: true, Spare: 3}, {Title: "context", Number: true},
+		{Title: "cost", Number: true}, {Title: "a call", Exact: true, Spare: 1}, {Title: "what happened"},
+	}, rows)
+	w.diagnosis(s.Diagnosis)
+}
+
+// stretchRows returns a stretch's row, and more for the words on a jump.
+func (w whyPage) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span {
+	first, last := &calls[0], &calls[len(calls)-1]
+	numbers, notes := strconv.Itoa(first.Call), []tty.Span{tty.Dim.Of(some(first.Tools))}
+	if len(calls) > 1 {
+		numbers, notes[0].Text = numbers+"-"+strconv.Itoa(last.Call), ""
+	}
+	if first.Jumps != nil {
+		notes = nil
+	}
+	for _, jump := range first.Jumps {
+		for _, line := range w.wrap("▲ "+string(jump.Kind)+": "+jump.Note, figuresWidth) {
+			notes = append(notes, tty.Warning.Of(line))
+		}
+	}
+	rows := [][]tty.Span{{
+		tty.Plain.Of(numbers), tty.Dim.Of(first.At.In(w.zone).Format("15:04")), tty.Plain.Of(brief(last.ContextTokens)),
+		tty.Plain.Of(costText(calls.cost(), 0, first.Unpriced)), tty.Accent.Of(tty.Bar(calls.meanCost().USD()/dearest.USD(), 6)), notes[0],
+	}}
+	for _, note := range notes[1:] {
+		rows = append(rows, append(make([]tty.Span, len(rows[0])-1), note))
+	}
+	return rows
+}

@@ -1,0 +1,60 @@
+// Package demo makes up three months of a team's spend, with every kind of
+// finding. It goes through the meter as real spend does.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/watch"
+	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const (
+	workspace = spend.DefaultWorkspace
+	days      = 92
+	// liveDays are the latest, in which the team has credits and gets alerts.
+	liveDays = 10
+)
+
+// Fill records the team in an empty database, up to now. It must be the only
+// user of the meter, whose clock it turns back meanwhile.
+func Fill(ctx context.Context, w watch.Watcher, now time.Time) error {
+	m, clock := w.Meter, now
+	m.SetClock(func() time.Time { return clock })
+	defer m.SetClock(time.Now)
+
+	var batch spend.Batch
+	var edits []policy.Edit
+	for ago := days - 1; ago >= 0; ago-- {
+		start := time.Date(now.Year(), now.Month(), now.Day()-ago, 0, 0, 0, 0, now.Location())
+		d := &day{Rand: rand.New(rand.NewPCG(1, uint64(ago))), start: start, ago: ago, now: now}
+		d.fill()
+		edits = append(edits, d.edits...)
+		if batch.Append(d.batch()); ago > liveDays {
+			continue
+		}
+		if clock = start.Add(23 * time.Hour); clock.After(now) {
+			clock = now
+		}
+		_, err := m.Record(ctx, workspace, batch)
+		if batch = (spend.Batch{}); err == nil && ago == liveDays {
+			summariesOff := start.AddDate(0, 0, liveDays-summariesOffAgo+1)
+			err = cmp.Or(w.Begin(ctx, workspace), m.WatchFix(ctx, workspace, "side-calls", summariesOff), grantCredits(ctx, m, clock))
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	clock = now.Add(-waitedFor)
+	if err := startLiveRuns(ctx, m); err != nil {
+		return err
+	}
+	clock = now
+	_, err := w.Judge(ctx, workspace)
+	return cmp.Or(err, setBudgets(ctx, m), shadowTriage(ctx, m), m.NoteEdits(ctx, map[string][]policy.Edit{workspace: edits}))
+}

@@ -1,0 +1,91 @@
+package gateway
+
+import (
+	"cmp"
+
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/rules/capacity"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// expectedOutput is a long answer for an agent's turn.
+const expectedOutput = 1024
+
+// bound sets the usage that is expected of a request, and the most that it can come to.
+func bound(admission *meter.Request, request *wire.Request) {
+	model := capacity.Of(admission.Call.Labels[spend.Model])
+	admission.Call.Usage, admission.Worst, admission.Unbounded = bounds(request, model)
+}
+
+// bounds also returns why the worst usage is only a stand-in, if it is one.
+func bounds(request *wire.Request, model capacity.Model) (expected, worst spend.Usage, unbounded string) {
+	if request.Worst != (spend.Usage{}) {
+		return request.Expected, request.Worst, request.Unbounded
+	}
+	unbounded = request.Unbounded
+	if !model.Known {
+		unbounded = cmp.Or(unbounded, request.Unseen)
+	}
+	attempts := max(request.Attempts, 1)
+	output := request.MaxOutput
+	if output == 0 && converses(request) {
+		output = model.OutputTokens * request.Choices
+		if !model.Known {
+			unbounded = cmp.Or(unbounded, "it sets no limit on its output")
+		}
+	}
+	worst = spend.Usage{
+		Output: min(output*attempts, spend.MaxCallCount), WebSearches: request.MaxWebSearches, Images: request.MaxImages,
+	}
+	prompt := min(worstPrompt(request, model)*attempts, spend.MaxCallCount)
+	addPrompt(&worst, request, prompt)
+	if request.Speaks {
+		worst.Set(spend.AudioOutput, worst.Output)
+	}
+
+	expected = spend.Usage{Input: min(request.ExpectedPrompt, prompt), Output: min(output, expectedOutput*request.Choices)}
+	if request.Endpoint == wire.Images {
+		expected.Images = worst.Images
+	}
+	return expected, worst, unbounded
+}
+
+// converses reports whether a request has one context, and output in tokens.
+func converses(request *wire.Request) bool {
+	return request.Endpoint != wire.Embeddings && request.Endpoint != wire.Images
+}
+
+// worstPrompt returns the most prompt tokens that one attempt can be billed for.
+func worstPrompt(request *wire.Request, model capacity.Model) int64 {
+	context := model.ContextTokens
+	if !converses(request) { // each of its inputs has a context of its own
+		context = max(context, int64(len(request.Body)))
+	}
+	total := min(request.WorstPrompt, context)
+	if request.Endpoint != wire.Messages {
+		return total + request.MaxToolUses*wire.MaxResultTokens
+	}
+	// Anthropic bills the whole context again after each use of a tool.
+	for use := int64(1); use <= request.MaxToolUses && total < spend.MaxCallCount; use++ {
+		total += min(request.WorstPrompt+use*wire.MaxResultTokens, context)
+	}
+	return total
+}
+
+// addPrompt counts prompt tokens at the dearest rates that the request allows.
+func addPrompt(usage *spend.Usage, request *wire.Request, tokens int64) {
+	usage.Input = min(request.WorstAudioPrompt, tokens)
+	usage.Set(spend.AudioInput, usage.Input)
+	switch text := tokens - usage.Input; request.Cache {
+	case wire.Cache12h:
+		usage.CacheWrite5m = text
+		usage.Set(spend.CacheWrite12h, text)
+	case wire.Cache1h:
+		usage.CacheWrite1h = text
+	case wire.Cache5m:
+		usage.CacheWrite5m = text
+	default:
+		usage.Input += text
+	}
+}

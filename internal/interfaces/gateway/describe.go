@@ -1,0 +1,106 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/formats/source"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// labelHeaders are the labels that a caller may give.
+var labelHeaders = map[spend.Dim]string{
+	spend.Agent: "Gasto-Agent", spend.Task: "Gasto-Task", spend.User: "Gasto-User",
+	spend.Project: "Gasto-Project", spend.Instructions: "Gasto-Instructions",
+}
+
+// describe says what a request is: whose, in which run, and what it may use.
+func (x *exchange) describe(request *wire.Request) (*meter.Request, error) {
+	header, caller := x.r.Header, wire.CallerOf(x.r.Header, request)
+	r := &meter.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered, Trigger: spend.Trigger(header.Get("Gasto-Trigger"))}
+	if r.Trigger != "" && !slices.Contains(spend.Triggers, r.Trigger) {
+		return nil, refusal{wire.BadRequest, fmt.Sprintf("Gasto-Trigger must be one of %v", spend.Triggers)}
+	}
+
+	var given spend.Labels
+	for d, name := range labelHeaders {
+		given[d] = spend.Name(header.Get(name))
+	}
+	given = x.key.Bind(given)
+	labels := given.Or(spend.Labels{
+		spend.Client: caller.Client, spend.ClientVersion: caller.Version, spend.Mode: caller.Mode,
+		spend.Agent: caller.Agent, spend.Project: source.Project(caller.Directory),
+	})
+	var err error
+	if r.Runs, err = x.runs(caller, given, labels, r.Trigger); err != nil {
+		return nil, err
+	}
+	r.ReportsCost = x.provider.Name == "openrouter" || x.provider.address.Hostname() == "openrouter.ai"
+	r.MayBeFree = x.provider.Name != x.provider.Format
+	r.Enclosed, r.LoopRounds = x.Within != nil, request.LoopRounds
+	delegated := caller.Parent.ID != "" || header.Get("Gasto-Parent-Run") != ""
+	r.Attended = !delegated && cmp.Or(r.Trigger, spend.Chat) == spend.Chat
+	r.Trigger = cmp.Or(r.Trigger, spend.Automation)
+
+	labels[spend.Model], labels[spend.Provider] = x.model(request.Model), x.provider.label
+	if labels[spend.Purpose] = cmp.Or(caller.Purpose, spend.PurposeMain); caller.Purpose == "" && delegated {
+		labels[spend.Purpose] = spend.PurposeSubagent
+	}
+	now := x.gate.Now()
+	for i := range request.Shape.Inputs {
+		request.Shape.Inputs[i].At = now
+	}
+	r.Call = spend.Sighting{Session: cmp.Or(caller.Session, caller.Trace), At: now, Labels: labels, Service: request.Service, Shape: request.Shape}
+	bound(r, request)
+	return r, nil
+}
+
+// runs returns the call's run and those above it: the client's own, and then
+// those that the caller declares.
+func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger spend.Trigger) ([]spend.Run, error) {
+	var runs []spend.Run
+	above := func(run spend.Run) {
+		if n := len(runs); run.ID == "" || n > 0 && runs[n-1].RunKey == run.RunKey && run.Client != "" {
+			return
+		} else if n > 0 {
+			runs[n-1].Parent = run.RunKey
+		}
+		run.HiddenKnown = true
+		runs = append(runs, run)
+	}
+
+	if caller.Run.ID != "" {
+		session := spend.Run{RunKey: spend.RunKey{Client: caller.Client, ID: caller.Session}, Trigger: cmp.Or(trigger, spend.Chat), Labels: labels}
+		if session.Labels[spend.Agent] = cmp.Or(given[spend.Agent], caller.Client); caller.Mode == spend.Automated {
+			session.Trigger = cmp.Or(trigger, spend.Automation)
+		}
+		if caller.Run != session.RunKey {
+			above(spend.Run{RunKey: caller.Run, Trigger: spend.Delegation, Labels: labels})
+		}
+		if caller.Parent != session.RunKey {
+			above(spend.Run{RunKey: caller.Parent})
+		}
+		above(session)
+	}
+
+	id, parent := x.r.Header.Get("Gasto-Run"), x.r.Header.Get("Gasto-Parent-Run")
+	if id != spend.Name(id) || parent != spend.Name(parent) {
+		return nil, refusal{wire.BadRequest, fmt.Sprintf("a run's id is UTF-8 of up to %d bytes, without control characters", spend.MaxNameBytes)}
+	}
+	declared := spend.Run{RunKey: spend.RunKey{ID: id}, Trigger: cmp.Or(trigger, spend.Automation), Labels: given}
+	if parent != "" {
+		declared.Trigger = cmp.Or(trigger, spend.Delegation)
+	}
+	if id == "" && parent == "" && caller.Trace != "" {
+		declared.RunKey = spend.TraceRun(caller.Trace)
+	}
+	above(declared)
+	above(spend.Run{RunKey: spend.RunKey{ID: parent}})
+	if x.Within != nil && !slices.ContainsFunc(runs, func(run spend.Run) bool { return run.RunKey == x.Within.RunKey }) {
+		above(*x.Within)
+	}
+	return runs, nil
+}

@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
+	"github.com/gasto-dev/gasto/internal/formats/wire/bedrock"
+	"github.com/gasto-dev/gasto/internal/formats/wire/gemini"
+	"github.com/gasto-dev/gasto/internal/formats/wire/openai"
+)
+
+// dialect is how one request speaks to its provider. The clouds serve several
+// makers' formats at one address, and take keys in ways of their own.
+type dialect struct {
+	format wire.Format
+	// azure says that a request names a deployment in the place of a model.
+	azure bool
+	// bearer says that Vertex AI is to get the server's key as an access token.
+	bearer bool
+}
+
+func isAzure(name, host string) bool {
+	return strings.Contains(strings.ToLower(name), "azure") || strings.Contains(host, ".azure")
+}
+
+// serving returns the provider in the dialect of a request that still has its gasto key.
+func (p *Provider) serving(r *http.Request) *Provider {
+	path := pathBelow(r)
+	location, _ := wire.SplitVertex(path)
+	return p.speaking(dialect{
+		format: p.formatOf(path),
+		azure:  p.azure || r.Header["Api-Key"] != nil || strings.Contains(path, "/deployments/") || strings.Contains(r.URL.RawQuery, "api-version="),
+		bearer: location != "" && r.Header["Authorization"] != nil,
+	})
+}
+
+func (p *Provider) speaking(d dialect) *Provider {
+	if d == p.dialect {
+		return p
+	}
+	other := *p
+	other.dialect = d
+	return &other
+}
+
+// formatOf returns the format that a path is in.
+func (p *Provider) formatOf(path string) wire.Format {
+	_, inVertex := wire.SplitVertex(path)
+	switch {
+	case strings.HasPrefix(path, "/anthropic/") || strings.HasPrefix(inVertex, "/publishers/anthropic/"):
+		return anthropic.Format
+	case strings.HasPrefix(path, "/openai/") || strings.HasPrefix(path, "/v1beta/openai/") || strings.HasPrefix(inVertex, "/endpoints/openapi/"):
+		return openai.Format
+	case strings.HasPrefix(inVertex, "/publishers/google/"):
+		return gemini.Format
+	case p.Format == config.Bedrock && strings.HasPrefix(path, "/v1/messages"):
+		return anthropic.Format
+	case p.Format == config.Bedrock && strings.HasPrefix(path, "/v1/"):
+		return openai.Format
+	}
+	return p.format
+}
+
+// setCredentials puts the server's credentials where the provider looks for them.
+func (p *Provider) setCredentials(out *http.Request, body []byte, c wire.Credentials) error {
+	switch {
+	case p.Format == config.Bedrock:
+		return bedrock.Format.Authorize(out, body, c)
+	case p.bearer:
+		return wire.SetKey(out, "Authorization", "Bearer ", c.Key)
+	case p.azure && p.format == openai.Format:
+		return wire.SetKey(out, "Api-Key", "", c.Key)
+	}
+	return p.format.Authorize(out, body, c)
+}

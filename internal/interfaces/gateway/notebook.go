@@ -1,0 +1,42 @@
+package gateway
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/policy"
+)
+
+// noteEvery is how long edits gather before they are written together.
+const noteEvery = 100 * time.Millisecond
+
+// notebook keeps edits off the caller's path. They are no part of the bill, so
+// a crash that loses the last few only makes the measured saving a little low.
+type notebook struct {
+	mutex   sync.Mutex
+	pending map[string][]policy.Edit // by workspace; nil while no write is due
+	writing sync.WaitGroup
+}
+
+func (g *Gateway) note(workspace string, edit policy.Edit) {
+	n := &g.edits
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.pending == nil {
+		n.pending = map[string][]policy.Edit{}
+		n.writing.Go(g.writeNotes)
+	}
+	n.pending[workspace] = append(n.pending[workspace], edit)
+}
+
+func (g *Gateway) writeNotes() {
+	time.Sleep(noteEvery)
+	g.edits.mutex.Lock()
+	pending := g.edits.pending
+	g.edits.pending = nil
+	g.edits.mutex.Unlock()
+	if err := g.meter.NoteEdits(context.Background(), pending); err != nil {
+		g.log.Warn("what the policies saved on some calls could not be written down", "error", err)
+	}
+}

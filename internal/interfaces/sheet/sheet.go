@@ -1,0 +1,77 @@
+// Package sheet writes CSV that is safe to open in a spreadsheet.
+package sheet
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Write writes rows of text, counts and money. A spreadsheet takes none of
+// the text for a formula.
+func Write(out io.Writer, rows [][]any) error {
+	w := csv.NewWriter(out)
+	for _, row := range rows {
+		fields := make([]string, len(row))
+		for i, cell := range row {
+			switch cell := cell.(type) {
+			case string:
+				fields[i] = inert(cell)
+			case int64:
+				fields[i] = strconv.FormatInt(cell, 10)
+			case spend.Money:
+				fields[i] = cell.Decimal()
+			case *spend.Money:
+				if cell != nil {
+					fields[i] = cell.Decimal()
+				}
+			}
+		}
+		if err := w.Write(fields); err != nil {
+			return err
+		}
+	}
+	w.Flush()
+	return w.Error()
+}
+
+// inert puts an apostrophe before text that a spreadsheet would take for a formula.
+func inert(text string) string {
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); text != "" && strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + text
+	}
+	return text
+}
+
+// SpendTitles are the columns that reports and runs have in common.
+var SpendTitles = []any{
+	"calls", "cost_usd", "hidden_usd", "estimated_usd", "unpriced_calls",
+	"input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens",
+}
+
+// SpendCells returns a sum under SpendTitles.
+func SpendCells(s report.Sum) []any {
+	t := s.Tokens
+	return []any{s.Calls, s.Cost, s.Hidden, s.Estimated, s.UnpricedCalls, t.Input, t.CacheRead, t.CacheWrite, t.Output}
+}
+
+// Report returns the rows of a report, under their titles.
+func Report(t *report.Table) [][]any {
+	rows := [][]any{append(cells(t.By), SpendTitles...)}
+	for _, row := range t.Rows {
+		rows = append(rows, append(cells(row.Values), SpendCells(row.Sum)...))
+	}
+	return rows
+}
+
+func cells(texts []string) (row []any) {
+	for _, text := range texts {
+		row = append(row, text)
+	}
+	return row
+}

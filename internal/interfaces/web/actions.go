@@ -1,0 +1,130 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Done says what the form before this page did. The address has only a name
+// for it, so that no link can put words on a page.
+func (v *visit) Done() string {
+	return map[string]string{
+		"set": "The budget is set.", "removed": "The budget is removed.", "added": "The credits are added.",
+		string(spend.Approved): "Approved. The run may go on.", string(spend.Denied): "Denied. The run is cancelled.",
+		"cancelled": "The run is cancelled.", "dismissed": "The alert is dismissed.", "revoked": "The key is revoked.",
+	}[v.Param("done")]
+}
+
+// redirect sends the visitor on, unless there was an error.
+func (v *visit) redirect(err error, to string) error {
+	if err == nil {
+		http.Redirect(v.w, v.r, to, http.StatusSeeOther)
+	}
+	return err
+}
+
+// backToBudgets ends an action of that page. A form that failed is shown again
+// as it was sent.
+func (v *visit) backToBudgets(err error, changes ...string) error {
+	if err == nil {
+		return v.redirect(nil, address("/budgets", nil, changes...))
+	}
+	status, message := v.site.explain(v.r, err)
+	v.Fault = message
+	return v.showBudgets(status, "")
+}
+
+func (v *visit) backToRun(err error, name, done string) error {
+	return v.redirect(err, address("/runs/"+url.PathEscape(name), nil, "done", done))
+}
+
+func (v *visit) field(name string) string { return strings.TrimSpace(v.Sent(name)) }
+
+func (v *visit) dollars(name string) (spend.Money, error) {
+	amount, err := spend.ParseMoney(strings.TrimPrefix(v.field(name), "$"))
+	if err != nil {
+		return 0, mistake{err}
+	}
+	return amount, nil
+}
+
+// setBudget changes what the form gives. A field left empty stays as it is, so
+// that a new limit does not widen a budget to all spend.
+func (v *visit) setBudget() error {
+	amount, err := v.dollars("limit")
+	change := limit.BudgetChange{Limit: &amount, Per: limit.Period(v.field("per"))}
+	if where := v.field("where"); where != "" {
+		conditions := strings.Split(where, ",")
+		for i := range conditions {
+			conditions[i] = strings.TrimSpace(conditions[i])
+		}
+		change.Where = &conditions
+	}
+	if each := v.field("each"); each != "" {
+		change.Each = &each
+	}
+	name := v.field("name")
+	if err == nil {
+		err = v.site.Meter.SetBudget(v.ctx, v.Key.Workspace, name, func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) })
+	}
+	return v.backToBudgets(err, "done", "set", "set", name)
+}
+
+func (v *visit) removeBudget() error {
+	return v.backToBudgets(v.site.Meter.RemoveBudget(v.ctx, v.Key.Workspace, v.Sent("budget")), "done", "removed")
+}
+
+func (v *visit) topUp() error {
+	amount, err := v.dollars("usd")
+	if err == nil {
+		_, err = v.site.Meter.AddCredits(v.ctx, v.Key.Workspace, meter.TopUp{ID: v.field("id"), Amount: amount})
+	}
+	return v.backToBudgets(err, "done", "added")
+}
+
+func (v *visit) decide() error {
+	decision := spend.Decision(v.Sent("decision"))
+	if decision != spend.Approved && decision != spend.Denied {
+		return mistake{errors.New("a decision is approved or denied")}
+	}
+	standing, err := v.site.Meter.Decide(v.ctx, v.Key, v.Sent("approval"), decision)
+	return v.backToRun(err, standing.ID, string(decision))
+}
+
+func (v *visit) cancelRun() error {
+	run, err := v.site.Reader.FindRun(v.ctx, v.Key.Workspace, v.Sent("run"))
+	if err == nil {
+		_, err = v.site.Meter.Cancel(v.ctx, v.Key.Workspace, run, "cancelled by "+v.Key.Name)
+	}
+	return v.backToRun(err, v.Sent("run"), "cancelled")
+}
+
+func (v *visit) dismissAlert() error {
+	return v.redirect(v.site.Meter.DismissAlerts(v.ctx, v.Key.Workspace, v.Sent("alert")), "/?done=dismissed")
+}
+
+// createKey answers with the page itself, since a secret must not be in an address.
+func (v *visit) createKey() error {
+	key := &access.Key{Workspace: v.Key.Workspace, Name: v.field("holder"), Role: access.Role(v.Sent("role"))}
+	if err := key.Check(); err != nil {
+		return v.backToBudgets(mistake{err})
+	}
+	secret, err := v.site.Meter.CreateKey(v.ctx, key)
+	if err != nil {
+		return v.backToBudgets(err)
+	}
+	clear(v.r.PostForm)
+	return v.showBudgets(http.StatusOK, secret)
+}
+
+func (v *visit) revokeKey() error {
+	return v.backToBudgets(v.site.Meter.RevokeKey(v.ctx, v.Key.Workspace, v.Sent("revoked")), "done", "revoked")
+}

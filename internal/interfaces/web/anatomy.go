@@ -1,0 +1,34 @@
+package web
+
+import (
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+)
+
+// billPart is a row of a bill's anatomy.
+type billPart struct {
+	diagnose.Part
+	Width      place
+	Share, URL string
+}
+
+func anatomyOf(d *diagnose.Diagnosis) (parts []billPart) {
+	for _, part := range d.Anatomy.Parts() {
+		if part.Cost != 0 {
+			parts = append(parts, billPart{Part: part, Width: placeOf(part.Cost.USD(), d.Total.USD()), Share: phrase.Percent(part.Cost, d.Total)})
+		}
+	}
+	return parts
+}
+
+// Anatomy returns the parts of the run's cost.
+func (p *runPage) Anatomy() []billPart { return anatomyOf(p.Why) }
+
+// Anatomy returns the parts of the bill, each of which leads to its runs.
+func (p *overviewPage) Anatomy() []billPart {
+	parts := anatomyOf(p.Why)
+	for i := range parts {
+		parts[i].URL = p.To("/runs", "part", parts[i].Name)
+	}
+	return parts
+}

@@ -1,0 +1,138 @@
+package web
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const (
+	statementLines = 8
+	// budgetsAPage is small, as each one's chart takes a query.
+	budgetsAPage = 6
+)
+
+type budgetsPage struct {
+	*visit
+	Approvals []report.Approval
+	Budgets   []budget
+	Pager     pager
+	Warnings  []string
+	Credits   report.Statement
+	// TopUpID makes a form that is sent twice add its credits once.
+	TopUpID string
+	// Keys has the newest of those that are live, and OlderKeys counts the rest.
+	Keys      []report.Key
+	OlderKeys int64
+	// Secret is that of a key which was just made.
+	Secret string
+}
+
+type budget struct {
+	report.Budget
+	Projected spend.Money
+	Chart     *chart
+	RunsURL   string
+	// Nearest has the values of a split budget that are nearest to its limit.
+	Nearest []report.BudgetUse
+}
+
+// Balance returns the credits that are left, reserved or not.
+func (p *budgetsPage) Balance() spend.Money { return p.Credits.Available + p.Credits.Reserved }
+
+func (v *visit) budgets() error { return v.showBudgets(http.StatusOK, "") }
+
+func (v *visit) showBudgets(status int, secret string) error {
+	reader, workspace := v.site.Reader, v.Key.Workspace
+	p := &budgetsPage{visit: v, TopUpID: rand.Text(), Secret: secret}
+
+	all, err := reader.BudgetsAfterSetting(v.ctx, workspace, v.Param("set"), v.Now)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all.Budgets, func(a, b report.Budget) int { return cmp.Compare(b.Share, a.Share) })
+	all.Budgets, p.Pager = pageOf(v, all.Budgets, budgetsAPage)
+	for _, b := range all.Budgets {
+		course, err := reader.Burndown(v.ctx, workspace, &b, v.Now)
+		if err != nil {
+			return err
+		}
+		f := course.Filter
+		runs := address("/runs", url.Values{"where": f.Where}, "since", f.Since, "until", f.Until, "tz", f.Zone)
+		p.Budgets = append(p.Budgets, budget{b, course.Forecast, burndownChart(&b, course, v.Now), runs, first(b.Values, topRows)})
+	}
+
+	approvals, approvalsErr := reader.Approvals(v.ctx, workspace, "", false)
+	p.Approvals, p.Warnings = first(approvals.Approvals, pageRows), all.Warnings
+	before, _ := strconv.ParseInt(v.Param("before"), 10, 64) // anything else is the latest page
+	if p.Credits, err = reader.Statement(v.ctx, workspace, report.StatementPage{Lines: statementLines, Before: before}); err == nil && v.Manages() {
+		p.Keys, err = reader.KeysOf(v.ctx, workspace)
+	}
+	if err = cmp.Or(approvalsErr, err); err != nil {
+		return err
+	}
+	slices.Reverse(p.Credits.Lines)
+	p.Keys = slices.DeleteFunc(p.Keys, func(k report.Key) bool { return k.Revoked != nil })
+	slices.SortStableFunc(p.Keys, func(a, b report.Key) int { return b.Created.Compare(a.Created) })
+	p.Keys, p.OlderKeys = first(p.Keys, pageRows), int64(max(len(p.Keys)-pageRows, 0))
+	v.render(status, "budgets", "Budgets and credits", p)
+	return nil
+}
+
+// burndownChart shows what is left of a budget, and where that is heading.
+func burndownChart(b *report.Budget, course report.Burndown, now time.Time) *chart {
+	c := &chart{Label: "Dollars left of the budget " + b.Name, Legend: []legend{
+		{Text: "Left", Class: "s0"}, {Text: "At this pace", Class: "s1"}, {Text: "An even pace", Class: "rest"},
+	}}
+	top := c.riseTo(b.Limit.USD(), dollarTick)
+	x := func(t time.Time) place { return placeOf(t.Sub(b.Start).Seconds(), b.End.Sub(b.Start).Seconds()) }
+	y := func(spent spend.Money) place { return 100 - placeOf((b.Limit-spent).USD(), top) }
+
+	even, left, ahead := line{Class: "rest dotted"}, line{Class: "s0"}, line{Class: "s1 dashed"}
+	even.to(0, y(0))
+	even.to(100, y(b.Limit))
+	left.to(0, y(0))
+	var spent spend.Money
+	for _, hour := range course.Hours {
+		left.to(min(x(hour.Start), x(now)), y(spent))
+		spent = hour.Spent
+		left.to(min(x(hour.Start.Add(time.Hour)), x(now)), y(spent))
+	}
+	left.to(x(now), y(b.Spent))
+	ahead.to(x(now), y(b.Spent))
+	ahead.to(x(*cmp.Or(b.RunsOut, &b.End)), y(course.Forecast))
+	area := line{"s0 area", left.Points}
+	area.to(x(now), 100)
+	area.to(0, 100)
+	c.Lines = []line{area, even, left, ahead}
+
+	g := daily
+	if b.Per == limit.Day {
+		g = hourly
+	}
+	starts := g.periods(b.Start, b.End.Add(-time.Second))
+	for i, start := range starts {
+		col := newColumn(i, len(starts))
+		col.Tip = tip(start.Format(g.tip))
+		if col.X <= x(now) {
+			var spent spend.Money
+			for _, hour := range course.Hours {
+				if x(hour.Start.Add(time.Hour/2)) < col.X+col.Width {
+					spent = hour.Spent
+				}
+			}
+			col.Tip = col.Tip.row("Spent by its end", spent.String(), "").row("Left", (b.Limit - spent).String(), "s0")
+		}
+		c.Columns = append(c.Columns, col)
+	}
+	c.nameColumns(func(i int) string { return starts[i].Format(g.tick) })
+	return c
+}

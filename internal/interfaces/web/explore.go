@@ -1,0 +1,113 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/interfaces/sheet"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+type explorePage struct {
+	*visit
+	Table    *report.Table
+	Caveats  []phrase.Caveat
+	Chart    *chart
+	By, Then dimensionChoice
+	Rows     []exploreRow
+	Dearest  spend.Money
+	Pager    pager
+	Download string
+}
+
+type exploreRow struct {
+	report.Row
+	// Cells narrow the page to their values.
+	Cells   []link
+	RunsURL string
+}
+
+// grouping returns the one or two dimensions that the address names.
+func (v *visit) grouping() []string {
+	by := []string{cmp.Or(v.Param("by"), usualDimensions[0])}
+	if then := v.Param("then"); then != "" && then != by[0] {
+		by = append(by, then)
+	}
+	return by
+}
+
+func (v *visit) explore() error {
+	q, err := v.query()
+	if err != nil {
+		return err
+	}
+	t, err := v.timeline(q)
+	if err != nil {
+		return err
+	}
+	by := v.grouping()
+	stack := stackBy(by[len(by)-1])
+	if stacks(by[0]) {
+		stack = by[0]
+	}
+	page := v.page(pageRows)
+	tables, err := v.site.Reader.PagedReports(v.ctx, q, page, by, t.grouping(stack), []string{stack}, []string{"model"})
+	if err != nil {
+		return err
+	}
+	p := &explorePage{
+		visit: v, Table: tables[0], Caveats: phrase.Caveats(tables[3]), Chart: v.spendChart(t, tables[1], tables[2]),
+		By: v.chooseDimension("by", by[0], false), Then: v.chooseDimension("then", v.Param("then"), false),
+		Download: address("/explore/report.csv", v.Kept()), Pager: v.pager(page, tables[0].RowCount),
+	}
+	for _, row := range p.Table.Rows {
+		p.Dearest = max(p.Dearest, row.Cost)
+		p.Rows = append(p.Rows, v.exploreRow(q, by, row))
+	}
+	v.render(http.StatusOK, "explore", "Explore", p)
+	return nil
+}
+
+func (v *visit) exploreRow(q report.Query, by []string, row report.Row) exploreRow {
+	shown := exploreRow{Row: row}
+	var all []string
+	for i, value := range row.Values {
+		narrow := []string{"where", by[i] + "=" + value}
+		all = append(all, narrow...)
+		cell := link{Text: label(value), URL: v.With(append(narrow, "by", nextDimension(q, by, i), "then", "")...)}
+		if by[i] == "run" {
+			cell = link{Text: phrase.ShortID(value), URL: v.RunURL(value)}
+		}
+		shown.Cells = append(shown.Cells, cell)
+	}
+	shown.RunsURL = v.To("/runs", all...)
+	return shown
+}
+
+// nextDimension returns what to group by, once a click has fixed by[fixed].
+func nextDimension(q report.Query, by []string, fixed int) string {
+	for _, name := range slices.Concat(by, usualDimensions) {
+		if name != by[fixed] && q.Where[name] == nil {
+			return name
+		}
+	}
+	return "run"
+}
+
+func (v *visit) download() error {
+	q, err := v.query()
+	if err != nil {
+		return err
+	}
+	table, err := v.site.Reader.Report(v.ctx, q, v.grouping()...)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	v.w.Header().Set("Content-Disposition", `attachment; filename="gasto-report.csv"`)
+	_ = sheet.Write(v.w, sheet.Report(table)) // it fails only once the visitor has left
+	return nil
+}

@@ -1,0 +1,266 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+)
+
+const (
+	// defaultSince keeps a page quick however long the history is.
+	defaultSince = "30d"
+	allTime      = "all"
+	pageRows     = 50
+)
+
+// visit is one request for a page. All of a page's state is in its address, so
+// the links to other states are made here. Templates use what is exported.
+type visit struct {
+	site   *site
+	w      http.ResponseWriter
+	r      *http.Request
+	ctx    context.Context
+	params url.Values
+
+	// Key is nil before signing in.
+	Key   *access.Key
+	Now   time.Time
+	Title string
+	// Fault says what went wrong.
+	Fault string
+}
+
+func (s *site) newVisit(w http.ResponseWriter, r *http.Request, key *access.Key) *visit {
+	return &visit{site: s, w: w, r: r, ctx: r.Context(), params: r.URL.Query(), Key: key, Now: time.Now()}
+}
+
+// Visit hands the visit to a template that has only a page.
+func (v *visit) Visit() *visit { return v }
+
+// MadeUp reports whether this is the demo.
+func (v *visit) MadeUp() bool { return v.site.MadeUp }
+
+// Manages reports whether the visitor may change anything.
+func (v *visit) Manages() bool { return v.Key != nil && access.Manage.MetBy(v.Key.Role) }
+
+// Param returns a parameter of the address.
+func (v *visit) Param(name string) string { return v.params.Get(name) }
+
+// Sent returns a field of the form that was sent, to fill it in again.
+func (v *visit) Sent(name string) string { return v.r.PostForm.Get(name) }
+
+// When writes a time in the zone of the page.
+func (v *visit) When(t time.Time) string {
+	return v.Day(t) + t.In(v.Now.Location()).Format(", 15:04")
+}
+
+// Day writes a time's date in the zone of the page.
+func (v *visit) Day(t time.Time) string {
+	const yearIsPlain = 150 * 24 * time.Hour
+	if t = t.In(v.Now.Location()); v.Now.Sub(t).Abs() > yearIsPlain {
+		return t.Format("2 Jan 2006")
+	}
+	return t.Format("2 Jan")
+}
+
+func (v *visit) since() string {
+	if v.Param("until") != "" {
+		return cmp.Or(v.Param("since"), allTime)
+	}
+	return cmp.Or(v.Param("since"), defaultSince)
+}
+
+// query returns the spend that the address selects, and takes on its zone.
+func (v *visit) query() (report.Query, error) {
+	filter := report.Filter{Since: v.since(), Until: v.Param("until"), Zone: v.Param("tz"), Where: v.params["where"]}
+	if filter.Since == allTime {
+		filter.Since = ""
+	}
+	q, err := filter.QueryFor(v.Key, v.Now)
+	if err == nil {
+		v.Now = q.Now
+	}
+	return q, err
+}
+
+// To returns the address of another page, with the same period and filters.
+// Changes are names and values in turn.
+func (v *visit) To(path string, changes ...string) string {
+	return address(path, v.selection(), changes...)
+}
+
+// selection returns the parameters that go along from page to page.
+func (v *visit) selection() url.Values {
+	kept := url.Values{}
+	for _, name := range []string{"since", "until", "tz", "where"} {
+		if values := v.params[name]; values != nil {
+			kept[name] = values
+		}
+	}
+	return kept
+}
+
+// With returns the address of this page with some changes, from its first row.
+func (v *visit) With(changes ...string) string {
+	return address(v.Path(), v.params, append([]string{"page", "", "done", ""}, changes...)...)
+}
+
+// Path returns that of this page. The page that answers a form is the budgets'.
+func (v *visit) Path() string {
+	if v.r.Method == http.MethodPost {
+		return "/budgets"
+	}
+	return v.r.URL.EscapedPath()
+}
+
+// address adds a change to "where", replaces any other, and drops an empty one.
+func address(path string, params url.Values, changes ...string) string {
+	changed := url.Values{}
+	maps.Copy(changed, params)
+	for pair := range slices.Chunk(changes, 2) {
+		switch name, value := pair[0], pair[1]; {
+		case value == "":
+			delete(changed, name)
+		case name == "where":
+			// Values of one dimension widen a filter, and a click means to narrow it.
+			dimension, _, _ := strings.Cut(value, "=")
+			others := slices.DeleteFunc(slices.Clone(changed[name]), func(c string) bool { return strings.HasPrefix(c, dimension+"=") })
+			changed[name] = append(others, value)
+		default:
+			changed.Set(name, value)
+		}
+	}
+	return strings.TrimSuffix(path+"?"+changed.Encode(), "?")
+}
+
+// RunURL returns the address of a run. Where several share its id, the first of
+// within that fits, a session or a client, tells which is meant.
+func (v *visit) RunURL(id string, within ...string) string {
+	params := v.selection()
+	params["in"] = slices.DeleteFunc(within, func(name string) bool { return name == "" })
+	return address("/runs/"+url.PathEscape(id), params)
+}
+
+// link is one of several choices.
+type link struct {
+	Text, URL string
+	Current   bool
+}
+
+// Nav returns the pages.
+func (v *visit) Nav() (links []link) {
+	for _, l := range []link{
+		{Text: "Overview", URL: "/"}, {Text: "Explore", URL: "/explore"}, {Text: "Runs", URL: "/runs"},
+		{Text: "Findings", URL: "/findings"}, {Text: "Budgets", URL: "/budgets"},
+	} {
+		links = append(links, link{l.Text, v.To(l.URL), v.Path() == l.URL || strings.HasPrefix(v.Path(), l.URL+"/")})
+	}
+	return links
+}
+
+// Periods returns the usual periods.
+func (v *visit) Periods() (links []link) {
+	for _, p := range [][2]string{{"today", "Today"}, {"7d", "7 days"}, {"30d", "30 days"}, {"90d", "90 days"}, {allTime, "All"}} {
+		links = append(links, link{p[1], v.With("since", p[0], "until", ""), v.since() == p[0] && v.Param("until") == ""})
+	}
+	return links
+}
+
+// OwnPeriod names a period that is none of the usual ones, and is empty otherwise.
+func (v *visit) OwnPeriod() string {
+	switch since, until := v.since(), v.Param("until"); {
+	case slices.ContainsFunc(v.Periods(), func(l link) bool { return l.Current }):
+		return ""
+	case since == until:
+		return since
+	case until == "":
+		return "Since " + since
+	case since == allTime:
+		return "Until " + until
+	default:
+		return since + " to " + until
+	}
+}
+
+// Date returns a parameter if it is a date, for a field that takes nothing else.
+func (v *visit) Date(name string) string {
+	if _, err := time.Parse(time.DateOnly, v.Param(name)); err != nil {
+		return ""
+	}
+	return v.Param(name)
+}
+
+// Filters returns each filter, with the address of this page without it.
+func (v *visit) Filters() (links []link) {
+	for i, condition := range v.params["where"] {
+		without := maps.Clone(v.params)
+		without["where"] = slices.Delete(slices.Clone(v.params["where"]), i, i+1)
+		name, value, _ := strings.Cut(condition, "=")
+		text := name + ": " + label(value)
+		if name, negated := strings.CutSuffix(name, "!"); negated {
+			text = name + ": not " + label(value)
+		}
+		links = append(links, link{Text: text, URL: address(v.Path(), without, "page", "")})
+	}
+	for _, name := range []string{"finding", "part", "band", "tz"} {
+		if value := v.Param(name); value != "" {
+			links = append(links, link{Text: name + ": " + value, URL: v.With(name, "")})
+		}
+	}
+	return links
+}
+
+// Kept returns the parameters that a form must send along with its own fields.
+func (v *visit) Kept(fields ...string) url.Values {
+	kept := maps.Clone(v.params)
+	for _, name := range append(fields, "page", "done") {
+		delete(kept, name)
+	}
+	return kept
+}
+
+// pager says which rows of a long list are shown.
+type pager struct {
+	First, Last, Rows int64
+	Previous, Next    string
+}
+
+// page returns the part of a list that the address asks for.
+func (v *visit) page(size int) report.Page {
+	number, _ := strconv.ParseInt(v.Param("page"), 10, 24) // anything else is the first
+	return report.Page{Offset: max(int(number)-1, 0) * size, Limit: size}
+}
+
+// pager places a page in a list of so many rows.
+func (v *visit) pager(page report.Page, rows int) pager {
+	p := pager{First: int64(min(page.Offset+1, rows)), Last: int64(min(page.Offset+page.Limit, rows)), Rows: int64(rows)}
+	to := func(offset int) string { return v.With("page", strconv.Itoa(offset/page.Limit+1)) + "#list" }
+	if page.Offset > 0 {
+		p.Previous = to(min(page.Offset, rows) - 1)
+	}
+	if next := page.Offset + page.Limit; next < rows {
+		p.Next = to(next)
+	}
+	return p
+}
+
+// pageOf pages a list that a report returns whole.
+func pageOf[Row any](v *visit, rows []Row, size int) ([]Row, pager) {
+	page := v.page(size)
+	return cut(rows, page), v.pager(page, len(rows))
+}
+
+func cut[Row any](rows []Row, page report.Page) []Row {
+	return first(rows[min(page.Offset, len(rows)):], page.Limit)
+}
+
+func first[Item any](items []Item, most int) []Item { return items[:min(len(items), most)] }

@@ -1,0 +1,170 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/rules/replay"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// The reasons for a miss, beside the provider's own.
+const (
+	neverCached   = "never cached"
+	expiredShort  = "expired within the hour"
+	expiredLong   = "expired after an hour or more"
+	modelChanged  = "model changed"
+	prefixChanged = "the prefix changed" // stands for all the changes
+	unexplained   = "cause unknown"
+)
+
+// minUncachedTurns in a row that grow show one conversation, and not chance.
+const minUncachedTurns = 5
+
+// Lifetimes is what calls would cost beyond what they did, with each lifetime
+// of the cache. Both are zero where the provider offers no choice.
+type Lifetimes struct{ Short, Long spend.Money }
+
+func (e *Examiner) priceLifetimes() Lifetimes {
+	hasChoice := func(c replay.Call) bool {
+		return c.Turn && c.Usage.CacheWrite() > 0 && c.Rates.CacheWrite1h > c.Rates.CacheWrite5m
+	}
+	if !slices.ContainsFunc(e.run.Calls, hasChoice) {
+		return Lifetimes{}
+	}
+	return Lifetimes{-e.saving(replay.Plan{Lifetime: replay.ShortCache}), -e.saving(replay.Plan{Lifetime: replay.LongCache})}
+}
+
+// findColdCache has each missed prefix read from the cache. Count is the misses,
+// and Tokens what they paid for again.
+func findColdCache(e *Examiner) (*Cause, replay.Plan) {
+	var plan replay.Plan
+	var cause Cause
+	for i := range e.run.Calls {
+		c := &e.run.Calls[i]
+		if c.Missed == 0 || !e.run.Cached && c.Expired() { // which turning the cache on would not cure
+			continue
+		}
+		reason := e.missReason(c)
+		if reason == expiredShort && e.lifetimes.Long < 0 {
+			plan.Lifetime = replay.LongCache // which cures it, at a price
+		}
+		if e.edit(&plan, i).Warm = true; e.counted(i) {
+			cause.Count, cause.Tokens = cause.Count+1, cause.Tokens+c.Missed
+			cause.Details.add(Detail{Name: reason, Count: 1, Tokens: c.Missed, Cost: spend.Money(float64(c.Missed) * max(c.PaidToken-c.ReadToken, 0))})
+		}
+		e.mark(ColdCache, i, c.Missed, func() string {
+			if reason == expiredShort || reason == expiredLong {
+				return fmt.Sprintf("%s are paid for again: the cache expired in a pause of %s", tokens(c.Missed), pause(c.Gap))
+			}
+			return fmt.Sprintf("%s are paid for again: %s", tokens(c.Missed), reason)
+		})
+	}
+	if cause.Count == 0 || !e.run.Cached && cause.Count < minUncachedTurns {
+		return nil, plan
+	}
+	// Without a cache, nothing proves that the prompts began alike.
+	cause.Estimated = !e.run.Cached
+	return &cause, plan
+}
+
+func (e *Examiner) missReason(c *replay.Call) string {
+	switch {
+	case !e.run.Cached:
+		return neverCached
+	case c.Gap > replay.LongCache:
+		return expiredLong
+	case c.Invalidated():
+		return strings.ReplaceAll(c.Shape.CacheMiss, "_", " ")
+	case c.Labels[spend.Model] != e.run.Calls[c.Previous].Labels[spend.Model]:
+		return modelChanged
+	case c.Expired():
+		return expiredShort
+	}
+	return unexplained
+}
+
+func describeColdCache(f *Finding, cases []runCause, all []*Profile) {
+	misses, size := totals(cases)
+	var classes Details
+	for _, detail := range f.Details {
+		classes.add(Detail{Name: missClass(detail.Name), Cost: detail.Cost})
+	}
+	classes.sort()
+	reason := classes[0].Name
+	f.Summary = fmt.Sprintf("%s in %s paid again for a prefix of %s on average. The dearest reason: %s.",
+		several(misses, "call"), several(len(cases), "run"), tokens(size/misses), reason)
+	f.Assumptions = "Each such prefix is read from the cache. Where a run is cheaper with the one-hour cache, it pays for that. A compaction is no miss."
+	var alike []runCause // each run's misses for that reason, which choose the client
+	for _, c := range cases {
+		for _, detail := range c.Details {
+			if missClass(detail.Name) == reason {
+				alike = append(alike, runCause{&Cause{Saving: detail.Cost}, c.run})
+			}
+		}
+	}
+	f.Cure = missCures(reason).fitting(alike) + lifetimeAdvice(all)
+}
+
+// missClass gives one name to the reasons that have one cure.
+func missClass(reason string) string {
+	if reason != modelChanged && strings.HasSuffix(reason, " changed") {
+		return prefixChanged
+	}
+	return reason
+}
+
+func missCures(reason string) cures {
+	switch reason {
+	case neverCached:
+		return cures{author: "Turn prompt caching on, and put what never changes at the front of the prompt."}
+	case expiredShort:
+		return cures{author: "Keep the pauses between calls shorter than the cache's life."}
+	case expiredLong:
+		const leave = "No cache outlives such a pause. Before you leave a long session, "
+		return cures{
+			claudeCode: leave + "/compact it; or come back to a new one.",
+			codex:      leave + "/compact it; or come back to a new one.",
+			geminiCLI:  leave + "/compress it; or come back to a new one.",
+			author:     "No cache outlives such a pause. Resume from a summary, and not from the whole history.",
+		}
+	case modelChanged:
+		return cures{author: "Each model has its own cache. Choose the model when a run begins, and give side tasks to subagents."}
+	case unexplained:
+		const lost = "The provider lost the prefix, and the log shows no cause. Compact sooner, so that each miss costs less."
+		return cures{
+			claudeCode: lost, codex: lost, geminiCLI: lost,
+			author: "Check that the prompt begins the same, byte for byte, on every call, and that a run's calls share one cache key and one account.",
+		}
+	}
+	const settle = "Settle the model, the MCP servers and the instructions before a session begins: a change to any of them rewrites all that follows."
+	return cures{
+		claudeCode: settle, codex: settle, geminiCLI: settle,
+		author: "Keep the tools, the system prompt and earlier messages the same, byte for byte, and add what changes at the end.",
+	}
+}
+
+// lifetimeAdvice compares the two caches over all runs, since a setting applies to all.
+func lifetimeAdvice(all []*Profile) string {
+	var sum Lifetimes
+	var cases []runCause
+	for _, p := range all {
+		if p.Lifetimes != (Lifetimes{}) {
+			sum.Short, sum.Long = sum.Short+p.Lifetimes.Short, sum.Long+p.Lifetimes.Long
+			cases = append(cases, runCause{&Cause{Saving: p.Totals.Cost}, p})
+		}
+	}
+	switch least := min(sum.Short, sum.Long); {
+	case sum == Lifetimes{}:
+		return ""
+	case least > -spend.Cent:
+		return fmt.Sprintf(" Keep the cache's lifetime as it is: five minutes throughout would add %s, and one hour %s.", max(sum.Short, 0), max(sum.Long, 0))
+	case sum.Long < sum.Short:
+		how := cures{claudeCode: `set promptCacheTtl to "1h" in settings.json`, author: `give cache_control a ttl of "1h"`}
+		return fmt.Sprintf(" The one-hour cache would be cheaper, by %s: %s.", -least, how.fitting(cases))
+	default:
+		how := cures{claudeCode: `set promptCacheTtl to "5m" in settings.json`, author: `give cache_control a ttl of "5m"`}
+		return fmt.Sprintf(" The five-minute cache would be cheaper, by %s: %s.", -least, how.fitting(cases))
+	}
+}

@@ -1,0 +1,62 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/replay"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// usualDepth is a session, its subagents, and a helper of theirs.
+const usualDepth = 2
+
+// findDelegation drops the calls that only hand a deep run's work down and back.
+func findDelegation(e *Examiner) (*Cause, replay.Plan) {
+	var plan replay.Plan
+	depth := e.subject.Depth
+	first := slices.IndexFunc(e.run.Calls, func(c replay.Call) bool { return c.Turn })
+	if depth <= usualDepth || first < 0 {
+		return nil, plan
+	}
+	last := len(e.run.Calls) - 1
+	for !e.run.Calls[last].Turn {
+		last--
+	}
+	e.edit(&plan, first).Drop, e.edit(&plan, last).Drop = true, true
+	e.mark(DeepDelegation, first, 0, func() string {
+		return fmt.Sprintf("an agent at depth %d starts a context of its own, of %s", depth, tokens(e.run.Calls[first].Usage.Prompt()))
+	})
+	return &Cause{}, plan
+}
+
+func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
+	trees := map[spend.RunKey]bool{}
+	deepest := 0
+	for _, c := range cases {
+		trees[c.run.Root], deepest = true, max(deepest, c.run.Depth)
+	}
+	f.Details = make(Details, deepest+1)
+	for depth := range f.Details {
+		f.Details[depth].Name = fmt.Sprint("depth ", depth)
+	}
+	var deep spend.Money
+	for _, p := range all {
+		if !trees[p.Root] || p.Depth > deepest {
+			continue
+		}
+		f.Details[p.Depth].Count++
+		if f.Details[p.Depth].Cost += p.Totals.Cost; p.Depth > usualDepth {
+			deep += p.Totals.Cost
+		}
+	}
+	f.Basis = Estimated
+	f.Summary = fmt.Sprintf("Work was handed down a chain of as many as %d agents. Below depth %d, %s cost %s.",
+		deepest, usualDepth, several(len(cases), "run"), deep)
+	f.Assumptions = fmt.Sprintf("The agent at depth %d does the work itself, which spares each deeper one's opening and closing calls. The work costs the same.", usualDepth)
+	f.Cure = cures{
+		claudeCode: "Leave the Agent tool out of your subagents' lists of tools, so that they do the work and do not pass it on.",
+		codex:      fmt.Sprintf("Set max_depth = %d under [agents] in config.toml.", usualDepth),
+		author:     fmt.Sprintf("Give no tool for delegation to agents at depth %d, and let the first agent hand out the tasks.", usualDepth),
+	}.fitting(cases)
+}

@@ -1,0 +1,42 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/gasto-dev/gasto/internal/rules/loop"
+	"github.com/gasto-dev/gasto/internal/rules/replay"
+)
+
+// findPolling drops every look but the first. Count is the calls dropped.
+func findPolling(e *Examiner) (*Cause, replay.Plan) {
+	var plan replay.Plan
+	var cause Cause
+	for _, r := range e.repetitions {
+		if r.Kind != loop.Polling {
+			continue
+		}
+		e.dropRounds(&cause, &plan, &r, 1, r.tools)
+		first, last := &e.run.Calls[r.calls[0]], &e.run.Calls[r.calls[len(r.calls)-1]]
+		e.mark(Polling, r.calls[0], int64(r.Steps), func() string {
+			return fmt.Sprintf("%s with %s begin, over %s, each with a context of %s or more",
+				several(r.Rounds(), "poll"), r.tools, pause(last.At.Sub(first.At)), tokens(first.Usage.Prompt()))
+		})
+	}
+	if cause.Count == 0 {
+		return nil, plan
+	}
+	return &cause, plan
+}
+
+func describePolling(f *Finding, cases []runCause, _ []*Profile) {
+	calls, _ := totals(cases)
+	f.Summary = fmt.Sprintf("%s in %s paid for a whole context only to wait and look again.", several(calls, "call"), several(len(cases), "run"))
+	f.Assumptions = "Each wait is one call that blocks until the end. Where the cache would have run out meanwhile, the next call pays to rebuild it."
+	const blocking = "one command that blocks until the end, such as gh run watch"
+	f.Cure = cures{
+		claudeCode: "Have it wait in " + blocking + ", or run the job in the background, which wakes it when done.",
+		codex:      "Tell it in AGENTS.md to wait with a long timeout, in " + blocking + ".",
+		geminiCLI:  "Tell it in GEMINI.md to wait in " + blocking + ".",
+		author:     "Wait inside the tool, or on a callback, and call the model only when something has changed.",
+	}.fitting(cases)
+}

@@ -1,0 +1,137 @@
+package diagnose
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/spend"
+	_ "github.com/gasto-dev/gasto/internal/testsupport/seeded"
+)
+
+var anyModel = rapid.SampledFrom([]string{"claude-opus-5", "claude-sonnet-4-5", "claude-haiku-4-5", "gpt-5", "home-made"})
+
+func anyUsage(t *rapid.T) spend.Usage {
+	count := func(most int64) int64 {
+		return rapid.OneOf(rapid.Just[int64](0), rapid.Int64Range(0, most)).Draw(t, "count")
+	}
+	return spend.Usage{
+		Input: count(60_000), CacheRead: count(300_000), CacheWrite5m: count(60_000), CacheWrite1h: count(60_000),
+		Output: count(5000), WebSearches: count(2),
+	}
+}
+
+// anyRun draws calls that no real client would make, beside those that it would.
+func anyRun(t *rapid.T, book *price.Book) (calls []*spend.Call) {
+	at := monday
+	for i := range rapid.IntRange(0, 40).Draw(t, "calls") {
+		at = at.Add(rapid.SampledFrom([]time.Duration{0, time.Second, 10 * time.Minute, 3 * time.Hour}).Draw(t, "gap"))
+		c := &spend.Call{Sighting: spend.Sighting{At: at, Usage: anyUsage(t)}}
+		c.Kind = rapid.SampledFrom([]spend.Kind{spend.Single, spend.Single, spend.Single, spend.Summed, spend.Remainder}).Draw(t, "kind")
+		c.Labels[spend.Model] = anyModel.Draw(t, "model")
+		c.Labels[spend.Purpose] = rapid.SampledFrom([]string{"", "main", "main", "compact", "Bash"}).Draw(t, "purpose")
+		if rapid.IntRange(0, 4).Draw(t, "billed") == 4 {
+			c.Billed = new(spend.Money(rapid.Int64Range(0, 5e9).Draw(t, "amount")))
+		}
+		hash := spend.Hash(rapid.IntRange(1, 2).Draw(t, "hash"))
+		text := spend.Text{Bytes: rapid.Int64Range(0, 200_000).Draw(t, "bytes"), Hash: hash}
+		c.Shape.Inputs = []spend.Input{{Author: spend.Tool, Use: uint32(i), Text: text}}
+		c.Shape.Uses = []spend.ToolUse{{ID: uint32(i + 1), Name: "Bash", Waits: rapid.Bool().Draw(t, "waits")}}
+		c.Cost, c.Basis = book.Price(&c.Sighting)
+		calls = append(calls, c)
+	}
+	return calls
+}
+
+func TestTheBillAddsUpInAnyOrder(t *testing.T) {
+	book := newBook(t)
+	rapid.Check(t, func(t *rapid.T) {
+		var profiles []*Profile
+		var bill spend.Money
+		examiner := NewExaminer(book)
+		for n := range rapid.IntRange(1, 4).Draw(t, "runs") {
+			calls := anyRun(t, book)
+			since := monday.Add(time.Duration(rapid.IntRange(0, 8).Draw(t, "since")) * time.Hour)
+			for _, c := range calls {
+				if c.At >= since {
+					bill += c.Cost
+				}
+			}
+			subject := &Subject{Run: &spend.Run{RunKey: spend.RunKey{ID: fmt.Sprint(n)}}, Depth: rapid.IntRange(0, 4).Draw(t, "depth")}
+			profiles = append(profiles, examiner.Examine(subject, calls, func(c *spend.Call) bool { return c.At >= since }))
+			for i, line := range examiner.Story() {
+				if line.Anatomy.Total() != calls[i].Cost {
+					t.Fatalf("call %d cost %d, and its parts are %+v", i, calls[i].Cost, line.Anatomy)
+				}
+			}
+		}
+
+		d := Diagnose(profiles)
+		for _, part := range d.Anatomy.Parts() {
+			if part.Cost < 0 {
+				t.Fatalf("%s is %s", part.Name, part.Cost)
+			}
+		}
+		var apart spend.Money
+		for _, f := range d.Findings {
+			if apart += f.Saving; f.Saving > f.Cost || f.Cost > bill || f.Saving > d.Saving {
+				t.Fatalf("%s saves %d of %d, and all together %d of %d", f.Kind, f.Saving, f.Cost, d.Saving, bill)
+			}
+		}
+		if d.Total != bill || d.Saving > min(apart, bill) {
+			t.Fatalf("the bill is %d, its parts %d; the savings are %d apart and %d together", bill, d.Total, apart, d.Saving)
+		}
+		if shuffled := Diagnose(rapid.Permutation(profiles).Draw(t, "order")); !reflect.DeepEqual(d, shuffled) {
+			t.Fatalf("in one order %+v, and in another %+v", d, shuffled)
+		}
+	})
+}
+
+func (c Change) total() spend.Money {
+	return c.MoreRuns + c.LongerRuns + c.BiggerContexts + c.ModelMix + c.CacheHits + c.Prices
+}
+
+func TestAComparisonAddsUp(t *testing.T) {
+	book := newBook(t)
+	anyPeriod := rapid.Custom(func(t *rapid.T) Period {
+		totals := rapid.Custom(func(t *rapid.T) spend.Totals {
+			return spend.Totals{Calls: rapid.Int64Range(0, 900).Draw(t, "calls"), Cost: spend.Money(rapid.Int64Range(0, 1e12).Draw(t, "cost")), Usage: anyUsage(t)}
+		})
+		return Period{rapid.Int64Range(0, 50).Draw(t, "runs"), rapid.MapOf(anyModel, totals).Draw(t, "models")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := anyPeriod.Draw(t, "before"), anyPeriod.Draw(t, "after")
+		was, _ := before.sum()
+		is, _ := after.sum()
+		if change := Compare(book, monday, before, after); change.total() != is.Cost-was.Cost {
+			t.Fatalf("from %d to %d is split as %+v", was.Cost, is.Cost, change)
+		}
+	})
+}
+
+func TestAComparisonBlamesTheOneThingThatChanged(t *testing.T) {
+	book := newBook(t)
+	period := func(runs, calls int64, model string, input, read, percent int64) Period {
+		usage := spend.Usage{Input: calls * input, CacheRead: calls * read, Output: calls * 100}
+		cost := book.Quote("", model, monday).Rates.Cost(usage) * spend.Money(percent) / 100
+		return Period{runs, map[string]spend.Totals{model: {Calls: calls, Cost: cost, Usage: usage}}}
+	}
+	const sonnet, opus = "claude-sonnet-4-6", "claude-opus-5"
+	before := period(10, 100, sonnet, 1000, 9000, 100) // 100 × ($0.003 + $0.0027 + $0.0015)
+	for want, after := range map[Change]Period{
+		{MoreRuns: 72 * spend.Cent}:       period(20, 200, sonnet, 1000, 9000, 100),
+		{LongerRuns: 72 * spend.Cent}:     period(10, 200, sonnet, 1000, 9000, 100),
+		{BiggerContexts: 57 * spend.Cent}: period(10, 100, sonnet, 2000, 18_000, 100),
+		{ModelMix: 48 * spend.Cent}:       period(10, 100, opus, 1000, 9000, 100),
+		{CacheHits: 243 * spend.Cent}:     period(10, 100, sonnet, 10_000, 0, 100),
+		{Prices: -36 * spend.Cent}:        period(10, 100, sonnet, 1000, 9000, 50),
+	} {
+		if got := Compare(book, monday, before, after); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}

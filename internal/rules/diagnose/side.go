@@ -1,0 +1,87 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/replay"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// sideFacts counts the tokens of side calls. Cold is those that no cache served.
+type sideFacts struct{ Prompt, Cold, Output int64 }
+
+// findSideCalls drops the calls that served the client. Count is those that were
+// seen one by one: a remainder is an unknown number of them.
+func findSideCalls(e *Examiner) (*Cause, replay.Plan) {
+	var plan replay.Plan
+	var cause Cause
+	var facts sideFacts
+	for i := range e.run.Calls {
+		c := &e.run.Calls[i]
+		if !isSide(c) || !e.counted(i) {
+			continue
+		}
+		e.edit(&plan, i).Drop = true
+		facts.add(sideFacts{c.Usage.Prompt(), c.Usage.Prompt() - c.Usage.CacheRead, c.Usage.Output})
+		detail := Detail{Name: sidePurpose(c), Cost: c.Cost}
+		if c.Kind != spend.Remainder {
+			detail.Count = 1
+		}
+		cause.Count += detail.Count
+		cause.Details.add(detail)
+		e.mark(SideCalls, i, int64(c.Cost), func() string {
+			if c.Kind == spend.Remainder {
+				return fmt.Sprintf("the client's own total holds %s that no line of its log shows", c.Cost)
+			}
+			return fmt.Sprintf("a side call (%s) costs %s", detail.Name, c.Cost)
+		})
+	}
+	// Compactions alone are the cure for another cause.
+	if !slices.ContainsFunc(cause.Details, func(d Detail) bool { return d.Name != spend.PurposeCompact }) {
+		return nil, plan
+	}
+	cause.Side = &facts
+	return &cause, plan
+}
+
+func sidePurpose(c *replay.Call) string {
+	if !c.Side() && c.Failed {
+		return "lost answer"
+	}
+	return cmp.Or(c.Labels[spend.Purpose], spend.PurposeUnknown)
+}
+
+func (f *sideFacts) add(other sideFacts) {
+	f.Prompt, f.Cold, f.Output = f.Prompt+other.Prompt, f.Cold+other.Cold, f.Output+other.Output
+}
+
+func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
+	var facts sideFacts
+	for _, c := range cases {
+		facts.add(*c.Side)
+	}
+	var bill spend.Money
+	var calls int64
+	for _, p := range all {
+		bill, calls = bill+p.Totals.Cost, calls+p.Totals.Calls
+	}
+	f.Summary = "Side calls, made for the client and not for the conversation, are " + share(f.Cost, bill) + " of spend"
+	if seen, _ := totals(cases); seen > 0 {
+		f.Summary += " and at least " + share(seen, calls) + " of requests"
+	}
+	if facts.Output > 0 {
+		f.Summary += fmt.Sprintf(". They read %s for each that they write", several(facts.Prompt/facts.Output, "token"))
+	}
+	f.Summary += fmt.Sprintf(". %s of their input is uncached.", share(facts.Cold, facts.Prompt))
+	f.Assumptions = "This is all that they cost, and so the most that can be saved: some, such as compactions, earn their keep."
+	f.Cure = cures{
+		claudeCode: "Turn off those that you do not use, with CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES=1 and CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false.",
+		geminiCLI:  "Name the model with -m, which spares a call to the router for each prompt.",
+		author:     "Drop those that nobody reads, and give the rest a small model and only the part of the context that they need.",
+	}.fitting(cases)
+	if f.Details[0].Name == spend.PurposeUnknown {
+		f.Cure += " To see each one's purpose, send the client's telemetry to `gasto serve`."
+	}
+}

@@ -1,0 +1,207 @@
+// Package limit holds the rules that stop spending: budgets, the limits on a
+// run and its tree, and whether a call fits under a cap.
+package limit
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/filter"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Kind is what a limit bounds, or what else refused a call.
+type Kind string
+
+// The limits on a run. The first three bound its whole tree together; the next
+// four bind each run below it too.
+const (
+	MaxCost       Kind = "cost" // in nano-dollars
+	MaxCalls      Kind = "calls"
+	MaxDuration   Kind = "duration" // in milliseconds
+	MaxDepth      Kind = "depth"
+	MaxContext    Kind = "context"    // in tokens of one prompt
+	MaxLoop       Kind = "loop"       // in rounds of one cycle
+	MaxUnattended Kind = "unattended" // in calls since a person last spoke
+	MaxRounds     Kind = "rounds"
+)
+
+// Kinds lists the limits on a run.
+var Kinds = []Kind{MaxCost, MaxCalls, MaxDuration, MaxDepth, MaxContext, MaxLoop, MaxUnattended, MaxRounds}
+
+// None is the value of a limit that has been turned off.
+const None int64 = math.MaxInt64
+
+// WarnRound is the round at which a run that iterates is warned.
+const WarnRound = 3
+
+// builtIn holds with no config. Five equal rounds of a cycle are one more than
+// sound work was ever seen to need.
+var builtIn = map[Kind]int64{MaxDepth: 5, MaxLoop: 5, MaxUnattended: 2000, MaxRounds: 5}
+
+// Parse reads a limit as it is typed: dollars, a duration, a count, or "none".
+func (k Kind) Parse(text string) (value int64, err error) {
+	switch {
+	case text == "none":
+		return None, nil
+	case k == MaxCost:
+		amount, err := spend.ParseMoney(text)
+		return int64(amount), err
+	case k == MaxDuration:
+		d, err := time.ParseDuration(text)
+		if err != nil {
+			return 0, fmt.Errorf("%.40q is not a duration like 90s, 30m or 2h", text)
+		}
+		return d.Milliseconds(), nil
+	}
+	if value, err = strconv.ParseInt(text, 10, 64); err != nil {
+		return 0, fmt.Errorf("%.40q is not a whole number, or none", text)
+	}
+	return value, nil
+}
+
+// Format writes a limit as Parse reads it.
+func (k Kind) Format(value int64) string {
+	switch {
+	case value == None:
+		return "none"
+	case k == MaxCost:
+		return spend.Money(value).Decimal()
+	case k == MaxDuration:
+		return (time.Duration(value) * time.Millisecond).String()
+	}
+	return strconv.FormatInt(value, 10)
+}
+
+// Limits is what was set for a run, or for the runs that match a filter.
+type Limits struct {
+	Max map[Kind]int64 `json:",omitempty"`
+	// Pause says that a limit pauses the run for approval, and does not stop it.
+	Pause bool `json:",omitempty"`
+	// TargetScore is the score at which a run that iterates is told to stop.
+	TargetScore float64 `json:",omitempty"`
+}
+
+// Check refuses limits that are unknown or out of range.
+func (l Limits) Check() error {
+	for kind, value := range l.Max {
+		most := int64(spend.MaxTotalsCount)
+		if kind == MaxCost {
+			most = int64(spend.MaxMoney)
+		}
+		if !slices.Contains(Kinds, kind) {
+			return fmt.Errorf("%.40q is not a limit; use one of %v", string(kind), Kinds)
+		} else if value < 0 || value > most && value != None {
+			return fmt.Errorf("the limit on %s must be from 0 to %s", kind, kind.Format(most))
+		}
+	}
+	if !(l.TargetScore >= 0 && l.TargetScore <= math.MaxFloat32) {
+		return fmt.Errorf("a target score cannot be %v", l.TargetScore)
+	}
+	return nil
+}
+
+// Empty reports whether nothing is set.
+func (l Limits) Empty() bool { return len(l.Max) == 0 && !l.Pause && l.TargetScore == 0 }
+
+// With returns l with all that other sets laid over it.
+func (l Limits) With(other Limits) Limits {
+	merged := map[Kind]int64{}
+	maps.Copy(merged, l.Max)
+	maps.Copy(merged, other.Max)
+	l.Max, l.Pause = merged, l.Pause || other.Pause
+	if other.TargetScore != 0 {
+		l.TargetScore = other.TargetScore
+	}
+	return l
+}
+
+// Rule gives limits to the runs whose labels match.
+type Rule struct {
+	Where filter.Filter
+	Limits
+}
+
+// Policy is all that a workspace's owner has set.
+type Policy struct {
+	Budgets []Budget
+	// Rules are in order of their number of conditions: a narrower one wins.
+	Rules []Rule
+}
+
+// For returns what the rules set for a run. A rule on what only a call has, such
+// as its model, applies if the labels are those of the run's latest call.
+func (p *Policy) For(labels *spend.Labels) (limits Limits) {
+	for _, rule := range p.Rules {
+		needsCall := rule.Where.Uses(filter.Model, "provider", "purpose") || rule.Where.Uses(filter.FromPolicies...)
+		if (labels[spend.Model] != "" || !needsCall) && rule.Where.Matches(labels) {
+			limits = limits.With(rule.Limits)
+		}
+	}
+	return limits
+}
+
+// CallLabels returns those of a call's labels that the rules use and its run lacks.
+func (p *Policy) CallLabels(call *spend.Labels) (kept spend.Labels) {
+	if slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Where.Uses(filter.PerCall...) }) {
+		for _, name := range filter.PerCall {
+			if value := call.Get(name); value != "" {
+				kept.Set(name, value)
+			}
+		}
+	}
+	return kept
+}
+
+// UsesModel reports whether any budget or rule tells models apart.
+func (p *Policy) UsesModel() bool {
+	return slices.ContainsFunc(p.Budgets, func(b Budget) bool { return b.Each == filter.Model || b.Where.Uses(filter.Model) }) ||
+		slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Where.Uses(filter.Model) })
+}
+
+// Member is a run, as its limits see it.
+type Member struct {
+	// Policy is what the owner's rules set, Own what its caller asked for, and
+	// Lifted what the owner has set for this very run.
+	Policy, Own, Lifted Limits
+}
+
+// Lineage is a run and its ancestors, the root last.
+type Lineage []Member
+
+// Limit returns the limit of a kind on the lineage's first run. A caller can
+// tighten what the owner set, and only the owner can loosen it.
+func (l Lineage) Limit(kind Kind) int64 {
+	if kind == MaxCost || kind == MaxCalls || kind == MaxDuration || kind == MaxRounds {
+		l = l[:1]
+	}
+	owners, callers := None, None
+	ownerSet, callerSet := false, false
+	for _, m := range l {
+		if lifted, ok := m.Lifted.Max[kind]; ok {
+			return lifted
+		}
+		if value, ok := m.Policy.Max[kind]; ok && !ownerSet {
+			owners, ownerSet = value, true
+		}
+		if value, ok := m.Own.Max[kind]; ok {
+			callers, callerSet = min(callers, value), true
+		}
+	}
+	// How many rounds its work takes is for the caller to say. The other
+	// built-in limits guard against the caller itself.
+	if value, ok := builtIn[kind]; ok && !ownerSet && (kind != MaxRounds || !callerSet) {
+		owners = value
+	}
+	return min(owners, callers)
+}
+
+// Settings returns whether the first run pauses at a limit, and its target score.
+func (l Lineage) Settings() (pause bool, targetScore float64) {
+	own := l[0].Policy.With(l[0].Own).With(l[0].Lifted)
+	return own.Pause, own.TargetScore
+}

@@ -1,0 +1,150 @@
+package statement
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Split is a statement's dollars, gasto's, and why they differ. The last four
+// amounts add up to Difference.
+type Split struct {
+	Stated     spend.Money `json:"statement_usd"`
+	Metered    spend.Money `json:"metered_usd"`
+	Difference spend.Money `json:"difference_usd" doc:"The statement less what was metered"`
+
+	Unseen      spend.Money `json:"unseen_calls_usd" doc:"Calls that gasto never saw"`
+	OtherCounts spend.Money `json:"other_counts_usd" doc:"The same calls, counted otherwise"`
+	OtherRates  spend.Money `json:"other_rates_usd" doc:"The same counts, at other rates"`
+	Uncovered   spend.Money `json:"not_covered_usd" doc:"Metered use that the statement does not cover, such as a subscription's"`
+}
+
+// Add adds another split to s.
+func (s *Split) Add(other Split) {
+	s.Stated += other.Stated
+	s.Metered += other.Metered
+	s.Difference += other.Difference
+	s.Unseen += other.Unseen
+	s.OtherCounts += other.OtherCounts
+	s.OtherRates += other.OtherRates
+	s.Uncovered += other.Uncovered
+}
+
+// Line is the split of one provider's model on one day.
+type Line struct {
+	Day      string `json:"day" doc:"In UTC"`
+	Provider string `json:"provider"`
+	Model    string `json:"model" doc:"Empty for dollars that name none"`
+	Split
+	StatedTokens  int64 `json:"statement_tokens"`
+	MeteredTokens int64 `json:"metered_tokens"`
+	HasDollars    bool  `json:"statement_has_dollars" doc:"If not, its counts are priced at gasto's rates"`
+	HasCounts     bool  `json:"statement_has_counts"`
+	Unpriced      bool  `json:"unpriced,omitzero" doc:"The statement has no dollars, and gasto no price"`
+	OwnAmounts    bool  `json:"metered_own_amounts,omitzero" doc:"The metered calls came with their dollars, which no price changes"`
+
+	day spend.Instant
+	// spelling is the model's name in the metered calls.
+	spelling string
+	// rated is the part of Metered to which OtherRates applies, and ratedTokens its tokens.
+	rated       spend.Money
+	ratedTokens int64
+}
+
+// NoteCall takes from one of a line's calls how they were priced. It may be nil.
+func (l *Line) NoteCall(call *spend.Call) {
+	if call != nil {
+		l.OwnAmounts, l.spelling = call.Basis == spend.AmountBilled, call.Labels[spend.Model]
+	}
+}
+
+// Metered is a provider's calls of one day, apart by whether a subscription covers them.
+type Metered struct{ Billable, Subscribed Seen }
+
+// Reconcile compares the statements of one provider and day with what gasto metered.
+func Reconcile(provider string, day spend.Instant, stated []spend.Sighting, metered Metered, book *price.Book) []Line {
+	pairs := pairUp(stated, metered.Billable, book)
+	feesApart := slices.ContainsFunc(pairs, func(p *pair) bool { return p.model == "" && p.billed() })
+	lines := map[string]Line{}
+	for _, p := range pairs {
+		lines[p.model] = p.split(provider, feesApart, book)
+	}
+	for model, use := range metered.Subscribed {
+		line := lines[model]
+		line.Add(Split{Metered: use.Cost, Difference: -use.Cost, Uncovered: -use.Cost})
+		line.MeteredTokens += use.Usage.Tokens()
+		lines[model] = line
+	}
+
+	var ordered []Line
+	for _, model := range slices.Sorted(maps.Keys(lines)) {
+		line := lines[model]
+		if line.Split == (Split{}) && line.StatedTokens == 0 && line.MeteredTokens == 0 {
+			continue
+		}
+		line.day, line.Day = day, day.Time().Format(time.DateOnly)
+		line.Provider, line.Model = provider, model
+		ordered = append(ordered, line)
+	}
+	return ordered
+}
+
+func (p *pair) split(provider string, feesApart bool, book *price.Book) Line {
+	stated, metered := p.stated, p.metered
+	l := Line{
+		Split:        Split{Stated: stated.Cost, Metered: metered.Cost, Difference: stated.Cost - metered.Cost},
+		StatedTokens: stated.Usage.Tokens(), MeteredTokens: metered.Usage.Tokens(),
+		HasDollars: p.billed(), HasCounts: stated.Usage != spend.Usage{},
+	}
+	l.Unpriced = l.HasCounts && !l.HasDollars && slices.ContainsFunc(p.rows, func(r *row) bool { return r.basis == spend.Unpriced })
+	if !l.HasCounts || l.MeteredTokens == 0 {
+		l.Unseen, l.Uncovered = max(l.Difference, 0), min(l.Difference, 0)
+		return l
+	}
+
+	prompt, output := stated.Usage.Prompt()-metered.Usage.Prompt(), stated.Usage.Output-metered.Usage.Output
+	// OpenRouter's statement does not say what was cached.
+	cacheUnknown := provider == openRouter
+	if prompt == 0 && output == 0 && (cacheUnknown || sameCache(stated.Usage, metered.Usage)) {
+		l.OtherRates, l.rated, l.ratedTokens = l.Difference, metered.Cost, l.MeteredTokens
+		return l
+	}
+	if list := p.list(feesApart, book); l.HasDollars && !cacheUnknown && list > 0 {
+		l.rated = max(min(metered.Cost, list), 0)
+		l.OtherRates = scale(stated.Cost, l.rated, list) - l.rated
+	}
+
+	rest := l.Difference - l.OtherRates
+	sameCalls := stated.Calls == metered.Calls
+	noOutput := stated.Usage.Output == 0 && metered.Usage.Output == 0
+	switch {
+	case !sameCalls && rest > 0 && prompt > 0 && (output > 0 || noOutput):
+		l.Unseen = rest
+	case !sameCalls && rest < 0 && prompt < 0 && (output < 0 || noOutput):
+		l.Uncovered = rest
+	default:
+		l.OtherCounts = rest
+	}
+	return l
+}
+
+func sameCache(a, b spend.Usage) bool {
+	return a.CacheRead == b.CacheRead && a.CacheWrite5m == b.CacheWrite5m && a.CacheWrite1h == b.CacheWrite1h
+}
+
+// list returns the stated counts at gasto's rates. feesApart leaves the searches out.
+func (p *pair) list(feesApart bool, book *price.Book) (sum spend.Money) {
+	for _, r := range p.rows {
+		s := r.Sighting
+		s.Billed = nil
+		if feesApart {
+			s.Usage.WebSearches = 0
+		}
+		cost, _ := book.Price(&s)
+		sum += cost
+	}
+	return sum
+}

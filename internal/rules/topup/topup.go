@@ -1,0 +1,136 @@
+// Package topup works out what a session has spent beyond its calls. Claude Code
+// states a session's cost in a metric, and its Agent SDK on an agent's span.
+package topup
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const (
+	topUpPrefix = "stated/"
+	// A stated cost's calls may be dated outside its period. The metric starts when
+	// its first call ends, which a log may date by its start, and clocks differ.
+	slackBefore = 30 * time.Minute
+	slackAfter  = 2 * time.Minute
+	// minTopUp is more than the rounding of the client's sums.
+	minTopUp = spend.Dollar / 10_000
+)
+
+// IsStatedCost reports whether a sighting says what a part of a session cost.
+func IsStatedCost(s *spend.Sighting) bool {
+	return s.Source == spend.Telemetry && s.Kind == spend.Remainder && s.ClientEstimate != nil
+}
+
+// Is reports whether a call is one that Derive made.
+func Is(call *spend.Call) bool {
+	return call.Source == spend.Telemetry && call.Kind != spend.Single && strings.HasPrefix(call.Key, topUpPrefix)
+}
+
+// Derive returns, for each model, what a session's stated costs hold beyond its
+// calls. The client counts at list prices, so the calls are compared at those.
+func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (topUps []*spend.Sighting) {
+	totals := sumStated(stated, list)
+	from, until := stated[0].Start(), stated[0].At
+	for _, s := range stated {
+		from, until = min(from, s.Start()), max(until, s.At)
+		if s.Span != nil { // its cost may be that of the session so far
+			from = 0
+		}
+	}
+	var seen spend.Money
+	seenOf := map[string]spend.Money{}
+	for _, call := range calls {
+		// A log's remainder is dated by its last line, however long after the spend.
+		if Is(call) || call.At < from.Add(-slackBefore) || call.At > until.Add(slackAfter) && call.Kind != spend.Remainder {
+			continue
+		}
+		cost, known := clientsCost(call, list)
+		if !known {
+			return nil
+		}
+		seen += cost
+		seenOf[price.Canonical(call.Labels[spend.Model])] += cost
+	}
+
+	// The client may count a model under another name, so the sum of all bounds each.
+	left := statedSum(totals) - seen
+	for _, model := range slices.Sorted(maps.Keys(totals)) {
+		topUp := totals[model]
+		gap := min(*topUp.ClientEstimate-seenOf[model], left)
+		if gap < minTopUp {
+			continue
+		}
+		left -= gap
+		if topUp.Span != nil && seen == 0 {
+			topUp.Kind = spend.Summed // an agent's span is then all that tells of its calls
+		} else {
+			topUp.Usage, topUp.Labels[spend.Purpose] = spend.Usage{}, spend.PurposeUnknown
+		}
+		topUp.Key, topUp.ClientEstimate = topUpPrefix+topUp.Session+"/"+model, &gap
+		topUp.Span, topUp.DurationMillis = nil, 0
+		topUps = append(topUps, topUp)
+	}
+	return topUps
+}
+
+// clientsCost returns what the client took a call to cost, if that can be known.
+func clientsCost(call *spend.Call, list *price.Book) (spend.Money, bool) {
+	if call.ClientEstimate != nil {
+		return *call.ClientEstimate, true
+	}
+	rates, listed := list.Rates(&call.Sighting)
+	return rates.Cost(call.Usage), listed && call.Labels[spend.Policy] == "" // which may have changed the model
+}
+
+// sumStated sums by model either the metric's points or the agents' spans. Both
+// tell of the same calls, so the greater holds.
+func sumStated(stated []*spend.Sighting, list *price.Book) map[string]*spend.Sighting {
+	slices.SortFunc(stated, func(a, b *spend.Sighting) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Key, b.Key)) })
+	points, spans := map[string]*spend.Sighting{}, map[string]*spend.Sighting{}
+	var lastTurn spend.Money
+	for _, s := range stated {
+		totals, model := points, price.Canonical(s.Labels[spend.Model])
+		cost := *s.ClientEstimate
+		if s.Span != nil {
+			totals, cost = spans, costOfTurn(s, lastTurn, list)
+			lastTurn = *s.ClientEstimate
+		}
+		total := *s
+		if earlier := totals[model]; earlier != nil {
+			cost = min(*earlier.ClientEstimate+cost, spend.MaxMoney)
+			total.Usage = earlier.Usage.Plus(s.Usage)
+		}
+		total.ClientEstimate = &cost
+		totals[model] = &total
+	}
+	if statedSum(spans) > statedSum(points) {
+		return spans
+	}
+	return points
+}
+
+// costOfTurn returns what an agent's span adds to the cost that the one before it
+// stated. Its counts are those of one turn, but its cost runs on from the last
+// turn's, unless the client began to count again. It then has no room for both.
+func costOfTurn(span *spend.Sighting, before spend.Money, list *price.Book) spend.Money {
+	rates, _ := list.Rates(span)
+	least := rates.Cost(span.Usage) / 5 * 4 // the client may not know a region's premium
+	if added := *span.ClientEstimate - before; added >= least {
+		return added
+	}
+	return *span.ClientEstimate
+}
+
+func statedSum(totals map[string]*spend.Sighting) (sum spend.Money) {
+	for _, total := range totals {
+		sum = min(sum+*total.ClientEstimate, spend.MaxMoney)
+	}
+	return sum
+}

@@ -1,9 +1,0 @@
-package claudecode
-
-import (
-	"testing"
-
-	"github.com/gasto-dev/gasto/internal/source/sourcetest"
-)
-
-func FuzzLog(f *testing.F) { sourcetest.FuzzLog(f, ".claude", "projects/shop/s.jsonl", New) }

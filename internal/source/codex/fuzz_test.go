@@ -1,9 +1,0 @@
-package codex
-
-import (
-	"testing"
-
-	"github.com/gasto-dev/gasto/internal/source/sourcetest"
-)
-
-func FuzzLog(f *testing.F) { sourcetest.FuzzLog(f, ".codex", "sessions/rollout-s.jsonl", New) }

@@ -1,9 +1,0 @@
-package geminicli
-
-import (
-	"testing"
-
-	"github.com/gasto-dev/gasto/internal/source/sourcetest"
-)
-
-func FuzzLog(f *testing.F) { sourcetest.FuzzLog(f, ".gemini", "tmp/shop/chats/session-s.jsonl", New) }

@@ -85,13 +85,16 @@ func (g *gatewayBench) compare(s *session, what string, request []byte, bound fl
 			proxies = proxies[:last]
 		}
 	}
-	cpu, added := make([][]micros, len(proxies)), make([][]micros, len(proxies))
+	cpu := make([][]micros, len(proxies))
+	added := make([][]micros, len(proxies))
 	for range g.rounds {
 		_, base, err := direct.load(request, 1, g.lasts/4)
 		for i, p := range proxies {
 			perCall, _, busyErr := p.load(request, 16, g.lasts)
 			_, latency, loneErr := p.load(request, 1, g.lasts/4)
-			cpu[i], added[i], err = append(cpu[i], perCall), append(added[i], latency-base), errors.Join(err, busyErr, loneErr)
+			cpu[i] = append(cpu[i], perCall)
+			added[i] = append(added[i], latency-base)
+			err = errors.Join(err, busyErr, loneErr)
 		}
 		if err != nil {
 			return err

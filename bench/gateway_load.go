@@ -57,7 +57,8 @@ func answerChat(w http.ResponseWriter, r *http.Request) {
 // processor time for each call, and the median latency.
 func (p *proxy) load(request []byte, connections int, lasts time.Duration) (cpu, latency micros, err error) {
 	before, err := p.cpuTime()
-	latencies, errs := make([][]micros, connections), make([]error, connections)
+	latencies := make([][]micros, connections)
+	errs := make([]error, connections)
 	var callers sync.WaitGroup
 	for i := range connections {
 		callers.Go(func() {

@@ -147,7 +147,9 @@ func (s *session) tierSavings() error {
 		name          string
 		input, output int
 	}
-	classify, extract, reason := task{"classify", 800, 5}, task{"extract", 2000, 300}, task{"reason", 2500, 700}
+	classify := task{"classify", 800, 5}
+	extract := task{"extract", 2000, 300}
+	reason := task{"reason", 2500, 700}
 	mix := []task{classify, extract, classify, classify, extract, classify, reason, classify, classify, extract}
 	before, after, err := s.try(trial{
 		name:     "tiers",
@@ -199,7 +201,8 @@ func (s *session) shadowVerdicts() (err error) {
 		t := found.Trials[0]
 		atMost(s, fmt.Sprint("the interval's low end, at ", rate), t.Low, rate, 1)
 		atLeast(s, fmt.Sprint("the interval's high end, at ", rate), t.High, rate, 1)
-		if fmt.Printf("a model that agrees %s of the time: %s\n", rate, t.Advice); (t.Advice == "switch") != (rate > 0.95) {
+		fmt.Printf("a model that agrees %s of the time: %s\n", rate, t.Advice)
+		if (t.Advice == "switch") != (rate > 0.95) {
 			err = errors.Join(err, fmt.Errorf("at %s the advice was to %s", rate, t.Advice))
 		}
 	}
@@ -241,7 +244,8 @@ func (s *session) fallbacks() error {
 						began := time.Now()
 						err := g.askTop(filler(i, 500))
 						mutex.Lock()
-						if slowest = max(slowest, time.Since(began)); err == nil {
+						slowest = max(slowest, time.Since(began))
+						if err == nil {
 							answered++
 						}
 						mutex.Unlock()

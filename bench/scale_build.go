@@ -32,7 +32,8 @@ func (s *session) withMeter(home string, write func(context.Context, *meter.Mete
 // recordTeam records three months of a team, up to now.
 func recordTeam(ctx context.Context, m *meter.Meter, calls int) error {
 	const hours = teamDays * 24
-	t, start := newTeam(), spend.InstantOf(time.Now().Add(-(hours+6)*time.Hour))
+	t := newTeam()
+	start := spend.InstantOf(time.Now().Add(-(hours + 6) * time.Hour))
 	var batch spend.Batch
 	for hour := range hours {
 		batch.Append(t.work(start.Add(time.Duration(hour)*time.Hour), calls*(hour+1)/hours))

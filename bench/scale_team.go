@@ -34,7 +34,8 @@ func newTeam() *team { return &team{Rand: rand.New(rand.NewPCG(1, 2))} }
 func (t *team) work(hour spend.Instant, calls int) spend.Batch {
 	t.batch = spend.Batch{}
 	for t.calls < calls {
-		at, user := hour.Add(time.Duration(t.Int64N(int64(time.Hour)))), t.IntN(teamUsers)
+		at := hour.Add(time.Duration(t.Int64N(int64(time.Hour))))
+		user := t.IntN(teamUsers)
 		var labels spend.Labels
 		labels[spend.User], labels[spend.Project] = fmt.Sprint("user-", user), fmt.Sprint("project-", (user+t.IntN(3))%60)
 		labels.Set("team", fmt.Sprint("team-", user%25))
@@ -69,7 +70,9 @@ func (t *team) session(at spend.Instant, labels spend.Labels) {
 
 // converse adds a run whose context grows call by call, and returns its end.
 func (t *team) converse(source spend.Source, run spend.Run, calls int) spend.Instant {
-	labels, at, context := run.Labels, run.Started, int64(0)
+	labels := run.Labels
+	at := run.Started
+	context := int64(0)
 	for i := range calls {
 		if t.IntN(40) == 0 {
 			labels[spend.Skill] = []string{fmt.Sprint("skill-", t.IntN(12)), ""}[t.IntN(2)]
@@ -86,7 +89,9 @@ func (t *team) converse(source spend.Source, run spend.Run, calls int) spend.Ins
 			ID: uint32(i + 1), Name: teamTools[t.IntN(len(teamTools))], At: at, Arguments: spend.Text{Bytes: 80, Hash: spend.Hash(t.Uint32())},
 		}}
 		t.batch.Sightings = append(t.batch.Sightings, s)
-		t.calls, context, run.Ended = t.calls+1, context+added, at
+		t.calls = t.calls + 1
+		context = context + added
+		run.Ended = at
 		at = at.Add(time.Duration((2 + 35*t.ExpFloat64()) * float64(time.Second)))
 	}
 	run.Born, run.Labels[spend.Model], run.Labels[spend.Purpose] = run.Started, "", ""

@@ -69,7 +69,10 @@ func (t *telemetry) measure(s *session) (err error) {
 		if err := errors.Join(errBare, errEmpty, errMixed, errLoaded); err != nil {
 			return err
 		}
-		bare, empty, mixed, loaded = append(bare, b), append(empty, e), append(mixed, m), append(loaded, l)
+		bare = append(bare, b)
+		empty = append(empty, e)
+		mixed = append(mixed, m)
+		loaded = append(loaded, l)
 	}
 	atLeast(s, "acknowledged, against a bare receiver", overall(empty), overall(bare), 0.5)
 	atLeast(s, "the same with a hundred sessions in a batch", overall(mixed), overall(bare), 0.5)

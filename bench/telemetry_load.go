@@ -98,7 +98,8 @@ func places(in, mark []byte) (all []int) {
 		if i < 0 {
 			return all
 		}
-		all, from = append(all, from+i), from+i+len(mark)
+		all = append(all, from+i)
+		from = from + i + len(mark)
 	}
 }
 
@@ -106,7 +107,8 @@ func places(in, mark []byte) (all []int) {
 func (e *exporters) fill(body []byte) {
 	batch := e.batches.Add(1) - 1
 	// As many teams as senders take turns, and each starts new sessions now and then.
-	team, age := batch%int64(e.senders), batch/int64(e.senders)*batchCalls/int64(e.sessions)/sessionCalls
+	team := batch % int64(e.senders)
+	age := batch / int64(e.senders) * batchCalls / int64(e.sessions) / sessionCalls
 	var random [12]byte
 	var sessions []string
 	for i := range e.sessions {
@@ -130,7 +132,8 @@ func (e *exporters) send(url, key string, calls int) (rate, error) {
 	}
 	var left atomic.Int64
 	left.Store(int64(calls / batchCalls))
-	failures, slowest := make([]error, e.senders), make([]elapsed, e.senders)
+	failures := make([]error, e.senders)
+	slowest := make([]elapsed, e.senders)
 	var sending sync.WaitGroup
 	start := time.Now()
 	for i := range failures {

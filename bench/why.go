@@ -23,7 +23,8 @@ func (s *session) firstWhy(logs string) (p *process, home string, err error) {
 	if home, err = s.homeWith(logs); err != nil {
 		return nil, "", err
 	}
-	data, imported := filepath.Join(home, "gasto"), filepath.Join(home, "imported")
+	data := filepath.Join(home, "gasto")
+	imported := filepath.Join(home, "imported")
 	if err := s.gastoIn(home, "report").run(); err != nil {
 		return nil, "", err
 	}
@@ -46,7 +47,8 @@ func (s *session) why(logs, small string, rounds int) error {
 	if err != nil {
 		return err
 	}
-	later, period := s.gastoIn(home, "why", "--json"), s.gastoIn(home, "why", "--json", "--since", "2020-01")
+	later := s.gastoIn(home, "why", "--json")
+	period := s.gastoIn(home, "why", "--json", "--since", "2020-01")
 	if err := race(rounds, ccusage, first, later, period); err != nil {
 		return err
 	}

@@ -49,7 +49,8 @@ type part struct {
 
 func wideParts() (parts []part) {
 	for line := range strings.Lines(wideScript) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "" || line[0] == '#':
 		case line[0] == '[':
 			parts = append(parts, part{name: strings.Trim(line, "[]")})
@@ -101,7 +102,8 @@ func (w *wide) measure(s *session) error {
 		heading += fmt.Sprintf("\t%d %s\t%d", sh.large/wideGrowth, sh.name, sh.large)
 		columns = append(columns, small, large)
 		base := func(i int) elapsed { return max(small[i].usual(), noise) }
-		worst, growth := 0, func(i int) float64 { return float64(large[i].usual()) / float64(base(i)) }
+		worst := 0
+		growth := func(i int) float64 { return float64(large[i].usual()) / float64(base(i)) }
 		for i := range large {
 			if growth(i) > growth(worst) {
 				worst = i

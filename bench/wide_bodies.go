@@ -52,7 +52,8 @@ func (st *stage) traces() ([]byte, error) {
 	traces := ptrace.NewTraces()
 	resource := traces.ResourceSpans().AppendEmpty()
 	resource.Resource().Attributes().PutStr("service.name", "assistant")
-	spans, now := resource.ScopeSpans().AppendEmpty().Spans(), time.Now()
+	spans := resource.ScopeSpans().AppendEmpty().Spans()
+	now := time.Now()
 	traceID := pcommon.TraceID([]byte(st.team.id()))
 	for range batchCalls {
 		span := spans.AppendEmpty()

@@ -161,7 +161,9 @@ var ways = map[string]func(st *stage, args []string) (elapsed, error){
 }
 
 func (st *stage) request(method, path, text string) (elapsed, error) {
-	client, contentType, body := loopback, "application/json", []byte(text)
+	client := loopback
+	contentType := "application/json"
+	body := []byte(text)
 	if made := madeBodies[text]; made != nil {
 		var err error
 		if body, err = made.make(st); err != nil {

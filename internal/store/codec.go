@@ -98,8 +98,12 @@ func (c *codec) sighting(s *spend.Sighting) {
 	p.text(&s.Alias)
 	names := [...]string{s.RequestID, s.ResponseID, s.Session, s.Run.Client, s.Run.Scope, s.Run.ID, s.Service.Tier}
 	likely := [...]string{s.Key, s.Alias, before.Session, before.Run.Client, before.Run.Scope, before.Run.ID, before.Service.Tier}
-	if p.like(names[:], likely[:]); p.reading {
-		s.RequestID, s.ResponseID, s.Session, s.Service.Tier = names[0], names[1], names[2], names[6]
+	p.like(names[:], likely[:])
+	if p.reading {
+		s.RequestID = names[0]
+		s.ResponseID = names[1]
+		s.Session = names[2]
+		s.Service.Tier = names[6]
 		s.Run = spend.RunKey{Client: names[3], Scope: names[4], ID: names[5]}
 	}
 	p.like(s.Labels[:], before.Labels[:])

@@ -198,7 +198,8 @@ func (t table) each(tx *Tx, visit func(row []any) error) error {
 	return tx.each("SELECT * FROM "+t.name, nil, t.fields, func() error {
 		row := make([]any, len(t.fields))
 		for i, field := range t.fields {
-			if row[i] = reflect.ValueOf(field).Elem().Interface(); reflect.DeepEqual(row[i], []byte(nil)) {
+			row[i] = reflect.ValueOf(field).Elem().Interface()
+			if reflect.DeepEqual(row[i], []byte(nil)) {
 				row[i] = []byte{} // SQLite reads an empty one as nil, and writes nil as NULL
 			}
 		}
@@ -228,7 +229,8 @@ func (t table) copy(from, to *Tx) error {
 			func(query string, first, end int) error { return to.exec(query, args[first*width:end*width]...) })
 	}
 	err := t.each(from, func(row []any) error {
-		if args = append(args, row...); len(args) < maxPlaceholders {
+		args = append(args, row...)
+		if len(args) < maxPlaceholders {
 			return nil
 		}
 		return insert()

@@ -25,7 +25,8 @@ func (db *DB) await(g *group) error {
 			return ErrInDoubt
 		}
 	}
-	if db.rollBack(); !g.committed {
+	db.rollBack()
+	if !g.committed {
 		return errNotCommitted
 	}
 	return nil

@@ -38,7 +38,8 @@ func (tx *Tx) Families(workspace string, runRowIDs []int64) (families [][]int64,
 		for i := 0; i < len(family); i++ {
 			for _, other := range links[family[i]] {
 				if !placed[other] {
-					family, placed[other] = append(family, other), true
+					family = append(family, other)
+					placed[other] = true
 				}
 			}
 		}
@@ -56,14 +57,17 @@ func (tx *Tx) kinship(workspace string, runRowIDs []int64) (map[int64][]int64, e
 	var from, to int64
 	var next map[int64]bool
 	link := func() error {
-		links[from], next[to] = append(links[from], to), true
+		links[from] = append(links[from], to)
+		next[to] = true
 		return nil
 	}
-	met, fields := map[int64]bool{}, []any{&from, &to}
+	met := map[int64]bool{}
+	fields := []any{&from, &to}
 	for fresh := runRowIDs; len(fresh) > 0; {
 		var runs, moments []int64
 		for _, id := range fresh {
-			if met[id] = true; id < 0 {
+			met[id] = true
+			if id < 0 {
 				moments = append(moments, -id)
 			} else {
 				runs = append(runs, id)

@@ -79,7 +79,8 @@ func (log *hintLog) sweep(passed [][2]int64, row, tag int64) [][2]int64 {
 		for _, pair := range bucket.logged {
 			bucket.indexed.add(pair[0])
 		}
-		passed, bucket.logged = append(passed, bucket.logged...), bucket.logged[:0]
+		passed = append(passed, bucket.logged...)
+		bucket.logged = bucket.logged[:0]
 		clear(bucket.endings[:])
 	}
 	log.lastRow, log.lastTag = row, tag
@@ -142,12 +143,14 @@ func (tx *Tx) FileHints(pairs [][2]int64) error {
 	if err := tx.readHintLog(); err != nil {
 		return err
 	}
-	log, packed := &tx.hints, make([]byte, 0, 11*len(pairs))
+	log := &tx.hints
+	packed := make([]byte, 0, 11*len(pairs))
 	for _, pair := range pairs {
 		log.add(pair)
 		packed = binary.AppendUvarint(binary.LittleEndian.AppendUint64(packed, uint64(pair[0])), uint64(pair[1]))
 	}
-	row, tag := log.lastRow+max(int64(len(pairs)), minRowHints), rand.Int64()|1
+	row := log.lastRow + max(int64(len(pairs)), minRowHints)
+	tag := rand.Int64() | 1
 	passed := log.sweep(nil, row, tag)
 	slices.SortFunc(passed, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
 	if err := tx.insertPairs("hints", passed); err != nil {

@@ -127,7 +127,8 @@ func (tx *Tx) DropEmptyRuns(workspace string, rowIDs []int64) (parents []int64, 
 		" AND NOT EXISTS (SELECT 1 FROM runs c WHERE c.parent_id > 0 AND c.parent_id = r.id)" +
 		" AND NOT EXISTS (SELECT 1 FROM controls c WHERE c.run_id = r.id) AND r.id IN"
 	err = eachIn(tx, query, distinct(rowIDs), []any{&id, &parent}, func() error {
-		empty, parents = append(empty, id), append(parents, parent)
+		empty = append(empty, id)
+		parents = append(parents, parent)
 		return nil
 	})
 	if err != nil || empty == nil {

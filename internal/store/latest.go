@@ -17,7 +17,8 @@ func (tx *Tx) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
 	err = tx.each("SELECT calls FROM pages WHERE run_id = ? ORDER BY id DESC", []any{runID}, []any{&packed}, func() error {
 		calls, err := unpackCalls(packed)
 		calls = slices.DeleteFunc(calls, func(c *spend.Call) bool { return c.Kind != spend.Single || c.Side() })
-		if turns = append(turns, calls...); err == nil && len(turns) >= n {
+		turns = append(turns, calls...)
+		if err == nil && len(turns) >= n {
 			return errEnough
 		}
 		return err

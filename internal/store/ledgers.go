@@ -42,7 +42,8 @@ func (tx *Tx) Ledger(workspace string) (l Ledger, err error) {
 	if err := tx.get("SELECT policy, credits FROM ledgers WHERE workspace = ?", []any{workspace}, &policy, &credits); err != nil {
 		return l, err
 	}
-	if l.Policy = tx.policy.policy; tx.policy.text != policy {
+	l.Policy = tx.policy.policy
+	if tx.policy.text != policy {
 		l.Policy = &limit.Policy{}
 		if err = json.Unmarshal([]byte(policy), l.Policy); err == nil {
 			tx.policy = parsedPolicy{policy, l.Policy}

@@ -39,7 +39,8 @@ func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls) 
 		var ids []int64
 		for calls := int64(0); next+len(ids) < len(runs) && calls < callsTogether; {
 			run := runs[next+len(ids)]
-			ids, calls = append(ids, run.RowID), calls+max(run.Totals.Calls, 1)
+			ids = append(ids, run.RowID)
+			calls = calls + max(run.Totals.Calls, 1)
 		}
 		pages := make(map[int64][]packedPage, len(ids))
 		err := eachIn(tx, "SELECT run_id, id, calls FROM pages WHERE run_id IN", ids, []any{&runID, &page.id, &page.calls}, func() error {

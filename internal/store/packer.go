@@ -40,7 +40,8 @@ func (p *packer) uvarint() (n uint64) {
 func relative[T ~int64](p *packer, v *T, base T) {
 	distance := int64(*v - base)
 	folded := uint64(distance<<1 ^ distance>>63)
-	if number(p, &folded); p.reading {
+	number(p, &folded)
+	if p.reading {
 		*v = base + T(int64(folded>>1)^-int64(folded&1))
 	}
 }
@@ -53,7 +54,8 @@ func (p *packer) flags(flags ...*bool) {
 			all |= 1 << i
 		}
 	}
-	if number(p, &all); p.reading {
+	number(p, &all)
+	if p.reading {
 		for i, flag := range flags {
 			*flag = all&(1<<i) != 0
 		}
@@ -62,7 +64,8 @@ func (p *packer) flags(flags ...*bool) {
 
 // length packs the length of something whose items take at least a byte each.
 func (p *packer) length(n int) int {
-	if number(p, &n); p.reading && (n < 0 || n > len(p.in) || p.damaged) {
+	number(p, &n)
+	if p.reading && (n < 0 || n > len(p.in) || p.damaged) {
 		p.damaged = true
 		return 0
 	}
@@ -109,7 +112,8 @@ func list[T any](p *packer, items *[]T, item func(*T)) {
 
 func optional[T any](p *packer, v **T, value func(*T)) {
 	present := *v != nil
-	if p.flags(&present); present {
+	p.flags(&present)
+	if present {
 		if p.reading {
 			*v = new(T)
 		}

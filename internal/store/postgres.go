@@ -105,7 +105,8 @@ func (p *postgres) connect(ctx context.Context, writer bool) (link, error) {
 		p.refusal.Store(&refusal{err, time.Now()})
 		return nil, err
 	}
-	l, settings := newPostgresLink(conn), fmt.Sprintf(sessionSettings, p.quotedSchema())
+	l := newPostgresLink(conn)
+	settings := fmt.Sprintf(sessionSettings, p.quotedSchema())
 	if writer {
 		settings += ";" + writerSettings
 		l.farewell = fmt.Sprint("DELETE FROM writers WHERE id = ", p.writerID)

@@ -76,7 +76,8 @@ func (l *postgresLink) ready() {
 }
 
 func (l *postgresLink) finish() {
-	l.arriving.err, l.arriving = l.failure(l.arriving.results.Close()), nil
+	l.arriving.err = l.failure(l.arriving.results.Close())
+	l.arriving = nil
 }
 
 // failure closes the connection after any error but the refusal of a statement.
@@ -119,7 +120,8 @@ func (l *postgresLink) hold(query string, args []any) (*preparedStatement, error
 		return nil, fmt.Errorf("%s: %w", query, err)
 	}
 	l.held.ExecPrepared(s.Name, encoded, s.argFormats, s.fieldFormats)
-	l.heldCount, l.heldBytes = l.heldCount+1, l.heldBytes+64
+	l.heldCount = l.heldCount + 1
+	l.heldBytes = l.heldBytes + 64
 	for _, arg := range encoded {
 		l.heldBytes += len(arg)
 	}
@@ -129,7 +131,9 @@ func (l *postgresLink) hold(query string, args []any) (*preparedStatement, error
 func (l *postgresLink) send() *pgconn.MultiResultReader {
 	l.ready()
 	batch := l.held
-	l.held, l.heldCount, l.heldBytes = &pgconn.Batch{}, 0, 0
+	l.held = &pgconn.Batch{}
+	l.heldCount = 0
+	l.heldBytes = 0
 	return l.conn.ExecBatch(context.Background(), batch)
 }
 
@@ -199,7 +203,8 @@ func (l *postgresLink) script(statements string) error {
 	if err := l.flush(); err != nil {
 		return err
 	}
-	if l.ready(); l.timeout == statementTimeout {
+	l.ready()
+	if l.timeout == statementTimeout {
 		_ = l.conn.Conn().SetDeadline(time.Time{})
 	}
 	return l.failure(l.conn.Exec(context.Background(), forPostgres(statements)).Close())

@@ -74,6 +74,8 @@ func (tx *Tx) noteGrown(r *Run) error {
 	if i < 0 {
 		return nil
 	}
-	cached[i].Ended, cached[i].Revision, cached[i].Totals = r.Ended, r.Revision, r.Totals
+	cached[i].Ended = r.Ended
+	cached[i].Revision = r.Revision
+	cached[i].Totals = r.Totals
 	return tx.checkRunCache()
 }

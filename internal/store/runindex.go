@@ -82,7 +82,8 @@ func openRunPart(body string) (*runPart, error) {
 	for i := range blockRuns {
 		part.starts[i+1] = part.starts[i] + uint32(part.length(0))
 	}
-	if part.all = part.in; part.damaged || int(part.starts[blockRuns]) != len(part.all) {
+	part.all = part.in
+	if part.damaged || int(part.starts[blockRuns]) != len(part.all) {
 		return nil, ErrDamagedPack
 	}
 	return part, nil
@@ -197,7 +198,8 @@ func (x *RunIndex) Read(rowID int64, parts RunParts, run *Run) bool {
 			return false
 		}
 		part.in = part.all[part.starts[at]:]
-		if part.run(run, 1<<i); part.damaged {
+		part.run(run, 1<<i)
+		if part.damaged {
 			x.err = ErrDamagedPack
 		}
 	}
@@ -244,7 +246,8 @@ func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {
 }
 
 func (tx *Tx) wholeBlock(number int64) (runs []*Run, err error) {
-	x, e := tx.NewRunIndex(), blockExtent(number)
+	x := tx.NewRunIndex()
+	e := blockExtent(number)
 	if x.block(e.since) == nil && x.err == nil {
 		return tx.runsWithin(e)
 	}

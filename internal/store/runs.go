@@ -57,8 +57,11 @@ func collectRuns(runs *[]*Run) (fields []any, collect func() error) {
 	return fields, func() error {
 		run := row
 		run.Trigger, run.State, run.Labels = spend.Trigger(trigger), spend.State(state), splitLabels(labels)
-		run.Born, run.Started, run.Ended = spend.Instant(born), spend.Instant(started), spend.Instant(ended)
-		run.HiddenKnown, run.Managed = hiddenKnown != 0, managed != 0
+		run.Born = spend.Instant(born)
+		run.Started = spend.Instant(started)
+		run.Ended = spend.Instant(ended)
+		run.HiddenKnown = hiddenKnown != 0
+		run.Managed = managed != 0
 		if run.Origin.ID != "" {
 			run.Origin.Client = run.Client
 		}
@@ -127,7 +130,8 @@ func (tx *Tx) Descendants(rowIDs []int64) (all []*Run, err error) {
 		rowIDs = nil
 		for _, child := range children {
 			if !seen[child.RowID] {
-				all, rowIDs = append(all, child), append(rowIDs, child.RowID)
+				all = append(all, child)
+				rowIDs = append(rowIDs, child.RowID)
 			}
 		}
 	}
@@ -136,7 +140,8 @@ func (tx *Tx) Descendants(rowIDs []int64) (all []*Run, err error) {
 
 // NewRunRowID returns an id for a new run, which need not be stored at once.
 func (tx *Tx) NewRunRowID() (id int64, err error) {
-	if id = tx.lastRunRowID + 1; id == 1 {
+	id = tx.lastRunRowID + 1
+	if id == 1 {
 		id, err = tx.nextID("runs")
 	}
 	tx.lastRunRowID = id
@@ -165,7 +170,10 @@ func (tx *Tx) UpdateRun(stored, r *Run) error {
 		return err
 	}
 	grown := *stored
-	if grown.Ended, grown.Revision, grown.Totals = r.Ended, r.Revision, r.Totals; grown == *r {
+	grown.Ended = r.Ended
+	grown.Revision = r.Revision
+	grown.Totals = r.Totals
+	if grown == *r {
 		args := append(make([]any, 0, 3+len(totalsColumns)), int64(r.Ended), r.Revision)
 		return cmp.Or(tx.noteGrown(r), tx.exec(growRun, append(appendTotals(args, r.Totals), r.RowID)...))
 	}

@@ -73,7 +73,8 @@ func (tx *Tx) BuildSieves() (more bool, err error) {
 		for _, hint := range hints {
 			s.add(hint)
 		}
-		if built++; built == sievesAtOnce {
+		built++
+		if built == sievesAtOnce {
 			return true, nil
 		}
 	}

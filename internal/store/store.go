@@ -105,7 +105,9 @@ func newDB(url, path string) (db *DB, err error) {
 	}
 	db.reading = make(chan struct{}, maxReaders)
 	host, _ := os.Hostname()
-	db.engine, db.name, db.machine = server, server.String(), host+":"+path+labelSeparator
+	db.engine = server
+	db.name = server.String()
+	db.machine = host + ":" + path + labelSeparator
 	return db, nil
 }
 

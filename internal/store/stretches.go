@@ -33,7 +33,8 @@ func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit fu
 			return err
 		}
 		g := openGlossary(body)
-		if g.stretch(&s); g.damaged {
+		g.stretch(&s)
+		if g.damaged {
 			return ErrDamagedPack
 		}
 		if e.since < int64(since) || e.until > int64(until) {
@@ -75,7 +76,8 @@ func (tx *Tx) eachExtent(workspace string, since, until spend.Instant, visit fun
 			if err != nil {
 				return err
 			} else if last >= 0 {
-				e.until, kind = last+Quarter.Milliseconds(), closed
+				e.until = last + Quarter.Milliseconds()
+				kind = closed
 			}
 		}
 		if err := visit(e, kind); err != nil {
@@ -101,7 +103,8 @@ func (tx *Tx) readStretch(s *Stretch, workspace string, e Extent) error {
 	s.Rollups, s.Labels = s.Rollups[:0], s.Labels[:0]
 	indexes := map[int64]int64{}
 	err := tx.eachRollup(workspace, spend.Instant(e.since), spend.Instant(e.until), func(r *Rollup) error {
-		s.Rollups, indexes[r.LabelsID] = append(s.Rollups, *r), 0
+		s.Rollups = append(s.Rollups, *r)
+		indexes[r.LabelsID] = 0
 		return nil
 	})
 	if err != nil {
@@ -113,7 +116,8 @@ func (tx *Tx) readStretch(s *Stretch, workspace string, e Extent) error {
 		return err
 	}
 	for i, id := range ids {
-		s.Labels, indexes[id] = append(s.Labels, *sets[id]), int64(i)
+		s.Labels = append(s.Labels, *sets[id])
+		indexes[id] = int64(i)
 	}
 	for i := range s.Rollups {
 		s.Rollups[i].LabelsID = indexes[s.Rollups[i].LabelsID]
@@ -142,7 +146,8 @@ func (g *glossary) stretch(s *Stretch) {
 		number(p, &r.LabelsID)
 		number(p, &r.Sources)
 		p.totals(&r.Totals)
-		if before = r.RollupKey; uint64(r.LabelsID) >= uint64(len(s.Labels)) {
+		before = r.RollupKey
+		if uint64(r.LabelsID) >= uint64(len(s.Labels)) {
 			p.damaged = true
 		}
 	}

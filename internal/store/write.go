@@ -58,7 +58,8 @@ func (db *DB) write(ctx context.Context, unsynced bool, write func(*Tx) error) (
 			<-db.writing
 			return db.explain(err)
 		}
-		g, first = &group{begun: time.Now(), unsynced: unsynced, ended: make(chan struct{})}, true
+		g = &group{begun: time.Now(), unsynced: unsynced, ended: make(chan struct{})}
+		first = true
 	case <-db.lock.whenGivenUp():
 		return db.lockedError()
 	case <-ctx.Done():
@@ -85,7 +86,8 @@ func (db *DB) begin(ctx context.Context, unsynced bool) (err error) {
 	if err == nil || !db.Shared() { // where SQLite fails, it has begun nothing
 		return err
 	}
-	if db.rollBack(); kept && errors.Is(err, errAway) { // the server may be back since it hung up
+	db.rollBack()
+	if kept && errors.Is(err, errAway) { // the server may be back since it hung up
 		return db.begin(ctx, unsynced)
 	}
 	return err
@@ -119,7 +121,8 @@ func (db *DB) take(ctx context.Context, g *group, first bool, write func(*Tx) er
 	defer func() {
 		var lost error // the whole transaction, that is
 		if err == nil {
-			g.onCommit, g.onFailure = append(g.onCommit, tx.onCommit...), append(g.onFailure, tx.onFailure...)
+			g.onCommit = append(g.onCommit, tx.onCommit...)
+			g.onFailure = append(g.onFailure, tx.onFailure...)
 		} else if undo(tx.onFailure); first || c.control("ROLLBACK TO one") != nil {
 			// SQLite drops it all when the disk is full. The others must not take
 			// this write's error for their own refusal.
@@ -173,7 +176,8 @@ func (db *DB) end(g *group, lost error) {
 
 // tell lets the group's writes know what became of it.
 func (g *group) tell(committed bool) {
-	if g.committed = committed; !committed {
+	g.committed = committed
+	if !committed {
 		undo(g.onFailure)
 		return
 	}

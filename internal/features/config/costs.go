@@ -62,7 +62,8 @@ func (s fixedSection) cost() (c bill.Cost, key string, err error) {
 		if c.Term.End, err = dateOf(s.Until); err != nil {
 			return c, "until", err
 		}
-		if c.Term.End = c.Term.End.Add(24 * time.Hour); c.Term.End <= c.Term.Start {
+		c.Term.End = c.Term.End.Add(24 * time.Hour)
+		if c.Term.End <= c.Term.Start {
 			return c, "until", errors.New("until lies before since; swap the two")
 		}
 	}
@@ -80,9 +81,11 @@ func (s subscriptionSection) subscription() (sub bill.Subscription, key string, 
 		if err != nil {
 			return sub, "pool_usd", err
 		}
-		sub.Pool, dearest = &pool, max(dearest, pool)
+		sub.Pool = &pool
+		dearest = max(dearest, pool)
 	}
-	if sub.Seats = 1; s.Seats != nil {
+	sub.Seats = 1
+	if s.Seats != nil {
 		sub.Seats, err = strconv.ParseInt(decimalText(s.Seats), 10, 64)
 	}
 	if most := int64(bill.MaxMonthly / dearest); err != nil || sub.Seats < 1 || sub.Seats > most {
@@ -114,7 +117,8 @@ func (d *document) costs(fixed []fixedSection, subscriptions []subscriptionSecti
 		workspace = cmp.Or(workspace, spend.DefaultWorkspace)
 		declared := all[workspace]
 		to(&declared)
-		if all[workspace], sum = declared, sum+monthly; sum > bill.MaxMonthly {
+		all[workspace], sum = declared, sum+monthly
+		if sum > bill.MaxMonthly {
 			err = fmt.Errorf("the declared costs pass the limit of %s a month; check their amounts", bill.MaxMonthly)
 		}
 		return "monthly_usd", err

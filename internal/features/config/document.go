@@ -43,9 +43,11 @@ func (d *document) tables(section string) (found []table) {
 		node := parser.Expression()
 		keys := node.Key()
 		keys.Next()
-		key, keyStart := strings.ToLower(string(keys.Node().Data)), int(keys.Node().Raw.Offset)
+		key := strings.ToLower(string(keys.Node().Data))
+		keyStart := int(keys.Node().Raw.Offset)
 		if node.Kind != unstable.KeyValue {
-			if inside = node.Kind == unstable.ArrayTable && key == section && keys.IsLast(); inside {
+			inside = node.Kind == unstable.ArrayTable && key == section && keys.IsLast()
+			if inside {
 				start := bytes.LastIndex(d.text[:keyStart], []byte("[["))
 				end := keyStart + bytes.Index(d.text[keyStart:], []byte("]]")) + len("]]")
 				found = append(found, table{header: span{start, end}})
@@ -68,12 +70,14 @@ func (d *document) checkSpellings() error {
 		node, spellings := parser.Expression(), keys
 		switch node.Kind {
 		case unstable.ArrayTable:
-			spellings, keys = sections, map[string]string{}
+			spellings = sections
+			keys = map[string]string{}
 		case unstable.Table: // whose keys may be the user's own names
 			spellings, keys = sections, nil
 		}
 		parts := node.Key()
-		if parts.Next(); spellings == nil {
+		parts.Next()
+		if spellings == nil {
 			continue
 		}
 		name := string(parts.Node().Data)

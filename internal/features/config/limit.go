@@ -29,7 +29,8 @@ func (l *Limit) set(key string, value any) (err error) {
 	case i >= 0:
 		l.Max[limit.Kinds[i]], err = limit.Kinds[i].Parse(text)
 	case key == "on_limit":
-		if l.Pause = text == "pause"; !l.Pause && text != "stop" {
+		l.Pause = text == "pause"
+		if !l.Pause && text != "stop" {
 			err = errors.New(`on_limit is "stop" or "pause"`)
 		}
 	case key == "target_score":

@@ -23,7 +23,8 @@ func (d *document) errorUnder(table []string, key string, err error) error {
 		for parts := node.Key(); parts.Next(); {
 			path = append(path, string(parts.Node().Data))
 			if n := len(path); n > matched && n <= len(wanted) && slices.Equal(path, wanted[:n]) {
-				line, matched = parser.Shape(parts.Node().Raw).Start.Line, n
+				line = parser.Shape(parts.Node().Raw).Start.Line
+				matched = n
 			}
 		}
 		if node.Kind != unstable.KeyValue {

@@ -132,7 +132,8 @@ func (s *policySection) rule(tiers map[string]policy.Tiers) (r policy.Rule, f *f
 	r.Shadow, faults[2] = s.shadow(r.Scope, tiers)
 	r.Context, faults[3] = s.context()
 	r.Where, faults[4] = s.where()
-	if f = cmp.Or(faults[:]...); f == nil && r.Plan == (policy.Plan{}) {
+	f = cmp.Or(faults[:]...)
+	if f == nil && r.Plan == (policy.Plan{}) {
 		f = faultIn("", "this policy does nothing; give it a tier, retry, fallback, shadow, mask_results_after or keep_messages, or remove it")
 	}
 	return r, f
@@ -236,7 +237,8 @@ func (s *policySection) shadow(scope policy.Scope, tiers map[string]policy.Tiers
 		shadow.DailyBudget, err = spend.ParseMoney(decimalText(s.Daily))
 	}
 	var f *fault
-	switch shadow.Tier, f = s.tier("shadow", s.Shadow, tiers); {
+	shadow.Tier, f = s.tier("shadow", s.Shadow, tiers)
+	switch {
 	case f != nil:
 	case s.Shadow == s.Tier:
 		f = faultIn("shadow", "these calls go to the %s tier already; remove tier until the shadow run has decided", s.Tier)

@@ -17,7 +17,8 @@ func LoadProposal(path string, inForce policy.Set) (*whatif.Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, p := &document{path, text}, &whatif.Proposal{}
+	d := &document{path, text}
+	p := &whatif.Proposal{}
 	written, err := d.sections()
 	if err != nil {
 		return nil, err

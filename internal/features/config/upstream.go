@@ -11,7 +11,8 @@ import (
 // or else its maker. Path is what the client must add after /NAME.
 func (c *Config) Upstream(format, baseURL string) (p Provider, path string, listed bool) {
 	root := func(address string) string {
-		if address = strings.TrimRight(address, "/"); format == OpenAI {
+		address = strings.TrimRight(address, "/")
+		if format == OpenAI {
 			return strings.TrimSuffix(address, "/v1")
 		}
 		return address

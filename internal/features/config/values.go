@@ -60,8 +60,10 @@ func knownKeys(path []string) (keys []string) {
 			if key == "-" {
 				continue
 			}
-			if keys = append(keys, key); key == part {
-				if next = field.Type; next.Kind() == reflect.Slice {
+			keys = append(keys, key)
+			if key == part {
+				next = field.Type
+				if next.Kind() == reflect.Slice {
 					next = next.Elem()
 				}
 			}

@@ -52,7 +52,8 @@ func clientOf(record []byte) string {
 	has := map[string]bool{}
 	s := jsonscan.New(record)
 	for o := s.Object(); o.Next(); {
-		if has[string(o.Key)] = true; string(o.Key) == "type" {
+		has[string(o.Key)] = true
+		if string(o.Key) == "type" {
 			has["type:"+s.Text()] = true
 		}
 	}

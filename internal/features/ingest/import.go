@@ -39,7 +39,8 @@ func Import(ctx context.Context, m *meter.Meter, paths []string, options Options
 		if err != nil {
 			return im.Imported, err
 		}
-		read.Foreign, read.Unreadable = append(read.Foreign, im.Foreign...), append(read.Unreadable, im.Unreadable...)
+		read.Foreign = append(read.Foreign, im.Foreign...)
+		read.Unreadable = append(read.Unreadable, im.Unreadable...)
 		im.Result, im.Logs = read, read.Files
 	}
 	im.Unreadable = append(found.problems, im.Unreadable...)
@@ -89,7 +90,8 @@ func (im *importer) sort(files []log) (logs []Place, others []whole) {
 		case kind == logFile:
 			logs = append(logs, Place{Path: file.path})
 		case kind == tableFile || kind == otlpFile:
-			others, im.total = append(others, whole{file, kind}), im.total+file.size
+			others = append(others, whole{file, kind})
+			im.total = im.total + file.size
 		case kind == besideLogs:
 			im.Foreign = append(im.Foreign, unreadable(file.path, errBeside))
 		case kind == foreignFile:
@@ -104,15 +106,18 @@ func (im *importer) sort(files []log) (logs []Place, others []whole) {
 func (im *importer) read(ctx context.Context, file whole) error {
 	named := 0
 	skip := func(line int64, err error) {
-		if im.BadLines++; named < namedBadLines {
-			im.Named, named = append(im.Named, Problem{file.path, line, err.Error()}), named+1
+		im.BadLines++
+		if named < namedBadLines {
+			im.Named = append(im.Named, Problem{file.path, line, err.Error()})
+			named = named + 1
 		}
 	}
 	before := im.done
 	open := func() (io.ReadCloser, error) {
 		im.done = before
 		return openFile(file.path, func(n int) error {
-			if im.done += int64(n); im.options.Progress != nil {
+			im.done += int64(n)
+			if im.options.Progress != nil {
 				im.options.Progress(im.done, im.total)
 			}
 			return ctx.Err()
@@ -145,7 +150,8 @@ func readAhead(emit emitter, read func(emitter) error) error {
 	var emitting sync.WaitGroup
 	var failed error
 	err := read(func(batch spend.Batch) error {
-		if emitting.Wait(); failed != nil {
+		emitting.Wait()
+		if failed != nil {
 			return failed
 		}
 		emitting.Go(func() { failed = emit(batch) })

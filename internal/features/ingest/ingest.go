@@ -74,7 +74,8 @@ func Read(ctx context.Context, m *meter.Meter, places []Place, options Options) 
 		}
 	})
 	cursors, err := m.Cursors(ctx)
-	if walking.Wait(); err != nil {
+	walking.Wait()
+	if err != nil {
 		return Result{}, err
 	}
 
@@ -167,7 +168,8 @@ func (p *pass) review(ctx context.Context, logs []log) error {
 	}
 	for _, l := range logs {
 		bad := p.cursors[l.path].BadLines
-		if delete(p.cursors, l.path); bad == 0 {
+		delete(p.cursors, l.path)
+		if bad == 0 {
 			continue
 		}
 		p.result.BadLines += bad

@@ -50,9 +50,11 @@ func (r *lineReader) next() (rawLine, error) {
 			line := rawLine{text: r.buffer[r.start:r.end], size: dropped + int64(length), ended: ended}
 			if ended {
 				length = searched + i + 1
-				line.text, line.size = line.text[:length-1], dropped+int64(length)
+				line.text = line.text[:length-1]
+				line.size = dropped + int64(length)
 			}
-			if r.start += length; dropped > 0 {
+			r.start += length
+			if dropped > 0 {
 				line.text = nil
 			}
 			if line.size == 0 {
@@ -60,8 +62,11 @@ func (r *lineReader) next() (rawLine, error) {
 			}
 			return line, nil
 		}
-		if searched = length; length > MaxLineBytes || dropped > 0 {
-			dropped, r.start, searched = dropped+int64(length), r.end, 0
+		searched = length
+		if length > MaxLineBytes || dropped > 0 {
+			dropped = dropped + int64(length)
+			r.start = r.end
+			searched = 0
 		}
 		if err := r.fill(); err != nil {
 			return rawLine{}, err
@@ -80,7 +85,8 @@ func (r *lineReader) fill() error {
 	r.start, r.end = 0, len(pending)
 	n, err := r.in.Read(r.buffer[r.end:min(r.end+readBytes, len(r.buffer))])
 	r.end += n
-	if r.eof = errors.Is(err, io.EOF); r.eof {
+	r.eof = errors.Is(err, io.EOF)
+	if r.eof {
 		return nil
 	}
 	return err

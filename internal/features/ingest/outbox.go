@@ -55,7 +55,8 @@ func (o *outbox) add(ctx context.Context, c chunk) error {
 	defer o.gathering.Unlock()
 	o.batch.Append(c.batch)
 	o.cursors = append(o.cursors, c.cursor)
-	if o.doneBytes += c.bytes; o.options.Progress != nil {
+	o.doneBytes += c.bytes
+	if o.options.Progress != nil {
 		o.options.Progress(o.doneBytes, o.totalBytes)
 	}
 	return err
@@ -63,7 +64,8 @@ func (o *outbox) add(ctx context.Context, c chunk) error {
 
 func (o *outbox) commitIfDue(ctx context.Context) error {
 	o.gathering.Lock()
-	waiting, late := len(o.batch.Sightings), time.Since(o.began) > commitAfter
+	waiting := len(o.batch.Sightings)
+	late := time.Since(o.began) > commitAfter
 	o.gathering.Unlock()
 
 	if waiting >= maxWaitingCalls {

@@ -176,7 +176,8 @@ func (r *reader) parse(line rawLine) {
 	s := &r.scanner
 	text := bytes.TrimPrefix(line.text, byteOrderMark)
 	if unfinished {
-		if s.Reset(text); line.text == nil || !wholeValues(s) {
+		s.Reset(text)
+		if line.text == nil || !wholeValues(s) {
 			return
 		}
 	}
@@ -194,7 +195,8 @@ func (r *reader) parse(line rawLine) {
 		err = cmp.Or(err, r.parser.Record(s))
 	}
 	if err != nil {
-		if r.at.BadLines++; len(r.at.Named) < namedBadLines {
+		r.at.BadLines++
+		if len(r.at.Named) < namedBadLines {
 			r.at.Named = append(r.at.Named, Problem{Line: r.at.Lines + 1, Reason: err.Error()})
 		}
 	}
@@ -218,7 +220,8 @@ func (r *reader) flush(done bool) (err error) {
 	}
 	position := r.log.size
 	if done {
-		c.cursor.Size, c.cursor.ModifiedNanos = r.log.size, r.log.modifiedNanos
+		c.cursor.Size = r.log.size
+		c.cursor.ModifiedNanos = r.log.modifiedNanos
 	} else if position, err = r.file.Seek(0, io.SeekCurrent); err != nil {
 		return err
 	}

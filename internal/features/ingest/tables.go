@@ -104,7 +104,8 @@ func digestOf(open opener) (int64, error) {
 }
 
 func (im *importer) readTable(ctx context.Context, path string, open opener, skip func(int64, error)) error {
-	if im.failed = im.listEarlier(ctx); im.failed != nil {
+	im.failed = im.listEarlier(ctx)
+	if im.failed != nil {
 		return im.failed
 	}
 	r, err := im.openTable(path, open)
@@ -121,16 +122,19 @@ func (im *importer) readTable(ctx context.Context, path string, open opener, ski
 	}
 
 	bornOn, err := im.datesOfDownload(ctx, r)
-	if im.failed = err; err != nil {
+	im.failed = err
+	if err != nil {
 		return err
 	}
 	replaced, err := im.withdrawEarlier(ctx, r, result)
-	if im.failed = err; err != nil {
+	im.failed = err
+	if err != nil {
 		return err
 	}
 	record := func(batch spend.Batch) error {
 		for _, s := range batch.Sightings {
-			r.First, r.Last = spend.Earliest(r.First, s.At), max(r.Last, s.At)
+			r.First = spend.Earliest(r.First, s.At)
+			r.Last = max(r.Last, s.At)
 			if s.Kind == spend.Statement {
 				s.Born = bornOn(s.At.Truncate(statement.Day))
 			}
@@ -222,7 +226,8 @@ func (im *importer) possibleRelatives(r *reading) (relatives []meter.Import) {
 	for _, old := range slices.Backward(im.earlier) {
 		switch {
 		case old.PathHash == r.PathHash && old.Format == r.Import.Format:
-			if namesakes++; namesakes > 1 && old.Digest != r.Digest && !overlap(old, r.Import) {
+			namesakes++
+			if namesakes > 1 && old.Digest != r.Digest && !overlap(old, r.Import) {
 				continue
 			}
 		case old.PathHash == 0:

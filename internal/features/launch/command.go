@@ -40,7 +40,8 @@ func FindClient(words []string) (client string, firstArg int) {
 	if start == 0 || slices.Contains(settings.Names(), words[start]) || strings.Contains(words[start], "=") {
 		return "", 1
 	}
-	if client, firstArg = FindClient(words[start:]); client == "" {
+	client, firstArg = FindClient(words[start:])
+	if client == "" {
 		return "", 1
 	}
 	return client, start + firstArg

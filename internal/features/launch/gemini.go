@@ -94,7 +94,8 @@ func (l *Launch) geminiTrustsFolder(client settings.Client, user *settings.File)
 			dir = filepath.Dir(dir)
 		}
 		if len(path) > len(nearest) && slices.ContainsFunc(ancestors(l.Dir), func(above string) bool { return settings.SameFile(above, dir) }) {
-			nearest, trusted = path, level != "DO_NOT_TRUST"
+			nearest = path
+			trusted = level != "DO_NOT_TRUST"
 		}
 	}
 	return trusted
@@ -156,10 +157,12 @@ func (l *Launch) pointGemini(g Gateway, client settings.Client, out *Launch) err
 		return errors.New("no login is chosen yet, and Gemini CLI uses the gateway only with an API key; set GEMINI_API_KEY")
 	}
 	variables := layers{l.userRouting(l.Client), s.dotenv}.merged("")
-	to, name := client.Route(variables, l.Getenv), settings.GeminiURL
+	to := client.Route(variables, l.Getenv)
+	name := settings.GeminiURL
 	if s.auth() == geminiVertexAuth {
 		name = geminiVertexURL
-		to.Cloud, to.URL = Vertex, cmp.Or(l.Getenv(name), variables.Text(name))
+		to.Cloud = Vertex
+		to.URL = cmp.Or(l.Getenv(name), variables.Text(name))
 	}
 	address, err := g.Route("gemini", to, s.variable)
 	if err != nil {

@@ -67,7 +67,8 @@ func (l *Launch) pointSDKs(g Gateway, out *Launch) error {
 		}
 		address, err := g.Route(cmp.Or(sdk.cloud, sdk.format), to, l.Getenv)
 		if errors.Is(err, ErrNoCredentials) {
-			address, err = g.Refuse(sdk.format, err.Error()), nil
+			address = g.Refuse(sdk.format, err.Error())
+			err = nil
 		}
 		if err != nil {
 			return err
@@ -85,7 +86,8 @@ func (l *Launch) pointSDKs(g Gateway, out *Launch) error {
 }
 
 func (l *Launch) sdkRoute(sdk sdk) settings.Route {
-	to, names := settings.Route{Format: sdk.format, Cloud: sdk.cloud}, sdk.names
+	to := settings.Route{Format: sdk.format, Cloud: sdk.cloud}
+	names := sdk.names
 	switch names[0] {
 	case settings.AnthropicURL:
 		to = settings.Client{ID: spend.ClaudeCode}.Route(&settings.File{}, l.Getenv)

@@ -24,7 +24,8 @@ func (l *ledger) linkRuns(run *store.Run, call *spend.Call) {
 // then in that tree too. A key cannot move a trace that is another's.
 func (l *ledger) linkTrace(run *store.Run, call *spend.Call) {
 	id, _ := call.SpanIDs()
-	trace, above := l.find(spend.TraceRun(id)), run
+	trace := l.find(spend.TraceRun(id))
+	above := run
 	if run.Scope != "" {
 		above = l.find(spend.RunKey{Client: run.Client, ID: run.Scope})
 	}

@@ -21,7 +21,8 @@ func (m *Meter) AskApproval(ctx context.Context, key *access.Key, runID, id, rea
 			return err
 		}
 		earlier, err := p.tx.Approval(p.workspace, id)
-		switch standing.Repeat = earlier != nil; {
+		standing.Repeat = earlier != nil
+		switch {
 		case err != nil || earlier != nil && earlier.RunRowID == run.RowID && earlier.Reason == reason:
 			return err
 		case earlier != nil:
@@ -44,7 +45,8 @@ func (l *ledger) openApproval(run *store.Run, id, reason string) {
 	// A caller may have taken a generated id, and its decision must not pass for this one's.
 	for taken := true; taken && l.err == nil; {
 		earlier, err := l.tx.Approval(l.workspace, id)
-		if l.note(err); earlier != nil {
+		l.note(err)
+		if earlier != nil {
 			id += "+"
 		}
 		taken = earlier != nil
@@ -84,7 +86,8 @@ func (m *Meter) Decide(ctx context.Context, key *access.Key, id string, decision
 		if run == nil {
 			return p.err
 		}
-		if standing.Repeat = approval.State == decision; !standing.Repeat {
+		standing.Repeat = approval.State == decision
+		if !standing.Repeat {
 			p.decide(run, decision, key.Name)
 		}
 		p.describe(run, &standing)

@@ -110,7 +110,8 @@ func owner(who store.ArrivalKey) [2]string { return [2]string{who.Workspace, who
 
 func (a *Arrivals) note(who store.ArrivalKey, reason string) (first spend.Instant) {
 	now := spend.InstantOf(time.Now())
-	if first = a.known[who].First; first == 0 {
+	first = a.known[who].First
+	if first == 0 {
 		first = now
 		a.rows[owner(who)]++
 	}

@@ -38,7 +38,8 @@ func (m *Meter) HoldBatch(ctx context.Context, r *Request, b *Batch, window time
 	b.Due = b.Made.Add(window + batchGrace)
 	r.Call.Source = spend.Gateway
 	if len(r.Runs) == 0 {
-		r.Call.Run, b.Trigger = spend.RunKey{ID: b.Name}, r.Trigger
+		r.Call.Run = spend.RunKey{ID: b.Name}
+		b.Trigger = r.Trigger
 		run := runOfItsOwn(&r.Call, r.Trigger)
 		run.State = ""
 		r.Runs = []spend.Run{run}
@@ -82,7 +83,8 @@ func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) e
 		cost, hasPrice := p.costOfAll(r.Call, like)
 		priced = priced && hasPrice
 		r.Cost.Worst = min(r.Cost.Worst+cost.Worst, spend.MaxMoney)
-		r.Cost.Unbounded, r.Cost.Free = cmp.Or(r.Cost.Unbounded, like.Unbounded), r.Cost.Free && cost.Free
+		r.Cost.Unbounded = cmp.Or(r.Cost.Unbounded, like.Unbounded)
+		r.Cost.Free = r.Cost.Free && cost.Free
 		r.Call.Usage = r.Call.Usage.Max(like.Expected) // for a run's limit on context
 		hold.Calls += like.Count
 	}
@@ -93,7 +95,8 @@ func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) e
 	if err := p.admit(&r, &hold, false); err != nil {
 		return err
 	}
-	b.Holds, b.Call = append(b.Holds, hold.ID), hold.Sightings[0]
+	b.Holds = append(b.Holds, hold.ID)
+	b.Call = hold.Sightings[0]
 	return nil
 }
 
@@ -102,12 +105,14 @@ func (p *posting) costOfAll(call spend.Sighting, like spend.Requests) (limit.Cos
 	call.Labels[spend.Model], call.Service, call.Usage = like.Model, like.Service, like.Expected
 	cost, priced := p.cost(&Request{Call: call, Worst: like.Worst})
 	if like.UnknownModel {
-		cost, priced = UnknownModelCost(like.Expected, like.Worst), true
+		cost = UnknownModelCost(like.Expected, like.Worst)
+		priced = true
 	}
 	// No cap is greater than MaxMoney, and stopping there keeps the product from wrapping.
 	count := spend.Money(like.Count)
 	most := spend.MaxMoney/count + 1
-	cost.Expected, cost.Worst = min(cost.Expected, most)*count, min(cost.Worst, most)*count
+	cost.Expected = min(cost.Expected, most) * count
+	cost.Worst = min(cost.Worst, most) * count
 	return cost, priced
 }
 
@@ -186,7 +191,8 @@ func (m *Meter) BookBatch(ctx context.Context, b *Batch, calls []*spend.Sighting
 		if stored.Estimated {
 			estimates := estimatesOf(stored)
 			for _, unbilled := range estimates[min(len(calls), len(estimates)):] {
-				unbilled.Usage, unbilled.Quality = spend.Usage{}, spend.Final
+				unbilled.Usage = spend.Usage{}
+				unbilled.Quality = spend.Final
 				calls = append(calls, unbilled)
 			}
 		}
@@ -252,7 +258,8 @@ func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant)
 		p.note(p.tx.DeleteHold(hold.ID))
 	}
 	for i, call := range calls {
-		call.Key, call.At = batchCallKey(b, int64(i)), at
+		call.Key = batchCallKey(b, int64(i))
+		call.At = at
 	}
 	booking := spend.Batch{Sightings: calls}
 	if b.Trigger != "" {

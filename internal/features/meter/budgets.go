@@ -26,7 +26,8 @@ func (m *Meter) SetBudget(ctx context.Context, workspace, name string, change fu
 		budgets := slices.Clone(p.Policy.Budgets)
 		i := slices.IndexFunc(budgets, func(b limit.Budget) bool { return b.Name == name })
 		if i < 0 {
-			if i = len(budgets); i == maxRules {
+			i = len(budgets)
+			if i == maxRules {
 				return wrong(ErrInvalid, "a workspace has at most %d budgets; one with --each serves every user or project", maxRules)
 			}
 			budgets = append(budgets, limit.Budget{Name: name})
@@ -258,7 +259,8 @@ func (l *ledger) counted(b *limit.Budget) spending {
 }
 
 func (l *ledger) sumStretches(b *limit.Budget) (spending, error) {
-	s, runs := l.newSpending(b), l.tx.NewRunIndex()
+	s := l.newSpending(b)
+	runs := l.tx.NewRunIndex()
 	var run store.Run
 	return s, l.tx.EachStretch(l.workspace, b.From, math.MaxInt64, func(stretch *store.Stretch) error {
 		runs.Expect(stretch)

@@ -59,7 +59,9 @@ func (c *CallReport) readProviderUsage() error {
 	if err != nil {
 		return wrong(ErrInvalid, "usage: %v; send the `usage` or `usageMetadata` of the provider's answer as it is", err)
 	}
-	c.Usage, c.InputUncached, c.Steps = read.Counts.Max(c.Usage), true, read.Extra
+	c.Usage = read.Counts.Max(c.Usage)
+	c.InputUncached = true
+	c.Steps = read.Extra
 	c.Model, c.Service, c.Billed = cmp.Or(read.Model, c.Model), c.Service.Or(read.Service), cmp.Or(c.Billed, read.Billed)
 	return nil
 }
@@ -137,7 +139,8 @@ func (m *Meter) ReportCall(ctx context.Context, key *access.Key, runID string, c
 				p.suspect(run)
 			}
 		}
-		if standing.Stop = p.verdict(run, c.Usage.Prompt(), false); standing.Stop == nil {
+		standing.Stop = p.verdict(run, c.Usage.Prompt(), false)
+		if standing.Stop == nil {
 			standing.Stop = p.overBudgetFor(run, &s.Labels)
 		}
 		return nil

@@ -191,7 +191,8 @@ func (l *ledger) borrow(line []*store.Run, amount spend.Money) (loans []store.Lo
 		}
 		if lent := min(amount, l.control(run).Reserve); lent > 0 {
 			l.setAside(run, -lent)
-			loans, amount = append(loans, store.Loan{From: run.RowID, Amount: lent}), amount-lent
+			loans = append(loans, store.Loan{From: run.RowID, Amount: lent})
+			amount = amount - lent
 		}
 	}
 	return loans

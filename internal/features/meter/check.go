@@ -77,7 +77,8 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 		return nil, err
 	}
 	tx.ShunPacks() // which are checked by themselves
-	missing, audit.charged = newTally(), map[string]spend.Money{}
+	missing = newTally()
+	audit.charged = map[string]spend.Money{}
 	err = tx.EachPage(func(page *store.Page) error {
 		for _, call := range page.Calls {
 			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
@@ -100,11 +101,13 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 	if err := auditBelow(tx, runs, audit); err != nil {
 		return nil, err
 	}
-	names, workspaces := map[int64]string{}, map[string]bool{spend.DefaultWorkspace: true}
+	names := map[int64]string{}
+	workspaces := map[string]bool{spend.DefaultWorkspace: true}
 	for _, run := range runs {
 		audit.Runs++
 		names[run.RowID], workspaces[run.Workspace] = run.ID, true
-		if addTo(missing.runs, run.RowID, run.Totals.Negated()); *missing.runs[run.RowID] == (spend.Totals{}) {
+		addTo(missing.runs, run.RowID, run.Totals.Negated())
+		if *missing.runs[run.RowID] == (spend.Totals{}) {
 			delete(missing.runs, run.RowID)
 		}
 	}

@@ -26,7 +26,8 @@ func (m *Meter) AddCredits(ctx context.Context, workspace string, t TopUp) (repe
 	err = m.post(ctx, workspace, func(p *posting) error {
 		earlier, err := p.tx.TopUp(workspace, t.ID)
 		credits := p.openCredits()
-		switch repeat = earlier.Number != 0; {
+		repeat = earlier.Number != 0
+		switch {
 		case err != nil || repeat && earlier.Amount == t.Amount && earlier.Expires == t.Expires:
 			return err
 		case repeat:
@@ -61,7 +62,8 @@ func (m *Meter) SetPlan(ctx context.Context, workspace string, change func(*cred
 }
 
 func (l *ledger) openCredits() *credit.Account {
-	if l.settingsChanged = true; l.Credits == nil {
+	l.settingsChanged = true
+	if l.Credits == nil {
 		l.Credits = credit.Open(l.now)
 	}
 	return l.Credits

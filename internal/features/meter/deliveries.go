@@ -46,7 +46,8 @@ func (m *Meter) ClaimDelivery(ctx context.Context, workspace, webhook string, no
 // SettleDelivery notes an attempt, which has arrived unless d.Failure is set. It
 // sets d.RetryAt, no sooner than the wait that the webhook asked for.
 func (m *Meter) SettleDelivery(ctx context.Context, d *Delivery, now spend.Instant, asked time.Duration) error {
-	if d.RetryAt = 0; d.Failure != "" && d.Attempts < maxAttempts {
+	d.RetryAt = 0
+	if d.Failure != "" && d.Attempts < maxAttempts {
 		wait := firstRetry
 		for range d.Attempts - 1 {
 			wait *= 3

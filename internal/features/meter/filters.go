@@ -40,7 +40,8 @@ func (m *Meter) recountOutdated(ctx context.Context) error {
 			policy := limit.Policy{Budgets: slices.Clone(p.Policy.Budgets), Rules: p.Policy.Rules}
 			for i := range policy.Budgets {
 				if b := &policy.Budgets[i]; outdated(*b) {
-					b.Each, b.Counted = filter.Dimension(b.Each), filter.Version
+					b.Each = filter.Dimension(b.Each)
+					b.Counted = filter.Version
 					p.recount(b)
 				}
 			}

@@ -111,7 +111,8 @@ func (g *Gate) Close(ctx context.Context) error {
 func (g *Gate) Admit(ctx context.Context, r *Request, patience time.Duration) (*Ticket, error) {
 	t := &Ticket{number: g.calls.Add(1), hold: store.Hold{Workspace: r.Key.Workspace, Trigger: r.Trigger}}
 	r.Call.Source, r.Call.Key = spend.Gateway, g.prefix+strconv.FormatUint(uint64(t.number), 36)
-	if r.Call.Run = (spend.RunKey{ID: r.Call.Key}); len(r.Runs) > 0 {
+	r.Call.Run = spend.RunKey{ID: r.Call.Key}
+	if len(r.Runs) > 0 {
 		r.Call.Run = r.Runs[0].RunKey
 	}
 	if err := errors.Join(r.Call.Usage.Check(spend.MaxCallCount), r.Worst.Check(spend.MaxTotalsCount)); err != nil {
@@ -156,7 +157,9 @@ func (g *Gate) Settle(t *Ticket, billed ...spend.Sighting) error {
 	for i := range billed {
 		// A provider's absurd count must not keep the other calls from being booked.
 		if s := &billed[i]; s.Usage.Check(spend.MaxCallCount) != nil || checkAmount("", s.Billed) != nil {
-			s.Usage, s.Billed, s.Quality = t.hold.Sightings[0].Usage, nil, spend.Guessed
+			s.Usage = t.hold.Sightings[0].Usage
+			s.Billed = nil
+			s.Quality = spend.Guessed
 		}
 	}
 	for began := time.Now(); ; {

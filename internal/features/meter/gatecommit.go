@@ -78,7 +78,8 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 	}
 	for _, e := range c.admissions {
 		t := e.ticket
-		t.hold.ID, t.placedIn = store.HoldID(c.listing.holder, t.number), c.listing
+		t.hold.ID = store.HoldID(c.listing.holder, t.number)
+		t.placedIn = c.listing
 		e.err = ps.in(t.hold.Workspace).admit(e.request, &t.hold, e.firm)
 		if e.err == nil {
 			c.placed = append(c.placed, e)

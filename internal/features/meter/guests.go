@@ -67,7 +67,8 @@ func (c *claimant) seatRun(run *spend.Run) {
 
 func (c *claimant) seatCall(s *spend.Sighting) {
 	// Claude Code's hidden spend goes by the session. The others need it to pair their calls.
-	if s.Run = c.seat(s.Run); s.Labels[spend.Client] == spend.ClaudeCode {
+	s.Run = c.seat(s.Run)
+	if s.Labels[spend.Client] == spend.ClaudeCode {
 		s.Session = c.seat(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session}).ID
 	}
 }
@@ -83,7 +84,8 @@ func (c *claimant) seatRequest(r *Request) {
 	c.nameSession(&r.Call)
 	for i := range r.Runs {
 		if run := &r.Runs[i]; run.Client != "" {
-			if run.RunKey = c.seat(run.RunKey); run.Parent.Client != "" {
+			run.RunKey = c.seat(run.RunKey)
+			if run.Parent.Client != "" {
 				run.Parent = c.seat(run.Parent)
 			}
 		}

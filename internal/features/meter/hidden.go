@@ -60,7 +60,8 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		if session.Born == 0 && !session.HiddenKnown { // snapshots and copied calls come only from a log
 			continue
 		}
-		all, byKey[session.RunKey] = append(all, session.RowID), session
+		all = append(all, session.RowID)
+		byKey[session.RunKey] = session
 		if session.HiddenKnown {
 			withSnapshots = append(withSnapshots, session.RowID)
 		}
@@ -104,7 +105,8 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 
 // deriveFamilies reads all that some families have, with one query of each kind.
 func (p *posting) deriveFamilies(families [][]int64) error {
-	familyOf, members := map[int64]int{}, slices.Concat(families...)
+	familyOf := map[int64]int{}
+	members := slices.Concat(families...)
 	for i, family := range families {
 		for _, rowID := range family {
 			familyOf[rowID] = i
@@ -140,7 +142,8 @@ func (p *posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]sp
 	var snapshots []spend.Snapshot
 	for _, rowID := range rowIDs {
 		member := p.run(rowID)
-		roots, snapshots = append(roots, member.Run), append(snapshots, snapshotsOf[member.RunKey]...)
+		roots = append(roots, member.Run)
+		snapshots = append(snapshots, snapshotsOf[member.RunKey]...)
 	}
 	var calls []*spend.Call
 	for _, page := range pages {

@@ -56,7 +56,8 @@ func (p *posting) cost(r *Request) (cost limit.Cost, priced bool) {
 	worst.Usage = r.Worst
 	cost.Expected, _ = p.book.Price(&r.Call)
 	amount, basis := p.book.Price(&worst)
-	cost.Worst, cost.Unbounded = max(amount, cost.Expected), r.Unbounded
+	cost.Worst = max(amount, cost.Expected)
+	cost.Unbounded = r.Unbounded
 	if basis == spend.Unpriced && r.ReportsCost {
 		return limit.Cost{
 			Expected:  max(standInCost(r.Call.Usage)/10, 1),
@@ -104,7 +105,8 @@ func (p *posting) admit(r *Request, hold *store.Hold, firm bool) error {
 		if !spoke {
 			c.unattended = p.control(line[len(line)-1]).Unattended
 		}
-		if o.Refusal = p.barred(line); o.Refusal == nil {
+		o.Refusal = p.barred(line)
+		if o.Refusal == nil {
 			o = p.overLimit(line, c)
 		}
 	} else if most := (limit.Lineage{{Policy: p.Policy.For(p.expectedLabels(&r.Call.Labels))}}); len(p.Policy.Rules) > 0 || r.LoopRounds > 0 {
@@ -122,7 +124,8 @@ func (p *posting) admit(r *Request, hold *store.Hold, firm bool) error {
 		p.edit(line[0]).Breaker = breaker
 		p.attend(line[0], spoke)
 		// A call shows life, but leaves the state to a log: a side call may follow its last turn.
-		if p.alive(line); !line[0].Managed && (line[0].Born == 0 || line[0].State != spend.Succeeded) {
+		p.alive(line)
+		if !line[0].Managed && (line[0].Born == 0 || line[0].State != spend.Succeeded) {
 			line[0].State, line[0].ErrorCode = "", ""
 		}
 	}
@@ -166,7 +169,8 @@ func (p *posting) enterRuns(r *Request) ([]*store.Run, error) {
 		switch {
 		case run == nil || report.Scope != "" || report.Parent.ID == "" || report.Parent == run.Parent:
 		case !run.Managed && (run.Client != "" && report.Parent.Client == "" || r.Enclosed && i == len(r.Runs)-2):
-			resumed, report.Parent = append(resumed, report), run.Parent
+			resumed = append(resumed, report)
+			report.Parent = run.Parent
 		case run.Parent.ID != "" || run.Client == "" && !r.Enclosed && !p.owns(r.Key, run):
 			report.Parent = run.Parent // so that a run cannot leave its limits, nor come under another key's
 		}
@@ -196,8 +200,10 @@ func takesOver(key *access.Key, session *store.Run, parent spend.RunKey) bool {
 // carryOver moves a session that was resumed under another declared run. What
 // it spent so far stays under the limits that it was spent under.
 func (p *posting) carryOver(session, parent *store.Run) {
-	spent, before := p.tree(session), p.lineage(session)[1:]
-	spent.Cost, spent.Calls = spent.Cost+p.control(session).CarriedCost, spent.Calls+p.control(session).CarriedCalls
+	spent := p.tree(session)
+	before := p.lineage(session)[1:]
+	spent.Cost = spent.Cost + p.control(session).CarriedCost
+	spent.Calls = spent.Calls + p.control(session).CarriedCalls
 	session.Parent, session.ParentRowID = parent.RunKey, parent.RowID
 	p.note(p.runs.save())
 	clear(p.trees)
@@ -232,7 +238,8 @@ func (p *posting) place(r *Request, line []*store.Run, hold *store.Hold) obstacl
 
 	// If the gateway dies now, this is what is booked.
 	guess := r.Call
-	guess.Quality, guess.Shape = spend.Guessed, spend.Shape{}
+	guess.Quality = spend.Guessed
+	guess.Shape = spend.Shape{}
 	guess.Usage.Output = cmp.Or(r.GuessedOutput, guess.Usage.Output)
 	hold.Sightings = []spend.Sighting{guess}
 	hold.Amount, hold.Expected = cost.Worst, cost.Expected
@@ -252,7 +259,8 @@ func (p *posting) settle(hold store.Hold, standing *store.Hold, billed []spend.S
 		p.claim(&hold, -1)
 	} else if hold.Caps, hold.Loans = nil, nil; billed == nil {
 		billed = []spend.Sighting{hold.Sightings[0]}
-		billed[0].Usage, billed[0].Quality = spend.Usage{}, spend.Final
+		billed[0].Usage = spend.Usage{}
+		billed[0].Quality = spend.Final
 	}
 	if len(billed) > 0 && billed[0].Quality != spend.Guessed {
 		p.noteAnswer(&hold.Sightings[0].Labels, &billed[0].Labels)
@@ -274,7 +282,8 @@ func (p *posting) settle(hold store.Hold, standing *store.Hold, billed []spend.S
 			hold.Possible = min(p.costWith(billed[0], *possible), cost)
 		}
 	}
-	hold.Amount, hold.Overdraws = max(cost, lent), nil
+	hold.Amount = max(cost, lent)
+	hold.Overdraws = nil
 	hold.Sightings, hold.Settled = billed, true
 	if hold.Caps != nil && len(billed) > 0 && p.Policy.UsesModel() {
 		p.refile(&hold, p.labelsOf(&billed[0])) // another model may have answered than was expected
@@ -286,7 +295,8 @@ func (p *posting) settle(hold store.Hold, standing *store.Hold, billed []spend.S
 		return
 	}
 	if run := p.find(billed[0].Run); run != nil {
-		if p.alive(p.lineage(run)); p.edit(run).Breaker.Answer(&billed[0]) {
+		p.alive(p.lineage(run))
+		if p.edit(run).Breaker.Answer(&billed[0]) {
 			p.suspect(run)
 		}
 	}

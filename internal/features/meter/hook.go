@@ -42,7 +42,9 @@ func (m *Meter) Ask(ctx context.Context, workspace string, q Question) (*limit.R
 	err = m.post(ctx, workspace, func(p *posting) error {
 		if session := p.run(h.session.RowID); h.changed && session != nil {
 			control := p.edit(session)
-			control.SpokeAt, control.Attended, control.Halted = max(control.SpokeAt, heard.SpokeAt), heard.Attended, heard.Halted
+			control.SpokeAt = max(control.SpokeAt, heard.SpokeAt)
+			control.Attended = heard.Attended
+			control.Halted = heard.Halted
 		}
 		if h.found.run != nil {
 			h.found.Refusal = p.stop(obstacle{h.found.Refusal, p.run(h.found.run.RowID)})
@@ -65,9 +67,13 @@ type hearing struct {
 func (h *hearing) hear(q Question) {
 	h.session = cmp.Or(h.find(q.Session), &store.Run{Run: spend.Run{RunKey: q.Session}})
 	h.session.Labels = h.session.Labels.Or(q.Labels)
-	control, line := h.control(h.session), h.lineage(h.session)
+	control := h.control(h.session)
+	line := h.lineage(h.session)
 	if q.PersonSpoke {
-		control.SpokeAt, control.Attended, control.Halted, h.changed = h.now, h.tree(h.session).Calls, 0, true
+		control.SpokeAt = h.now
+		control.Attended = h.tree(h.session).Calls
+		control.Halted = 0
+		h.changed = true
 	}
 	h.control(line[len(line)-1]).Unattended = h.unattended(h.limits(line).Limit(limit.MaxUnattended))
 
@@ -88,7 +94,8 @@ func (h *hearing) hear(q Question) {
 // unattended counts the calls since a person spoke. Totals give a count that is
 // too high if the hook missed a prompt, so the calls are read before it stops a run.
 func (h *hearing) unattended(most int64) int64 {
-	control, total := h.control(h.session), h.tree(h.session).Calls
+	control := h.control(h.session)
+	total := h.tree(h.session).Calls
 	if total-control.Attended < most {
 		return total - control.Attended
 	}
@@ -112,7 +119,8 @@ func (h *hearing) unattended(most int64) int64 {
 			}
 		}
 	}
-	control.Attended, h.changed = total-since, true
+	control.Attended = total - since
+	h.changed = true
 	return since
 }
 

@@ -92,7 +92,8 @@ func saveEarlierRows(tx *store.Tx, imports []Import, rows []*spend.Sighting) (er
 	for _, s := range rows {
 		next, _ := slices.BinarySearchFunc(imports, s.Revision+1, func(im Import, revision int64) int { return cmp.Compare(im.Revision, revision) })
 		im := &imports[next-1]
-		im.First, im.Last = spend.Earliest(im.First, s.At), max(im.Last, s.At)
+		im.First = spend.Earliest(im.First, s.At)
+		im.Last = max(im.Last, s.At)
 		byImport[im] = append(byImport[im], s)
 	}
 	for im, rows := range byImport {

@@ -83,7 +83,8 @@ func newClaimant(l *ledger, key *access.Key) *claimant {
 }
 
 func (c *claimant) owns(labels *spend.Labels) bool {
-	user, sender := c.key.Labels[spend.User], labels.Get(access.KeyAttribute)
+	user := c.key.Labels[spend.User]
+	sender := labels.Get(access.KeyAttribute)
 	return sender == c.key.Name || user != "" && labels[spend.User] == user || sender == "" && c.key.Role == access.Admin
 }
 
@@ -190,7 +191,8 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 // checkCalls merges on copies of the stored calls, to see whose would change.
 func (in *inbox) checkCalls(p *posting, sightings []*spend.Sighting) error {
 	set, err := p.candidates(sightings)
-	if clear(p.homes); err != nil {
+	clear(p.homes)
+	if err != nil {
 		return err
 	}
 	for _, s := range sightings {

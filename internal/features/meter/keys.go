@@ -71,7 +71,8 @@ func createKey(tx *store.Tx, key *access.Key) (secret string, err error) {
 }
 
 func insertKey(tx *store.Tx, key *access.Key, secret string) error {
-	key.Hash, key.Created = access.HashOf(secret), spend.InstantOf(time.Now())
+	key.Hash = access.HashOf(secret)
+	key.Created = spend.InstantOf(time.Now())
 	if key.Name == "" {
 		key.Name = fmt.Sprintf("%s-%x", key.Role, key.Hash[:4])
 	}

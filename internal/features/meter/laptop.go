@@ -37,7 +37,8 @@ func (m *Meter) AskAs(ctx context.Context, key *access.Key, asked Asked) (Verdic
 	}
 	err := m.db.Read(ctx, func(tx *store.Tx) error {
 		c := newClaimant(openLedger(tx, key.Workspace, m.now()), key)
-		if q.Session = c.seat(q.Session); !c.mayChange(q.Session) {
+		q.Session = c.seat(q.Session)
+		if !c.mayChange(q.Session) {
 			return cmp.Or(c.err, wrong(ErrForbidden, "this session came with another key, and not for this key's user"))
 		}
 		return c.err

@@ -126,7 +126,8 @@ func (l *ledger) run(rowID int64) *store.Run {
 		return nil
 	}
 	runs, err := l.runs.withRowIDs([]int64{rowID})
-	if l.note(err); len(runs) == 0 {
+	l.note(err)
+	if len(runs) == 0 {
 		return nil
 	}
 	return runs[0]
@@ -187,7 +188,8 @@ func (l *ledger) adopt(run *store.Run, call *spend.Call) {
 		if s.Source&(spend.Gateway|spend.API) == 0 || s.Run.Client != "" || s.Run == run.RunKey || s.Run.ID == s.Key {
 			continue
 		}
-		line, declared := l.lineage(run), l.find(s.Run)
+		line := l.lineage(run)
+		declared := l.find(s.Run)
 		if root := line[len(line)-1]; declared != nil && !root.Managed && !slices.Contains(l.lineage(declared), root) {
 			root.Parent, root.ParentRowID = declared.RunKey, declared.RowID
 		}

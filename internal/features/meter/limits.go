@@ -74,7 +74,8 @@ func (m *Meter) Lift(ctx context.Context, workspace string, key spend.RunKey, li
 func (l *ledger) lift(run *store.Run, limits limit.Limits, by string) {
 	control := l.edit(run)
 	control.Lifted = control.Lifted.With(limits)
-	if l.coverHolds(); control.Stopped == nil {
+	l.coverHolds()
+	if control.Stopped == nil {
 		return
 	}
 	if _, lifted := limits.Max[control.Stopped.Limit]; lifted {
@@ -116,7 +117,8 @@ func (l *ledger) barred(line []*store.Run) *limit.Refusal {
 			refusal.Message = fmt.Sprintf("Run %s %s, and only a running run may spend.", run.ID, limit.StatePhrase(run.State))
 			return refusal
 		case i == 0 && control.Approval != "":
-			refusal.Message, refusal.Approval = fmt.Sprintf("Run %s waits for approval.", run.ID), control.Approval
+			refusal.Message = fmt.Sprintf("Run %s waits for approval.", run.ID)
+			refusal.Approval = control.Approval
 			refusal.Lift = limit.Command(l.workspace, "approvals approve", control.Approval)
 			return refusal
 		}
@@ -134,7 +136,8 @@ type course struct {
 
 // overLimit returns the first limit, other than on cost, that a course passes.
 func (l *ledger) overLimit(line []*store.Run, c course) obstacle {
-	limits, root := l.limits(line), line[len(line)-1]
+	limits := l.limits(line)
+	root := line[len(line)-1]
 	over := func(run *store.Run, of limit.Lineage, kind limit.Kind, reached int64) (o obstacle) {
 		if most := of.Limit(kind); reached > most {
 			o = obstacle{limit.RunRefusal(l.workspace, run.ID, kind, reached, most), run}
@@ -186,7 +189,9 @@ func (l *ledger) stop(o obstacle) *limit.Refusal {
 		l.edit(run).Stopped = o.Refusal
 	default:
 		// A client's session is judged anew at each call, as a person may step in.
-		run.State, run.ErrorCode, run.Ended = spend.Failed, code, max(run.Ended, l.now)
+		run.State = spend.Failed
+		run.ErrorCode = code
+		run.Ended = max(run.Ended, l.now)
 	}
 	return o.Refusal
 }

@@ -178,7 +178,8 @@ func (o outbox) calls(runs []*store.Run) error {
 		if err != nil {
 			return err
 		} else if !opening.among(held) {
-			changed, openings = append(changed, run), append(openings, opening)
+			changed = append(changed, run)
+			openings = append(openings, opening)
 		}
 	}
 	if held, err = o.tx.PushedPages(o.server, changed); err != nil {
@@ -202,11 +203,13 @@ func (o outbox) page(run *store.Run, page *store.Page, held store.Pushed) error 
 	var calls int64
 	for _, call := range page.Calls {
 		if call.Kind != spend.Remainder && !topup.Is(call) {
-			batch.Sightings, calls = slices.AppendSeq(batch.Sightings, call.Sightings), calls+1
+			batch.Sightings = slices.AppendSeq(batch.Sightings, call.Sightings)
+			calls = calls + 1
 		}
 	}
 	part, err := partOf(run, page.ID, batch)
-	if part.Calls = calls; err != nil || part.among(held) {
+	part.Calls = calls
+	if err != nil || part.among(held) {
 		return err
 	}
 	return o.visit(part)
@@ -226,7 +229,8 @@ func (o outbox) snapshots(runs []*store.Run) error {
 	}
 	for _, run := range runs {
 		part, err := partOf(run, store.SnapshotsPart, spend.Batch{Sightings: stated[run.RowID], Snapshots: snapshots[run.RunKey]})
-		if part.Snapshots = true; err == nil && !part.among(held) {
+		part.Snapshots = true
+		if err == nil && !part.among(held) {
 			err = o.visit(part)
 		}
 		if err != nil {

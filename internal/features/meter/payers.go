@@ -41,7 +41,8 @@ func payerOf(labels *spend.Labels) (payer spend.Labels) {
 func (c *claimant) keepPayers(reports []spend.Run) {
 	c.note(c.runs.seek(runsNamedIn(spend.Batch{Runs: reports})...))
 	for i := range reports {
-		labels, run := &reports[i].Labels, c.find(reports[i].RunKey)
+		labels := &reports[i].Labels
+		run := c.find(reports[i].RunKey)
 		if run == nil {
 			continue
 		}

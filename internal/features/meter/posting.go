@@ -68,7 +68,8 @@ func (p *posting) record(batch spend.Batch) (recorded Recorded, err error) {
 		matches := set.Match(s)
 		if call := set.Mispaired(s, matches); call != nil {
 			p.take(call)
-			displaced, matches = append(displaced, merge.Displace(call, s.Source)...), []*spend.Call{call}
+			displaced = append(displaced, merge.Displace(call, s.Source)...)
+			matches = []*spend.Call{call}
 		}
 		for _, match := range matches {
 			p.take(match)
@@ -128,7 +129,8 @@ func (p *posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
 	probes := make([]merge.Hint, 0, 2*len(sightings))
 	guessedIn := map[int64]bool{}
 	for _, s := range sightings {
-		if probes = merge.Probes(probes, s, inUse); !merge.IsGuess(s) {
+		probes = merge.Probes(probes, s, inUse)
+		if !merge.IsGuess(s) {
 			continue
 		}
 		// The true call may have come first, and is then in the same run.
@@ -186,7 +188,8 @@ func (p *posting) flush() error {
 	homes := make([]*store.Page, len(p.changed))
 	touch := func(page *store.Page) {
 		if !dirty[page] {
-			dirty[page], pages = true, append(pages, page)
+			dirty[page] = true
+			pages = append(pages, page)
 		}
 	}
 
@@ -207,7 +210,8 @@ func (p *posting) flush() error {
 		due := p.chargeFor(runRowID, call, p.taken[call])
 		call.Charged, charges = due.credited, charges.add(p.taken[call], due)
 		if home := p.homes[call]; home != nil {
-			if touch(home); home.RunID == runRowID {
+			touch(home)
+			if home.RunID == runRowID {
 				homes[i] = home
 				continue
 			}

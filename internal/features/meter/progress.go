@@ -20,9 +20,11 @@ import (
 
 // label gives a declared run's call the labels of its run and its key.
 func (p *posting) label(key *access.Key, run *store.Run, s *spend.Sighting) {
-	s.Labels, s.Reporter = key.Bind(s.Labels.Or(run.Labels)), key.Reporter()
+	s.Labels = key.Bind(s.Labels.Or(run.Labels))
+	s.Reporter = key.Reporter()
 	if s.Labels[spend.Purpose] == "" {
-		if s.Labels[spend.Purpose] = spend.PurposeMain; run.ParentRowID != 0 {
+		s.Labels[spend.Purpose] = spend.PurposeMain
+		if run.ParentRowID != 0 {
 			s.Labels[spend.Purpose] = spend.PurposeSubagent
 		}
 	}
@@ -55,7 +57,8 @@ func (l *ledger) attend(run *store.Run, personSpoke bool) {
 
 // ReportTool adds a tool use to a run's history, and books its fee if it has one.
 func (m *Meter) ReportTool(ctx context.Context, key *access.Key, runID, id string, t spend.ToolReport) (standing Standing, err error) {
-	if t.Name = spend.Name(t.Name); t.Name == "" || t.DurationMillis < 0 || t.DurationMillis > maxLease.Milliseconds() {
+	t.Name = spend.Name(t.Name)
+	if t.Name == "" || t.DurationMillis < 0 || t.DurationMillis > maxLease.Milliseconds() {
 		return standing, wrong(ErrInvalid, "a tool use needs a name, and a duration from 0 to 30 days")
 	}
 	if err := cmp.Or(checkID("a tool use", id), checkAmount("a tool's cost", t.Cost)); err != nil {
@@ -108,9 +111,11 @@ func (m *Meter) ReportRound(ctx context.Context, key *access.Key, runID string, 
 		return round, standing, wrong(ErrInvalid, "a round needs its number, from 1, and a score")
 	}
 	err = m.onOwnRun(ctx, key, runID, &standing, func(p *posting, run *store.Run) error {
-		id, control := strconv.FormatInt(number, 10), p.edit(run)
+		id := strconv.FormatInt(number, 10)
+		control := p.edit(run)
 		said, err := p.tx.EventContent(run.RowID, spend.RoundEvent, id)
-		switch standing.Repeat = said != ""; {
+		standing.Repeat = said != ""
+		switch {
 		case err != nil:
 			return err
 		case standing.Repeat && (json.Unmarshal([]byte(said), &round) != nil || round.Score != score):
@@ -122,11 +127,13 @@ func (m *Meter) ReportRound(ctx context.Context, key *access.Key, runID string, 
 			return wrong(ErrConflict, "run %q is %s, and only a running run has rounds", runID, run.State)
 		default:
 			p.alive(p.lineage(run))
-			control.Rounds, round = number, p.judgeRound(run, number, score)
+			control.Rounds = number
+			round = p.judgeRound(run, number, score)
 			p.remember(run, spend.RoundEvent, id, round)
 		}
 		standing.Warning = round.Warning
-		if standing.Stop = p.verdict(run, 0, false); standing.Stop == nil {
+		standing.Stop = p.verdict(run, 0, false)
+		if standing.Stop == nil {
 			standing.Stop = p.lastRound(run, number, round)
 		}
 		return nil

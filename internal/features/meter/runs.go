@@ -121,7 +121,8 @@ func (set *runSet) seek(keys ...spend.RunKey) error {
 	var missing []string
 	for _, key := range keys {
 		if key.ID != "" && set.byKey[key] == nil && !set.sought[key.ID] {
-			missing, set.sought[key.ID] = append(missing, key.ID), true
+			missing = append(missing, key.ID)
+			set.sought[key.ID] = true
 		}
 	}
 	if missing == nil {
@@ -177,7 +178,8 @@ func (set *runSet) keep(stored []*store.Run) {
 }
 
 func (set *runSet) add(row *runRow) {
-	set.rows, set.byRowID[row.RowID] = append(set.rows, row), row
+	set.rows = append(set.rows, row)
+	set.byRowID[row.RowID] = row
 	if row.Workspace == set.workspace {
 		set.byKey[row.RunKey] = row
 	}

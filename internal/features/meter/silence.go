@@ -35,15 +35,18 @@ func (s *silences) look(holders []store.Holder, now spend.Instant, writing bool)
 	if writing {
 		enough = holderLease
 	}
-	listed, silent := make(map[int64]silence, len(holders)), map[int64]bool{}
+	listed := make(map[int64]silence, len(holders))
+	silent := map[int64]bool{}
 	for _, h := range holders {
 		timed := s.of[h.ID]
 		if timed.lease != h.LeaseUntil {
 			timed = silence{lease: h.LeaseUntil, looked: now}
 		} else if timed.lasted < enough {
-			timed.lasted, timed.looked = timed.lasted+min(max(now.Sub(timed.looked), 0), maxGap), now
+			timed.lasted = timed.lasted + min(max(now.Sub(timed.looked), 0), maxGap)
+			timed.looked = now
 		}
-		listed[h.ID], silent[h.ID] = timed, timed.lasted >= enough
+		listed[h.ID] = timed
+		silent[h.ID] = timed.lasted >= enough
 	}
 	s.of = listed
 	return silent

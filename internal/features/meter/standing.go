@@ -66,8 +66,12 @@ func (l *ledger) describe(run *store.Run, s *Standing) {
 		s.Stop = o.Refusal
 	}
 	control := l.control(run)
-	s.ID, s.State, s.GoOn = run.ID, run.StateAt(l.now), s.Stop == nil
-	s.Cost, s.Unpriced, s.Reserve = run.Totals.Cost, run.Totals.UnpricedCalls, control.Reserve
+	s.ID = run.ID
+	s.State = run.StateAt(l.now)
+	s.GoOn = s.Stop == nil
+	s.Cost = run.Totals.Cost
+	s.Unpriced = run.Totals.UnpricedCalls
+	s.Reserve = control.Reserve
 	s.TreeCost = l.tree(run).Cost
 	if control.EstimatedBy != "" {
 		s.Estimate = new(control.Estimate)
@@ -99,7 +103,8 @@ func (l *ledger) ahead(run *store.Run, promptTokens int64) (o obstacle, passed b
 		}
 		least := spend.Money(c.calls)
 		_, short := l.fit(caps, limit.Cost{Worst: least, Expected: least})
-		if o = cmp.Or(l.overLimit(line, c), short); o.Refusal != nil {
+		o = cmp.Or(l.overLimit(line, c), short)
+		if o.Refusal != nil {
 			return o, c.calls == 0
 		}
 	}

@@ -132,21 +132,28 @@ func (l *ledger) declare(key *access.Key, run *store.Run, s *Start) error {
 		case slices.Contains(l.lineage(parent), run):
 			return wrong(ErrInvalid, "run %q lies above %q, and so cannot be its child", s.ID, s.Parent)
 		}
-		run.Parent, run.ParentRowID, trigger = parent.RunKey, parent.RowID, spend.Delegation
+		run.Parent = parent.RunKey
+		run.ParentRowID = parent.RowID
+		trigger = spend.Delegation
 		// Who pays for a run pays for its children.
 		inherited := spend.Labels{spend.Project: parent.Labels[spend.Project], spend.User: parent.Labels[spend.User], spend.Attributes: parent.Labels[spend.Attributes]}
 		s.Labels = s.Labels.Within(&inherited)
 	}
 	labels := key.Bind(s.Labels)
-	if labels[spend.Mode] = spend.Automated; s.Trigger == spend.Chat {
+	labels[spend.Mode] = spend.Automated
+	if s.Trigger == spend.Chat {
 		labels[spend.Mode] = spend.Interactive
 	}
 	l.relabel(run, &labels)
-	run.Managed, run.Trigger, run.Labels, run.State = true, cmp.Or(s.Trigger, trigger), labels, ""
+	run.Managed = true
+	run.Trigger = cmp.Or(s.Trigger, trigger)
+	run.Labels = labels
+	run.State = ""
 	run.Started = spend.Earliest(run.Started, l.now)
 
 	control := l.edit(run)
-	if control.Own = s.Limits; key.Role == access.Agent {
+	control.Own = s.Limits
+	if key.Role == access.Agent {
 		control.Owner = key.Name
 	}
 	control.LeaseMillis = max(cmp.Or(s.Lease, DefaultLease).Milliseconds(), 1)
@@ -155,7 +162,8 @@ func (l *ledger) declare(key *access.Key, run *store.Run, s *Start) error {
 		control.Estimate, control.EstimatedBy = *s.Estimate, "caller"
 	} else if estimate, known := l.estimate(key, labels[spend.Agent]); known {
 		most := spend.Money(l.limits([]*store.Run{run}).Limit(limit.MaxCost))
-		control.Estimate, control.EstimatedBy = min(estimate, most), "history"
+		control.Estimate = min(estimate, most)
+		control.EstimatedBy = "history"
 	}
 	return nil
 }
@@ -167,7 +175,8 @@ func (l *ledger) findDeclared(id string) *store.Run {
 		return run
 	}
 	named, err := l.tx.RunsNamed(l.workspace, []string{id})
-	if l.note(err); len(named) != 1 {
+	l.note(err)
+	if len(named) != 1 {
 		return nil
 	}
 	return l.run(named[0].RowID)
@@ -235,7 +244,8 @@ func (l *ledger) once(run *store.Run, kind, id string, content any) (repeat bool
 // that no caller can choose.
 func (l *ledger) remember(run *store.Run, kind, id string, content any) {
 	control := l.edit(run)
-	if control.Events++; id == "" && kind != spend.StartEvent {
+	control.Events++
+	if id == "" && kind != spend.StartEvent {
 		id = fmt.Sprint("\x1f", control.Events)
 	}
 	text, err := json.Marshal(content)

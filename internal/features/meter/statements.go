@@ -134,7 +134,8 @@ func (p *posting) restate(sightings []*spend.Sighting, edit func(rows []spend.Si
 
 func (p *posting) replaceHolders(d *statedDay) error {
 	var holders []*spend.Call
-	run, noon := statement.RunOf(d.Provider, d.Day), statement.Noon(d.Day)
+	run := statement.RunOf(d.Provider, d.Day)
+	noon := statement.Noon(d.Day)
 	for rows := range slices.Chunk(d.rows, rowsPerHolder) {
 		holders = append(holders, &spend.Call{Merged: rows, Sighting: spend.Sighting{
 			Source: spend.Import, Kind: spend.Statement, Key: fmt.Sprint("rows/", len(holders)), Run: run, At: noon,
@@ -221,14 +222,17 @@ func (p *posting) adjustTopUps() error {
 
 // changedStatedDays returns the stated days from the earliest change to the latest.
 func (p *posting) changedStatedDays() ([]store.StatedDay, error) {
-	first, last := spend.Instant(math.MaxInt64), spend.Instant(0)
+	first := spend.Instant(math.MaxInt64)
+	last := spend.Instant(0)
 	for _, call := range p.changed {
 		if call.Source != 0 {
-			first, last = min(first, call.At), max(last, call.At)
+			first = min(first, call.At)
+			last = max(last, call.At)
 		}
 	}
 	for key := range p.tally.rollups {
-		first, last = min(first, key.Quarter), max(last, key.Quarter)
+		first = min(first, key.Quarter)
+		last = max(last, key.Quarter)
 	}
 	if last == 0 {
 		return nil, nil
@@ -300,7 +304,8 @@ func (p *posting) rebuildTopUps(key store.StatedDay) error {
 	}
 	// The first holder keeps the charges of the top-ups that go.
 	keeper := d.holders[0]
-	charged, homes := map[*spend.Call]spend.Money{keeper: keeper.Charged}, maps.Clone(p.homes)
+	charged := map[*spend.Call]spend.Money{keeper: keeper.Charged}
+	homes := maps.Clone(p.homes)
 	for _, call := range d.topUps {
 		charged[call] = call.Charged
 		call.Charged = 0

@@ -83,7 +83,8 @@ func (l *ledger) changeState(run *store.Run, id string, c spend.Change) (repeat 
 	case run.State == spend.Queued && c.State == spend.Running:
 		return false, l.begin(run, c, id)
 	}
-	if l.enter(run, c, id); c.State == spend.WaitingApproval {
+	l.enter(run, c, id)
+	if c.State == spend.WaitingApproval {
 		l.openApproval(run, fmt.Sprintf("ask-%d-%d", run.RowID, control.Events), c.Message)
 	} else if c.State == spend.Succeeded || c.State == spend.Failed {
 		l.closeBelow(run)
@@ -127,7 +128,9 @@ func (l *ledger) enter(run *store.Run, c spend.Change, id string) {
 	} else if !c.State.Waits() {
 		control.WaitingSince, control.AlertAt = 0, 0
 	}
-	run.State, run.ErrorCode, run.Ended = c.State, c.ErrorCode, max(run.Ended, l.now)
+	run.State = c.State
+	run.ErrorCode = c.ErrorCode
+	run.Ended = max(run.Ended, l.now)
 	control.LeaseUntil, control.Finished, control.ErrorMessage = 0, 0, ""
 	control.EscalatedTo = cmp.Or(c.To, control.EscalatedTo)
 	l.remember(run, spend.ChangeEvent, id, c)
@@ -136,7 +139,8 @@ func (l *ledger) enter(run *store.Run, c spend.Change, id string) {
 		return
 	}
 
-	if control.Finished, control.Stopped = l.now, nil; c.State == spend.Failed {
+	control.Finished, control.Stopped = l.now, nil
+	if c.State == spend.Failed {
 		control.ErrorMessage = c.Message
 	}
 	l.closeApproval(run, spend.Withdrawn, "")
@@ -210,7 +214,8 @@ func (m *Meter) Renew(ctx context.Context, key *access.Key, runID string) (stand
 func (l *ledger) lapse(run *store.Run) {
 	control := l.edit(run)
 	if control.LeaseUntil != 0 && control.LeaseUntil <= l.now {
-		lease, last := time.Duration(control.LeaseMillis)*time.Millisecond, run.Ended
+		lease := time.Duration(control.LeaseMillis) * time.Millisecond
+		last := run.Ended
 		l.enter(run, spend.Change{State: spend.Failed, ErrorCode: "lease_expired", Message: fmt.Sprintf("nothing was heard of it for %s", lease)}, "")
 		run.Ended, control.Finished = last, last
 	}

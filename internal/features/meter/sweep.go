@@ -87,7 +87,8 @@ func (m *Meter) CatchUp(ctx context.Context) error {
 		var due bool
 		err := m.db.Read(ctx, func(tx *store.Tx) error {
 			dead, err := m.deadHolders(tx, false)
-			if due = dead != nil; err == nil && !due {
+			due = dead != nil
+			if err == nil && !due {
 				due, err = tx.Due(m.now())
 			}
 			return err

@@ -70,7 +70,8 @@ func (t *tally) save(tx *store.Tx, runs *runSet) error {
 	changes := map[string][]store.Rollup{}
 	for _, key := range slices.SortedFunc(maps.Keys(t.rollups), inStoredOrder) {
 		change := store.Rollup{RollupKey: key.RollupKey, Totals: *t.rollups[key]}
-		if change.LabelsID = ids[key.LabelsID]; change.Totals != (spend.Totals{}) {
+		change.LabelsID = ids[key.LabelsID]
+		if change.Totals != (spend.Totals{}) {
 			changes[key.workspace] = append(changes[key.workspace], change)
 		}
 	}

@@ -60,7 +60,8 @@ func (set *runSet) withAncestors(rows []*runRow) ([]*runRow, error) {
 		for _, row := range generation {
 			for _, id := range [...]int64{row.ParentRowID, row.saved.ParentRowID} {
 				if !met[id] {
-					parentIDs, met[id] = append(parentIDs, id), true
+					parentIDs = append(parentIDs, id)
+					met[id] = true
 				}
 			}
 		}
@@ -85,12 +86,14 @@ func (set *runSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
 		var line []*runRow
 		row := rows[i]
 		for ; row != nil && state[row] == 0; row = set.byRowID[row.ParentRowID] {
-			line, state[row] = append(line, row), climbing
+			line = append(line, row)
+			state[row] = climbing
 		}
 		if state[row] == climbing {
 			circle := line[slices.Index(line, row):]
 			cut := circle[max(slices.IndexFunc(circle, (*runRow).moved), 0)]
-			cut.Parent, cut.ParentRowID = spend.RunKey{}, 0
+			cut.Parent = spend.RunKey{}
+			cut.ParentRowID = 0
 			for _, row := range line {
 				delete(state, row)
 			}
@@ -98,7 +101,8 @@ func (set *runSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
 			continue
 		}
 		for _, row := range slices.Backward(line) {
-			ordered, state[row] = append(ordered, row), placed
+			ordered = append(ordered, row)
+			state[row] = placed
 		}
 	}
 	slices.Reverse(ordered)

@@ -62,7 +62,8 @@ func (l *ledger) putUnconfirmed(run *store.Run, call *spend.Call) {
 // count adds a call's difference to the accounts of its caps, and stores it.
 // Every run above it gets an account, since any may be given a limit later.
 func (l *ledger) count(u *store.Unconfirmed, runLabels *spend.Labels) {
-	possible, worst := max(u.Possible-u.Booked, 0), max(u.Worst-u.Booked, 0)
+	possible := max(u.Possible-u.Booked, 0)
+	worst := max(u.Worst-u.Booked, 0)
 	if max(possible, worst) == 0 {
 		return
 	}

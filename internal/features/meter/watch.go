@@ -60,7 +60,8 @@ func (p *posting) announce() {
 	for _, call := range p.changed {
 		change := Change{Workspace: p.workspace, Before: p.before[call]}
 		if call.Source != 0 {
-			change.After, change.AfterRun = call, p.labelsOfRun(call)
+			change.After = call
+			change.AfterRun = p.labelsOfRun(call)
 		}
 		if change.Before != nil {
 			change.BeforeRun = p.labelsOfRun(change.Before)

@@ -118,7 +118,8 @@ func (r *Reader) approval(ctx context.Context, workspace, owner, id string) (app
 		if control := controls[stored.RunRowID]; len(runs) == 0 || control == nil || owner != "" && control.KeyName(runs[0]) != owner {
 			return unknown
 		}
-		approval, run = publishApproval(stored, runs[0]), runs[0].RunKey
+		approval = publishApproval(stored, runs[0])
+		run = runs[0].RunKey
 		return nil
 	})
 	return approval, run, err

@@ -51,7 +51,8 @@ type Checkup struct {
 
 // Checkup judges the senders that a key may know of: an agent key, itself alone.
 func (r *Reader) Checkup(ctx context.Context, key *access.Key, now time.Time) (Checkup, error) {
-	whole, name := access.Read.MetBy(key.Role), key.Name
+	whole := access.Read.MetBy(key.Role)
+	name := key.Name
 	if whole {
 		name = ""
 	}
@@ -156,7 +157,8 @@ func (s Sender) Check(missed int64, now time.Time) Check {
 	const restart = "A session that began before `gasto setup` does not export: restart it. Calls made while the server was down are not sent again."
 	switch last := s.LastEvent(time.Time{}); {
 	case last.IsZero() && (s.Metrics != nil || s.Traces != nil):
-		check.Summary, check.Advice = "sends only metrics, from which no call can be counted", "Turn its logs or traces exporter on."
+		check.Summary = "sends only metrics, from which no call can be counted"
+		check.Advice = "Turn its logs or traces exporter on."
 		if s.Metrics == nil {
 			check.Summary = "sends only traces, from which its calls cannot be counted"
 		}
@@ -164,11 +166,15 @@ func (s Sender) Check(missed int64, now time.Time) Check {
 			check.Advice = "Turn its logs exporter on, as `gasto setup` does."
 		}
 	case last.IsZero() && missed > 0:
-		check.Summary, check.Advice = "nothing has arrived, though the logs have "+calls+" since it was set up", restart
+		check.Summary = "nothing has arrived, though the logs have " + calls + " since it was set up"
+		check.Advice = restart
 	case last.IsZero():
-		check.Health, check.Summary, check.Advice = Waiting, "set up, and nothing has arrived yet", "Restart the client, and use it once."
+		check.Health = Waiting
+		check.Summary = "set up, and nothing has arrived yet"
+		check.Advice = "Restart the client, and use it once."
 	case missed > 0:
-		check.Summary, check.Advice = fmt.Sprintf("stopped %s, while the logs went on with %s", ago(last, now), calls), restart
+		check.Summary = fmt.Sprintf("stopped %s, while the logs went on with %s", ago(last, now), calls)
+		check.Advice = restart
 	case s.Advised != nil && last.Sub(*s.Advised) <= adviceMemory:
 		check.Health, check.Summary = Suspect, "last arrived "+ago(last, now)+", and some of its spans lack counts"
 		check.Advice = s.Advice + " Calls that also pass the gateway have the provider's own counts."

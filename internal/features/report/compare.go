@@ -66,14 +66,16 @@ func (r *Reader) Compare(ctx context.Context, q Query, keeper Keeper, per string
 			i, _ := slices.BinarySearchFunc(lines, bound, func(l line, at spend.Instant) int { return cmp.Compare(l.quarter, at) })
 			return i
 		}
-		before, after := lines[from(bounds[0]):from(bounds[1])], lines[from(bounds[1]):]
+		before := lines[from(bounds[0]):from(bounds[1])]
+		after := lines[from(bounds[1]):]
 
 		c = &Comparison{Per: per, Agents: v.movers(before, after, "agent"), Projects: v.movers(before, after, "project")}
 		var was, is diagnose.Period
 		c.Before, was = v.period(before, bounds[0], bounds[1])
 		c.After, is = v.period(after, bounds[1], bounds[2])
 		c.After.Partial = end < bounds[2]-1
-		c.Change, c.Parts = c.After.Cost-c.Before.Cost, diagnose.Compare(keeper.Book(), bounds[1], was, is)
+		c.Change = c.After.Cost - c.Before.Cost
+		c.Parts = diagnose.Compare(keeper.Book(), bounds[1], was, is)
 		return nil
 	})
 	return c, err
@@ -113,7 +115,8 @@ func (v *view) period(lines []line, start, end spend.Instant) (Period, diagnose.
 }
 
 func (v *view) movers(before, after []line, name string) []Mover {
-	by, costs := dimensionNamed(name), map[string][2]spend.Money{}
+	by := dimensionNamed(name)
+	costs := map[string][2]spend.Money{}
 	for period, lines := range [...][]line{before, after} {
 		for i := range lines {
 			value := by.value(&lines[i], &v.Query)

@@ -170,7 +170,8 @@ func (s *Statement) readBack(tx *store.Tx, workspace string, page StatementPage)
 			default:
 				s.Lines = append(s.Lines, line)
 			}
-			s.Opening, next = s.Opening-line.Change, e.Number
+			s.Opening = s.Opening - line.Change
+			next = e.Number
 		}
 	}
 }
@@ -196,7 +197,10 @@ func (l *StatementLine) absorb(earlier StatementLine) bool {
 		l.At.YearDay() != earlier.At.YearDay() || l.At.Year() != earlier.At.Year() {
 		return false
 	}
-	l.Kind, l.Number, l.Entries, l.Change = credit.Charged, earlier.Number, l.Entries+1, l.Change+earlier.Change
+	l.Kind = credit.Charged
+	l.Number = earlier.Number
+	l.Entries = l.Entries + 1
+	l.Change = l.Change + earlier.Change
 	if l.Origin != earlier.Origin {
 		l.Origin = ""
 	}

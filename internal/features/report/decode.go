@@ -20,6 +20,7 @@ func (r *Row) UnmarshalJSON(text []byte) error {
 		if !named || !isText {
 			return json.Unmarshal(append([]byte{'{'}, bytes.TrimLeft(text[sumAt:], ", \t\r\n")...), &r.Sum)
 		}
-		r.by, r.Values = append(r.by, dimension), append(r.Values, value)
+		r.by = append(r.by, dimension)
+		r.Values = append(r.Values, value)
 	}
 }

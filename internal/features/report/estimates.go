@@ -65,7 +65,9 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 }
 
 func (row *EstimateRow) add(control *store.Control, cost spend.Money) {
-	row.Runs, row.Estimate, row.Cost = row.Runs+1, row.Estimate+control.Estimate, row.Cost+cost
+	row.Runs = row.Runs + 1
+	row.Estimate = row.Estimate + control.Estimate
+	row.Cost = row.Cost + cost
 	if control.EstimatedBy == "history" {
 		row.FromHistory++
 	}

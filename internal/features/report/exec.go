@@ -30,7 +30,8 @@ func (r *Reader) SpentUnder(ctx context.Context, workspace string, key spend.Run
 		}
 		controls, err := tx.Controls(store.RowIDs(slices.DeleteFunc(named, func(run *store.Run) bool { return run.RunKey != key })))
 		for _, control := range controls {
-			tree.Calls, tree.Cost = tree.Calls-control.CarriedCalls, tree.Cost-control.CarriedCost
+			tree.Calls = tree.Calls - control.CarriedCalls
+			tree.Cost = tree.Cost - control.CarriedCost
 		}
 		s = Spent{tree.Calls, tree.Cost, min(tree.Estimated, tree.Cost), min(tree.UnpricedCalls, tree.Calls)}
 		return err

@@ -87,7 +87,8 @@ func (e *exporter) runs(runs []*store.Run) error {
 }
 
 func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
-	wanted, whole := !e.narrows() || *e.wanted.at(run.RowID), run.HiddenKnown
+	wanted := !e.narrows() || *e.wanted.at(run.RowID)
+	whole := run.HiddenKnown
 	exported := Exported{Run: &run.Run, Snapshots: snapshots}
 	if e.narrows() && exported.Snapshots != nil {
 		families, err := e.tx.Families(run.Workspace, []int64{run.RowID})

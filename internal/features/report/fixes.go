@@ -58,12 +58,14 @@ func (r *Reader) Fixes(ctx context.Context, workspace string, now spend.Instant,
 			effect := alert.EffectOf(fix, at, s.before, s.after)
 			published := Fix{Kind: fix.Kind, Variable: fix.Variable, Before: effect.Before, Effect: effect}
 			if isApplied {
-				published.Applied, published.Verdict = timeOrNil(at), effect.Verdict
+				published.Applied = timeOrNil(at)
+				published.Verdict = effect.Verdict
 				if effect.After != (alert.Stretch{}) {
 					published.After = &effect.After
 				}
 			}
-			all.Fixes, all.Version = append(all.Fixes, published), s.version()
+			all.Fixes = append(all.Fixes, published)
+			all.Version = s.version()
 		}
 		return nil
 	})

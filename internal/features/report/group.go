@@ -85,7 +85,8 @@ func (t *grouping) add(l *line) {
 		}
 		g.totals.Cost += l.totals.Cost
 		if value := t.values[depth]; g.latest == nil || g.latest.value != value {
-			if g.latest = g.parts[value]; g.latest == nil {
+			g.latest = g.parts[value]
+			if g.latest == nil {
 				g.open(value, l.quarter)
 			}
 		}
@@ -116,7 +117,8 @@ func (t *grouping) table(total Sum, page Page) *Table {
 	if len(t.by) == 0 {
 		table.RowCount = 1
 	}
-	skip, left := page.start(table.RowCount), page.end(table.RowCount)
+	skip := page.start(table.RowCount)
+	left := page.end(table.RowCount)
 	var flatten func(g *group, values []string)
 	flatten = func(g *group, values []string) {
 		if left == 0 {

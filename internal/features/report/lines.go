@@ -67,7 +67,8 @@ func (v *view) linesThat(wanted func(*line) bool) (lines []line, err error) {
 		}
 		kept := *l
 		kept.unread = nil
-		if kept.run, kept.labels = v.whole(l.run.RowID), shared[*l.labels]; kept.labels == nil {
+		kept.run, kept.labels = v.whole(l.run.RowID), shared[*l.labels]
+		if kept.labels == nil {
 			kept.labels = new(*l.labels)
 			shared[*l.labels] = kept.labels
 		}

@@ -43,7 +43,8 @@ func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (lis
 			return err
 		}
 		// Which ids there are beyond their own is not for owners to know.
-		if list = lists[0]; len(list.Runs) == list.Count || choice.Owner != "" {
+		list = lists[0]
+		if len(list.Runs) == list.Count || choice.Owner != "" {
 			return nil
 		}
 		for _, run := range list.Runs {
@@ -66,12 +67,15 @@ type RunsSurvey struct {
 // SurveyRuns answers all that for the price of one.
 func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) (s RunsSurvey, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v, whole, byModel := newView(tx, q), newGrouping(&q), newGrouping(&q, "model")
+		v := newView(tx, q)
+		whole := newGrouping(&q)
+		byModel := newGrouping(&q, "model")
 		costs, err := v.costsByRun(whole, byModel)
 		if err != nil {
 			return err
 		}
-		s.Spread, s.ByModel = v.spreadOf(costs), byModel.table(whole.total(), Page{})
+		s.Spread = v.spreadOf(costs)
+		s.ByModel = byModel.table(whole.total(), Page{})
 		s.Lists, err = v.runLists(costs, choices...)
 		return err
 	})
@@ -140,7 +144,8 @@ func (v *view) shortlists(spent *byRun[selectedCost], choices []RunChoice) (list
 				continue
 			}
 			next := listed{rowID: rowID, ended: run.Ended}
-			if l.count++; l.ByCost {
+			l.count++
+			if l.ByCost {
 				next.treeCost = *f.treeCosts.at(rowID)
 			}
 			l.offer(next)

@@ -35,7 +35,8 @@ func (l *leaders[T]) offer(item T) {
 	if l.full && l.compare(item, l.items[l.most-1]) > 0 {
 		return
 	}
-	if l.items = append(l.items, item); len(l.items)/2 >= l.most {
+	l.items = append(l.items, item)
+	if len(l.items)/2 >= l.most {
 		l.items, l.full = l.sorted(), true
 	}
 }

@@ -47,18 +47,21 @@ func (v *view) patientsWith(concerns func(*line) bool) (patients []*patient, err
 	var selected byRun[spend.Totals]
 	var concerned, partly byRun[bool]
 	err = v.scan(nil, func(l *line) {
-		if selected.at(l.run.RowID).Add(l.totals); concerns(l) {
+		selected.at(l.run.RowID).Add(l.totals)
+		if concerns(l) {
 			*concerned.at(l.run.RowID) = true
 		}
 	})
 	anyPartly := false
 	for rowID := range concerned.all() {
 		run := v.whole(rowID)
-		if patients = append(patients, &patient{run: run}); *selected.at(rowID) != run.Totals {
+		patients = append(patients, &patient{run: run})
+		if *selected.at(rowID) != run.Totals {
 			*partly.at(rowID), anyPartly = true, true
 		}
 	}
-	if slices.Reverse(patients); err != nil || !anyPartly {
+	slices.Reverse(patients)
+	if err != nil || !anyPartly {
 		return patients, cmp.Or(err, v.index.Err())
 	}
 

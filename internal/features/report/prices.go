@@ -43,7 +43,8 @@ func newPrice(model string, quote price.Quote) Price {
 		p.Rates = &quote.Rates
 	}
 	if quote.LongContextAbove > 0 {
-		p.LongContextAbove, p.LongContext = quote.LongContextAbove, &quote.LongContext
+		p.LongContextAbove = quote.LongContextAbove
+		p.LongContext = &quote.LongContext
 	}
 	return p
 }

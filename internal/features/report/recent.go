@@ -97,7 +97,8 @@ func (r *Reader) recall(ctx context.Context, q Query, keeper Keeper, maxAge time
 		kept := blankDiagnosis()
 		known, err := tx.Recall(newExamination(tx, q, keeper).recentMemo(), kept)
 		if known && q.Now.Sub(kept.AsOf).Abs() < maxAge {
-			d, kept.AsOf = kept, kept.AsOf.In(q.Now.Location())
+			d = kept
+			kept.AsOf = kept.AsOf.In(q.Now.Location())
 		}
 		return err
 	})

@@ -42,9 +42,11 @@ func (r *Reader) Reconcile(ctx context.Context, q Query, book *price.Book, decla
 		if err != nil {
 			return err
 		}
-		first, last := map[string]spend.Instant{}, map[string]spend.Instant{}
+		first := map[string]spend.Instant{}
+		last := map[string]spend.Instant{}
 		for _, d := range days {
-			first[d.Provider], last[d.Provider] = spend.Earliest(first[d.Provider], d.Day), d.Day
+			first[d.Provider] = spend.Earliest(first[d.Provider], d.Day)
+			last[d.Provider] = d.Day
 		}
 
 		for _, provider := range slices.Sorted(maps.Keys(first)) {

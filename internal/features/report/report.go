@@ -116,7 +116,8 @@ func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings
 			continue
 		}
 		all[i] = newGrouping(&q, names...)
-		distinct, by = append(distinct, all[i]), append(by, all[i].by...)
+		distinct = append(distinct, all[i])
+		by = append(by, all[i].by...)
 	}
 	whole := newGrouping(&q)
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
@@ -131,7 +132,8 @@ func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings
 		return nil, err
 	}
 	for _, g := range all {
-		tables, page = append(tables, g.table(whole.total(), page)), Page{}
+		tables = append(tables, g.table(whole.total(), page))
+		page = Page{}
 	}
 	return tables, nil
 }

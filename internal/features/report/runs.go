@@ -69,7 +69,8 @@ func (v *view) publish(runs []*store.Run) ([]Run, error) {
 		if root.HiddenKnown || run.HiddenKnown {
 			known = 1
 		}
-		sum, tree := newSum(run.Totals, 1, known), trees[run.RowID]
+		sum := newSum(run.Totals, 1, known)
+		tree := trees[run.RowID]
 		published[i] = Run{
 			ID: run.ID, Depth: depth, Trigger: run.Trigger, State: run.StateAt(spend.InstantOf(v.Now)),
 			Cost: sum.Cost, Hidden: sum.Hidden, Estimated: sum.Estimated,

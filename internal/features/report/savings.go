@@ -38,7 +38,8 @@ type SavingRow struct {
 
 // Savings measures what the policies saved on the spend that the query selects.
 func (r *Reader) Savings(ctx context.Context, q Query, keeper Keeper) (*Savings, error) {
-	savings, rows := &Savings{Rows: []SavingRow{}}, map[[2]string]SavingRow{}
+	savings := &Savings{Rows: []SavingRow{}}
+	rows := map[[2]string]SavingRow{}
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		edits, err := tx.Edits(q.Workspace, q.Since.Add(-longestCall), q.Until)
 		if err != nil {
@@ -66,7 +67,8 @@ func (r *Reader) Savings(ctx context.Context, q Query, keeper Keeper) (*Savings,
 	})
 	savings.Saving = -savings.Shadows
 	for _, row := range rows {
-		savings.Rows, savings.Saving = append(savings.Rows, row), savings.Saving+row.Saving
+		savings.Rows = append(savings.Rows, row)
+		savings.Saving = savings.Saving + row.Saving
 	}
 	slices.SortFunc(savings.Rows, func(a, b SavingRow) int {
 		return cmp.Or(cmp.Compare(b.Saving, a.Saving), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Policy, b.Policy))

@@ -69,7 +69,10 @@ type scanner struct {
 
 func (s *scanner) take(r *store.Rollup, labels *spend.Labels) error {
 	l := &s.line
-	l.quarter, l.labels, l.sources, l.totals = r.Quarter, labels, r.Sources, r.Totals
+	l.quarter = r.Quarter
+	l.labels = labels
+	l.sources = r.Sources
+	l.totals = r.Totals
 	if l.run.RowID != r.RunRowID {
 		s.turnTo(r.RunRowID)
 	}
@@ -103,7 +106,8 @@ func (s *scanner) take(r *store.Rollup, labels *spend.Labels) error {
 // turnTo gives the line another run.
 func (s *scanner) turnTo(rowID int64) {
 	l := &s.line
-	if l.unread = s.index; !s.index.Read(rowID, s.parts, l.run) {
+	l.unread = s.index
+	if !s.index.Read(rowID, s.parts, l.run) {
 		*l.run, l.unread = store.Run{RowID: rowID}, nil
 	}
 	*s.passed.at(rowID), s.calls = true, nil

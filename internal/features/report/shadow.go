@@ -83,8 +83,12 @@ func sumVerdicts(days []store.Verdicts) (sums []store.Verdicts) {
 			continue
 		}
 		sum := &sums[i]
-		sum.Target, sum.Agreed, sum.Differed = v.Target, sum.Agreed+v.Agreed, sum.Differed+v.Differed
-		sum.Cost, sum.CandidateCost, sum.Spent = sum.Cost+v.Cost, sum.CandidateCost+v.CandidateCost, sum.Spent+v.Spent
+		sum.Target = v.Target
+		sum.Agreed = sum.Agreed + v.Agreed
+		sum.Differed = sum.Differed + v.Differed
+		sum.Cost = sum.Cost + v.Cost
+		sum.CandidateCost = sum.CandidateCost + v.CandidateCost
+		sum.Spent = sum.Spent + v.Spent
 	}
 	return sums
 }
@@ -97,7 +101,8 @@ func judgeTrial(v store.Verdicts, lines []line, end spend.Instant) (t ShadowTria
 	}
 	var recent spend.Money
 	var tier string
-	first, model := end, price.Canonical(v.Model)
+	first := end
+	model := price.Canonical(v.Model)
 	for i := range lines {
 		l := &lines[i]
 		labels := l.labels.Within(&l.run.Labels)
@@ -108,8 +113,10 @@ func judgeTrial(v store.Verdicts, lines []line, end spend.Instant) (t ShadowTria
 		case labels[spend.Purpose] == spend.PurposeShadow && price.Canonical(labels[spend.Model]) == price.Canonical(v.Candidate):
 			tier, selected = labels[spend.Tier], true
 		case labels[spend.Purpose] != spend.PurposeShadow && price.Canonical(labels[spend.Model]) == model:
-			if selected = true; l.quarter >= end.Add(-monthDays*wholeDay) {
-				first, recent = min(first, l.quarter), recent+l.totals.Cost
+			selected = true
+			if l.quarter >= end.Add(-monthDays*wholeDay) {
+				first = min(first, l.quarter)
+				recent = recent + l.totals.Cost
 			}
 		}
 	}

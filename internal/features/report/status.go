@@ -44,7 +44,9 @@ func (r *Reader) Status(ctx context.Context, q Query, key spend.RunKey) (status 
 		status.Burn = spend.Money(float64(recent) / now.Sub(window).Hours())
 
 		tree, err := treeTotals(tx, q.Workspace, key)
-		status.Run, status.RunEstimated, status.UnpricedCalls = tree.Cost, tree.Estimated, tree.UnpricedCalls
+		status.Run = tree.Cost
+		status.RunEstimated = tree.Estimated
+		status.UnpricedCalls = tree.UnpricedCalls
 		return err
 	})
 	return status, err

@@ -50,18 +50,25 @@ type heard struct{ last, telemetry spend.Instant }
 
 // Team returns when each user was last heard from, and the agent keys that never were.
 func (r *Reader) Team(ctx context.Context, workspace string, now time.Time) (Team, error) {
-	members, used, logins := map[memberName]heard{}, map[string]bool{}, map[string]bool{}
+	members := map[memberName]heard{}
+	used := map[string]bool{}
+	logins := map[string]bool{}
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		v := newView(tx, Query{Workspace: workspace, Since: spend.InstantOf(now.Add(-teamMemory)).Truncate(store.Quarter), Until: math.MaxInt64, Now: now})
-		user, key, login := dimensionNamed(spend.User.String()), dimensionNamed(access.KeyAttribute), dimensionNamed(merge.LoginAttribute)
+		user := dimensionNamed(spend.User.String())
+		key := dimensionNamed(access.KeyAttribute)
+		login := dimensionNamed(merge.LoginAttribute)
 		err := v.scan([]dimension{user}, func(l *line) {
-			who, keyName := memberName{user.value(l, &v.Query), "user"}, key.value(l, &v.Query)
-			if used[keyName] = true; who.name == "" {
+			who := memberName{user.value(l, &v.Query), "user"}
+			keyName := key.value(l, &v.Query)
+			used[keyName] = true
+			if who.name == "" {
 				who = memberName{keyName, "key"}
 			}
 			logins[login.value(l, &v.Query)] = true
 			h := members[who]
-			if h.last = max(h.last, l.quarter); l.sources&spend.Telemetry != 0 {
+			h.last = max(h.last, l.quarter)
+			if l.sources&spend.Telemetry != 0 {
 				h.telemetry = max(h.telemetry, l.quarter)
 			}
 			members[who] = h

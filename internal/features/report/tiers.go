@@ -33,7 +33,9 @@ func (r *Reader) Tiers(ctx context.Context, q Query, keeper Keeper, set *policy.
 	if err != nil {
 		return nil, err
 	}
-	book, more, unknown := keeper.Book(), map[policy.Tier]spend.Money{}, map[policy.Tier]bool{}
+	book := keeper.Book()
+	more := map[policy.Tier]spend.Money{}
+	unknown := map[policy.Tier]bool{}
 	tiered := func(labels *spend.Labels) bool { return labels[spend.Tier] != "" }
 	onTop := func(c *spend.Call) (o replay.Original) {
 		if !tiered(&c.Labels) || c.Labels[spend.Purpose] == spend.PurposeShadow {
@@ -73,7 +75,8 @@ func (r *Reader) Tiers(ctx context.Context, q Query, keeper Keeper, set *policy.
 			tiers.Rows = append(tiers.Rows, rowOf(row.Values[0], row.Sum, 0, true))
 			continue
 		}
-		tiers.Rows, allMore = append(tiers.Rows, rowOf(row.Values[0], row.Sum, more[tier], !unknown[tier])), allMore+more[tier]
+		tiers.Rows = append(tiers.Rows, rowOf(row.Values[0], row.Sum, more[tier], !unknown[tier]))
+		allMore = allMore + more[tier]
 	}
 	tiers.Total = rowOf("", table.Total, allMore, len(unknown) == 0)
 	return tiers, err

@@ -32,8 +32,11 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 		return u, invalid("the period has not begun; give one that begins today or earlier")
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v, tally := newView(tx, q), declared.NewTally()
-		whole, byModel, first := newGrouping(&q), newGrouping(&q, "model"), q.Until-1
+		v := newView(tx, q)
+		tally := declared.NewTally()
+		whole := newGrouping(&q)
+		byModel := newGrouping(&q, "model")
+		first := q.Until - 1
 		if err := v.tallyEarlier(tally); err != nil {
 			return err
 		}
@@ -50,12 +53,14 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 			year, month, day := first.Time().In(zone).Date()
 			v.Since = spend.StartOfDay(year, month, day, zone)
 		}
-		u.Start, u.End = v.Since.Time().In(zone), v.Until.Time().In(zone)
+		u.Start = v.Since.Time().In(zone)
+		u.End = v.Until.Time().In(zone)
 		if u.Start.AddDate(bill.MaxYears, 0, 0).Before(u.End) {
 			return invalid("monthly costs are added up over at most %d years; begin the period later", bill.MaxYears)
 		}
 		period := bill.Period{Start: bill.Wall(v.Since, zone), End: bill.Wall(v.Until, zone)}
-		u.Bill, u.Usage = tally.Bill(period, bill.Wall(spend.InstantOf(v.Now), zone), v.finishedRuns()), whole.total()
+		u.Bill = tally.Bill(period, bill.Wall(spend.InstantOf(v.Now), zone), v.finishedRuns())
+		u.Usage = whole.total()
 		u.ByModel = byModel.table(u.Usage, Page{})
 		return v.index.Err()
 	})
@@ -66,7 +71,8 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 func (v *view) tallyEarlier(tally *bill.Tally) error {
 	before, zone := v.Query, v.Now.Location()
 	year, month, _ := v.Since.Time().In(zone).Date()
-	if before.Since, before.Until = max(spend.StartOfDay(year, month, 1, zone), 0), v.Since; before.Since >= before.Until {
+	before.Since, before.Until = max(spend.StartOfDay(year, month, 1, zone), 0), v.Since
+	if before.Since >= before.Until {
 		return nil
 	}
 	return newView(v.tx, before).scan(nil, func(l *line) { tally.AddEarlier(v.useOf(l)) })

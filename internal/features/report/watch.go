@@ -56,7 +56,8 @@ func (r *Reader) FirstBaseline(ctx context.Context, workspace string, now spend.
 		if len(e.Days) > 0 {
 			// The rest of a quarter that is still under way is not part of the import.
 			day = &e.Days[0]
-			if day.Last = day.Last.Add(store.Quarter); now.Truncate(store.Quarter).Add(store.Quarter) == day.Last {
+			day.Last = day.Last.Add(store.Quarter)
+			if now.Truncate(store.Quarter).Add(store.Quarter) == day.Last {
 				day.Last = now
 			}
 		}
@@ -117,7 +118,8 @@ func (e *Evidence) read(tx *store.Tx, workspace string, span time.Duration, now 
 	day := spend.Instant(-1)
 	return newView(tx, Query{Workspace: workspace, Since: end.Add(-span), Until: latest.Add(store.Quarter)}).scan(nil, func(l *line) {
 		if start := l.quarter.Truncate(alert.DayLength); start != day {
-			day, e.Days = start, append(e.Days, alert.Day{})
+			day = start
+			e.Days = append(e.Days, alert.Day{})
 		}
 		labels := l.labels.Or(*l.runLabels())
 		e.Days[len(e.Days)-1].Add(l.quarter, &labels, l.totals.Cost)

@@ -52,7 +52,8 @@ func (x *examination) eachTree(visit func([]*whatif.Run)) error {
 
 	var tree []*whatif.Run
 	var unpackers []store.Unpacker
-	made, left := map[*store.Run]*whatif.Run{}, patients
+	made := map[*store.Run]*whatif.Run{}
+	left := patients
 	return x.eachPacked(patients, func(p *patient, packed store.PackedCalls) error {
 		subject, err := x.subjectOf(p.run)
 		if err != nil {
@@ -66,9 +67,11 @@ func (x *examination) eachTree(visit func([]*whatif.Run)) error {
 		if run.Calls, err = unpackers[len(tree)].Unpack(packed); err != nil {
 			return err
 		}
-		if tree, left = append(tree, run), left[1:]; len(left) == 0 || rootOf(left[0]) != rootOf(p) {
+		tree, left = append(tree, run), left[1:]
+		if len(left) == 0 || rootOf(left[0]) != rootOf(p) {
 			visit(tree)
-			tree, made = tree[:0], map[*store.Run]*whatif.Run{}
+			tree = tree[:0]
+			made = map[*store.Run]*whatif.Run{}
 		}
 		return nil
 	})

@@ -100,7 +100,8 @@ func (r *Reader) WhyRun(ctx context.Context, q Query, keeper Keeper, prefix stri
 			return err
 		}
 		story = &RunStory{Run: published[0]}
-		examiner, profiles := x.newExaminer(), make([]*diagnose.Profile, len(runs))
+		examiner := x.newExaminer()
+		profiles := make([]*diagnose.Profile, len(runs))
 		for i, run := range runs {
 			if profiles[i], err = x.examineWhole(examiner, run); err != nil {
 				return err

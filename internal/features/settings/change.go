@@ -59,7 +59,8 @@ func lookup(value any, key Key) (found any, ok bool) {
 	for _, name := range key {
 		switch holder := value.(type) {
 		case map[string]any:
-			if value, ok = holder[name]; !ok {
+			value, ok = holder[name]
+			if !ok {
 				return nil, false
 			}
 		case []any:

@@ -162,8 +162,10 @@ func (c Client) Gateway(f *File, getenv func(string) string, to Server) Change {
 
 // withKeyHeader sets a variable to a list of headers with gasto's key among them.
 func withKeyHeader(key Key, headers, separator, secret string) Edit {
-	header, old := KeyHeader+": "+secret, regexp.MustCompile(`(?i)`+KeyHeader+`\s*:\s*\w*`)
-	switch headers = strings.TrimSpace(headers); {
+	header := KeyHeader + ": " + secret
+	old := regexp.MustCompile(`(?i)` + KeyHeader + `\s*:\s*\w*`)
+	headers = strings.TrimSpace(headers)
+	switch {
 	case old.MatchString(headers):
 		header = old.ReplaceAllLiteralString(headers, header)
 	case headers != "":

@@ -16,9 +16,11 @@ func (jsonSyntax) decode(text string) (values map[string]any, err error) {
 	plain := uncomment(text)
 	err = json.Unmarshal([]byte(plain), &values)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		at, format := int(max(syntax.Offset-1, 0)), "JSON"
+		at := int(max(syntax.Offset-1, 0))
+		format := "JSON"
 		if good := strings.TrimRight(plain[:at], " \t\r\n"); strings.HasSuffix(good, ",") && strings.ContainsRune("}]", rune(plain[at])) {
-			at, format = len(good), "JSON, which has no comma after a last entry"
+			at = len(good)
+			format = "JSON, which has no comma after a last entry"
 		}
 		return nil, syntaxError{1 + strings.Count(text[:at], "\n"), format}
 	}

@@ -58,7 +58,8 @@ func (p *Plan) Has(change string) (made bool) {
 		if s.Change != change {
 			continue
 		}
-		if _, made = s.place(p.File.values); !made {
+		_, made = s.place(p.File.values)
+		if !made {
 			return false
 		}
 	}
@@ -73,7 +74,8 @@ func (p *Plan) Make(change Change) error {
 			return err
 		}
 		if secretIn(edit.Value) != "" && p.File.Shared() {
-			p.journal.Mode, p.mode = p.File.mode, p.File.mode&0o700
+			p.journal.Mode = p.File.mode
+			p.mode = p.File.mode & 0o700
 		}
 	}
 	if len(p.Differences) > before {
@@ -104,7 +106,10 @@ func (p *Plan) edit(change string, edit Edit) error {
 	earlier := func(s step) bool { return s.Change == change && slices.Equal(s.Key, edit.Key) && s.Item == edit.Item }
 	if i := slices.IndexFunc(p.journal.Steps, earlier); i >= 0 {
 		if at, there := p.journal.Steps[i].place(p.values); there {
-			key, value, next.Was, ours = at, edit.Value, p.journal.Steps[i].Was, true
+			key = at
+			value = edit.Value
+			next.Was = p.journal.Steps[i].Was
+			ours = true
 		}
 		p.journal.Steps = slices.Delete(p.journal.Steps, i, i+1)
 	}
@@ -126,7 +131,8 @@ func (p *Plan) edit(change string, edit Edit) error {
 	if !ours {
 		next.Was = was
 	}
-	p.journal.Steps, p.Differences = append(p.journal.Steps, next), append(p.Differences, difference)
+	p.journal.Steps = append(p.journal.Steps, next)
+	p.Differences = append(p.Differences, difference)
 	if err := p.setText(text, edit.Key); err != nil {
 		return err
 	}

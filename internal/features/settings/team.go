@@ -36,7 +36,8 @@ func (c Client) Managed(changes []Change, asJSON bool) ([]byte, error) {
 				}
 				table[name], table = inner, inner
 			}
-			name, value := edit.Key[len(edit.Key)-1], edit.Value
+			name := edit.Key[len(edit.Key)-1]
+			value := edit.Value
 			if list, _ := table[name].([]any); edit.Append {
 				value = slices.Concat(list, []any{value})
 			}

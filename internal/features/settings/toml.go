@@ -75,7 +75,8 @@ func expressions(text string) (all []expression) {
 		var names Key
 		var last unstable.Range
 		for keys := node.Key(); keys.Next(); {
-			names, last = append(names, string(keys.Node().Data)), keys.Node().Raw
+			names = append(names, string(keys.Node().Data))
+			last = keys.Node().Raw
 		}
 		keyEnd := int(last.Offset + last.Length)
 		if node.Kind != unstable.KeyValue {

@@ -52,7 +52,8 @@ func (p *Patrol) Round(ctx context.Context) error {
 		return err
 	}
 	still := writes == p.seen
-	if p.seen = writes; (still && writes != p.judged || time.Since(p.judgedAt) >= roundEvery) && !p.resting() {
+	p.seen = writes
+	if (still && writes != p.judged || time.Since(p.judgedAt) >= roundEvery) && !p.resting() {
 		return p.judge(ctx, writes)
 	}
 	return nil
@@ -98,7 +99,9 @@ func (p *Patrol) judge(ctx context.Context, writes int64) error {
 			p.log.Warn("alert", "workspace", workspace, "kind", a.Kind, "summary", a.Summary)
 		}
 	}
-	if p.judgedAt, p.took = time.Now(), time.Since(start); err == nil {
+	p.judgedAt = time.Now()
+	p.took = time.Since(start)
+	if err == nil {
 		p.judged = writes
 	}
 	return err

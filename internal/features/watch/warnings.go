@@ -44,7 +44,8 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 			alerts = append(alerts, a)
 		}
 	}
-	if q.Until = c.Baseline.Last; alerts == nil || q.Until <= q.Since {
+	q.Until = c.Baseline.Last
+	if alerts == nil || q.Until <= q.Since {
 		return alerts, nil
 	}
 

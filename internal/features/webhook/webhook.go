@@ -44,7 +44,8 @@ func New(workspace, address string, format Format) (Hook, error) {
 		return Hook{}, errors.New("the webhook's address is not a URL; write it whole, from https:// on")
 	}
 	if format == "" {
-		if format = JSON; u.Hostname() == "hooks.slack.com" || u.Hostname() == "hooks.slack-gov.com" {
+		format = JSON
+		if u.Hostname() == "hooks.slack.com" || u.Hostname() == "hooks.slack-gov.com" {
 			format = Slack
 		}
 	}

@@ -107,7 +107,8 @@ func (s *Scanner) enter(kind Kind) (closer Kind) {
 		s.Skip()
 		return End
 	}
-	if s.depth++; s.depth > MaxDepth {
+	s.depth++
+	if s.depth > MaxDepth {
 		s.Fail(fmt.Errorf("the JSON is nested deeper than the limit of %d", MaxDepth))
 		return End
 	}
@@ -286,7 +287,8 @@ func plainLength(text []byte) int {
 	short := (*[shortBytes]byte)(text)
 	for i := 0; i <= shortBytes-8; i += 8 {
 		word := binary.LittleEndian.Uint64(short[i:])
-		quotes, backslashes := word^ones*'"', word^ones*'\\'
+		quotes := word ^ ones*'"'
+		backslashes := word ^ ones*'\\'
 		if zeros := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & highs; zeros != 0 {
 			return i + bits.TrailingZeros64(zeros)/8
 		}

@@ -60,7 +60,8 @@ func (t *Thread) Start(mode string) {
 	case t.Run.Parent.ID != "":
 		t.Run.Trigger = spend.Delegation
 	case mode == spend.Automated:
-		t.Run.Trigger, t.Run.Labels[spend.Agent] = spend.Automation, t.Run.Client
+		t.Run.Trigger = spend.Automation
+		t.Run.Labels[spend.Agent] = t.Run.Client
 	default:
 		t.Run.Trigger, t.Run.Labels[spend.Agent] = spend.Chat, t.Run.Client
 	}

@@ -108,7 +108,8 @@ func (a *Answer) Result() Result {
 	result.Usage = a.tokens.Max(a.Known.Usage)
 	idle := result.Quality == spend.Guessed && a.Delivered == 0 && result.Usage == spend.Usage{}
 	if a.refused || result.Failed && idle {
-		result.Usage, result.Quality = spend.Usage{}, spend.Final
+		result.Usage = spend.Usage{}
+		result.Quality = spend.Final
 		return result
 	}
 	result.Charged = true

@@ -77,7 +77,8 @@ func (a *Answer) write(b *block, escaped []byte) {
 	b.size += int64(len(escaped))
 	if b.hasher == nil {
 		if a.heldBytes+len(escaped) <= maxHeldBytes && (b.isUse || b.size <= maxHeldTextBytes) {
-			b.held, a.heldBytes = append(b.held, escaped...), a.heldBytes+len(escaped)
+			b.held = append(b.held, escaped...)
+			a.heldBytes = a.heldBytes + len(escaped)
 			return
 		}
 		b.hasher = xxh3.New()

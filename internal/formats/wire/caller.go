@@ -65,7 +65,8 @@ func CallerOf(header http.Header, request *Request) Caller {
 	if c.Parent.ID != "" {
 		c.Purpose = cmp.Or(c.Purpose, spend.PurposeSubagent)
 	} else {
-		c.Purpose, c.Agent = cmp.Or(c.Purpose, spend.PurposeMain), c.Client
+		c.Purpose = cmp.Or(c.Purpose, spend.PurposeMain)
+		c.Agent = c.Client
 	}
 	return c
 }
@@ -80,7 +81,10 @@ func traceID(header string) string {
 	if fields == nil {
 		return ""
 	}
-	version, trace, parent, more := fields[1], fields[2], fields[3], fields[4]
+	version := fields[1]
+	trace := fields[2]
+	parent := fields[3]
+	more := fields[4]
 	if version == "ff" || version == "00" && more != "" || strings.Trim(trace, "0") == "" || strings.Trim(parent, "0") == "" {
 		return ""
 	}
@@ -112,7 +116,8 @@ func (c *Caller) readClaudeCode(header http.Header, request *Request) {
 // claudePurpose names a side call as Claude Code's telemetry does. The class
 // headers come only where the user has turned them on.
 func claudePurpose(header http.Header, request *Request, inSubagent bool) string {
-	class, detail := header.Get("X-Claude-Code-Request-Class"), header.Get("X-Claude-1p-Request-Class")
+	class := header.Get("X-Claude-Code-Request-Class")
+	detail := header.Get("X-Claude-1p-Request-Class")
 	summarises := detail == "summary-extraction" || class == "" && request.Tools == 0 && request.Messages == 1
 	switch {
 	case class == "compaction":

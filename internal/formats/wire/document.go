@@ -44,7 +44,8 @@ func (d *document) write(text []byte) (n int, closed bool) {
 			continue
 		}
 		if d.dropping > 0 {
-			if n += toStructure(text[n:]); n == len(text) {
+			n += toStructure(text[n:])
+			if n == len(text) {
 				break
 			}
 		}
@@ -60,7 +61,8 @@ func (d *document) writeByte(c byte) (closed bool) {
 	depth := len(d.open)
 	switch {
 	case c == '"':
-		d.inString, d.stringEnd = true, max(len(d.kept), wholeBytes)+thinStringBytes
+		d.inString = true
+		d.stringEnd = max(len(d.kept), wholeBytes) + thinStringBytes
 	case d.dropping > 0 && (c == '{' || c == '['):
 		d.dropping++
 	case d.dropping > 1 && (c == '}' || c == ']'):
@@ -71,7 +73,9 @@ func (d *document) writeByte(c byte) (closed bool) {
 		d.open = append(d.open, max(len(d.kept), wholeBytes)+thinArrayBytes)
 	case depth == 0:
 	case c == '}' || c == ']':
-		d.open, d.dropping, closed = d.open[:depth-1], 0, depth == 1
+		d.open = d.open[:depth-1]
+		d.dropping = 0
+		closed = depth == 1
 	case c == ',' && d.open[depth-1] != 0 && len(d.kept) >= d.open[depth-1]:
 		d.dropping = 1
 	}

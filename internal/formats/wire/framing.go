@@ -47,7 +47,8 @@ func (t *textFraming) Feed(chunk []byte, answer *Answer) []byte {
 			return chunk
 		}
 		t.isJSON = start[0] == '{' || start[0] == '['
-		t.isEvents, answer.Streamed = !t.isJSON, start[0] != '{'
+		t.isEvents = !t.isJSON
+		answer.Streamed = start[0] != '{'
 		if t.isEvents && len(start) < len(chunk) {
 			return append(bytes.Clone(chunk[:len(chunk)-len(start)]), t.Feed(start, answer)...)
 		}
@@ -76,9 +77,11 @@ func (t *textFraming) readObjects(text []byte, answer *Answer) {
 		}
 		n, closed := t.value.write(text)
 		answer.pendingBytes += int64(n)
-		if text = text[n:]; closed {
+		text = text[n:]
+		if closed {
 			t.take(answer)
-			answer.Ended, answer.pendingBytes = answer.Ended || !answer.Streamed, 0
+			answer.Ended = answer.Ended || !answer.Streamed
+			answer.pendingBytes = 0
 		}
 	}
 }
@@ -104,7 +107,8 @@ func (t *textFraming) readLine(part []byte, answer *Answer) {
 	for t.line == blankLine && len(part) > 0 {
 		switch part[0] {
 		case field[t.prefix]:
-			if t.prefix, part = t.prefix+1, part[1:]; t.prefix == len(field) {
+			t.prefix, part = t.prefix+1, part[1:]
+			if t.prefix == len(field) {
 				t.line = dataLine
 			}
 		case '{': // Gemini sends an error with no field name
@@ -167,11 +171,15 @@ func (t *textFraming) readHiding(chunk []byte, answer *Answer) []byte {
 
 		switch {
 		case hides || t.hidden && blank:
-			t.held, t.hidden, copying = t.held[:0], hides || !ends, true
+			t.held = t.held[:0]
+			t.hidden = hides || !ends
+			copying = true
 		case !ends && t.hiding && !t.tooLong:
 			t.held = append(t.held, part...)
 		case copying:
-			t.out, t.held, t.hidden = append(append(t.out, t.held...), part...), t.held[:0], false
+			t.out = append(append(t.out, t.held...), part...)
+			t.held = t.held[:0]
+			t.hidden = false
 		default:
 			clean, t.hidden = clean+len(part), false
 		}

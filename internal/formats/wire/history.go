@@ -77,7 +77,8 @@ func (s step) digest() loop.Step {
 	scanner := jsonscan.New(raw)
 	arguments, sleeps := digest.Arguments(scanner)
 	if scanner.Err() != nil || scanner.More() { // a custom tool takes any text
-		arguments, sleeps = digest.Text(raw), digest.Sleeps(raw)
+		arguments = digest.Text(raw)
+		sleeps = digest.Sleeps(raw)
 	}
 	use := toolUse(s.use, toolName(s.name), arguments, sleeps)
 	return loop.StepOf(&use, &spend.Input{Text: digest.Result(jsonscan.New(s.result)), Failed: s.failed})

@@ -73,7 +73,9 @@ func (st Step) Sighting(request *spend.Sighting, i int) *spend.Sighting {
 			*id += "#" + strconv.Itoa(i+1)
 		}
 	}
-	step.Usage, step.Shape, step.Quality = st.Usage, spend.Shape{}, spend.Final
+	step.Usage = st.Usage
+	step.Shape = spend.Shape{}
+	step.Quality = spend.Final
 	if st.Unexplained && request.Source != spend.Gateway { // which sees every category that there is
 		step.Quality = spend.Partial
 	}
@@ -82,7 +84,10 @@ func (st Step) Sighting(request *spend.Sighting, i int) *spend.Sighting {
 
 	// A step is served where and how its request is, but has its own counts.
 	shared := request.Service
-	shared.Looped, shared.Declined, shared.DeclineBilled, shared.Unknown = false, false, false, ""
+	shared.Looped = false
+	shared.Declined = false
+	shared.DeclineBilled = false
+	shared.Unknown = ""
 	if st.Model != "" && st.Model != step.Labels[spend.Model] {
 		step.Labels[spend.Model], shared.Fast = st.Model, false
 	}

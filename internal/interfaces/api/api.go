@@ -40,7 +40,10 @@ func Mount(s *server.Server) {
 	config.Info.Description = "What a workspace's AI agents spend, and why. The key decides the workspace."
 	// The default pages load scripts from elsewhere, and the default hooks add
 	// members to the answers that the command line does not have.
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.OpenAPIPath = ""
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.Components.Schemas = newSchemas()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
 

@@ -117,7 +117,8 @@ func (a *app) drawAlerts(alerts []report.Alert) {
 		return
 	}
 	for _, alert := range alerts {
-		kind, state := tty.Warning.Of(alert.Kind), ""
+		kind := tty.Warning.Of(alert.Kind)
+		state := ""
 		if alert.Dismissed != nil {
 			kind.Style, state = tty.Dim, " · dismissed"
 		}
@@ -148,7 +149,8 @@ func (a *app) dismissAlerts(ctx context.Context, o alertsOptions, ids []string) 
 	var keys []string
 	for _, id := range ids {
 		alert, unknown := known.Find(id)
-		keys, err = append(keys, alert.Key), errors.Join(err, unknown)
+		keys = append(keys, alert.Key)
+		err = errors.Join(err, unknown)
 	}
 	if err != nil {
 		return err

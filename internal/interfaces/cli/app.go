@@ -68,7 +68,8 @@ func (a *app) openAt(ctx context.Context, url string) (err error) {
 
 func (a *app) close() error {
 	db := a.db
-	if a.db = nil; db == nil {
+	a.db = nil
+	if db == nil {
 		return nil
 	}
 	return db.Close()
@@ -112,7 +113,8 @@ func (a *app) catchUp(ctx context.Context) (err error) {
 		return err
 	}
 	a.local, err = a.read(ctx, ingest.LocalPlaces(os.Getenv))
-	if a.warn(a.local, 3); err != nil || a.local.New == 0 {
+	a.warn(a.local, 3)
+	if err != nil || a.local.New == 0 {
 		return err
 	}
 	return a.watcher().Begin(ctx, spend.DefaultWorkspace)

@@ -76,7 +76,8 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value *T) *T {
 }
 
 func (a *app) showBudgets(all report.Budgets, err error) error {
-	switch a.warnOf(all.Warnings); {
+	a.warnOf(all.Warnings)
+	switch {
 	case err != nil:
 		return err
 	case a.json:
@@ -123,16 +124,20 @@ func (a *app) showBudgets(all report.Budgets, err error) error {
 }
 
 func budgetCells(b report.Budget, use report.BudgetUse, unconfirmed bool) []tty.Span {
-	style, forecast := tty.Plain, tty.Dim.Of("not "+(&limit.Budget{Per: b.Per}).Current())
+	style := tty.Plain
+	forecast := tty.Dim.Of("not " + (&limit.Budget{Per: b.Per}).Current())
 	switch {
 	case b.Broken != "":
 		forecast = tty.Danger.Of("broken")
 	case use.RanOut(b.Limit):
-		style, forecast = tty.Danger, tty.Danger.Of("has run out")
+		style = tty.Danger
+		forecast = tty.Danger.Of("has run out")
 	case use.RunsOut != nil && b.Per == limit.Day:
-		style, forecast = tty.Warning, tty.Warning.Of(use.RunsOut.Format("today at 15:04"))
+		style = tty.Warning
+		forecast = tty.Warning.Of(use.RunsOut.Format("today at 15:04"))
 	case use.RunsOut != nil:
-		style, forecast = tty.Warning, tty.Warning.Of(use.RunsOut.Format("Mon 2 Jan"))
+		style = tty.Warning
+		forecast = tty.Warning.Of(use.RunsOut.Format("Mon 2 Jan"))
 	}
 	cells := []tty.Span{tty.Plain.Of(use.Spent.String())}
 	if unconfirmed {

@@ -46,7 +46,8 @@ func (a *app) check(cmd *cobra.Command, repair bool) error {
 		return err
 	}
 	result, err := a.read(ctx, ingest.LocalPlaces(os.Getenv))
-	if a.warn(result, math.MaxInt); err == nil && repair {
+	a.warn(result, math.MaxInt)
+	if err == nil && repair {
 		err = a.meter.Repair(ctx)
 	}
 	if err != nil {

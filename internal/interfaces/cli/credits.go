@@ -55,7 +55,8 @@ func (a *app) addCreditsCommand() *cobra.Command {
 		Use: "add --usd N", Short: "Add credits, and turn them on", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		Example: "  gasto credits add --usd 50\n  gasto credits add --usd 200 --id invoice-1041 --expires 2030-06-30",
 		RunE: a.inLedger(func(ctx context.Context, _ []string) error {
-			if topUp.Amount = *amount; expires != "" {
+			topUp.Amount = *amount
+			if expires != "" {
 				q, err := report.Filter{Until: expires}.Query(a.workspace, time.Now())
 				if err != nil {
 					return usageError("%q is not a time for --expires; write it like 2030-06-30", expires)
@@ -93,7 +94,8 @@ is made at once; later changes hold from the next billing period.`,
 	day := flags.Int("day", 1, "the `day` of the month on which periods begin")
 	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's, or the team's server's)")
 	cmd.RunE = a.inLedger(func(ctx context.Context, _ []string) error {
-		if change.Day = ifGiven(cmd, "day", day); change != (meter.PlanChange{}) {
+		change.Day = ifGiven(cmd, "day", day)
+		if change != (meter.PlanChange{}) {
 			if err := a.orders().ChangePlan(ctx, a.workspace, change); err != nil {
 				return err
 			}
@@ -163,7 +165,8 @@ func (a *app) drawStatement(s report.Statement, page report.StatementPage) {
 		table.Row(tty.Span{}, tty.Span{}, tty.Dim.Of("brought forward"), tty.Span{}, tty.Span{}, tty.Span{}, tty.Plain.Of(s.Opening.String()))
 	}
 	for _, line := range s.Lines {
-		at, what := line.At.Format("2006-01-02 15:04"), string(line.Kind)
+		at := line.At.Format("2006-01-02 15:04")
+		what := string(line.Kind)
 		switch {
 		case line.Entries > 1:
 			at, what = line.At.Format(time.DateOnly), count(line.Entries, "charge")

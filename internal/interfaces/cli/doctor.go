@@ -110,11 +110,13 @@ func (a *app) examine(ctx context.Context) (checks []report.Check, titles map[st
 		if err != nil {
 			return nil, nil, err
 		}
-		checks, titles[client.ID] = append(checks, more...), client.Title
+		checks = append(checks, more...)
+		titles[client.ID] = client.Title
 	}
 	for _, sender := range e.arrivals.Senders {
 		if titles[sender.Client] == "" {
-			checks, titles[sender.Client] = append(checks, sender.Check(0, e.now)), sender.Client
+			checks = append(checks, sender.Check(0, e.now))
+			titles[sender.Client] = sender.Client
 		}
 	}
 	return slices.Concat(checks, servers, e.arrivals.Refusals(e.now)), titles, nil
@@ -155,7 +157,8 @@ func (e *examination) logs(client settings.Client) report.Check {
 			continue
 		}
 		if i := slices.IndexFunc(e.local.Unreadable, func(p ingest.Problem) bool { return strings.HasPrefix(p.Path, place.Path) }); i >= 0 {
-			check.Health, check.Summary = report.Broken, "cannot read "+e.local.Unreadable[i].String()
+			check.Health = report.Broken
+			check.Summary = "cannot read " + e.local.Unreadable[i].String()
 			check.Advice = "Its calls are missing from the bill until gasto can read it."
 			return check
 		}
@@ -170,9 +173,11 @@ func (e *examination) logs(client settings.Client) report.Check {
 	case logged.Calls > 0 && found:
 		check.Summary = fmt.Sprintf("%s read, the latest on %s", count(logged.Calls, "call"), logged.LastDay)
 	case found:
-		check.Health, check.Summary = report.Waiting, "no calls yet in "+strings.Join(usual, ", ")
+		check.Health = report.Waiting
+		check.Summary = "no calls yet in " + strings.Join(usual, ", ")
 	default:
-		check.Health, check.Summary = report.Off, "none in "+strings.Join(usual, ", ")
+		check.Health = report.Off
+		check.Summary = "none in " + strings.Join(usual, ", ")
 	}
 	return check
 }
@@ -183,7 +188,9 @@ func (e *examination) server(ctx context.Context) report.Check {
 		return check
 	}
 	if err := askServer(ctx, settings.Server{URL: e.running}, "/healthz", nil); err != nil {
-		check.Health, check.Summary, check.Advice = report.Broken, fmt.Sprintf("%s %v", e.running, err), "See its log, and start `gasto serve` again."
+		check.Health = report.Broken
+		check.Summary = fmt.Sprintf("%s %v", e.running, err)
+		check.Advice = "See its log, and start `gasto serve` again."
 		return check
 	}
 	return report.Check{Source: "server", Health: report.Working, Summary: "listening at " + e.running}

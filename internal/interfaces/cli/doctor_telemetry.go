@@ -78,7 +78,9 @@ func (e *examination) keyedTelemetry(ctx context.Context, client settings.Client
 	sender := checkup.Sender(client.ID)
 	check, err := e.judge(ctx, sender, setUp)
 	if refused := checkup.Refused; refused != nil && refused.At.After(sender.LastEvent(time.Time{})) {
-		check.Health, check.Summary, check.Advice = report.Broken, "its latest export was refused", "The server answered: "+refused.Reason
+		check.Health = report.Broken
+		check.Summary = "its latest export was refused"
+		check.Advice = "The server answered: " + refused.Reason
 	}
 	return check, err
 }

@@ -156,9 +156,12 @@ func (a *app) endExec(ctx context.Context, run spend.Run, limits limit.Limits, r
 	if err := a.limitExec(ctx, run, limits); err != nil {
 		return err
 	}
-	run.State, run.Ended = spend.Succeeded, spend.InstantOf(time.Now())
+	run.State = spend.Succeeded
+	run.Ended = spend.InstantOf(time.Now())
 	if result.Status != 0 {
-		if run.State, run.ErrorCode = spend.Failed, fmt.Sprint("exit_", result.Status); result.Stop != nil {
+		run.State = spend.Failed
+		run.ErrorCode = fmt.Sprint("exit_", result.Status)
+		if result.Stop != nil {
 			run.ErrorCode = "limit_" + string(result.Stop.Limit)
 		}
 	}
@@ -199,7 +202,9 @@ func (a *app) tellExecuted(result executed, log string) error {
 // runAttached runs a command in gasto's place, and returns the status that a
 // shell would give it.
 func runAttached(command *exec.Cmd) (status int, err error) {
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	// A signal is the command's affair: the gateway must last for as long as it does.
 	signals := make(chan os.Signal, 8)
 	signal.Reset(os.Interrupt, syscall.SIGTERM)

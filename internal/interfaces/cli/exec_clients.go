@@ -58,7 +58,8 @@ func (g *privateGateway) point(command *exec.Cmd, client string, firstArg int) e
 	scripts, err := g.writeClientScripts()
 	l.Setenv("PATH", scripts+string(os.PathListSeparator)+cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"))
 	l.Setenv(execRunVariable, g.gateway.Within.ID)
-	command.Args, command.Env = slices.Concat(command.Args[:firstArg], l.Args), l.Env
+	command.Args = slices.Concat(command.Args[:firstArg], l.Args)
+	command.Env = l.Env
 	return err
 }
 

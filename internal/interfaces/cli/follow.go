@@ -48,7 +48,8 @@ func logNewProblems(log *slog.Logger, result ingest.Result, told map[ingest.Prob
 	now := map[ingest.Problem]bool{}
 	for message, problems := range map[string][]ingest.Problem{"could not read a log": result.Unreadable, "skipped a line": result.Named} {
 		for _, problem := range problems {
-			if now[problem] = true; !told[problem] {
+			now[problem] = true
+			if !told[problem] {
 				log.Warn(message, "where", problem.String())
 			}
 		}

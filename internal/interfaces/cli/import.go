@@ -134,7 +134,8 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 	}
 	progress := a.errs.Progress("Importing")
 	result, err := ingest.Import(cmd.Context(), a.meter, absolute, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}, tables)
-	if progress.Done(); err != nil {
+	progress.Done()
+	if err != nil {
 		return err
 	}
 

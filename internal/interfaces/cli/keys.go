@@ -192,7 +192,8 @@ func (a *app) keyName(ctx context.Context, nameOrSecret string, workspace *strin
 		if key.Hash != access.HashOf(nameOrSecret) {
 			continue
 		}
-		if *workspace = key.Workspace; key.Revoked != 0 {
+		*workspace = key.Workspace
+		if key.Revoked != 0 {
 			// A live key may have taken its name since.
 			return "", fmt.Errorf("that key, %s, is revoked already", key.Name)
 		}

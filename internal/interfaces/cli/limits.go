@@ -58,7 +58,8 @@ func (f *limitFlags) addTo(cmd *cobra.Command) {
 		if text != "stop" && text != "pause" {
 			return errors.New("use stop or pause")
 		}
-		f.onLimit, f.set.Pause = text, text == "pause"
+		f.onLimit = text
+		f.set.Pause = text == "pause"
 		return nil
 	})
 	flags.Func("target-score", "the `score` at which a run that iterates is told to stop", func(text string) (err error) {
@@ -127,7 +128,8 @@ func (a *app) liftCommand() *cobra.Command {
 }
 
 func (a *app) showLimits(all report.Limits, err error) error {
-	if a.warnOf(all.Warnings); err != nil {
+	a.warnOf(all.Warnings)
+	if err != nil {
 		return err
 	} else if a.json {
 		return a.writeJSON(all)

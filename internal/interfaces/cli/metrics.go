@@ -40,7 +40,8 @@ func (a *app) metricsPart(cmd *cobra.Command) mount {
 		}
 		var lines io.Writer
 		if *emf { // all else, such as a first start's key, goes to standard error
-			lines, a.stdout = os.Stdout, bufio.NewWriter(os.Stderr)
+			lines = os.Stdout
+			a.stdout = bufio.NewWriter(os.Stderr)
 		}
 		export.Mount(s, o, lines)
 		return nil

@@ -66,7 +66,8 @@ func (a *app) drawOverview(o report.Overview, now time.Time) {
 	var first, last time.Time
 	for i, row := range o.Days {
 		last, _ = time.Parse(time.DateOnly, row.Values[0])
-		if costs[last] = row.Cost; i == 0 {
+		costs[last] = row.Cost
+		if i == 0 {
 			first = last
 		}
 	}
@@ -102,7 +103,8 @@ func (a *app) drawDays(costs map[time.Time]spend.Money, last time.Time) {
 	var top spend.Money
 	for day := range days {
 		cost := costs[first.AddDate(0, 0, day)]
-		chart.Values, top = append(chart.Values, cost.USD()), max(top, cost)
+		chart.Values = append(chart.Values, cost.USD())
+		top = max(top, cost)
 	}
 	chart.Top = top.String()
 	a.out.Chart(chart)
@@ -117,11 +119,13 @@ func (a *app) drawTops(o report.Overview) {
 		if i >= len(rows) {
 			return make([]tty.Span, 4)
 		}
-		name, sum := valueCell(rows[i].Values[0]), rows[i].Sum
+		name := valueCell(rows[i].Values[0])
+		sum := rows[i].Sum
 		if i == topRows-1 && len(rows) > topRows {
 			name = tty.Dim.Of(count(int64(len(rows)-i), "other"))
 			for _, other := range rows[topRows:] {
-				sum.Cost, sum.Estimated = sum.Cost+other.Cost, sum.Estimated+other.Estimated
+				sum.Cost = sum.Cost + other.Cost
+				sum.Estimated = sum.Estimated + other.Estimated
 				sum.UnpricedCalls += other.UnpricedCalls
 			}
 		}
@@ -130,7 +134,8 @@ func (a *app) drawTops(o report.Overview) {
 	}
 
 	both := tty.Table{Columns: append(columns("model"), columns("project")...)}
-	models, projects := tty.Table{Columns: columns("model")}, tty.Table{Columns: columns("project")}
+	models := tty.Table{Columns: columns("model")}
+	projects := tty.Table{Columns: columns("project")}
 	for i := range min(max(len(o.Models), len(o.Projects)), topRows) {
 		both.Row(append(row(o.Models, i), row(o.Projects, i)...)...)
 		if i < len(o.Models) {
@@ -161,7 +166,8 @@ func (a *app) drawTopFindings(o report.Overview) {
 	a.out.Paragraph("", tty.Bold.Sprintf("Up to %s (%s) could be saved: see `gasto why`.", o.Saving, percent(o.Saving, o.Total.Cost)))
 	var costWidth, kindWidth int
 	for _, f := range o.Findings {
-		costWidth, kindWidth = max(costWidth, len(findingCost(&f))), max(kindWidth, len(f.Kind))
+		costWidth = max(costWidth, len(findingCost(&f)))
+		kindWidth = max(kindWidth, len(f.Kind))
 	}
 	for _, f := range o.Findings {
 		a.out.Line(tty.Plain.Sprintf("%*s  ", costWidth, findingCost(&f)), tty.Accent.Sprintf("%-*s  ", kindWidth, f.Kind),

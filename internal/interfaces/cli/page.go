@@ -75,7 +75,8 @@ func (p markdownPage) table(columns []tty.Column, rows [][]tty.Span) {
 	titles, rules := "|", "|"
 	for _, column := range columns {
 		titles += " " + markdown(column.Title) + " |"
-		if rules += "---"; column.Number {
+		rules += "---"
+		if column.Number {
 			rules += ":"
 		}
 		rules += "|"

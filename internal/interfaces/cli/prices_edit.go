@@ -55,7 +55,8 @@ Input is what is not cached, and cache-write is for the shortest lifetime.`,
 		Example: "  gasto prices set claude-opus-5-6 --input 4 --output 20",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if p.Model = args[0]; from != "" {
+			p.Model = args[0]
+			if from != "" {
 				day, err := time.Parse(time.DateOnly, from)
 				if err != nil {
 					return usageError("--from %q is not a date like 2026-12-01", from)

@@ -205,7 +205,8 @@ func shortIDs(runs []report.Run, others ...string) map[string]string {
 				n++
 			}
 		}
-		if short[id] = id; len(runes) > keptWhole {
+		short[id] = id
+		if len(runes) > keptWhole {
 			short[id] = string(runes[:n])
 		}
 	}

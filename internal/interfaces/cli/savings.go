@@ -58,7 +58,8 @@ func (a *app) reportSavings(ctx context.Context, q report.Query) error {
 
 // reading makes a command that answers a query, and takes no arguments.
 func (a *app) reading(cmd *cobra.Command, answer func(context.Context, report.Query) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
+	cmd.Args = cobra.NoArgs
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		q, err := a.query(cmd.Context())
 		if err != nil {

@@ -160,7 +160,8 @@ func (a *app) chooseExtras(ctx context.Context, s *setup, file *settings.File) e
 		return err
 	}
 	for _, extra := range setupExtras {
-		wanted, fits := s.extras[extra.name], slices.Contains(extra.clients, s.client.ID)
+		wanted := s.extras[extra.name]
+		fits := slices.Contains(extra.clients, s.client.ID)
 		switch {
 		case *wanted && !fits:
 			return usageError("--%s is not for %s", extra.name, s.client.Title)
@@ -192,9 +193,11 @@ func (s *setup) changes(file *settings.File) (changes []settings.Change) {
 
 // undoSetup takes back the extras that the flags name, or else everything.
 func (a *app) undoSetup(ctx context.Context, s *setup) error {
-	all, named := []string{settings.TelemetryChange}, []string{}
+	all := []string{settings.TelemetryChange}
+	named := []string{}
 	for _, extra := range setupExtras {
-		if all = append(all, extra.name); *s.extras[extra.name] {
+		all = append(all, extra.name)
+		if *s.extras[extra.name] {
 			named = append(named, extra.name)
 		}
 	}

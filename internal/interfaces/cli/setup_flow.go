@@ -61,7 +61,9 @@ func (a *app) propose(ctx context.Context, c consent, p proposal) (o outcome, er
 	if o.plan, err = p.plan(c.undo); err != nil {
 		return o, err
 	}
-	o.Client, o.File, o.Replaces = p.client.ID, p.client.Path, o.plan.Displaced
+	o.Client = p.client.ID
+	o.File = p.client.Path
+	o.Replaces = o.plan.Displaced
 	o.Changes, o.Notes = append([]settings.Difference{}, o.plan.Differences...), planNotes(o.plan)
 	if !c.undo {
 		o.Notes = slices.Concat(p.notes, o.Notes)

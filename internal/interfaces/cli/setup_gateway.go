@@ -39,7 +39,8 @@ func (a *app) chooseGateway(ctx context.Context, s *setup) (notes []string, err 
 	// Calls that go through the server already must follow its key and its address.
 	now := s.client.Route(file, os.Getenv)
 	asked := *wanted
-	if *wanted = asked || goesThroughServer(now, file); !*wanted {
+	*wanted = asked || goesThroughServer(now, file)
+	if !*wanted {
 		return nil, nil
 	}
 	notes, err = bypasses(s.client)
@@ -64,7 +65,8 @@ func (a *app) chooseGateway(ctx context.Context, s *setup) (notes []string, err 
 	}
 	if held == nil && s.server.Key != settings.KeyToCome {
 		provider, path, _ := new(config.Config).Upstream(now.Format, "")
-		if s.gateway.path = provider.Name + path; now.URL != "" {
+		s.gateway.path = provider.Name + path
+		if now.URL != "" {
 			s.gateway.displaces = []string{"the upstream " + settings.Origin(now.URL)}
 		}
 		return append(notes, fmt.Sprintf("That server's gasto.toml must have [providers.%s].", provider.Name)), nil
@@ -146,10 +148,12 @@ func (a *app) prepare(ctx context.Context, s *setup) error {
 // one of its own, and adds what became of that to the first's outcome.
 func (a *app) proposeBeside(ctx context.Context, s *setup, first outcome, p proposal) (outcome, error) {
 	declined := !first.Applied && !first.plan.Empty() && !s.dryRun
-	if p.client = s.client.Routing(); p.client.Path == s.client.Path || declined {
+	p.client = s.client.Routing()
+	if p.client.Path == s.client.Path || declined {
 		return first, nil
 	}
 	second, err := a.propose(ctx, s.consent, p)
-	first.Beside, first.Applied = &second, first.Applied || second.Applied
+	first.Beside = &second
+	first.Applied = first.Applied || second.Applied
 	return first, err
 }

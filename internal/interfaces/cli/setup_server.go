@@ -43,7 +43,8 @@ func (a *app) chooseServer(ctx context.Context, s *setup, set settings.Server) (
 	// A key that this machine never made is for a server elsewhere, which stays.
 	elsewhere := set.Key != "" && held == nil && set.URL != local
 	if s.server.URL == "" {
-		if s.server.URL = local; elsewhere || held != nil && (running == "" || !isLoopback(set.URL)) {
+		s.server.URL = local
+		if elsewhere || held != nil && (running == "" || !isLoopback(set.URL)) {
 			s.server.URL = cmp.Or(set.URL, local)
 		}
 	}

@@ -109,7 +109,8 @@ func teamServer() (*remote.Client, error) {
 	if err != nil || s.URL == "" {
 		return nil, usageError("set GASTO_URL to the team's server, like https://gasto.example.com, with no password or query")
 	}
-	if s.Key = strings.TrimSpace(os.Getenv("GASTO_KEY")); !settings.IsKey(s.Key) {
+	s.Key = strings.TrimSpace(os.Getenv("GASTO_KEY"))
+	if !settings.IsKey(s.Key) {
 		return nil, usageError("set GASTO_KEY to a key from `gasto keys create` on the server; it begins with gasto_")
 	}
 	return &remote.Client{Server: s}, nil

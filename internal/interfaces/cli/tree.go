@@ -31,7 +31,8 @@ func (a *app) drawTree(runs []report.FullRun, allTools bool) {
 	a.out.Line()
 
 	// goesOn[i] says that run i has a later sibling.
-	goesOn, later := make([]bool, len(runs)), map[int]bool{}
+	goesOn := make([]bool, len(runs))
+	later := map[int]bool{}
 	for i := len(runs) - 1; i > 0; i-- {
 		depth := runs[i].Depth
 		goesOn[i], later[depth], later[depth+1] = later[depth], true, false
@@ -41,9 +42,11 @@ func (a *app) drawTree(runs []report.FullRun, allTools bool) {
 		level := min(max(run.Depth-top.Depth, min(i, 1)), len(rails))
 		branch, rail := "", ""
 		if level > 0 {
-			branch, rail = rails[level-1]+"└─ ", rails[level-1]+"   "
+			branch = rails[level-1] + "└─ "
+			rail = rails[level-1] + "   "
 			if goesOn[i] {
-				branch, rail = rails[level-1]+"├─ ", rails[level-1]+"│  "
+				branch = rails[level-1] + "├─ "
+				rail = rails[level-1] + "│  "
 			}
 		}
 		rails = append(rails[:level], rail)

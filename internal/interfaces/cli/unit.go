@@ -60,7 +60,8 @@ func (a *app) drawBill(b bill.Bill) {
 		add(tty.Plain, item.Name, "fixed", item.Monthly.String(), item.Cost)
 	}
 	for _, s := range b.Subscriptions {
-		if add(tty.Plain, s.Name, count(s.Seats, "seat"), s.Monthly.String(), s.Cost); s.Overage != 0 {
+		add(tty.Plain, s.Name, count(s.Seats, "seat"), s.Monthly.String(), s.Cost)
+		if s.Overage != 0 {
 			add(tty.Plain, s.Name+", past its pool", "usage", "", s.Overage)
 		}
 	}

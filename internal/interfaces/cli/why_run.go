@@ -77,10 +77,13 @@ func (w whyPage) story(s *report.RunStory) {
 
 // stretchRows returns a stretch's row, and more for the words on a jump.
 func (w whyPage) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span {
-	first, last := &calls[0], &calls[len(calls)-1]
-	numbers, notes := strconv.Itoa(first.Call), []tty.Span{tty.Dim.Of(some(first.Tools))}
+	first := &calls[0]
+	last := &calls[len(calls)-1]
+	numbers := strconv.Itoa(first.Call)
+	notes := []tty.Span{tty.Dim.Of(some(first.Tools))}
 	if len(calls) > 1 {
-		numbers, notes[0].Text = numbers+"-"+strconv.Itoa(last.Call), ""
+		numbers = numbers + "-" + strconv.Itoa(last.Call)
+		notes[0].Text = ""
 	}
 	if first.Jumps != nil {
 		notes = nil

@@ -34,14 +34,17 @@ func Fill(ctx context.Context, w watch.Watcher, now time.Time) error {
 		d := &day{Rand: rand.New(rand.NewPCG(1, uint64(ago))), start: start, ago: ago, now: now}
 		d.fill()
 		edits = append(edits, d.edits...)
-		if batch.Append(d.batch()); ago > liveDays {
+		batch.Append(d.batch())
+		if ago > liveDays {
 			continue
 		}
-		if clock = start.Add(23 * time.Hour); clock.After(now) {
+		clock = start.Add(23 * time.Hour)
+		if clock.After(now) {
 			clock = now
 		}
 		_, err := m.Record(ctx, workspace, batch)
-		if batch = (spend.Batch{}); err == nil && ago == liveDays {
+		batch = spend.Batch{}
+		if err == nil && ago == liveDays {
 			summariesOff := start.AddDate(0, 0, liveDays-summariesOffAgo+1)
 			err = cmp.Or(w.Begin(ctx, workspace), m.WatchFix(ctx, workspace, "side-calls", summariesOff), grantCredits(ctx, m, clock))
 		}

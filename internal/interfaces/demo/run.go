@@ -34,7 +34,8 @@ func (d *day) batch() (batch spend.Batch) {
 	for _, r := range d.runs {
 		if r.root.at.Before(d.now) {
 			r.Ended = spend.InstantOf(r.at)
-			batch.Runs, batch.Sightings = append(batch.Runs, r.Run), append(batch.Sightings, r.calls...)
+			batch.Runs = append(batch.Runs, r.Run)
+			batch.Sightings = append(batch.Sightings, r.calls...)
 		}
 	}
 	return batch
@@ -63,7 +64,11 @@ func (d *day) begin(hour, startup int, trigger spend.Trigger, labels spend.Label
 		r.source, r.HiddenKnown = spend.Telemetry, true
 	}
 	r.RunKey = spend.RunKey{Client: labels[spend.Client], ID: fmt.Sprintf("run-%08x", d.Uint32())}
-	r.root, r.Trigger, r.State, r.Labels, r.Started = r, trigger, spend.Succeeded, labels, spend.InstantOf(at)
+	r.root = r
+	r.Trigger = trigger
+	r.State = spend.Succeeded
+	r.Labels = labels
+	r.Started = spend.InstantOf(at)
 	r.Labels[spend.Purpose] = spend.PurposeMain
 	r.next.Startup = &spend.Startup{SystemBytes: int64(startup) * replay.BytesPerToken}
 	d.runs = append(d.runs, r)
@@ -91,7 +96,8 @@ func (r *run) hear(author spend.Author, text spend.Text) *run {
 }
 
 func (r *run) wait(d time.Duration) {
-	if r.at = r.at.Add(d); d > cacheLife {
+	r.at = r.at.Add(d)
+	if d > cacheLife {
 		r.cached = 0
 	}
 }

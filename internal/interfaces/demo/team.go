@@ -111,9 +111,12 @@ func (d *day) triage() {
 // review sends its guidelines again with each file, and its new instructions cost more.
 func (d *day) review() {
 	r := d.job("code-review", "storefront", opus, d.between(8, 18), 4000, spend.Event)
-	guidelines, files := d.text(7000), d.between(5, 7)
-	if r.Labels[spend.Instructions] = "v1"; d.ago < newInstructionsAgo {
-		r.Labels[spend.Instructions], files = "v2", files+4
+	guidelines := d.text(7000)
+	files := d.between(5, 7)
+	r.Labels[spend.Instructions] = "v1"
+	if d.ago < newInstructionsAgo {
+		r.Labels[spend.Instructions] = "v2"
+		files = files + 4
 	}
 	for range files {
 		r.hear(spend.Harness, guidelines).work(1, "read_diff")
@@ -138,7 +141,8 @@ func (d *day) watchDeploy() {
 	r := d.job("deploy-watch", "payments", opus, d.between(10, 17), 30_000, spend.Automation)
 	r.work(2, "start_deploy", "read_config")
 	look := d.step("wait_for_status", 60)
-	look.waits, look.takes = true, 30*time.Second
+	look.waits = true
+	look.takes = 30 * time.Second
 	for range d.between(14, 30) {
 		r.take(look)
 	}
@@ -149,7 +153,8 @@ func (d *day) watchDeploy() {
 func (d *day) plan() {
 	var handDown func(*run, []string)
 	handDown = func(r *run, chain []string) {
-		if r.work(1, "read_ticket"); len(chain) > 0 {
+		r.work(1, "read_ticket")
+		if len(chain) > 0 {
 			r.delegate(chain[0], 26_000, func(child *run) { handDown(child, chain[1:]) })
 		}
 		r.say(700)

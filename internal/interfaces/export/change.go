@@ -33,7 +33,8 @@ func newLatency(change meter.Change) (millis int64) {
 
 // matters is false for most of what is sent again, and for all that only logs have.
 func matters(change meter.Change) bool {
-	before, after := counted(change.Before), counted(change.After)
+	before := counted(change.Before)
+	after := counted(change.After)
 	if before != after || newLatency(change) > 0 {
 		return true
 	}

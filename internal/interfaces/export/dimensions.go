@@ -100,7 +100,8 @@ func MonthlyCost(combinations int64) (metrics int64, cost spend.Money) {
 	left := metrics
 	for _, tier := range []struct{ size, cents int64 }{{10_000, 30}, {240_000, 10}, {750_000, 5}, {metrics, 2}} {
 		billed := min(left, tier.size)
-		cost, left = cost+spend.Money(billed*tier.cents)*spend.Cent, left-billed
+		cost = cost + spend.Money(billed*tier.cents)*spend.Cent
+		left = left - billed
 	}
 	return metrics, cost
 }
@@ -136,7 +137,8 @@ func (s *series[T]) admit(v values) (values, *T) {
 		}
 	}
 	if s.held[v] == nil {
-		s.order, s.held[v] = append(s.order, v), new(T)
+		s.order = append(s.order, v)
+		s.held[v] = new(T)
 	}
 	return v, s.held[v]
 }

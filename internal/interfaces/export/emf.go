@@ -58,7 +58,8 @@ func (e *emf) observe(change meter.Change) {
 		return v
 	}
 	var none spend.Totals
-	before, after := counted(change.Before), counted(change.After)
+	before := counted(change.Before)
+	after := counted(change.After)
 	if before != none && (after == none || place(change.Before) != place(change.After)) {
 		e.add(change.Workspace, place(change.Before), change.Before, before.Negated(), 0)
 		before = none
@@ -75,7 +76,8 @@ func (e *emf) add(workspace string, v values, call *spend.Call, t spend.Totals, 
 	u := t.Usage
 	for i, amount := range [len(measures)]int64{int64(t.Cost), t.Calls, u.Input, u.CacheRead, u.CacheWrite(), u.Output, t.UnpricedCalls, latencyMillis} {
 		if m := measures[i]; amount != 0 { // a metric that is never sent is not billed
-			line[m.name], metrics = amount, append(metrics, map[string]string{"Name": m.name, "Unit": m.unit})
+			line[m.name] = amount
+			metrics = append(metrics, map[string]string{"Name": m.name, "Unit": m.unit})
 		}
 	}
 	switch {

@@ -76,7 +76,8 @@ func (f *feed) run(context.Context) error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	dropped := f.dropped
-	if f.dropped = 0; dropped > 0 {
+	f.dropped = 0
+	if dropped > 0 {
 		return fmt.Errorf("%d calls came too fast for the durations and the EMF lines; the bill itself is whole", dropped)
 	}
 	return nil

@@ -154,7 +154,8 @@ func (p page) durations(s *series[histogram]) {
 		var count int64
 		for i, n := range s.held[v].buckets {
 			bound := "+Inf"
-			if count += n; i < len(bucketMillis) {
+			count += n
+			if i < len(bucketMillis) {
 				bound = seconds(bucketMillis[i])
 			}
 			p.sample(name+"_bucket", v, `,le="`+bound+`"`, count)

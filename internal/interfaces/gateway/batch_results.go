@@ -127,7 +127,10 @@ func (x *exchange) readResults(b *meter.Batch, state *wire.BatchState) (calls []
 		served := cmp.Or(x.servedModel(b.Asked, &result), b.Requests[0].Model)
 		filter.SetModel(&call.Labels, served, cmp.Or(b.Asked, served))
 		call.RequestID, call.ResponseID = result.RequestID, result.ResponseID
-		call.Usage, call.Quality, call.Service, call.Billed = result.Usage, result.Quality, result.Service, result.Billed
+		call.Usage = result.Usage
+		call.Quality = result.Quality
+		call.Service = result.Service
+		call.Billed = result.Billed
 		if result.Quality == spend.Guessed {
 			call.Usage = b.Requests[0].Expected
 		}
@@ -191,7 +194,8 @@ func (g *Gateway) followBatches(ctx context.Context, p *Provider) error {
 	if err != nil {
 		return err
 	}
-	f, asked := p.follower, map[string]time.Time{}
+	f := p.follower
+	asked := map[string]time.Time{}
 	for id, made := range open {
 		asked[id] = f.asked[id]
 		if time.Since(asked[id]) >= min(time.Since(made.Time())/10, followAtLeastEvery) && ctx.Err() == nil {

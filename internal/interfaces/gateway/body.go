@@ -30,7 +30,8 @@ var errTooLarge = refusal{wire.TooLarge, fmt.Sprintf("the request is larger than
 
 // readBody reads the caller's request, and returns it as it came and decoded.
 func (x *exchange) readBody() (sent, plain []byte, err error) {
-	size, encoding := x.r.ContentLength, x.r.Header.Get("Content-Encoding")
+	size := x.r.ContentLength
+	encoding := x.r.Header.Get("Content-Encoding")
 	switch {
 	case size > MaxBodyBytes:
 		return nil, nil, errTooLarge
@@ -116,7 +117,8 @@ func (x *exchange) unclaim() {
 // attach gives a request its body. The request lives as long as its answer,
 // so the function that is returned lets go of a large body once that has begun.
 func attach(out *http.Request, body []byte) (letGo func()) {
-	if out.ContentLength = int64(len(body)); len(body) == 0 {
+	out.ContentLength = int64(len(body))
+	if len(body) == 0 {
 		return func() {}
 	}
 	out.GetBody = func() (io.ReadCloser, error) {

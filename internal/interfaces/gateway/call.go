@@ -71,7 +71,8 @@ func (c *call) ask(body []byte) (*upstream, error) {
 	c.began = time.Now()
 	up, err := c.send(body, c.readOn())
 	if err != nil {
-		if up.close(); up.sent.Load() && !up.crossed { // the provider may be at work, and will then bill
+		up.close()
+		if up.sent.Load() && !up.crossed { // the provider may be at work, and will then bill
 			c.reply = c.provider.format.Reply(c.request, http.StatusOK, nil)
 		}
 		return nil, err
@@ -99,7 +100,8 @@ func (c *call) take(chunk []byte, last bool) ([]byte, error) {
 	if last {
 		forward = append(slices.Clip(forward), c.reply.End()...)
 	}
-	switch c.late = c.late || c.ticket == nil && len(chunk) > 0; {
+	c.late = c.late || c.ticket == nil && len(chunk) > 0
+	switch {
 	case last && c.late:
 		return forward, c.amend()
 	case last || c.reply.Ending():
@@ -123,7 +125,8 @@ func (c *call) amend() error {
 // settle writes down what is known of the call by now, once.
 func (c *call) settle() error {
 	ticket := c.ticket
-	if c.ticket = nil; ticket == nil {
+	c.ticket = nil
+	if ticket == nil {
 		return nil
 	}
 	billed := c.billed()
@@ -160,8 +163,12 @@ func (c *call) billed() []spend.Sighting {
 	s := c.sighting
 	s.At, s.DurationMillis = c.gate.Now(), time.Since(c.began).Milliseconds()
 	s.RequestID, s.ResponseID = result.RequestID, result.ResponseID
-	s.Usage, s.Quality, s.Service, s.Billed = result.Usage, result.Quality, result.Service, result.Billed
-	s.Failed, s.Shape = result.Failed || result.Quality != spend.Final && !c.reply.Ending(), result.Shape
+	s.Usage = result.Usage
+	s.Quality = result.Quality
+	s.Service = result.Service
+	s.Billed = result.Billed
+	s.Failed = result.Failed || result.Quality != spend.Final && !c.reply.Ending()
+	s.Shape = result.Shape
 	for i := range s.Shape.Uses {
 		s.Shape.Uses[i].At = s.At
 	}

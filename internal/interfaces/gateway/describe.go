@@ -19,7 +19,8 @@ var labelHeaders = map[spend.Dim]string{
 
 // describe says what a request is: whose, in which run, and what it may use.
 func (x *exchange) describe(request *wire.Request) (*meter.Request, error) {
-	header, caller := x.r.Header, wire.CallerOf(x.r.Header, request)
+	header := x.r.Header
+	caller := wire.CallerOf(x.r.Header, request)
 	r := &meter.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered, Trigger: spend.Trigger(header.Get("Gasto-Trigger"))}
 	if r.Trigger != "" && !slices.Contains(spend.Triggers, r.Trigger) {
 		return nil, refusal{wire.BadRequest, fmt.Sprintf("Gasto-Trigger must be one of %v", spend.Triggers)}
@@ -40,13 +41,15 @@ func (x *exchange) describe(request *wire.Request) (*meter.Request, error) {
 	}
 	r.ReportsCost = x.provider.Name == "openrouter" || x.provider.address.Hostname() == "openrouter.ai"
 	r.MayBeFree = x.provider.Name != x.provider.Format
-	r.Enclosed, r.LoopRounds = x.Within != nil, request.LoopRounds
+	r.Enclosed = x.Within != nil
+	r.LoopRounds = request.LoopRounds
 	delegated := caller.Parent.ID != "" || header.Get("Gasto-Parent-Run") != ""
 	r.Attended = !delegated && cmp.Or(r.Trigger, spend.Chat) == spend.Chat
 	r.Trigger = cmp.Or(r.Trigger, spend.Automation)
 
 	labels[spend.Model], labels[spend.Provider] = x.model(request.Model), x.provider.label
-	if labels[spend.Purpose] = cmp.Or(caller.Purpose, spend.PurposeMain); caller.Purpose == "" && delegated {
+	labels[spend.Purpose] = cmp.Or(caller.Purpose, spend.PurposeMain)
+	if caller.Purpose == "" && delegated {
 		labels[spend.Purpose] = spend.PurposeSubagent
 	}
 	now := x.gate.Now()
@@ -74,7 +77,8 @@ func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger 
 
 	if caller.Run.ID != "" {
 		session := spend.Run{RunKey: spend.RunKey{Client: caller.Client, ID: caller.Session}, Trigger: cmp.Or(trigger, spend.Chat), Labels: labels}
-		if session.Labels[spend.Agent] = cmp.Or(given[spend.Agent], caller.Client); caller.Mode == spend.Automated {
+		session.Labels[spend.Agent] = cmp.Or(given[spend.Agent], caller.Client)
+		if caller.Mode == spend.Automated {
 			session.Trigger = cmp.Or(trigger, spend.Automation)
 		}
 		if caller.Run != session.RunKey {
@@ -86,7 +90,8 @@ func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger 
 		above(session)
 	}
 
-	id, parent := x.r.Header.Get("Gasto-Run"), x.r.Header.Get("Gasto-Parent-Run")
+	id := x.r.Header.Get("Gasto-Run")
+	parent := x.r.Header.Get("Gasto-Parent-Run")
 	if id != spend.Name(id) || parent != spend.Name(parent) {
 		return nil, refusal{wire.BadRequest, fmt.Sprintf("a run's id is UTF-8 of up to %d bytes, without control characters", spend.MaxNameBytes)}
 	}

@@ -176,7 +176,8 @@ func (x *exchange) fail(err error) {
 		if over.Limit == limit.NoPrice && x.provider.azure {
 			over.Message += fmt.Sprintf(" If it is a deployment, name its model under [providers.%s.models] in gasto.toml instead.", x.provider.Name)
 		}
-		if told = (refusal{wire.OverLimit, over.Error()}); over.Busy {
+		told = (refusal{wire.OverLimit, over.Error()})
+		if over.Busy {
 			told.Kind = wire.Unavailable
 		} else if x.Refused != nil {
 			x.Refused(over)

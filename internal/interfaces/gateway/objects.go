@@ -127,9 +127,11 @@ func (x *exchange) create(route wire.Route, sent, plain []byte) error {
 	if err != nil {
 		return err
 	}
-	kind, id := route.Kind, wire.MemberText(answer, "id")
+	kind := route.Kind
+	id := wire.MemberText(answer, "id")
 	if file, _ := wire.Member(answer, "file"); !wire.Empty(file) { // the end of an upload in parts
-		kind, id = files, path.Base(wire.MemberText(file, "id")+wire.MemberText(file, "name"))
+		kind = files
+		id = path.Base(wire.MemberText(file, "id") + wire.MemberText(file, "name"))
 	}
 	if succeeded(up) {
 		if err := x.grant(kind, id, input); err != nil {
@@ -173,7 +175,8 @@ func succeeded(up *upstream) bool { return up.StatusCode >= 200 && up.StatusCode
 // answer sends the caller a body in the place of the one that askWhole has read.
 func (x *exchange) answer(up *upstream, body []byte) error {
 	_ = up.Body.Close() // it was only read
-	up.Body, up.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	up.Body = io.NopCloser(bytes.NewReader(body))
+	up.ContentLength = int64(len(body))
 	up.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	return x.relayAsItIs(up)
 }

@@ -64,7 +64,8 @@ func NewProvider(c config.Provider, getenv func(string) string) (*Provider, erro
 
 	switch {
 	case c.KeyEnv != "":
-		if p.credentials.Key = strings.TrimSpace(getenv(c.KeyEnv)); p.credentials.Key == "" {
+		p.credentials.Key = strings.TrimSpace(getenv(c.KeyEnv))
+		if p.credentials.Key == "" {
 			return nil, fmt.Errorf("provider %s: the variable %s is not set; set it, or remove key_env so that callers bring their own keys", c.Name, c.KeyEnv)
 		}
 	case c.Format == config.Bedrock && c.Region != "" && getenv("AWS_ACCESS_KEY_ID") != "":

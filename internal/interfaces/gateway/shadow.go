@@ -123,7 +123,9 @@ func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 	if err != nil {
 		return err
 	}
-	admission.Runs, admission.Trigger, admission.Call.Session = nil, spend.Automation, ""
+	admission.Runs = nil
+	admission.Trigger = spend.Automation
+	admission.Call.Session = ""
 	labels := first.sighting.Labels
 	labels[spend.Model], labels[spend.Tier], labels[spend.Purpose] = x.model(trial.Candidate), rule.Tier.String(), spend.PurposeShadow
 	labels[spend.Client], labels[spend.ClientVersion], labels[spend.Policy] = "", "", ""
@@ -146,7 +148,9 @@ func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 		if warm := policy.Warm(bill[0].Usage, firstBill[0].Usage, request.Cache != wire.NoCache); warm != bill[0].Usage {
 			bill[0].Usage, bill[0].Billed = warm, nil
 		}
-		tally.Cost, tally.CandidateCost, tally.Differed = s.cost(firstBill), s.cost(bill), 1
+		tally.Cost = s.cost(firstBill)
+		tally.CandidateCost = s.cost(bill)
+		tally.Differed = 1
 		if got, _ := second.gist(rule); answertext.Same(wanted, got) {
 			tally.Agreed, tally.Differed = 1, 0
 		}

@@ -61,7 +61,8 @@ func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, 
 
 	model := request.Model
 	if routed := s.modelOf(s.plan.Tier); routed != "" && s.tierOf(model) != s.plan.Tier {
-		model, s.deeds = routed, policy.Routed.After(s.deeds)
+		model = routed
+		s.deeds = policy.Routed.After(s.deeds)
 	}
 	if err = s.answer(model); errors.Is(err, errTrimmed) {
 		s.body, s.deeds = s.whole, strings.TrimPrefix(strings.TrimPrefix(s.deeds, string(policy.Trimmed)), "+")
@@ -201,10 +202,12 @@ func (s *steered) variant(x *exchange, model string) (*wire.Request, *meter.Requ
 	request, admission := s.asked, s.admission
 	if s.attempts > 0 || s.deeds != "" {
 		body := s.body
-		if x.path = s.askedPath; model != s.asked.Model {
+		x.path = s.askedPath
+		if model != s.asked.Model {
 			x.path, body = edit.Model(s.route, s.askedPath, body, model)
 		}
-		if x.r.Header.Del("Content-Encoding"); s.attempts > 0 {
+		x.r.Header.Del("Content-Encoding")
+		if s.attempts > 0 {
 			x.r.Header.Del("Idempotency-Key") // which stands for the first body
 		}
 		edited, err := x.provider.format.Request(x.provider.format.Route(x.r.Method, x.path), x.r.Header, body)
@@ -213,7 +216,8 @@ func (s *steered) variant(x *exchange, model string) (*wire.Request, *meter.Requ
 		}
 		// The loop breaker and `gasto why` go by what the agent itself sent.
 		request, edited.Shape = &edited, s.asked.Shape
-		admission.Call.Service, admission.Call.Labels[spend.Model] = request.Service, x.model(model)
+		admission.Call.Service = request.Service
+		admission.Call.Labels[spend.Model] = x.model(model)
 		bound(&admission, request)
 	}
 	admission.Call.Labels[spend.Tier], admission.Call.Labels[spend.Policy] = s.tierOf(model).String(), s.deeds

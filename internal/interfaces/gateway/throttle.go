@@ -37,7 +37,8 @@ func (s *steered) declined(c *call, up *upstream) bool {
 		declined = !bytes.Contains(start, []byte("insufficient_quota"))
 	case status != http.StatusOK:
 		// The caller made no error in what a lower tier cannot take.
-		if declined = policy.Degraded.In(s.deeds); declined {
+		declined = policy.Degraded.In(s.deeds)
+		if declined {
 			s.log.Warn("a fallback was refused", "provider", s.provider.Name, "model", c.request.Model, "status", status)
 		}
 	case c.request.Stream:

@@ -64,7 +64,8 @@ func (x *exchange) send(body []byte, readOn time.Duration) (*upstream, error) {
 	var reused time.Time
 	trace := &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) {
-			if reused = (time.Time{}); info.WasIdle {
+			reused = time.Time{}
+			if info.WasIdle {
 				reused = time.Now()
 			}
 		},
@@ -72,7 +73,8 @@ func (x *exchange) send(body []byte, readOn time.Duration) (*upstream, error) {
 	}
 	out := (&http.Request{Method: x.r.Method, URL: x.provider.target(x.path, x.r.URL.RawQuery), Header: forwarded(x.r.Header)}).
 		WithContext(httptrace.WithClientTrace(ctx, trace))
-	if out.Host = out.URL.Host; x.provider.GastoKey != "" {
+	out.Host = out.URL.Host
+	if x.provider.GastoKey != "" {
 		out.Header.Set("Gasto-Key", x.provider.GastoKey)
 	}
 	letGo := attach(out, body)
@@ -82,7 +84,8 @@ func (x *exchange) send(body []byte, readOn time.Duration) (*upstream, error) {
 
 	var err error
 	up.Response, err = x.transport.RoundTrip(out) //nolint:bodyclose // close does
-	if letGo(); !x.resends {
+	letGo()
+	if !x.resends {
 		x.unclaim()
 	}
 	if err != nil {
@@ -163,7 +166,8 @@ func (x *exchange) relay(up *upstream, take func(chunk []byte, last bool) ([]byt
 	}
 	x.w.WriteHeader(up.StatusCode)
 	// An answer of known length is whole already, and is sent in as few writes as it takes.
-	live, listening := up.ContentLength < 0 || strings.Contains(header.Get("Content-Type"), "stream"), true
+	live := up.ContentLength < 0 || strings.Contains(header.Get("Content-Type"), "stream")
+	listening := true
 	write := func(chunk []byte) {
 		if !listening {
 			return

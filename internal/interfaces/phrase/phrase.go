@@ -25,7 +25,8 @@ func Count(n int64, noun string) string {
 
 // Brief writes a count in three figures, as in 1.25M.
 func Brief(n int64) string {
-	size, units := float64(n), []string{"", "k", "M", "B", "T"}
+	size := float64(n)
+	units := []string{"", "k", "M", "B", "T"}
 	for size >= 999.5 && len(units) > 1 {
 		size, units = size/1000, units[1:]
 	}
@@ -94,7 +95,8 @@ func Some(names []string) string {
 
 // Duration writes a length of time in its largest units.
 func Duration(d time.Duration) string {
-	switch d = d.Round(time.Second); {
+	d = d.Round(time.Second)
+	switch {
 	case d < time.Minute:
 		return d.String()
 	case d < time.Hour:

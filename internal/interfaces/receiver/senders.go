@@ -87,7 +87,8 @@ func (r *receiver) nameSuspects(waited time.Duration) {
 		if time.Since(since) < waited {
 			continue
 		}
-		if delete(r.suspects.since, s); r.isSilent(s) {
+		delete(r.suspects.since, s)
+		if r.isSilent(s) {
 			r.log.warn(s.key, "signals", "logs are needed", slog.String("advice", s.advice))
 		}
 	}

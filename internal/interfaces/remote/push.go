@@ -49,7 +49,8 @@ func (c Client) Push(ctx context.Context, m *meter.Meter, options PushOptions) (
 	if same, err := c.serves(ctx, m, theirs); err != nil || same {
 		return p.Pushed, err
 	}
-	if p.server = theirs.Identity; options.Again {
+	p.server = theirs.Identity
+	if options.Again {
 		if err := m.ForgetSent(ctx, p.server); err != nil {
 			return p.Pushed, err
 		}
@@ -115,7 +116,8 @@ func (p *push) add(ctx context.Context, part meter.Part) error {
 				return err
 			}
 		}
-		p.lines, p.bytes = append(p.lines, line{part.Run, text}), p.bytes+len(text)
+		p.lines = append(p.lines, line{part.Run, text})
+		p.bytes = p.bytes + len(text)
 	}
 	p.parts = append(p.parts, part)
 	return nil

@@ -60,7 +60,8 @@ func (c Client) PagedReports(ctx context.Context, q report.Query, page report.Pa
 		if err != nil {
 			return nil, err
 		}
-		if table.By = by; len(by) == 0 { // the API then groups by day
+		table.By = by
+		if len(by) == 0 { // the API then groups by day
 			table.Rows = []report.Row{{Sum: table.Total}}
 		}
 		for _, row := range table.Rows {
@@ -68,7 +69,8 @@ func (c Client) PagedReports(ctx context.Context, q report.Query, page report.Pa
 				return nil, errStranger
 			}
 		}
-		tables, page = append(tables, &table), report.Page{}
+		tables = append(tables, &table)
+		page = report.Page{}
 	}
 	return tables, nil
 }
@@ -151,7 +153,8 @@ func (c Client) WholeBill(ctx context.Context, q report.Query) (report.UnitCosts
 	if err != nil {
 		return u, err
 	}
-	q.Since, q.Until = spend.InstantOf(u.Start), spend.InstantOf(u.End)
+	q.Since = spend.InstantOf(u.Start)
+	q.Until = spend.InstantOf(u.End)
 	tables, err := c.PagedReports(ctx, q, report.Page{}, []string{"model"})
 	if err == nil {
 		u.ByModel = tables[0]

@@ -79,7 +79,8 @@ func (c Client) do(ctx context.Context, method, path string, body []byte, conten
 	if err != nil {
 		return errors.New("is not a valid address")
 	}
-	if request.Header.Set(settings.KeyHeader, c.Key); body != nil {
+	request.Header.Set(settings.KeyHeader, c.Key)
+	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
 	// A redirect would take the key to an address that the user never gave.

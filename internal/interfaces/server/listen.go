@@ -34,7 +34,8 @@ func Listen(ctx context.Context, address, certFile, keyFile string) (*Listener, 
 		if err != nil {
 			return nil, fmt.Errorf("cannot use %s and %s as a certificate and its key, in PEM: %w", certFile, keyFile, err)
 		}
-		l.tls, scheme = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, "https"
+		l.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+		scheme = "https"
 	}
 
 	var err error

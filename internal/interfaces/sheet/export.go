@@ -34,7 +34,8 @@ func NewExporter(out io.Writer, asJSON bool, origin syncformat.Origin) *Exporter
 
 // Add writes a row, which may wait for Flush.
 func (e *Exporter) Add(x report.Exported) error {
-	if e.waiting = append(e.waiting, x); len(e.waiting) < rowsAtOnce {
+	e.waiting = append(e.waiting, x)
+	if len(e.waiting) < rowsAtOnce {
 		return nil
 	}
 	return e.advance(2 * runtime.GOMAXPROCS(0))
@@ -45,12 +46,16 @@ func (e *Exporter) Flush() error { return e.advance(0) }
 
 // advance starts on the rows that wait, and writes until few batches are under way.
 func (e *Exporter) advance(few int) error {
-	batch, first, done := e.waiting, !e.titled, make(chan encoded, 1)
+	batch := e.waiting
+	first := !e.titled
+	done := make(chan encoded, 1)
 	go func() {
 		text, err := e.form.encode(batch, first)
 		done <- encoded{text, err}
 	}()
-	e.waiting, e.titled, e.underway = make([]report.Exported, 0, rowsAtOnce), true, append(e.underway, done)
+	e.waiting = make([]report.Exported, 0, rowsAtOnce)
+	e.titled = true
+	e.underway = append(e.underway, done)
 	for ; len(e.underway) > few; e.underway = e.underway[1:] {
 		next := <-e.underway[0]
 		if next.err != nil {

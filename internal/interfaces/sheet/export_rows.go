@@ -77,12 +77,14 @@ func (f *exportForm) fill(row *exportRow, x report.Exported) error {
 	var origin syncformat.Origin
 	if call, cells := x.Call, row[:0]; call != nil {
 		batch.Sightings = slices.Collect(call.Sightings)
-		kind, labels := [...]string{"call", "totals", "hidden", "statement"}[call.Kind], call.Labels.Within(&x.Run.Labels)
+		kind := [...]string{"call", "totals", "hidden", "statement"}[call.Kind]
+		labels := call.Labels.Within(&x.Run.Labels)
 		cells = append(cells, kind, call.Key, x.Run.ID, x.Run.Parent.ID, timeCell(call.At), string(x.Run.Trigger), call.Sources().String())
 		copy(row[len(cells):], labels[:])
 		fillAmounts(row, call)
 	} else {
-		batch, origin = spend.Batch{Runs: []spend.Run{*x.Run}, Snapshots: x.Snapshots}, f.origin
+		batch = spend.Batch{Runs: []spend.Run{*x.Run}, Snapshots: x.Snapshots}
+		origin = f.origin
 		cells = append(cells, "run", "", x.Run.ID, x.Run.Parent.ID, timeCell(x.Run.Started), string(x.Run.Trigger), "")
 		copy(row[len(cells):], x.Run.Labels[:])
 	}
@@ -109,7 +111,8 @@ func fillAmounts(row *exportRow, call *spend.Call) {
 		named, _ := u.Detail.MarshalJSON() // which cannot fail
 		row[usageCell] = string(named)
 	}
-	if row[priceCell] = call.Basis.String(); call.Basis != spend.Unpriced {
+	row[priceCell] = call.Basis.String()
+	if call.Basis != spend.Unpriced {
 		copy(row[firstAmount+len(counts):], []string{t.Cost.Decimal(), t.Hidden.Decimal(), t.Estimated.Decimal()})
 	}
 }
@@ -124,7 +127,8 @@ func (f *exportForm) writeObject(out *bytes.Buffer, row *exportRow) {
 		out.WriteString(opening)
 		out.WriteString(f.titles[i])
 		out.WriteString(`":`)
-		if opening = `,"`; isName(i) {
+		opening = `,"`
+		if isName(i) {
 			quoted, _ := json.Marshal(cell) // a string has no way to fail
 			out.Write(quoted)
 		} else {

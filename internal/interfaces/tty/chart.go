@@ -36,7 +36,8 @@ func (s *Screen) ChartRoom(top string) int { return s.Width() - Width(top) - 2 }
 
 // Chart draws a chart of at most ChartRoom values.
 func (s *Screen) Chart(c Chart) {
-	top, margin := slices.Max(c.Values), Width(c.Top)
+	top := slices.Max(c.Values)
+	margin := Width(c.Top)
 	step := min(max(s.ChartRoom(c.Top)/len(c.Values), 1), 3)
 	levels := []string{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
 	for row := c.Height - 1; row >= 0; row-- {
@@ -73,7 +74,8 @@ func (p *Progress) Update(doneBytes, totalBytes int64) {
 	if !p.screen.Terminal || totalBytes == 0 || time.Now().Before(p.due) {
 		return
 	}
-	p.due, p.shown = time.Now().Add(100*time.Millisecond), true
+	p.due = time.Now().Add(100 * time.Millisecond)
+	p.shown = true
 	const width = 20
 	share := min(float64(doneBytes)/float64(totalBytes), 1)
 	line := fmt.Sprintf("%s %s %3.0f%% of %d MB", p.label, Fit(Bar(share, width), width), 100*share, totalBytes/1e6)

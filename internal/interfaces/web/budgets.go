@@ -71,7 +71,8 @@ func (v *visit) showBudgets(status int, secret string) error {
 	}
 
 	approvals, approvalsErr := reader.Approvals(v.ctx, workspace, "", false)
-	p.Approvals, p.Warnings = first(approvals.Approvals, pageRows), all.Warnings
+	p.Approvals = first(approvals.Approvals, pageRows)
+	p.Warnings = all.Warnings
 	before, _ := strconv.ParseInt(v.Param("before"), 10, 64) // anything else is the latest page
 	if p.Credits, err = reader.Statement(v.ctx, workspace, report.StatementPage{Lines: statementLines, Before: before}); err == nil && v.Manages() {
 		p.Keys, err = reader.KeysOf(v.ctx, workspace)
@@ -96,7 +97,9 @@ func burndownChart(b *report.Budget, course report.Burndown, now time.Time) *cha
 	x := func(t time.Time) place { return placeOf(t.Sub(b.Start).Seconds(), b.End.Sub(b.Start).Seconds()) }
 	y := func(spent spend.Money) place { return 100 - placeOf((b.Limit-spent).USD(), top) }
 
-	even, left, ahead := line{Class: "rest dotted"}, line{Class: "s0"}, line{Class: "s1 dashed"}
+	even := line{Class: "rest dotted"}
+	left := line{Class: "s0"}
+	ahead := line{Class: "s1 dashed"}
 	even.to(0, y(0))
 	even.to(100, y(b.Limit))
 	left.to(0, y(0))

@@ -93,7 +93,8 @@ func newColumn(i, n int) column {
 // stack puts a bar on top of those that a column has.
 func (c *column) stack(height place, class string) {
 	const widest = 6
-	width, top := min(c.Width*0.74, widest), place(100)
+	width := min(c.Width*0.74, widest)
+	top := place(100)
 	if n := len(c.Bars); n > 0 {
 		top = c.Bars[n-1].Y
 	}

@@ -99,7 +99,8 @@ func (p *overviewPage) compare(q report.Query) error {
 	zone := p.Now.Location()
 	end := min(q.Until, spend.InstantOf(p.Now).Truncate(15*time.Minute).Add(15*time.Minute))
 	days := max(int(math.Ceil(end.Sub(q.Since).Hours()/24-0.05)), 1) // a change of the clocks adds no day
-	since, until := q.Since.Time().In(zone).AddDate(0, 0, -days), end.Time().In(zone).AddDate(0, 0, -days)
+	since := q.Since.Time().In(zone).AddDate(0, 0, -days)
+	until := end.Time().In(zone).AddDate(0, 0, -days)
 	q.Since, q.Until = spend.InstantOf(since), min(spend.InstantOf(until), q.Since)
 
 	before, err := p.site.Reader.Report(p.ctx, q)

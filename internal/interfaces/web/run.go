@@ -128,7 +128,9 @@ func sumCalls(calls []diagnose.Line) (s stretch) {
 	var jumps tip
 	unpriced := false
 	for _, call := range calls {
-		s.context, s.cost, unpriced = max(s.context, call.ContextTokens), s.cost+call.Cost, unpriced || call.Unpriced
+		s.context = max(s.context, call.ContextTokens)
+		s.cost = s.cost + call.Cost
+		unpriced = unpriced || call.Unpriced
 		for _, jump := range call.Jumps {
 			s.jump, jumps = spoken(jump.Kind), jumps.row(spoken(jump.Kind), fmt.Sprint("call ", call.Call), "s1")
 		}
@@ -143,7 +145,8 @@ func sumCalls(calls []diagnose.Line) (s stretch) {
 
 // callChart returns a chart with an empty column for each stretch, and their sums.
 func callChart(label string, stretches [][]diagnose.Line) (*chart, []stretch) {
-	c, sums := &chart{Label: label}, make([]stretch, len(stretches))
+	c := &chart{Label: label}
+	sums := make([]stretch, len(stretches))
 	for i, calls := range stretches {
 		col := newColumn(i, len(stretches))
 		sums[i] = sumCalls(calls)
@@ -152,7 +155,8 @@ func callChart(label string, stretches [][]diagnose.Line) (*chart, []stretch) {
 	}
 	// Ticks stand at round numbers, wherever in a column those fall.
 	const mostTicks = 8
-	room, calls := len(stretches)*len(stretches[0]), (len(stretches)-1)*len(stretches[0])+len(stretches[len(stretches)-1])
+	room := len(stretches) * len(stretches[0])
+	calls := (len(stretches)-1)*len(stretches[0]) + len(stretches[len(stretches)-1])
 	step := int(roundStep(max(float64(calls)/mostTicks, 1)))
 	for call := step; call <= calls; call += step {
 		c.X = append(c.X, tick{placeOf(float64(call)-0.5, float64(room)), spend.Commas(int64(call)), calls > step*mostTicks/2 && call/step%2 == 1})
@@ -164,9 +168,11 @@ func contextChart(stretches [][]diagnose.Line) *chart {
 	c, sums := callChart("Tokens of context, call by call", stretches)
 	most := slices.MaxFunc(sums, func(a, b stretch) int { return cmp.Compare(a.context, b.context) })
 	top := c.riseTo(max(float64(most.context), 4), countTick)
-	edge, area := line{Class: "s0"}, line{Class: "s0 area"}
+	edge := line{Class: "s0"}
+	area := line{Class: "s0 area"}
 	for i, s := range sums {
-		col, y := &c.Columns[i], 100-placeOf(float64(s.context), top)
+		col := &c.Columns[i]
+		y := 100 - placeOf(float64(s.context), top)
 		edge.to(col.X, y)
 		edge.to(col.X+col.Width, y)
 		if s.jump != "" {
@@ -182,7 +188,8 @@ func contextChart(stretches [][]diagnose.Line) *chart {
 
 func costChart(stretches [][]diagnose.Line) *chart {
 	c, sums := callChart("Cost in dollars, call by call", stretches)
-	c.XTitle, c.Legend = "Call", []legend{{Text: "A call", Class: "s0"}, {Text: "A call with a jump", Class: "s1"}}
+	c.XTitle = "Call"
+	c.Legend = []legend{{Text: "A call", Class: "s0"}, {Text: "A call with a jump", Class: "s1"}}
 	if n := len(stretches[0]); n > 1 {
 		c.Legend[0].Text, c.Legend[1].Text = fmt.Sprint(n, " calls"), "With a jump among them"
 	}
@@ -194,7 +201,8 @@ func costChart(stretches [][]diagnose.Line) *chart {
 		}
 		c.Columns[i].stack(placeOf(s.cost.USD(), top), class)
 	}
-	if c.nameJumps(sums, top); c.Notes == nil {
+	c.nameJumps(sums, top)
+	if c.Notes == nil {
 		c.Legend = c.Legend[:1]
 	}
 	return c

@@ -50,12 +50,17 @@ func (g grain) periods(from, to time.Time) (starts []time.Time) {
 	}
 	// Dates are stepped in UTC, where every one has a midnight.
 	date := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
-	t, months, days := date(from), 0, 1
+	t := date(from)
+	months := 0
+	days := 1
 	switch g {
 	case weekly:
-		t, days = t.AddDate(0, 0, -(int(t.Weekday())+6)%7), 7
+		t = t.AddDate(0, 0, -(int(t.Weekday())+6)%7)
+		days = 7
 	case monthly:
-		t, months, days = t.AddDate(0, 0, 1-t.Day()), 1, 0
+		t = t.AddDate(0, 0, 1-t.Day())
+		months = 1
+		days = 0
 	}
 	for ; !t.After(date(to)); t = t.AddDate(0, months, days) {
 		starts = append(starts, t)
@@ -74,7 +79,8 @@ type timeline struct {
 func (v *visit) timeline(q report.Query) (timeline, error) {
 	const farBack = 370 * 24 * time.Hour
 	zone := v.Now.Location()
-	from, to := q.Since.Time().In(zone), min(q.Until-1, spend.InstantOf(v.Now)).Time().In(zone)
+	from := q.Since.Time().In(zone)
+	to := min(q.Until-1, spend.InstantOf(v.Now)).Time().In(zone)
 	if to.Sub(from) > farBack {
 		first, last, err := v.site.Reader.Span(v.ctx, q)
 		if err != nil || last == 0 {
@@ -103,7 +109,8 @@ func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 	series := map[string]int{}
 	var rest report.Sum
 	for i, row := range totals.Rows {
-		if series[row.Values[0]] = min(i, namedSeries); i >= namedSeries {
+		series[row.Values[0]] = min(i, namedSeries)
+		if i >= namedSeries {
 			addCost(&rest, &row.Sum)
 			continue
 		}
@@ -123,17 +130,20 @@ func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 		p := periods[row.Values[0]]
 		addCost(&p.parts[series[row.Values[1]]], &row.Sum)
 		addCost(&p.total, &row.Sum)
-		periods[row.Values[0]], most = p, max(most, p.total.Cost)
+		periods[row.Values[0]] = p
+		most = max(most, p.total.Cost)
 	}
 	top := c.riseTo(most.USD(), dollarTick)
 	for i, start := range t.starts {
-		name, col := start.Format(t.value), newColumn(i, len(t.starts))
+		name := start.Format(t.value)
+		col := newColumn(i, len(t.starts))
 		p := periods[name]
 		col.Tip = tip(start.Format(t.tip))
 		for s, entry := range c.Legend {
 			if part := p.parts[s]; part.Cost != 0 || part.UnpricedCalls > 0 {
 				col.stack(placeOf(part.Cost.USD(), top), entry.Class)
-				col.Tip, col.URL = col.Tip.row(entry.Text, phrase.SumCost(part), entry.Class), v.To("/runs", "where", t.name+"="+name)
+				col.Tip = col.Tip.row(entry.Text, phrase.SumCost(part), entry.Class)
+				col.URL = v.To("/runs", "where", t.name+"="+name)
 			}
 		}
 		col.Tip = col.Tip.row("Total", phrase.SumCost(p.total), "")
@@ -145,7 +155,9 @@ func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 
 // addCost adds what phrase.SumCost shows.
 func addCost(to, sum *report.Sum) {
-	to.Cost, to.Estimated, to.UnpricedCalls = to.Cost+sum.Cost, to.Estimated+sum.Estimated, to.UnpricedCalls+sum.UnpricedCalls
+	to.Cost = to.Cost + sum.Cost
+	to.Estimated = to.Estimated + sum.Estimated
+	to.UnpricedCalls = to.UnpricedCalls + sum.UnpricedCalls
 }
 
 // stacks reports whether a dimension's values recur from one period to the next.

@@ -66,7 +66,8 @@ func (v *visit) When(t time.Time) string {
 // Day writes a time's date in the zone of the page.
 func (v *visit) Day(t time.Time) string {
 	const yearIsPlain = 150 * 24 * time.Hour
-	if t = t.In(v.Now.Location()); v.Now.Sub(t).Abs() > yearIsPlain {
+	t = t.In(v.Now.Location())
+	if v.Now.Sub(t).Abs() > yearIsPlain {
 		return t.Format("2 Jan 2006")
 	}
 	return t.Format("2 Jan")

@@ -82,7 +82,8 @@ type trend struct {
 }
 
 func trendOf(topic Topic, past days) *trend {
-	today, first := past.last().Start, past.firstOf(topic)
+	today := past.last().Start
+	first := past.firstOf(topic)
 	t := &trend{topic: topic, week: past.within(week, today)}
 	t.share = t.week.shareOf(topic)
 	for end := today.Add(-week); end >= first && today.Sub(end) < memory; end = end.Add(-week) {
@@ -99,7 +100,8 @@ func (t *trend) climbing() bool {
 		return false
 	}
 	// Last week is no part of the usual, since it may be part of the climb.
-	lastWeek, usual := t.shares[0], median(t.shares[1:])
+	lastWeek := t.shares[0]
+	usual := median(t.shares[1:])
 	rise := t.share - usual
 	risen := t.share >= climbTimes*usual && lastWeek >= stepTimes*usual || t.share >= jumpTimes*usual
 	if !risen || rise < leastClimb || t.share <= slices.Max(t.shares) || rise < beyondNoise*t.weeklyNoise() {
@@ -120,7 +122,8 @@ func (t *trend) weeklyNoise() float64 {
 	if steps < 2 {
 		return 0
 	}
-	slope, squares := (t.shares[0]-t.shares[steps])/float64(steps), 0.0
+	slope := (t.shares[0] - t.shares[steps]) / float64(steps)
+	squares := 0.0
 	for i := range steps {
 		off := t.shares[i] - t.shares[i+1] - slope
 		squares += off * off

@@ -23,7 +23,9 @@ func (d *Day) Add(at spend.Instant, labels *spend.Labels, cost spend.Money) {
 	if d.Topics == nil {
 		d.Topics = map[Topic]spend.Money{}
 	}
-	d.Start, d.Last, d.Cost = at.Truncate(DayLength), at, d.Cost+cost
+	d.Start = at.Truncate(DayLength)
+	d.Last = at
+	d.Cost = d.Cost + cost
 	for topic := range topicsOf(labels) {
 		d.Topics[topic] += cost
 	}

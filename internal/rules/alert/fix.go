@@ -88,7 +88,8 @@ func FixNamed(name string) (Fix, bool) {
 
 // TooOld reports whether a version is known to come before the first that reads the setting.
 func (f Fix) TooOld(version string) bool {
-	have, need := versionNumbers(version), versionNumbers(f.Since)
+	have := versionNumbers(version)
+	need := versionNumbers(f.Since)
 	return have != nil && slices.Compare(have, need) < 0
 }
 

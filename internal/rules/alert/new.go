@@ -21,14 +21,16 @@ func newcomers(c *Case, past days) (alerts []spend.Alert) {
 	today := past.last()
 	thisWeek := past.within(week, today.Start)
 	for _, topic := range thisWeek.worth(c.Least) {
-		first, subject := past.firstOf(topic), KindNew+"/"+string(topic)
+		first := past.firstOf(topic)
+		subject := KindNew + "/" + string(topic)
 		_, known := c.Baseline.Topics[topic]
 		if topic == sideCalls || known || first < c.Baseline.Start || today.Start.Sub(first) >= newFor ||
 			thisWeek.shareOf(topic) < leastNewShare || firedSince(c.Fired, subject, 0) {
 			continue
 		}
 		// To a history that is short, or thin beside today's work, all is new.
-		cost, before := thisWeek.costOf(topic), past.within(Span, first.Add(-DayLength))
+		cost := thisWeek.costOf(topic)
+		before := past.within(Span, first.Add(-DayLength))
 		if first.Sub(past[0].Start) < learningTime || before.cost()*thinWeek < thisWeek.cost()-cost {
 			continue
 		}

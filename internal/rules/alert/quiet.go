@@ -48,7 +48,10 @@ func (e *Export) Add(at spend.Instant, sources spend.Source, cost spend.Money) {
 	if sources&spend.Logs != 0 {
 		e.logged += cost
 	}
-	e.last, e.exported, e.missed, e.lastMissed = at, e.exported+cost, 0, 0
+	e.last = at
+	e.exported = e.exported + cost
+	e.missed = 0
+	e.lastMissed = 0
 }
 
 // Broken reports whether the client's logs have gone on without its telemetry.

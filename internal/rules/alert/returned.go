@@ -111,7 +111,8 @@ func (e *Effect) count(into *Stretch, s Sample) {
 		into.Causes += s.Calls
 	}
 	if purpose := s.Labels[spend.Purpose]; purpose == e.fix.Purpose || e.fix.Purpose == "" && purpose == e.fix.Cause {
-		into.Calls, into.Cost = into.Calls+s.Calls, into.Cost+s.Cost
+		into.Calls = into.Calls + s.Calls
+		into.Cost = into.Cost + s.Cost
 	}
 }
 
@@ -129,11 +130,15 @@ func (e *Effect) follow(s Sample, restarted bool) {
 		e.calm, e.calmDays[s.At.Truncate(DayLength)] = e.calm+s.Calls, true
 	case s.Labels[spend.Purpose] == e.fix.Purpose:
 		if e.recovered() {
-			e.backAt, e.back, e.workedAt = 0, Stretch{}, s.At
+			e.backAt = 0
+			e.back = Stretch{}
+			e.workedAt = s.At
 		}
 		clear(e.calmDays)
-		if e.calm = 0; restarted {
-			e.backAt, e.version = spend.Earliest(e.backAt, max(s.At, e.applied)), s.Labels[spend.ClientVersion]
+		e.calm = 0
+		if restarted {
+			e.backAt = spend.Earliest(e.backAt, max(s.At, e.applied))
+			e.version = s.Labels[spend.ClientVersion]
 			e.count(&e.back, s)
 		}
 	}

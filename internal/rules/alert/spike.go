@@ -31,7 +31,8 @@ func spikes(c *Case, past days) []spend.Alert {
 	for i, day := range before {
 		costs[i] = day.Cost
 	}
-	usual, cost := max(median(costs), 1), c.sinceBaseline(today)
+	usual := max(median(costs), 1)
+	cost := c.sinceBaseline(today)
 	// A spike that goes on for days is one spike.
 	if cost < spikeTimes*usual || cost.USD() < recordTimes*slices.Max(costs).USD() || cost-usual < spikeLeasts*c.Least ||
 		firedSince(c.Fired, KindSpike, today.Start.Add(-DayLength)) {

@@ -72,10 +72,12 @@ func (t *Tally) Bill(period Period, now spend.Instant, finishedRuns int64) Bill 
 			scale.Seats, scale.Usage, mostSeats = scale.Seats+seats.Cost, scale.Usage+seats.Overage, max(mostSeats, c.Seats)
 		}
 	}
-	if b.UsersAssumed = scale.Users == 0; b.UsersAssumed {
+	b.UsersAssumed = scale.Users == 0
+	if b.UsersAssumed {
 		scale.Users = mostSeats
 	}
-	b.Now, b.Tenfold = scale.times(1), scale.times(growth)
+	b.Now = scale.times(1)
+	b.Tenfold = scale.times(growth)
 	return b
 }
 
@@ -92,10 +94,12 @@ func (c *covered) bill(period Period, now spend.Instant) Seats {
 // times multiplies all but the fixed costs, and works out what follows.
 func (s Scale) times(n int64) Scale {
 	s.Users, s.FinishedRuns, s.Seats, s.Usage = s.Users*n, s.FinishedRuns*n, s.Seats*spend.Money(n), s.Usage*spend.Money(n)
-	if s.Total = s.Fixed + s.Seats + s.Usage; s.Total > 0 {
+	s.Total = s.Fixed + s.Seats + s.Usage
+	if s.Total > 0 {
 		s.FixedShare = s.Fixed.USD() / s.Total.USD()
 	}
-	if s.PerUser = s.Total / spend.Money(s.Users); s.FinishedRuns > 0 {
+	s.PerUser = s.Total / spend.Money(s.Users)
+	if s.FinishedRuns > 0 {
 		s.PerRun = new(s.Total / spend.Money(s.FinishedRuns))
 	}
 	return s

@@ -73,7 +73,8 @@ func (p Period) prorate(monthly spend.Money) (sum spend.Money) {
 			share, _ := bits.Div64(high, low, uint64(month.End-month.Start))
 			return spend.Money(share)
 		}
-		sum, at = sum+upTo(min(p.End, month.End))-upTo(at), month.End
+		sum = sum + upTo(min(p.End, month.End)) - upTo(at)
+		at = month.End
 	}
 	return sum
 }

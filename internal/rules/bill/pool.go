@@ -38,7 +38,8 @@ func (c *covered) drawPools(period Period, now spend.Instant) (overage spend.Mon
 	for i, d := range c.draws {
 		month := monthOf(d.at)
 		m := months[month]
-		if m.draws = append(m.draws, d); i < c.earlier {
+		m.draws = append(m.draws, d)
+		if i < c.earlier {
 			m.earlier++
 		}
 		months[month] = m
@@ -74,7 +75,8 @@ func (s Subscription) fill(draws []draw) pools {
 	}
 	for _, d := range draws {
 		pool := all[d.user]
-		if pool.Used += d.cost; pool.Used >= pool.Size && pool.RunsOut == nil {
+		pool.Used += d.cost
+		if pool.Used >= pool.Size && pool.RunsOut == nil {
 			pool.RunsOut = day(d.at)
 		}
 	}

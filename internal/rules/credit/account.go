@@ -84,7 +84,8 @@ func (a *Account) grant(e Entry) {
 // is made at once.
 func (a *Account) SetPlan(now spend.Instant, plan Plan) {
 	a.Advance(now)
-	if a.Plan = plan; a.Renews == 0 {
+	a.Plan = plan
+	if a.Renews == 0 {
 		a.renew(now, plan.PeriodEnd(now), 0)
 	}
 }

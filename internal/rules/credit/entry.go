@@ -81,7 +81,8 @@ func (b *Balance) Left() spend.Money { return b.Granted - b.Consumed - b.Expired
 func (b *Balance) Sound() bool {
 	held := -b.Owed
 	for _, g := range b.Grants {
-		if held += g.Left; g.Left < 0 || g.Left > g.Amount || g.Left > 0 && b.Owed > 0 {
+		held += g.Left
+		if g.Left < 0 || g.Left > g.Amount || g.Left > 0 && b.Owed > 0 {
 			return false
 		}
 	}
@@ -123,7 +124,8 @@ func (b *Balance) dropSpentGrants() {
 	spent := 0
 	for i, g := range slices.Backward(b.Grants) {
 		if g.Left == 0 {
-			if spent++; spent > spentGrantsKept {
+			spent++
+			if spent > spentGrantsKept {
 				b.Grants = slices.Delete(b.Grants, i, i+1)
 			}
 		}

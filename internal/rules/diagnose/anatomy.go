@@ -78,7 +78,8 @@ func (a *Anatomy) addCall(run *replay.Run, c *replay.Call) {
 	var given spend.Money
 	for i, part := range [...]*spend.Money{&a.Startup, &a.History, &a.NewInput, &a.CacheRebuilt, &a.Output, &a.Fees} {
 		upTo := c.Cost
-		if sum += weights[i]; sum < total {
+		sum += weights[i]
+		if sum < total {
 			upTo = min(spend.Money(sum/total*float64(c.Cost)+0.5), c.Cost)
 		}
 		*part, given = *part+upTo-given, upTo

@@ -28,11 +28,13 @@ func findBulky(e *Examiner) (*Cause, replay.Plan) {
 		}
 		// A client may cut a result short before it sends it, as the prompt's growth shows.
 		edit := e.edit(&plan, i)
-		if size = min(size, c.New-edit.Cut); size < bulkyTokens {
+		size = min(size, c.New-edit.Cut)
+		if size < bulkyTokens {
 			return
 		}
 		edit.Cut += size - trimmedTokens
-		cause.Count, cause.Tokens = cause.Count+1, max(cause.Tokens, size)
+		cause.Count = cause.Count + 1
+		cause.Tokens = max(cause.Tokens, size)
 		cause.Details.add(Detail{Name: name, Count: 1, Tokens: size, Cost: e.carrying(i, size-trimmedTokens)})
 		e.mark(BulkyPayload, i, size, func() string { return fmt.Sprintf("%s from %s enter the context", tokens(size), name) })
 	}
@@ -72,7 +74,9 @@ func (e *Examiner) priceCarrying() {
 		if c.Missed > 0 {
 			carried = entering
 		}
-		if e.carryRates[i], later = entering+later, later+carried; c.Fresh {
+		e.carryRates[i] = entering + later
+		later = later + carried
+		if c.Fresh {
 			later = 0
 		}
 	}

@@ -50,8 +50,10 @@ func findColdCache(e *Examiner) (*Cause, replay.Plan) {
 		if reason == expiredShort && e.lifetimes.Long < 0 {
 			plan.Lifetime = replay.LongCache // which cures it, at a price
 		}
-		if e.edit(&plan, i).Warm = true; e.counted(i) {
-			cause.Count, cause.Tokens = cause.Count+1, cause.Tokens+c.Missed
+		e.edit(&plan, i).Warm = true
+		if e.counted(i) {
+			cause.Count = cause.Count + 1
+			cause.Tokens = cause.Tokens + c.Missed
 			cause.Details.add(Detail{Name: reason, Count: 1, Tokens: c.Missed, Cost: spend.Money(float64(c.Missed) * max(c.PaidToken-c.ReadToken, 0))})
 		}
 		e.mark(ColdCache, i, c.Missed, func() string {
@@ -151,7 +153,8 @@ func lifetimeAdvice(all []*Profile) string {
 	var cases []runCause
 	for _, p := range all {
 		if p.Lifetimes != (Lifetimes{}) {
-			sum.Short, sum.Long = sum.Short+p.Lifetimes.Short, sum.Long+p.Lifetimes.Long
+			sum.Short = sum.Short + p.Lifetimes.Short
+			sum.Long = sum.Long + p.Lifetimes.Long
 			cases = append(cases, runCause{&Cause{Saving: p.Totals.Cost}, p})
 		}
 	}

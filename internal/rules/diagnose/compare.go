@@ -86,13 +86,15 @@ func Compare(book *price.Book, at spend.Instant, before, after Period) Change {
 		}
 		was, existed := before.Models[model]
 		is, exists := after.Models[model]
-		old, now := factorsOf(was, callsBefore, rates), factorsOf(is, callsAfter, rates)
+		old := factorsOf(was, callsBefore, rates)
+		now := factorsOf(is, callsAfter, rates)
 		switch {
 		case !exists: // its calls went elsewhere, and are taken to have grown as all did
 			now = old
 			now.share = 0
 			grown := factorsOf(allAfter, callsAfter, rates).over(factorsOf(allBefore, callsBefore, rates))
-			now.prompt, now.answer = old.prompt*grown.prompt, old.answer*grown.answer
+			now.prompt = old.prompt * grown.prompt
+			now.answer = old.answer * grown.answer
 		case !existed:
 			old = factors{promptRate: now.promptRate, paid: now.paid}
 		}

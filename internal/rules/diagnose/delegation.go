@@ -34,7 +34,8 @@ func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
 	trees := map[spend.RunKey]bool{}
 	deepest := 0
 	for _, c := range cases {
-		trees[c.run.Root], deepest = true, max(deepest, c.run.Depth)
+		trees[c.run.Root] = true
+		deepest = max(deepest, c.run.Depth)
 	}
 	f.Details = make(Details, deepest+1)
 	for depth := range f.Details {
@@ -46,7 +47,8 @@ func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
 			continue
 		}
 		f.Details[p.Depth].Count++
-		if f.Details[p.Depth].Cost += p.Totals.Cost; p.Depth > usualDepth {
+		f.Details[p.Depth].Cost += p.Totals.Cost
+		if p.Depth > usualDepth {
 			deep += p.Totals.Cost
 		}
 	}

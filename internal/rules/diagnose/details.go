@@ -33,7 +33,9 @@ func (all *Details) add(d Detail) {
 		(*all)[i].Name = "others"
 	}
 	have := &(*all)[i]
-	have.Count, have.Tokens, have.Cost = have.Count+d.Count, have.Tokens+d.Tokens, have.Cost+d.Cost
+	have.Count = have.Count + d.Count
+	have.Tokens = have.Tokens + d.Tokens
+	have.Cost = have.Cost + d.Cost
 }
 
 // sort puts the largest first.

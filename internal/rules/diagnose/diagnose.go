@@ -143,7 +143,8 @@ func Diagnose(profiles []*Profile) *Diagnosis {
 	found := map[Kind][]runCause{}
 	for _, p := range profiles {
 		d.Anatomy.add(&p.Anatomy)
-		d.Estimated, d.UnpricedCalls = d.Estimated+p.Totals.Estimated, d.UnpricedCalls+p.Totals.UnpricedCalls
+		d.Estimated = d.Estimated + p.Totals.Estimated
+		d.UnpricedCalls = d.UnpricedCalls + p.Totals.UnpricedCalls
 		for i := range p.Causes {
 			found[p.Causes[i].Kind] = append(found[p.Causes[i].Kind], runCause{&p.Causes[i], p})
 		}
@@ -184,7 +185,8 @@ func newFinding(r *rule, cases []runCause) Finding {
 	f := Finding{Kind: r.kind, Title: r.title, Basis: Measured, RunCount: len(cases)}
 	var estimated spend.Money
 	for i, c := range cases {
-		f.Saving, f.Cost = f.Saving+c.Saving, f.Cost+c.Cost
+		f.Saving = f.Saving + c.Saving
+		f.Cost = f.Cost + c.Cost
 		if c.Estimated {
 			estimated += c.Saving
 		}
@@ -224,7 +226,8 @@ func (p *Profile) savingOf(listed []*Cause) spend.Money {
 	}
 	var best, apart spend.Money
 	for _, cause := range listed {
-		best, apart = max(best, cause.Saving), apart+cause.Saving
+		best = max(best, cause.Saving)
+		apart = apart + cause.Saving
 	}
 	return min(max(together, best), apart)
 }
@@ -241,7 +244,8 @@ func confirmGroups[K comparable](cases []runCause, least int64, group func(runCa
 // totals adds up the cases' counts and tokens.
 func totals(cases []runCause) (count, tokens int64) {
 	for _, c := range cases {
-		count, tokens = count+c.Count, tokens+c.Tokens
+		count = count + c.Count
+		tokens = tokens + c.Tokens
 	}
 	return count, tokens
 }

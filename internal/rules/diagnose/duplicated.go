@@ -45,8 +45,10 @@ func findDuplicates(e *Examiner) (*Cause, replay.Plan) {
 			if size*2 < r.bytes/replay.BytesPerToken {
 				continue
 			}
-			if edit.Cut += size; e.counted(r.call) {
-				cause.Count, cause.Tokens = cause.Count+1, cause.Tokens+size
+			edit.Cut += size
+			if e.counted(r.call) {
+				cause.Count = cause.Count + 1
+				cause.Tokens = cause.Tokens + size
 				cause.Details.add(Detail{Name: r.name, Count: 1, Tokens: size})
 			}
 			e.mark(DuplicatedPrompt, r.call, size*int64(n+1), func() string {
@@ -87,11 +89,13 @@ func (e *Examiner) findRepeats() (groups [][]repeat) {
 		for i := largeStart; i < len(input.Starts); i++ {
 			held[block{spend.Hash(input.Starts[i]), spend.StartBytes(i)}] = true
 		}
-		if held[block{input.Hash, input.Bytes}] = true; copied == 0 || input.Hash == 0 {
+		held[block{input.Hash, input.Bytes}] = true
+		if copied == 0 || input.Hash == 0 {
 			return
 		}
 		if _, known := groupOf[group]; !known {
-			groupOf[group], groups = len(groups), append(groups, nil)
+			groupOf[group] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[groupOf[group]] = append(groups[groupOf[group]], repeat{call, copied, name})
 	})

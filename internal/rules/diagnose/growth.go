@@ -44,8 +44,11 @@ func findGrowth(e *Examiner) (*Cause, replay.Plan) {
 		if !c.Turn || !e.counted(i) {
 			continue
 		}
-		if cost += c.Cost; c.Carried-c.Startup > peakHistory {
-			peak, peakHistory, peakCall = c.Usage.Prompt(), c.Carried-c.Startup, i
+		cost += c.Cost
+		if c.Carried-c.Startup > peakHistory {
+			peak = c.Usage.Prompt()
+			peakHistory = c.Carried - c.Startup
+			peakCall = i
 		}
 	}
 	compactions := authoredCompactions
@@ -78,9 +81,11 @@ func describeGrowth(f *Finding, cases []runCause, _ []*Profile) {
 	var peak int64
 	var sizes []int64
 	for _, c := range cases {
-		peak, sizes = max(peak, c.Tokens), append(sizes, c.Growth.CompactAt)
+		peak = max(peak, c.Tokens)
+		sizes = append(sizes, c.Growth.CompactAt)
 	}
-	at, rule := median(sizes), cases[0].Growth.Compaction
+	at := median(sizes)
+	rule := cases[0].Growth.Compaction
 	if !cases[0].run.codingClient() { // a program's author is given the dearest run's rule
 		at = rule.Limit
 	}

@@ -44,7 +44,8 @@ func (e *Examiner) findRepetitions() []repetition {
 		return &found[len(found)-1]
 	}
 
-	stepCalls, names := make([]int, 0, len(e.steps)), make([]string, 0, len(e.steps))
+	stepCalls := make([]int, 0, len(e.steps))
+	names := make([]string, 0, len(e.steps))
 	var turnCalls []int
 	steps := e.steps
 	for i := range e.run.Calls {
@@ -63,7 +64,8 @@ func (e *Examiner) findRepetitions() []repetition {
 				step.Result = presumedResult(step, e.steps[:len(e.steps)-len(steps)])
 			}
 			if step.Result != nil {
-				stepCalls, names = append(stepCalls, i), append(names, step.Name)
+				stepCalls = append(stepCalls, i)
+				names = append(names, step.Name)
 				if r := keep(detector.Step(loop.StepOf(step.ToolUse, step.Result)), stepCalls); r != nil && r.tools == "" {
 					r.tools = strings.Join(slices.Compact(slices.Sorted(slices.Values(names[len(names)-r.Period:]))), ", ")
 				}
@@ -93,7 +95,9 @@ func (e *Examiner) dropRounds(cause *Cause, plan *replay.Plan, r *repetition, ro
 	for _, i := range r.calls[rounds*r.Period:] {
 		// A call that asked for several tools at once may have done real work too.
 		if edit := e.edit(plan, i); i != lastAllowed && !edit.Drop && r.holdsAll(i, len(e.run.Calls[i].Shape.Uses)) {
-			if edit.Drop, edit.Wait = true, r.Kind == loop.Polling; e.counted(i) {
+			edit.Drop = true
+			edit.Wait = r.Kind == loop.Polling
+			if e.counted(i) {
 				cause.Count++
 				cause.Details.add(Detail{Name: name, Count: 1, Cost: e.run.Calls[i].Cost})
 			}

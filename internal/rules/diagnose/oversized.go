@@ -37,7 +37,8 @@ func findOversized(e *Examiner) (*Cause, replay.Plan) {
 	for i := range e.run.Calls {
 		c := &e.run.Calls[i]
 		if task := c.Labels[spend.Task]; (c.Turn || c.Kind == spend.Summed) && !e.simple(c) && !slices.Contains(hard, task) {
-			if hard = append(hard, task); len(hard) > maxDetails {
+			hard = append(hard, task)
+			if len(hard) > maxDetails {
 				return nil, plan
 			}
 		}
@@ -52,7 +53,9 @@ func findOversized(e *Examiner) (*Cause, replay.Plan) {
 			continue
 		}
 		e.edit(&plan, i).Model = economy
-		cause.Count, cause.Tokens, cause.Name = cause.Count+1, cause.Tokens+c.Usage.Output, c.Labels[spend.Model]
+		cause.Count = cause.Count + 1
+		cause.Tokens = cause.Tokens + c.Usage.Output
+		cause.Name = c.Labels[spend.Model]
 		cause.Details.add(Detail{Name: cause.Name + " → " + economy, Count: 1})
 		if cause.Count <= proofsKept {
 			e.mark(OversizedModel, i, 0, func() string {

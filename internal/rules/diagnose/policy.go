@@ -13,7 +13,8 @@ import (
 func prescribe(f *Finding, cases []runCause) {
 	const mask, keep = "mask_results_after = 10", "keep_messages = 20"
 	dearest := cases[0].run
-	scope, usesTools := policy.Scope{Agent: dearest.Labels[spend.Agent]}, dearest.Tools != nil
+	scope := policy.Scope{Agent: dearest.Labels[spend.Agent]}
+	usesTools := dearest.Tools != nil
 	var settings []string
 	switch {
 	case f.Kind == ContextGrowth && dearest.codingClient():
@@ -27,7 +28,8 @@ func prescribe(f *Finding, cases []runCause) {
 	case f.Kind == DuplicatedPrompt && !dearest.codingClient() && slices.ContainsFunc(cases[0].Details, func(d Detail) bool { return d.Name == inMessage }):
 		settings = []string{"drop_repeated_system = true"}
 	case f.Kind == OversizedModel:
-		scope.Task, settings = dearest.Labels[spend.Task], []string{policy.Setting("shadow", policy.Economy.String())}
+		scope.Task = dearest.Labels[spend.Task]
+		settings = []string{policy.Setting("shadow", policy.Economy.String())}
 	default:
 		return
 	}

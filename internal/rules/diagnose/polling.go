@@ -16,7 +16,8 @@ func findPolling(e *Examiner) (*Cause, replay.Plan) {
 			continue
 		}
 		e.dropRounds(&cause, &plan, &r, 1, r.tools)
-		first, last := &e.run.Calls[r.calls[0]], &e.run.Calls[r.calls[len(r.calls)-1]]
+		first := &e.run.Calls[r.calls[0]]
+		last := &e.run.Calls[r.calls[len(r.calls)-1]]
 		e.mark(Polling, r.calls[0], int64(r.Steps), func() string {
 			return fmt.Sprintf("%s with %s begin, over %s, each with a context of %s or more",
 				several(r.Rounds(), "poll"), r.tools, pause(last.At.Sub(first.At)), tokens(first.Usage.Prompt()))

@@ -152,7 +152,8 @@ func (e *Examiner) Examine(subject *Subject, calls []*spend.Call, counts func(*s
 	}
 	p.Startup, p.Instructions = e.run.Startup, strings.Clone(p.Instructions)
 	e.lifetimes = e.priceLifetimes()
-	p.Tools, p.Lifetimes = e.priceTools(), e.lifetimes
+	p.Tools = e.priceTools()
+	p.Lifetimes = e.lifetimes
 
 	var together replay.Plan
 	for _, rule := range rules {
@@ -163,8 +164,10 @@ func (e *Examiner) Examine(subject *Subject, calls []*spend.Call, counts func(*s
 		if cause == nil {
 			continue
 		}
-		if cause.Kind = rule.kind; e.price(cause, plan) {
-			p.Causes, p.Saving = append(p.Causes, *cause), cause.Saving
+		cause.Kind = rule.kind
+		if e.price(cause, plan) {
+			p.Causes = append(p.Causes, *cause)
+			p.Saving = cause.Saving
 			together.Add(plan)
 		}
 	}
@@ -190,7 +193,8 @@ func (e *Examiner) saving(plan replay.Plan) (saving spend.Money) {
 func (e *Examiner) price(cause *Cause, plan replay.Plan) bool {
 	e.run.Replay(plan, func(i int, cost spend.Money) {
 		if c := &e.run.Calls[i]; e.counted(i) {
-			cause.Saving, cause.Cost = cause.Saving+c.Cost-cost, cause.Cost+c.Cost
+			cause.Saving = cause.Saving + c.Cost - cost
+			cause.Cost = cause.Cost + c.Cost
 			cause.Estimated = cause.Estimated || c.Basis.Estimated() || c.Quality == spend.Guessed
 		}
 	})

@@ -54,7 +54,9 @@ func sidePurpose(c *replay.Call) string {
 }
 
 func (f *sideFacts) add(other sideFacts) {
-	f.Prompt, f.Cold, f.Output = f.Prompt+other.Prompt, f.Cold+other.Cold, f.Output+other.Output
+	f.Prompt = f.Prompt + other.Prompt
+	f.Cold = f.Cold + other.Cold
+	f.Output = f.Output + other.Output
 }
 
 func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
@@ -65,7 +67,8 @@ func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
 	var bill spend.Money
 	var calls int64
 	for _, p := range all {
-		bill, calls = bill+p.Totals.Cost, calls+p.Totals.Calls
+		bill = bill + p.Totals.Cost
+		calls = calls + p.Totals.Calls
 	}
 	f.Summary = "Side calls, made for the client and not for the conversation, are " + share(f.Cost, bill) + " of spend"
 	if seen, _ := totals(cases); seen > 0 {

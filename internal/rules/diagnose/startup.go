@@ -21,7 +21,8 @@ const (
 // findStartup cuts a heavy start-up prompt to a lean one. Tokens is its size,
 // and Count how far the run alone proves it.
 func findStartup(e *Examiner) (*Cause, replay.Plan) {
-	size, first := e.run.Startup, slices.IndexFunc(e.run.Calls, func(c replay.Call) bool { return c.Turn })
+	size := e.run.Startup
+	first := slices.IndexFunc(e.run.Calls, func(c replay.Call) bool { return c.Turn })
 	if size < heavyStartup || first < 0 {
 		return nil, replay.Plan{}
 	}
@@ -66,7 +67,8 @@ func describeStartup(f *Finding, cases []runCause, _ []*Profile) {
 	}
 	for i := range f.Details { // a part's size is worth knowing for one prompt, not summed
 		part := &f.Details[i]
-		part.Tokens, part.Count = part.Tokens/part.Count, 0
+		part.Tokens = part.Tokens / part.Count
+		part.Count = 0
 	}
 	f.Details.sort()
 	f.Basis = Estimated

@@ -38,7 +38,9 @@ func rise(against, values []float64) float64 {
 	var xy, xx, yy float64
 	for i := range x {
 		dx, dy := x[i]-middle, y[i]-middle
-		xy, xx, yy = xy+dx*dy, xx+dx*dx, yy+dy*dy
+		xy = xy + dx*dy
+		xx = xx + dx*dx
+		yy = yy + dy*dy
 	}
 	if xx == 0 || yy == 0 {
 		return 0

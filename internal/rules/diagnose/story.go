@@ -90,7 +90,8 @@ func (e *Examiner) compacted(i int) bool {
 	case e.subject.codingClient():
 		return true
 	}
-	before, later := &e.run.Calls[c.Previous], e.run.Calls[i+1:]
+	before := &e.run.Calls[c.Previous]
+	later := e.run.Calls[i+1:]
 	next := slices.IndexFunc(later, func(c replay.Call) bool { return c.Turn })
 	return next >= 0 && !later[next].Fresh &&
 		before.Labels[spend.Model] == c.Labels[spend.Model] && before.Labels[spend.Agent] == c.Labels[spend.Agent]

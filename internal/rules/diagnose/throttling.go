@@ -26,7 +26,8 @@ func (t *Throttled) add(i int, c *replay.Call) {
 	if !degraded && !policy.Retried.In(deeds) {
 		return
 	}
-	if t.Calls, t.Cost = t.Calls+1, t.Cost+c.Cost; degraded {
+	t.Calls, t.Cost = t.Calls+1, t.Cost+c.Cost
+	if degraded {
 		t.Degraded++
 	}
 	if t.Calls == 1 {
@@ -42,10 +43,12 @@ func findThrottling(all []*Profile) (f Finding, found bool) {
 	for _, group := range groupBy(all, (*Profile).agent) {
 		var own, ownThrottled int64
 		for _, p := range group {
-			own, ownThrottled = own+p.Totals.Calls, ownThrottled+p.Throttled.Calls
+			own = own + p.Totals.Calls
+			ownThrottled = ownThrottled + p.Throttled.Calls
 		}
 		if ownThrottled >= minThrottled && ownThrottled*chronicPart >= own {
-			calls, throttled = calls+own, throttled+ownThrottled
+			calls = calls + own
+			throttled = throttled + ownThrottled
 			f.Details.add(Detail{Name: group[0].agent(), Count: ownThrottled})
 			runs = append(runs, slices.DeleteFunc(group, func(p *Profile) bool { return p.Throttled.Calls == 0 })...)
 		}
@@ -55,7 +58,9 @@ func findThrottling(all []*Profile) (f Finding, found bool) {
 	}
 	slices.SortStableFunc(runs, func(a, b *Profile) int { return cmp.Compare(b.Throttled.Calls, a.Throttled.Calls) })
 	for i, p := range runs {
-		if f.Cost, degraded = f.Cost+p.Throttled.Cost, degraded+p.Throttled.Degraded; i < runsNamed {
+		f.Cost = f.Cost + p.Throttled.Cost
+		degraded = degraded + p.Throttled.Degraded
+		if i < runsNamed {
 			f.Runs = append(f.Runs, p.ID)
 		}
 		if i < evidenceShown {

@@ -38,7 +38,8 @@ type toolBill struct {
 func (b *toolBill) add(name string, call int, c *replay.Call, cost float64) {
 	i, known := b.index[name]
 	if !known {
-		i, b.index[name] = len(b.tools), len(b.tools)
+		i = len(b.tools)
+		b.index[name] = len(b.tools)
 		b.tools = append(b.tools, ToolUse{Name: strings.Clone(name), Call: call + 1, At: c.At})
 	}
 	b.tools[i].Uses++
@@ -62,7 +63,8 @@ func (e *Examiner) priceTools() []ToolUse {
 			// Results are together no larger than their prompt's growth.
 			size := min(result.Bytes/replay.BytesPerToken, e.run.Calls[step.ReadBy].New-claimed[step.ReadBy])
 			claimed[step.ReadBy] += size
-			if cost += float64(e.carrying(step.ReadBy, size)); result.WebSearches > 0 {
+			cost += float64(e.carrying(step.ReadBy, size))
+			if result.WebSearches > 0 {
 				searcher = step.Name
 			}
 		}
@@ -119,7 +121,8 @@ func confirmExpensiveTools(_ []runCause, all []*Profile) (cases []runCause) {
 		for _, p := range runs {
 			for _, tool := range p.Tools {
 				tools.add(Detail{Name: tool.Name, Count: tool.Uses, Cost: tool.Cost})
-				everything.Count, everything.Cost = everything.Count+tool.Uses, everything.Cost+tool.Cost
+				everything.Count = everything.Count + tool.Uses
+				everything.Cost = everything.Cost + tool.Cost
 			}
 		}
 		if len(tools) == 0 {
@@ -168,7 +171,9 @@ func describeExpensiveTools(f *Finding, cases []runCause, _ []*Profile) {
 	var uses, cost, saving spend.Money
 	for _, c := range cases {
 		if c.Name == top.Name && c.run.agent() == top.run.agent() {
-			uses, cost, saving = uses+spend.Money(c.Count), cost+c.Cost, saving+c.Saving
+			uses = uses + spend.Money(c.Count)
+			cost = cost + c.Cost
+			saving = saving + c.Saving
 		}
 	}
 	f.Basis = Estimated

@@ -107,7 +107,8 @@ func outliers(runs []*Profile, treeCosts map[spend.RunKey]spend.Money) (warnings
 
 func trends(runs []*Profile) (warnings []Warning) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(p *Profile) bool { return p.Turns == 0 })
-	if runs = runs[max(len(runs)-trendRuns, 0):]; len(runs) == 0 || runs[0].attended() && len(runs) < minAttendedRuns {
+	runs = runs[max(len(runs)-trendRuns, 0):]
+	if len(runs) == 0 || runs[0].attended() && len(runs) < minAttendedRuns {
 		return nil
 	}
 	var tools, contexts []float64
@@ -116,7 +117,8 @@ func trends(runs []*Profile) (warnings []Warning) {
 		for _, tool := range p.Tools {
 			uses += tool.Uses
 		}
-		tools, contexts = append(tools, float64(uses)), append(contexts, float64(p.PromptTokens/p.Turns))
+		tools = append(tools, float64(uses))
+		contexts = append(contexts, float64(p.PromptTokens/p.Turns))
 	}
 	latest := runs[len(runs)-1]
 	over := fmt.Sprintf("over the last %d runs of %s", len(runs), latest.agent())
@@ -146,7 +148,8 @@ func trend(values []float64) (from, to int64, rose bool) {
 		return 0, 0, false
 	}
 	third := len(values) / 3
-	first, last := median(values[:third]), median(values[len(values)-third:])
+	first := median(values[:third])
+	last := median(values[len(values)-third:])
 	return int64(first), int64(last), last > first && last >= trendTimes*first
 }
 
@@ -173,7 +176,8 @@ func (p *Profile) version() string { return cmp.Or(p.Instructions, p.Labels[spen
 func regression(before, after []*Profile) string {
 	var isAfter, costs, failures []float64
 	for i, p := range slices.Concat(before, after) {
-		isAfter, costs = append(isAfter, oneIf(i >= len(before))), append(costs, float64(p.Totals.Cost))
+		isAfter = append(isAfter, oneIf(i >= len(before)))
+		costs = append(costs, float64(p.Totals.Cost))
 		failures = append(failures, oneIf(p.State == spend.Failed))
 	}
 	var dearer, failing string

@@ -61,7 +61,8 @@ func means(dimension, listed, value string) bool {
 
 // Value returns the one spelling of a dimension's value.
 func Value(dimension, value string) string {
-	switch value = strings.TrimSpace(value); dimension {
+	value = strings.TrimSpace(value)
+	switch dimension {
 	case Model:
 		return parseModel(value).name
 	case "provider":

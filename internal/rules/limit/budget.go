@@ -81,7 +81,8 @@ func (b *Budget) Span(at spend.Instant) (start, end spend.Instant) {
 // Covers reports whether spend with these labels counts, and for which value
 // of Each.
 func (b *Budget) Covers(labels *spend.Labels) (value string, covered bool) {
-	if covered = b.Where.Matches(labels); covered && b.Each != "" {
+	covered = b.Where.Matches(labels)
+	if covered && b.Each != "" {
 		value = filter.Value(b.Each, labels.Get(b.Each))
 	}
 	return value, covered

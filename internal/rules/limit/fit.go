@@ -46,7 +46,8 @@ const (
 // Fit judges a call. Every call in flight but one fits at its worst, so a cap is
 // passed by no more than that one call's excess over what was expected of it.
 func (c Cap) Fit(cost Cost) Verdict {
-	least, free := cost.Expected, c.Free()+c.Overdrawn
+	least := cost.Expected
+	free := c.Free() + c.Overdrawn
 	if c.Strict {
 		least, free = cost.Worst, c.Free()
 	}

@@ -113,7 +113,8 @@ func (l Limits) With(other Limits) Limits {
 	merged := map[Kind]int64{}
 	maps.Copy(merged, l.Max)
 	maps.Copy(merged, other.Max)
-	l.Max, l.Pause = merged, l.Pause || other.Pause
+	l.Max = merged
+	l.Pause = l.Pause || other.Pause
 	if other.TargetScore != 0 {
 		l.TargetScore = other.TargetScore
 	}
@@ -189,7 +190,8 @@ func (l Lineage) Limit(kind Kind) int64 {
 			owners, ownerSet = value, true
 		}
 		if value, ok := m.Own.Max[kind]; ok {
-			callers, callerSet = min(callers, value), true
+			callers = min(callers, value)
+			callerSet = true
 		}
 	}
 	// How many rounds its work takes is for the caller to say. The other

@@ -71,7 +71,8 @@ func shortfall(c Cap, cost Cost) (words string, enough spend.Money) {
 	case c.Strict && cost.Unbounded != "":
 		return ", and it is strict: this request's cost has no bound, as " + cost.Unbounded, 0
 	case c.Strict:
-		need, words = cost.Worst, fmt.Sprintf(", and this may cost %s", cost.Worst)
+		need = cost.Worst
+		words = fmt.Sprintf(", and this may cost %s", cost.Worst)
 	case need > 1 && c.Spent < c.Limit:
 		words = fmt.Sprintf(", and this needs about %s", need)
 	}

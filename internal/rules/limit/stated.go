@@ -122,7 +122,8 @@ type BudgetChange struct {
 // given unless the change names another.
 func (c BudgetChange) Apply(b *Budget, zone spend.Zone) (err error) {
 	if b.Per == "" {
-		if b.Zone = zone; c.Limit == nil || c.Per == "" {
+		b.Zone = zone
+		if c.Limit == nil || c.Per == "" {
 			return fmt.Errorf("there is no budget %.64q yet, and a new one needs its limit and its period", b.Name)
 		}
 	}

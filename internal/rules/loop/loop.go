@@ -121,7 +121,8 @@ func (d *Detector) Step(step Step) Verdict {
 		} else if !s.Failed && s.Took >= blockingStep {
 			blocks++
 		}
-		asked, answered := d.Asked[i]+period, d.Answered[i]+period
+		asked := d.Asked[i] + period
+		answered := d.Answered[i] + period
 		switch {
 		case asked >= MinRounds*period && waits*maxPollPeriod >= period:
 			return Verdict{Polling, period, asked}

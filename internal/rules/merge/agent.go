@@ -16,11 +16,13 @@ const GatewaySlack = time.Second
 func BeyondGateway(total *spend.Sighting, calls []*spend.Call) *spend.Sighting {
 	var seen spend.Usage
 	var cost spend.Money
-	model, related := price.Canonical(total.Labels[spend.Model]), false
+	model := price.Canonical(total.Labels[spend.Model])
+	related := false
 	for _, call := range calls {
 		during := call.At >= total.Start().Add(-GatewaySlack) && call.At <= total.At.Add(GatewaySlack)
 		if during && call.Sources() == spend.Gateway && OneCaller(&call.Sighting, total) {
-			seen, cost = seen.Plus(call.Usage), min(cost+call.Cost, spend.MaxMoney)
+			seen = seen.Plus(call.Usage)
+			cost = min(cost+call.Cost, spend.MaxMoney)
 			related = related || sameSession(&call.Sighting, total) || model == "" || model == price.Canonical(call.Labels[spend.Model])
 		}
 	}

@@ -150,7 +150,8 @@ func (c *crowd) nearest(g *group, tie string, at spend.Instant) []member {
 	for {
 		members := g.byTie[tie]
 		middle := firstAfter(members, at)
-		from, to := max(middle-neighbours, 0), min(middle+neighbours, len(members))
+		from := max(middle-neighbours, 0)
+		to := min(middle+neighbours, len(members))
 		i := slices.IndexFunc(members[from:to], left)
 		if i < 0 {
 			return members[from:to]

@@ -37,7 +37,8 @@ func NewFamily(roots []spend.Run, snapshots []spend.Snapshot, calls []*spend.Cal
 	byID := map[string]*session{}
 	for _, run := range roots {
 		s := &session{run: run, holds: make([]bool, len(f.calls)), logs: make([]bool, len(f.calls))}
-		f.sessions, byID[run.ID] = append(f.sessions, s), s
+		f.sessions = append(f.sessions, s)
+		byID[run.ID] = s
 	}
 	slices.SortFunc(f.sessions, func(a, b *session) int {
 		return cmp.Or(cmp.Compare(a.run.Born, b.run.Born), a.run.Compare(b.run.RunKey))

@@ -25,7 +25,9 @@ func fold(known, report *spend.Sighting) {
 		}
 		return
 	case report.Revision > known.Revision:
-		known.Revision, known.Usage, known.Quality = report.Revision, report.Usage, report.Quality
+		known.Revision = report.Revision
+		known.Usage = report.Usage
+		known.Quality = report.Quality
 		known.Labels = report.Labels.Or(known.Labels)
 		known.Billed, known.Service = report.Billed, report.Service.Or(known.Service)
 		known.Alias = cmp.Or(report.Alias, known.Alias)
@@ -45,7 +47,8 @@ func foldCounts(known, report *spend.Sighting) {
 	if report.Usage.Output > known.Usage.Output || known.ClientEstimate == nil {
 		known.ClientEstimate = cmp.Or(report.ClientEstimate, known.ClientEstimate)
 	}
-	known.Usage, known.Quality = known.Usage.Max(report.Usage), min(known.Quality, report.Quality)
+	known.Usage = known.Usage.Max(report.Usage)
+	known.Quality = min(known.Quality, report.Quality)
 	known.Service = known.Service.Or(report.Service)
 }
 

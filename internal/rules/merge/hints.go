@@ -56,7 +56,8 @@ func appendCallProbes(probes []Hint, s *spend.Sighting, inUse spend.Source) []Hi
 			continue
 		}
 		probes = appendNames(probes, other, s.RequestID, s.ResponseID)
-		early, late := s.At.Add(-nearby), s.At.Add(nearby)
+		early := s.At.Add(-nearby)
+		late := s.At.Add(nearby)
 		if other == spend.Gateway {
 			probes = append(probes, guessHint(s, early), guessHint(s, late))
 		}

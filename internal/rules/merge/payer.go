@@ -116,7 +116,9 @@ func withoutClaims(call *spend.Call, s *spend.Sighting) *spend.Sighting {
 		return s
 	}
 	plain := *s
-	plain.Billed, plain.ClientEstimate, plain.Service = nil, nil, spend.Service{}
+	plain.Billed = nil
+	plain.ClientEstimate = nil
+	plain.Service = spend.Service{}
 	return &plain
 }
 

@@ -30,7 +30,8 @@ func (f *Family) Remainders() []*spend.Sighting {
 }
 
 func (b branch) remainders(index int, p period) []*spend.Sighting {
-	snapshot, rest := p.snapshot, maps.Clone(p.rest)
+	snapshot := p.snapshot
+	rest := maps.Clone(p.rest)
 	var remainders []*spend.Sighting
 	for _, name := range slices.Sorted(maps.Keys(snapshot.Models)) {
 		model := price.Canonical(name)
@@ -157,7 +158,8 @@ func (p period) processStart(earlier []period) spend.Instant {
 // of its growth may be no hidden spend.
 func (p period) doubtful(earlier []period) (doubtful map[string]spend.Usage, possible bool) {
 	doubtful = map[string]spend.Usage{}
-	lacked, grown := map[string]spend.Usage{}, map[string]spend.Usage{}
+	lacked := map[string]spend.Usage{}
+	grown := map[string]spend.Usage{}
 	for i, depth := p.base, 0; i >= 0 && depth < maxExitsBeside; i, depth = earlier[i].base, depth+1 {
 		other := earlier[i]
 		add(lacked, other.lacked)
@@ -195,7 +197,8 @@ func (b branch) explainedSince(other period, from spend.Instant) map[string]spen
 
 // lacks reports whether calls have more tokens than a counter, under whatever names.
 func lacks(growth, logged map[string]spend.Usage) bool {
-	counted, called := (&spend.Snapshot{Models: growth}).Total(), (&spend.Snapshot{Models: logged}).Total()
+	counted := (&spend.Snapshot{Models: growth}).Total()
+	called := (&spend.Snapshot{Models: logged}).Total()
 	return called.Prompt() > counted.Prompt() || called.Output > counted.Output
 }
 

@@ -58,7 +58,8 @@ func speakersOf(sightings []spend.Sighting) []spend.Sighting {
 	for i := range sightings {
 		s := &sightings[i]
 		if n := len(speakers); n == 0 || speakers[n-1].Source != s.Source {
-			if speakers = append(speakers, *s); s.Span != nil {
+			speakers = append(speakers, *s)
+			if s.Span != nil {
 				speakers[n] = innermost(sightings)
 			}
 			continue
@@ -159,7 +160,9 @@ func resolveUsage(call *spend.Sighting, speakers []spend.Sighting) {
 	slices.SortStableFunc(speakers, func(a, b spend.Sighting) int { return cmp.Compare(vagueness(&a), vagueness(&b)) })
 	best := &speakers[0]
 	call.Usage, call.Quality = best.Usage, best.Quality
-	call.Service, call.Billed, call.ClientEstimate = spend.Service{}, nil, nil
+	call.Service = spend.Service{}
+	call.Billed = nil
+	call.ClientEstimate = nil
 	for i := range speakers {
 		s := &speakers[i]
 		call.Service = call.Service.Or(s.Service)

@@ -32,7 +32,8 @@ func declaredAgent(labels *spend.Labels) string {
 // a log again changes nothing.
 func Run(known, report spend.Run) spend.Run {
 	if known.Managed && !report.Managed {
-		known.Ended, known.HiddenKnown = max(known.Ended, report.Ended), known.HiddenKnown || report.HiddenKnown
+		known.Ended = max(known.Ended, report.Ended)
+		known.HiddenKnown = known.HiddenKnown || report.HiddenKnown
 		return known
 	}
 	older, later := known, report
@@ -44,7 +45,9 @@ func Run(known, report spend.Run) spend.Run {
 		run, other = older, later
 	}
 
-	run.State, run.ErrorCode, run.Ended = later.State, later.ErrorCode, later.Ended
+	run.State = later.State
+	run.ErrorCode = later.ErrorCode
+	run.Ended = later.Ended
 	if later.State == "" {
 		run.State, run.ErrorCode = older.State, older.ErrorCode
 		// Other sources run a little ahead of a log. Were the run dated by

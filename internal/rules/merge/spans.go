@@ -191,7 +191,8 @@ func byCounts(a, b *spend.Sighting) int {
 func byPlace(a, b *spend.Sighting) int {
 	known := func(s *spend.Sighting) (score int) {
 		for _, has := range [...]bool{s.Run.Scope != "", s.Run.Client != spend.TraceClient, s.Labels[spend.Agent] != ""} {
-			if score *= 2; has {
+			score *= 2
+			if has {
 				score++
 			}
 		}

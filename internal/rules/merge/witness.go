@@ -51,7 +51,9 @@ func keepFigures(call, gateway *spend.Sighting, reports []spend.Sighting) {
 		return
 	}
 
-	call.Usage, call.Quality, call.Service = gateway.Usage, gateway.Quality, gateway.Service
+	call.Usage = gateway.Usage
+	call.Quality = gateway.Quality
+	call.Service = gateway.Service
 	call.Billed, call.ClientEstimate = gateway.Billed, nil
 	for i := range trusted {
 		s := &trusted[i]

@@ -87,7 +87,8 @@ func (t *Trimmer) Ask(answers bool) (stepped bool) {
 	if answers && now > 0 {
 		t.starts = append(t.starts, t.starts[now-1])
 	} else {
-		t.starts, t.plain = append(t.starts, now), append(t.plain, now)
+		t.starts = append(t.starts, now)
+		t.plain = append(t.plain, now)
 		if t.Opening == 0 {
 			t.Opening, t.Dropped = now, now
 		}
@@ -111,7 +112,8 @@ func (t *Trimmer) Ask(answers bool) (stepped bool) {
 // Answer completes the turn that was asked last.
 func (t *Trimmer) Answer(turn Turn) {
 	now := len(t.starts) - 1
-	t.bytes, t.maskable = append(t.bytes, t.bytes[now]+turn.Bytes), append(t.maskable, t.maskable[now]+turn.Maskable)
+	t.bytes = append(t.bytes, t.bytes[now]+turn.Bytes)
+	t.maskable = append(t.maskable, t.maskable[now]+turn.Maskable)
 	if !turn.Asks {
 		t.plain = append(t.plain, now)
 	}
@@ -136,7 +138,9 @@ func (t *Trimmer) due(wanted Cut, now int, gain float64) bool {
 func (t *Trimmer) Kept(c Cut, before int) int64 { return t.bytes[before] - t.removed(c, before) }
 
 func (t *Trimmer) removed(c Cut, before int) int64 {
-	masked, opening, dropped := min(c.Masked, before), min(c.Opening, before), min(c.Dropped, before)
+	masked := min(c.Masked, before)
+	opening := min(c.Opening, before)
+	dropped := min(c.Dropped, before)
 	return t.bytes[dropped] - t.bytes[opening] + t.maskable[min(masked, opening)] + t.maskable[max(masked, dropped)] - t.maskable[dropped]
 }
 

@@ -55,7 +55,8 @@ type Trial struct {
 // Trial returns the trial of a candidate against a provider's model.
 func (s *Shadow) Trial(provider, model, candidate string) Trial {
 	t := Trial{Scope: s.Scope, Model: model, Candidate: candidate, Compared: string(s.Compare)}
-	if t.Provider = provider; s.Fields != nil {
+	t.Provider = provider
+	if s.Fields != nil {
 		t.Compared += ": " + strings.Join(s.Fields, ", ")
 	}
 	return t
@@ -82,7 +83,9 @@ func Warm(candidate, first spend.Usage, marked bool) spend.Usage {
 	}
 	for _, tokens := range paid {
 		read := min(*tokens, missed)
-		*tokens, candidate.CacheRead, missed = *tokens-read, candidate.CacheRead+read, missed-read
+		*tokens = *tokens - read
+		candidate.CacheRead = candidate.CacheRead + read
+		missed = missed - read
 	}
 	return candidate
 }
@@ -115,7 +118,8 @@ func (t Tally) Judge(target float64) Judgement {
 	n := float64(t.Agreed + t.Differed)
 	j := Judgement{Advice: Undecided}
 	rate := 1.0 // with no samples, the fewest that could do
-	if j.High = 1; n > 0 {
+	j.High = 1
+	if n > 0 {
 		rate = float64(t.Agreed) / n
 		j.Agreement = rate
 		j.Low, j.High = wilson(rate, n)
@@ -136,6 +140,7 @@ func (t Tally) Judge(target float64) Judgement {
 
 // wilson returns the score interval, which holds near 100% where the usual one does not.
 func wilson(rate, n float64) (low, high float64) {
-	middle, half := rate+z*z/(2*n), z*math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n))
+	middle := rate + z*z/(2*n)
+	half := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n))
 	return max((middle-half)/(1+z*z/n), 0), min((middle+half)/(1+z*z/n), 1)
 }

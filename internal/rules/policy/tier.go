@@ -40,7 +40,8 @@ func (t Tiers) Of(model string) Tier {
 // Below returns the next tier down that has a model, or NoTier.
 func (t Tiers) Below(tier Tier) Tier {
 	for tier > Economy {
-		if tier--; t[tier] != "" {
+		tier--
+		if t[tier] != "" {
 			return tier
 		}
 	}

@@ -65,7 +65,8 @@ func (b *Book) Price(s *spend.Sighting) (spend.Money, spend.Basis) {
 	if s.Billed != nil {
 		return *s.Billed, spend.AmountBilled
 	}
-	p, t := b.plan(s.Labels[spend.Provider], s.Labels[spend.Model]), termsOf(s)
+	p := b.plan(s.Labels[spend.Provider], s.Labels[spend.Model])
+	t := termsOf(s)
 	var c card
 	basis := p.rates(&c, &t)
 	if basis == spend.Unpriced && p.discount == whole { // whatever its price, it is free
@@ -87,7 +88,8 @@ func (b *Book) Price(s *spend.Sighting) (spend.Money, spend.Basis) {
 // discount applied, or false if there are none. It pays no heed to an amount
 // billed or a client's estimate, which have no rates.
 func (b *Book) Rates(s *spend.Sighting) (Rates, bool) {
-	p, t := b.plan(s.Labels[spend.Provider], s.Labels[spend.Model]), termsOf(s)
+	p := b.plan(s.Labels[spend.Provider], s.Labels[spend.Model])
+	t := termsOf(s)
 	var c card
 	basis := p.rates(&c, &t)
 	return p.discounted(&c, &t), basis != spend.Unpriced

@@ -141,7 +141,8 @@ func (c *card) export(others units) Rates {
 		Input: r[input], CacheRead: r[cacheRead], CacheWrite5m: r[cacheWrite5m], CacheWrite1h: r[cacheWrite1h],
 		Output: r[output], WebSearches: r[webSearch], Image: r[image], Requests: r[request],
 	}
-	if others &= c.known &^ plainUnits; others != 0 {
+	others &= c.known &^ plainUnits
+	if others != 0 {
 		rates.Other = packRates(r, others)
 	}
 	return rates

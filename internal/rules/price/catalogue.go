@@ -52,7 +52,8 @@ func openCatalogue(loaded []byte) (*catalogue, error) {
 }
 
 func layered(layers []string) *catalogue {
-	c, bodies := &catalogue{layers: layers}, make([]string, len(layers))
+	c := &catalogue{layers: layers}
+	bodies := make([]string, len(layers))
 	for i, layer := range layers {
 		mark, body, _ := strings.Cut(layer, "\n")
 		info, blocks, _ := strings.Cut(body, "\n\n")
@@ -88,7 +89,8 @@ func parseProviders(layers []string) []*provider {
 			p := &provider{}
 			_ = json.Unmarshal([]byte(head), &p.providerHead)
 			if byID[p.ID] == nil {
-				byID[p.ID], providers = p, append(providers, p)
+				byID[p.ID] = p
+				providers = append(providers, p)
 			}
 			byID[p.ID].blocks = append(byID[p.ID].blocks, models)
 		}

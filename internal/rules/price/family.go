@@ -103,7 +103,8 @@ func (b *Book) Economy(provider, model string, at spend.Instant) (string, bool) 
 	}
 	id := found.ID
 	if found.provider == bedrock { // in the caller's own region
-		if id = strings.TrimPrefix(id, found.name.region+"."); n.region != "" {
+		id = strings.TrimPrefix(id, found.name.region+".")
+		if n.region != "" {
 			id = n.region + "." + id
 		}
 	}

@@ -192,7 +192,8 @@ func (o *Overrides) describe() (text []byte) {
 	for _, p := range o.Prices {
 		text = fmt.Appendf(text, "price %q %d", p.Model, p.Since)
 		for _, rate := range p.rates() {
-			if text = append(text, ','); rate != nil {
+			text = append(text, ',')
+			if rate != nil {
 				text = strconv.AppendInt(text, int64(*rate), 10)
 			}
 		}

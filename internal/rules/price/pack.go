@@ -60,7 +60,8 @@ func Pack(upstream []byte, info CatalogueInfo) ([]byte, error) {
 	body.WriteString(encode(info))
 	models := 0
 	for i, p := range providers {
-		if p.ID = strings.ToLower(strings.TrimSpace(p.ID)); p.ID == "" {
+		p.ID = strings.ToLower(strings.TrimSpace(p.ID))
+		if p.ID == "" {
 			return nil, fmt.Errorf("provider number %d has no id", i+1)
 		}
 		body.WriteString("\n\n" + encode(p.providerHead))

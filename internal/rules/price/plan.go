@@ -78,7 +78,8 @@ func (b *Book) discountFor(label, seller string, n name) (percent Percent) {
 	for _, d := range b.overrides.Discounts {
 		rank := 0
 		if d.Model != "" {
-			if rank = 2 * closeness(d.Model, n); rank == 0 {
+			rank = 2 * closeness(d.Model, n)
+			if rank == 0 {
 				continue
 			}
 		}

@@ -28,16 +28,20 @@ func (b *Book) Quote(provider, model string, at spend.Instant) Quote {
 	// Asking about input shows whether a user's price stands on its own.
 	for asked := range (1<<input | measureUnits).each {
 		t.used = 1 << asked
-		if q.Rates, q.Basis = p.stated(&t); q.Basis != spend.Unpriced {
+		q.Rates, q.Basis = p.stated(&t)
+		if q.Basis != spend.Unpriced {
 			break
 		}
 	}
 	if p.entry != nil {
 		sheet := p.tariff.standardAt(t.at)
-		q.Entry, q.Provider, q.Since = spend.Name(p.entry.ID), spend.Name(p.entry.provider), sheet.since
+		q.Entry = spend.Name(p.entry.ID)
+		q.Provider = spend.Name(p.entry.provider)
+		q.Since = sheet.since
 		t.prompt = sheet.longContext() + 1
 		if long, _ := p.stated(&t); long != q.Rates {
-			q.LongContextAbove, q.LongContext = sheet.longContext(), long
+			q.LongContextAbove = sheet.longContext()
+			q.LongContext = long
 		}
 	}
 	if own := p.userPriceAt(t.at); own != nil {

@@ -108,7 +108,8 @@ func (r Rates) Cost(u spend.Usage) spend.Money {
 func (r Rates) addDetail(sum *wide, u *spend.Usage) {
 	_, counts := u.Split()
 	for detail, packed := range spend.Detail(r.Other).All {
-		rate, count := spend.Money(packed-1), bounded(counts[detail])
+		rate := spend.Money(packed - 1)
+		count := bounded(counts[detail])
 		if whole := u.Whole(detail); whole != nil {
 			*whole -= count
 		}

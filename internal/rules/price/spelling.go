@@ -9,21 +9,25 @@ import (
 // entryFor returns the entry that prices a model, or nil. It is a relative's
 // where the name leaves the model or its price in doubt.
 func (c *catalogue) entryFor(label string, n name) (e *entry, isRelative bool) {
-	if e = c.exact(label, n); e != nil {
+	e = c.exact(label, n)
+	if e != nil {
 		return e, false
 	}
 	plain := plainSpelling(n)
-	if e = c.exact(label, plain); e != nil {
+	e = c.exact(label, plain)
+	if e != nil {
 		return e, false
 	}
-	if e = relative(c.sellers(label, plain), plain); e != nil {
+	e = relative(c.sellers(label, plain), plain)
+	if e != nil {
 		return e, true
 	}
 	inner, ok := innerModel(plain)
 	if !ok {
 		return nil, false
 	}
-	if e = c.exact(label, inner); e == nil {
+	e = c.exact(label, inner)
+	if e == nil {
 		e = relative(c.sellers(label, inner), inner)
 	}
 	return e, e != nil

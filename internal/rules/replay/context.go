@@ -30,11 +30,14 @@ func (r *Run) TrimContext(edits []Edit, ruleOf func(call int) *policy.Context) {
 		}
 		added := (c.New - edits[i].Cut) * BytesPerToken
 		if trimmer == nil || c.Fresh || trimmer.Context != rule {
-			trimmer, turns = &policy.Trimmer{Context: rule, Caching: r.caching(c), Startup: c.Startup * BytesPerToken}, 0
+			trimmer = &policy.Trimmer{Context: rule, Caching: r.caching(c), Startup: c.Startup * BytesPerToken}
+			turns = 0
 		} else {
 			previous := &r.Calls[c.Previous]
 			answer := min(previous.Usage.Output*BytesPerToken, max(added-inputBytes(c, false), 0))
-			turn.Bytes, turn.Asks, added = turn.Bytes+answer, len(previous.Shape.Uses) > 0, added-answer
+			turn.Bytes = turn.Bytes + answer
+			turn.Asks = len(previous.Shape.Uses) > 0
+			added = added - answer
 			trimmer.Answer(turn)
 			turns++
 		}

@@ -119,7 +119,8 @@ func (p *player) edit(call int) (edit Edit) {
 	if !c.Turn || c.Fresh || !p.run.Cached {
 		return edit
 	}
-	own, before := c.Labels[spend.Model], p.run.Calls[c.Previous].Labels[spend.Model]
+	own := c.Labels[spend.Model]
+	before := p.run.Calls[c.Previous].Labels[spend.Model]
 	switch moved := cmp.Or(edit.Model, own) != cmp.Or(p.plan.Edits[c.Previous].Model, before); {
 	case moved && own == before:
 		edit.Cold = true
@@ -165,7 +166,8 @@ func (p *player) turn(c *Call, edit *Edit) (usage, summary spend.Usage) {
 	}
 	p.absent = min(p.absent, history)
 	if edit.Drop {
-		if p.absent += c.New; edit.Wait {
+		p.absent += c.New
+		if edit.Wait {
 			p.idle += c.Gap
 		}
 		return usage, summary
@@ -182,7 +184,8 @@ func (p *player) turn(c *Call, edit *Edit) (usage, summary spend.Usage) {
 	if rule := p.plan.Compaction; rule.Limit > 0 && history-p.absent > max(rule.Limit, rule.Keep) {
 		// The summary reads the old context, and what is kept is written anew.
 		summary = spend.Usage{CacheRead: read, Input: max(c.Carried-startupCut-p.absent-read, 0), Output: rule.Summary}
-		p.absent, read = history-rule.Keep, startupRead
+		p.absent = history - rule.Keep
+		read = startupRead
 	}
 	p.absent += min(max(edit.Cut, 0), c.New)
 	p.idle = 0
@@ -191,7 +194,8 @@ func (p *player) turn(c *Call, edit *Edit) (usage, summary spend.Usage) {
 
 // cached returns how much of the real prompt the cache would have held.
 func (p *player) cached(c *Call, edit *Edit) int64 {
-	read, lifetime := c.Usage.CacheRead, cmp.Or(p.plan.Lifetime, c.Lifetime)
+	read := c.Usage.CacheRead
+	lifetime := cmp.Or(p.plan.Lifetime, c.Lifetime)
 	switch expires := c.Gap+p.idle > lifetime; {
 	case edit.Cold:
 		return 0
@@ -210,10 +214,12 @@ func (p *player) cached(c *Call, edit *Edit) int64 {
 func (p *player) fill(c *Call, prompt, read int64) spend.Usage {
 	u := c.Usage
 	read = min(read, prompt)
-	paid, was := prompt-read, u.Input+u.CacheWrite()
+	paid := prompt - read
+	was := u.Input + u.CacheWrite()
 	if paid != was {
 		share := float64(paid) / float64(max(was, 1))
-		u.CacheWrite5m, u.CacheWrite1h = int64(float64(u.CacheWrite5m)*share), int64(float64(u.CacheWrite1h)*share)
+		u.CacheWrite5m = int64(float64(u.CacheWrite5m) * share)
+		u.CacheWrite1h = int64(float64(u.CacheWrite1h) * share)
 		u.Input = paid - u.CacheWrite()
 	}
 	if read > 0 && !p.run.Cached && c.Rates.CacheWrite5m > c.Rates.Input {
@@ -222,7 +228,8 @@ func (p *player) fill(c *Call, prompt, read int64) spend.Usage {
 	u.CacheRead = read
 	switch p.plan.Lifetime {
 	case ShortCache:
-		u.CacheWrite5m, u.CacheWrite1h = u.CacheWrite(), 0
+		u.CacheWrite5m = u.CacheWrite()
+		u.CacheWrite1h = 0
 	case LongCache:
 		u.CacheWrite5m, u.CacheWrite1h = 0, u.CacheWrite()
 	}

@@ -18,7 +18,8 @@ type Original struct {
 // was lost to a change of model or to a step of trimming would have been read,
 // so what that loss cost counts against the policy.
 func (r *Run) Restore(originals []Original) []spend.Money {
-	p, costs := player{run: r}, make([]spend.Money, len(r.Calls))
+	p := player{run: r}
+	costs := make([]spend.Money, len(r.Calls))
 	modelOf := func(i int) string { return cmp.Or(originals[i].Model, r.Calls[i].Labels[spend.Model]) }
 	carriesOn := !r.cachesOnePrefix()
 	for i, original := range originals {
@@ -30,7 +31,8 @@ func (r *Run) Restore(originals []Original) []spend.Money {
 		}
 		if c.Turn && c.Previous >= 0 {
 			previous, read := &r.Calls[c.Previous], usage.CacheRead
-			prompt, before := usage.Prompt()+original.Trimmed, previous.Usage.Prompt()+originals[c.Previous].Trimmed
+			prompt := usage.Prompt() + original.Trimmed
+			before := previous.Usage.Prompt() + originals[c.Previous].Trimmed
 			moved := c.Labels[spend.Model] != previous.Labels[spend.Model]
 			continues := original.Trimmed > 0 && float64(prompt) >= keptShare*float64(before) || moved && !c.Fresh
 			if continues && r.Cached && !c.Expired() && modelOf(i) == modelOf(c.Previous) {
@@ -40,7 +42,8 @@ func (r *Run) Restore(originals []Original) []spend.Money {
 		} else {
 			usage.Input += original.Trimmed
 		}
-		if costs[i] = c.Cost; usage != c.Usage || original.Model != "" {
+		costs[i] = c.Cost
+		if usage != c.Usage || original.Model != "" {
 			costs[i] = r.cost(c, original.Model, usage, spend.Usage{})
 		}
 	}
@@ -53,7 +56,8 @@ func (r *Run) cachesOnePrefix() bool {
 	var prefix int64
 	for i := range r.Calls {
 		read := r.Calls[i].Usage.CacheRead
-		if prefix = cmp.Or(prefix, read); read != 0 && read != prefix {
+		prefix = cmp.Or(prefix, read)
+		if read != 0 && read != prefix {
 			return false
 		}
 	}

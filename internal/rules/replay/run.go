@@ -108,7 +108,8 @@ func (r *Run) Load(book *price.Book, calls []*spend.Call, fork *Fork) {
 	previous := -1
 	for i := range r.Calls {
 		c := &r.Calls[i]
-		if c.Previous = previous; !c.Turn {
+		c.Previous = previous
+		if !c.Turn {
 			continue
 		}
 		r.Shaped = r.Shaped || len(c.Shape.Inputs) > 0 || len(c.Shape.Uses) > 0
@@ -128,13 +129,15 @@ func (r *Run) converses() bool {
 			continue
 		}
 		previous := &r.Calls[c.Previous]
-		prompt, before := float64(c.Usage.Prompt()), float64(previous.Usage.Prompt())
+		prompt := float64(c.Usage.Prompt())
+		before := float64(previous.Usage.Prompt())
 		answersTool := len(previous.Shape.Uses) > 0
 		readsAll := float64(c.Usage.CacheRead) >= (1-missShare)*before
 		if answersTool || readsAll || c.Invalidated() || CodingClient(c.Run.Client) {
 			return true
 		}
-		if steps++; prompt > before {
+		steps++
+		if prompt > before {
 			growing++
 		} else if prompt >= keptShare*before {
 			shrinking++
@@ -171,7 +174,8 @@ func (r *Run) link(converses, inherited bool) {
 		} else if !inherited {
 			r.Startup = r.opening(c, converses)
 		}
-		if c.Startup = min(r.Startup, prompt); !converses && !inherited {
+		c.Startup = min(r.Startup, prompt)
+		if !converses && !inherited {
 			c.Startup = max(c.Startup, c.Usage.CacheRead)
 		}
 		c.New = prompt - max(c.Startup, c.Carried)
@@ -202,9 +206,11 @@ func (r *Run) opening(c *Call, converses bool) int64 {
 }
 
 func (r *Run) follow(c, previous *Call, converses bool) {
-	prompt, before := c.Usage.Prompt(), previous.Usage.Prompt()
+	prompt := c.Usage.Prompt()
+	before := previous.Usage.Prompt()
 	c.Gap = c.At.Sub(previous.At)
-	if c.Fresh = !converses || c.Shape.Compacted || float64(prompt) < keptShare*float64(before); c.Fresh {
+	c.Fresh = !converses || c.Shape.Compacted || float64(prompt) < keptShare*float64(before)
+	if c.Fresh {
 		return
 	}
 	c.Carried = min(prompt, before)
@@ -214,7 +220,8 @@ func (r *Run) follow(c, previous *Call, converses bool) {
 		c.Missed = missed
 	}
 	if prompt > shortContext && c.Rated {
-		if c.tiered = previous.tiered; before <= shortContext || c.Rates != previous.Rates {
+		c.tiered = previous.tiered
+		if before <= shortContext || c.Rates != previous.Rates {
 			short, _ := r.rates(c, "", spend.Usage{Input: 1})
 			c.tiered = short.Input != c.Rates.Input
 		}
@@ -224,7 +231,8 @@ func (r *Run) follow(c, previous *Call, converses bool) {
 // rates returns those of a call with other usage, on another model if one is named.
 func (r *Run) rates(c *Call, model string, usage spend.Usage) (price.Rates, bool) {
 	changed := c.Sighting
-	if changed.Usage = usage; model != "" {
+	changed.Usage = usage
+	if model != "" {
 		changed.Labels[spend.Model], changed.Service.Fast = model, false
 	}
 	return r.book.Rates(&changed)

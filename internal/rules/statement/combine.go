@@ -174,7 +174,8 @@ func withoutOutdated(dollars, counts []*row, usageExports [][]*row) []*row {
 		return sum
 	}
 	for model, rows := range byModel(dollars) {
-		billed, slack := sumCost(rows), spend.Cent*spend.Money(len(rows))/2
+		billed := sumCost(rows)
+		slack := spend.Cent * spend.Money(len(rows)) / 2
 		fits := func(export []*row) bool {
 			list := listPrice(export, model)
 			return list > 0 && billed-slack <= list && list <= billed+slack
@@ -199,7 +200,8 @@ func attachDollars(counts, dollars []*row) []*row {
 	if len(counts) == 0 || len(dollars) == 0 {
 		return append(counts, dollars...)
 	}
-	countsOf, dollarsOf := byModel(counts), byModel(dollars)
+	countsOf := byModel(counts)
+	dollarsOf := byModel(dollars)
 	namesModels := len(dollarsOf) > 1 || dollarsOf[""] == nil
 	if namesModels && len(countsOf) == 1 && countsOf[""] != nil {
 		share(nil, counts) // the dollars say more, so they stay as they are

@@ -57,7 +57,8 @@ type Line struct {
 // NoteCall takes from one of a line's calls how they were priced. It may be nil.
 func (l *Line) NoteCall(call *spend.Call) {
 	if call != nil {
-		l.OwnAmounts, l.spelling = call.Basis == spend.AmountBilled, call.Labels[spend.Model]
+		l.OwnAmounts = call.Basis == spend.AmountBilled
+		l.spelling = call.Labels[spend.Model]
 	}
 }
 
@@ -101,15 +102,19 @@ func (p *pair) split(provider string, feesApart bool, book *price.Book) Line {
 	}
 	l.Unpriced = l.HasCounts && !l.HasDollars && slices.ContainsFunc(p.rows, func(r *row) bool { return r.basis == spend.Unpriced })
 	if !l.HasCounts || l.MeteredTokens == 0 {
-		l.Unseen, l.Uncovered = max(l.Difference, 0), min(l.Difference, 0)
+		l.Unseen = max(l.Difference, 0)
+		l.Uncovered = min(l.Difference, 0)
 		return l
 	}
 
-	prompt, output := stated.Usage.Prompt()-metered.Usage.Prompt(), stated.Usage.Output-metered.Usage.Output
+	prompt := stated.Usage.Prompt() - metered.Usage.Prompt()
+	output := stated.Usage.Output - metered.Usage.Output
 	// OpenRouter's statement does not say what was cached.
 	cacheUnknown := provider == openRouter
 	if prompt == 0 && output == 0 && (cacheUnknown || sameCache(stated.Usage, metered.Usage)) {
-		l.OtherRates, l.rated, l.ratedTokens = l.Difference, metered.Cost, l.MeteredTokens
+		l.OtherRates = l.Difference
+		l.rated = metered.Cost
+		l.ratedTokens = l.MeteredTokens
 		return l
 	}
 	if list := p.list(feesApart, book); l.HasDollars && !cacheUnknown && list > 0 {

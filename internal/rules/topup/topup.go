@@ -37,9 +37,11 @@ func Is(call *spend.Call) bool {
 // calls. The client counts at list prices, so the calls are compared at those.
 func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (topUps []*spend.Sighting) {
 	totals := sumStated(stated, list)
-	from, until := stated[0].Start(), stated[0].At
+	from := stated[0].Start()
+	until := stated[0].At
 	for _, s := range stated {
-		from, until = min(from, s.Start()), max(until, s.At)
+		from = min(from, s.Start())
+		until = max(until, s.At)
 		if s.Span != nil { // its cost may be that of the session so far
 			from = 0
 		}
@@ -71,9 +73,11 @@ func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (to
 		if topUp.Span != nil && seen == 0 {
 			topUp.Kind = spend.Summed // an agent's span is then all that tells of its calls
 		} else {
-			topUp.Usage, topUp.Labels[spend.Purpose] = spend.Usage{}, spend.PurposeUnknown
+			topUp.Usage = spend.Usage{}
+			topUp.Labels[spend.Purpose] = spend.PurposeUnknown
 		}
-		topUp.Key, topUp.ClientEstimate = topUpPrefix+topUp.Session+"/"+model, &gap
+		topUp.Key = topUpPrefix + topUp.Session + "/" + model
+		topUp.ClientEstimate = &gap
 		topUp.Span, topUp.DurationMillis = nil, 0
 		topUps = append(topUps, topUp)
 	}
@@ -93,10 +97,12 @@ func clientsCost(call *spend.Call, list *price.Book) (spend.Money, bool) {
 // tell of the same calls, so the greater holds.
 func sumStated(stated []*spend.Sighting, list *price.Book) map[string]*spend.Sighting {
 	slices.SortFunc(stated, func(a, b *spend.Sighting) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Key, b.Key)) })
-	points, spans := map[string]*spend.Sighting{}, map[string]*spend.Sighting{}
+	points := map[string]*spend.Sighting{}
+	spans := map[string]*spend.Sighting{}
 	var lastTurn spend.Money
 	for _, s := range stated {
-		totals, model := points, price.Canonical(s.Labels[spend.Model])
+		totals := points
+		model := price.Canonical(s.Labels[spend.Model])
 		cost := *s.ClientEstimate
 		if s.Span != nil {
 			totals, cost = spans, costOfTurn(s, lastTurn, list)

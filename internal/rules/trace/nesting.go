@@ -75,7 +75,8 @@ func sameModel(a, b *spend.Sighting) bool {
 
 // asSum makes s a part of a call below it, in which it has no say.
 func asSum(s, inner *spend.Sighting) {
-	s.Kind, s.Span.Holds = spend.Summed, []string{inner.Key}
+	s.Kind = spend.Summed
+	s.Span.Holds = []string{inner.Key}
 	s.RequestID, s.ResponseID = "", ""
 }
 

@@ -128,7 +128,8 @@ func (p *placer) visit(n *node, above place) (found below) {
 // enter returns the place that a span makes for itself and those below it.
 func (p *placer) enter(n *node, role spend.Role, above place) place {
 	here := above
-	here.labels, here.parentRole = inherit(n.Labels, &above.labels), role
+	here.labels = inherit(n.Labels, &above.labels)
+	here.parentRole = role
 	// A subagent may have a thread of its own, and is a part of its caller's run all the same.
 	delegated := above.delegate != nil || role == spend.AgentSpan && (above.inAgent || above.inTool)
 	if n.InConversation && (!delegated || above.conversation.ID == "") {
@@ -142,7 +143,9 @@ func (p *placer) enter(n *node, role spend.Role, above place) place {
 			here.delegate = &delegate{n, above.delegate}
 		}
 		here.labels[spend.Agent] = cmp.Or(n.Name, here.labels[spend.Agent])
-		here.inAgent, here.inTool, here.turns = true, false, p.newTurns()
+		here.inAgent = true
+		here.inTool = false
+		here.turns = p.newTurns()
 	default:
 	}
 	return here
@@ -168,7 +171,8 @@ func (p *placer) sighting(n *node, here *place) *spend.Sighting {
 		p.runs[root] = true
 		p.Runs = append(p.Runs, spend.Run{RunKey: root, Labels: spend.Labels{spend.Client: n.Labels[spend.Client]}})
 	}
-	s.Labels, s.Run = here.labels, p.run(root, here.delegate)
+	s.Labels = here.labels
+	s.Run = p.run(root, here.delegate)
 	s.Labels[spend.Purpose] = cmp.Or(n.Labels[spend.Purpose], spend.PurposeMain)
 	if here.delegate != nil && s.Labels[spend.Purpose] == spend.PurposeMain {
 		s.Labels[spend.Purpose] = spend.PurposeSubagent
@@ -187,7 +191,8 @@ func (p *placer) run(root spend.RunKey, d *delegate) spend.RunKey {
 	if !p.runs[key] {
 		p.runs[key] = true
 		run := runOf(key, d.node)
-		run.Parent, run.Trigger = p.run(root, d.parent), spend.Delegation
+		run.Parent = p.run(root, d.parent)
+		run.Trigger = spend.Delegation
 		p.Runs = append(p.Runs, run)
 	}
 	return key

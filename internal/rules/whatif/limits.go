@@ -48,7 +48,8 @@ func (g *guard) of(run *Run) *progress {
 		return p
 	}
 	p := &progress{reached: map[limit.Kind]int64{}, began: run.Started}
-	if g.runs[run] = p; run.Parent != nil {
+	g.runs[run] = p
+	if run.Parent != nil {
 		p.depth = g.of(run.Parent).depth + 1
 	}
 	g.setLimits(run, p)
@@ -92,7 +93,8 @@ func (g *guard) admit(s *step) *Stop {
 	added := map[limit.Kind]int64{limit.MaxCost: int64(s.Outcome.Cost), limit.MaxCalls: calls, limit.MaxUnattended: calls}
 	for run := s.run; run != nil; run = run.Parent {
 		p := g.of(run)
-		if p.began = cmp.Or(p.began, s.At); spoke {
+		p.began = cmp.Or(p.began, s.At)
+		if spoke {
 			p.reached[limit.MaxUnattended] = 0
 		}
 		p.reached[limit.MaxDuration] = s.At.Sub(p.began).Milliseconds()

@@ -21,7 +21,8 @@ func (f *Forecaster) courseOf(c *replay.Call, run *Run) (course course) {
 	if c.Kind == spend.Remainder || c.Kind == spend.Statement || c.Usage.Output == 0 || c.Usage.Images > 0 {
 		return course
 	}
-	labels, set := c.Labels.Within(&run.Labels), &f.proposal.Policies
+	labels := c.Labels.Within(&run.Labels)
+	set := &f.proposal.Policies
 	provider := set.ProviderOf(&labels, f.book)
 	resends := c.Usage.CacheRead > 0 && c.Previous >= 0 && c.Labels[spend.Model] == f.run.Calls[c.Previous].Labels[spend.Model]
 	course.Plan = set.For(provider, &labels, resends)
@@ -45,7 +46,8 @@ func (f *Forecaster) courseOf(c *replay.Call, run *Run) (course course) {
 // replay adds a run's calls to steps, as the policies would have left them.
 func (f *Forecaster) replay(steps []step, run *Run) []step {
 	f.run.Load(f.book, run.Calls, run.Fork)
-	courses, edits := make([]course, len(run.Calls)), make([]replay.Edit, len(run.Calls))
+	courses := make([]course, len(run.Calls))
+	edits := make([]replay.Edit, len(run.Calls))
 	for i := range courses {
 		courses[i] = f.courseOf(&f.run.Calls[i], run)
 		edits[i].Model = courses[i].model
@@ -58,7 +60,8 @@ func (f *Forecaster) replay(steps []step, run *Run) []step {
 		moved := slices.Clone(edits)
 		for i := range moved {
 			model, cold := modelOf(&courses[i])
-			moved[i].Model, moved[i].Cold = cmp.Or(model, moved[i].Model), cold && model != ""
+			moved[i].Model = cmp.Or(model, moved[i].Model)
+			moved[i].Cold = cold && model != ""
 		}
 		if slices.Equal(moved, edits) {
 			return outcomes

@@ -91,12 +91,17 @@ func (f *Forecaster) Add(tree []*Run) {
 			continue
 		}
 		totals := s.Totals()
-		f.Before, f.Calls, f.UnpricedCalls = f.Before+s.Call.Cost, f.Calls+totals.Calls, f.UnpricedCalls+totals.UnpricedCalls
+		f.Before = f.Before + s.Call.Cost
+		f.Calls = f.Calls + totals.Calls
+		f.UnpricedCalls = f.UnpricedCalls + totals.UnpricedCalls
 		if stop != nil {
-			f.Stopped, stop.Saved, stop.Calls = f.Stopped+s.Outcome.Cost, stop.Saved+s.Outcome.Cost, stop.Calls+totals.Calls
+			f.Stopped = f.Stopped + s.Outcome.Cost
+			stop.Saved = stop.Saved + s.Outcome.Cost
+			stop.Calls = stop.Calls + totals.Calls
 			continue
 		}
-		if f.After += s.Outcome.Cost; s.Outcome.Cost != s.Call.Cost {
+		f.After += s.Outcome.Cost
+		if s.Outcome.Cost != s.Call.Cost {
 			f.ChangedCalls += totals.Calls
 		}
 		if s.shadow != nil {

@@ -37,7 +37,8 @@ func URL(t testing.TB, path string) string {
 	if err != nil {
 		t.Fatal(Switch + " is no URL")
 	}
-	schema, query := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(path))), address.Query()
+	schema := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(path)))
+	query := address.Query()
 	query.Set("search_path", schema)
 	address.RawQuery = query.Encode()
 	t.Cleanup(func() { Exec(t, address.String(), "DROP SCHEMA IF EXISTS "+schema+" CASCADE") })

@@ -67,7 +67,8 @@ func (s *Server) command(name string, args ...string) *exec.Cmd {
 		args = append([]string{"setpriv", fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups"}, args...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = s.dir, []string{"PGDATA=data"}
+	cmd.Dir = s.dir
+	cmd.Env = []string{"PGDATA=data"}
 	return cmd
 }
 

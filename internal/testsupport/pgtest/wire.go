@@ -40,9 +40,11 @@ func Tap(t testing.TB, server string) *Wire {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	target, query := address.Host, address.Query()
+	target := address.Host
+	query := address.Query()
 	query.Set("sslmode", "disable")
-	address.Host, address.RawQuery = listener.Addr().String(), query.Encode()
+	address.Host = listener.Addr().String()
+	address.RawQuery = query.Encode()
 	w := &Wire{URL: address.String()}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -87,7 +89,8 @@ func (w *Wire) carry(client net.Conn, target string) {
 			commit = append(bytes.Clone(name[5:]), 0) // after the message's type and length
 		} else if armed && commit != nil && bytes.Contains(sent, commit) && w.fault.CompareAndSwap(f, nil) {
 			w.down.Store(f.Lasting)
-			if _ = client.Close(); f.Delivered {
+			_ = client.Close()
+			if f.Delivered {
 				_, _ = server.Write(sent)
 				<-answered
 			}

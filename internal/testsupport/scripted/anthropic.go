@@ -39,7 +39,8 @@ func (x *exchange) stopReason() string {
 }
 
 func (x *exchange) message() string {
-	head, blocks := x.messageHead(), []string{`{"type":"text","text":` + quote(x.text()) + `}`}
+	head := x.messageHead()
+	blocks := []string{`{"type":"text","text":` + quote(x.text()) + `}`}
 	for i, use := range x.script.Uses {
 		blocks = append(blocks, fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`, x.useID(i), quote(use.Name), use.Arguments))
 	}

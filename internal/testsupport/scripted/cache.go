@@ -49,7 +49,8 @@ func (c *Cache) Bill(call *Call, output int64) spend.Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil {
-		c.seed, c.entries = maphash.MakeSeed(), map[uint64]entry{}
+		c.seed = maphash.MakeSeed()
+		c.entries = map[uint64]entry{}
 	}
 	now := time.Now()
 	if c.Now != nil {
@@ -60,11 +61,13 @@ func (c *Cache) Bill(call *Call, output int64) spend.Usage {
 	automatic := call.Format == "openai" || call.Format == "gemini"
 	for i, p := range prefixes {
 		if automatic {
-			prefixes[i].tokens, prefixes[i].mark = p.tokens/cachedStep*cachedStep, 5*time.Minute
+			prefixes[i].tokens = p.tokens / cachedStep * cachedStep
+			prefixes[i].mark = 5 * time.Minute
 		}
 		for j := i; prefixes[i].mark > 0 && j >= max(i-lookBack, 0); j-- {
 			if e, found := c.entries[prefixes[j].hash]; found && now.Sub(e.used) <= e.lifetime {
-				usage.CacheRead, c.entries[prefixes[j].hash] = max(usage.CacheRead, prefixes[j].tokens), entry{now, e.lifetime}
+				usage.CacheRead = max(usage.CacheRead, prefixes[j].tokens)
+				c.entries[prefixes[j].hash] = entry{now, e.lifetime}
 				break
 			}
 		}
@@ -98,7 +101,8 @@ func (c *Cache) prefixes(call *Call) (all []prefix) {
 	var size int64
 	mark := func(control any) {
 		if settings, given := control.(map[string]any); given && all != nil {
-			if all[len(all)-1].mark = 5 * time.Minute; settings["ttl"] == "1h" {
+			all[len(all)-1].mark = 5 * time.Minute
+			if settings["ttl"] == "1h" {
 				all[len(all)-1].mark = time.Hour
 			}
 		}
@@ -113,8 +117,11 @@ func (c *Cache) prefixes(call *Call) (all []prefix) {
 		for _, element := range list {
 			add(element)
 		}
-		control, point, content := block["cache_control"], block["cachePoint"], block["content"]
-		if delete(block, "cache_control"); block["role"] != nil {
+		control := block["cache_control"]
+		point := block["cachePoint"]
+		content := block["content"]
+		delete(block, "cache_control")
+		if block["role"] != nil {
 			delete(block, "content")
 		}
 		if block != nil && point == nil {

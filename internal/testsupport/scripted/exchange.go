@@ -96,7 +96,8 @@ func (x *exchange) compose(speak func()) {
 		x.header.Set("X-Request-Id", x.RequestID)
 	}
 	defer maps.Copy(x.header, x.script.Header)
-	if x.Status = x.script.Status; x.Status != 0 {
+	x.Status = x.script.Status
+	if x.Status != 0 {
 		x.refuse()
 		return
 	}
@@ -185,7 +186,8 @@ func (x *exchange) image() string {
 }
 
 func split(text string, n int) []string {
-	runes, parts := []rune(text), make([]string, n)
+	runes := []rune(text)
+	parts := make([]string, n)
 	for i := range parts {
 		parts[i] = quote(string(runes[len(runes)*i/n : len(runes)*(i+1)/n]))
 	}

@@ -12,7 +12,9 @@ const geminiError = `{"error":{"code":%d,"message":` + failure + `,"status":"UNA
 
 func (x *exchange) generate() {
 	u := x.script.Usage
-	u.Input, u.CacheWrite5m, u.CacheWrite1h = u.Input+u.CacheWrite(), 0, 0
+	u.Input = u.Input + u.CacheWrite()
+	u.CacheWrite5m = 0
+	u.CacheWrite1h = 0
 	x.Served = u
 
 	parts := []string{`{"text":` + quote(x.text()) + `}`}
@@ -65,7 +67,8 @@ func (x *exchange) streamChunks(chunks []string) {
 	x.header.Set("Content-Type", "application/json")
 	before := "["
 	for _, chunk := range chunks {
-		x.events, before = append(x.events, []byte(before+chunk+"\n")), ",\r\n"
+		x.events = append(x.events, []byte(before+chunk+"\n"))
+		before = ",\r\n"
 	}
 	x.events, x.errorEvent = append(x.events, []byte("]")), []byte(before+failed+"]")
 }

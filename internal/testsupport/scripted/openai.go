@@ -13,7 +13,8 @@ const openAIError = `{"error":{"message":` + failure + `,"type":"server_error","
 // openAIHead returns the members that an answer and each of its chunks have.
 func (x *exchange) openAIHead(prefix string) string {
 	x.Served = x.script.Usage
-	x.Served.CacheWrite5m, x.Served.CacheWrite1h = x.Served.CacheWrite(), 0
+	x.Served.CacheWrite5m = x.Served.CacheWrite()
+	x.Served.CacheWrite1h = 0
 	return fmt.Sprintf(`"id":%s,"model":%s,"service_tier":%q`, x.identify(prefix), x.model(), cmp.Or(x.script.Tier, "default"))
 }
 
@@ -29,7 +30,8 @@ func (x *exchange) openAIUsage(input, output string) string {
 }
 
 func (x *exchange) chat() {
-	head, finish := x.openAIHead("chatcmpl-")+`,"created":1800000000`, `"stop"`
+	head := x.openAIHead("chatcmpl-") + `,"created":1800000000`
+	finish := `"stop"`
 	x.Served.WebSearches, x.Served.Images = 0, 0
 	if len(x.script.Uses) > 0 {
 		finish = `"tool_calls"`
@@ -113,6 +115,7 @@ func (x *exchange) embeddings() {
 
 func (x *exchange) images() {
 	u := x.script.Usage
-	x.Served, x.Stream = spend.Usage{Input: u.Prompt(), Output: u.Output, Images: max(u.Images, 1)}, false
+	x.Served = spend.Usage{Input: u.Prompt(), Output: u.Output, Images: max(u.Images, 1)}
+	x.Stream = false
 	x.whole(`{"created":1800000000,"data":[%s]%s}`, repeat(`{"b64_json":`+x.image()+`}`, x.Served.Images), x.openAIUsage("input", "output"))
 }

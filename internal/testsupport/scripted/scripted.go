@@ -156,7 +156,8 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Provider) send(w http.ResponseWriter, r *http.Request, x *exchange) {
-	gone, script := r.Context().Done(), &x.script
+	gone := r.Context().Done()
+	script := &x.script
 	if script.Gate != nil {
 		select {
 		case <-script.Gate:
@@ -173,7 +174,8 @@ func (p *Provider) send(w http.ResponseWriter, r *http.Request, x *exchange) {
 				return
 			}
 		}
-		if pause = script.Gap; i == 0 {
+		pause = script.Gap
+		if i == 0 {
 			w.WriteHeader(x.Status)
 		}
 		if !p.Forgets {

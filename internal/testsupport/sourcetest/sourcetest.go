@@ -61,7 +61,8 @@ func FuzzLog(f *testing.F, folder, name string, newParser func(source.File) sour
 			}
 			WantSound(t, parser.Flush())
 			memory, err := json.Marshal(parser)
-			if parser = newParser(file); err == nil {
+			parser = newParser(file)
+			if err == nil {
 				err = json.Unmarshal(memory, parser)
 			}
 			if err != nil {

@@ -99,7 +99,8 @@ func (p *Parser) addStep(t *thread, step *spend.Sighting) {
 // back, it alone has the category. A request that was refused before any output
 // has no line of its own, so only other sources can give its counts.
 func (p *Parser) refusal(t *thread, l *line, at spend.Instant) {
-	requestID, category := source.Name(l.requestID), source.Name(l.refusalCategory)
+	requestID := source.Name(l.requestID)
+	category := source.Name(l.refusalCategory)
 	call := t.Declined
 	t.Declined = nil
 	switch {
@@ -109,7 +110,10 @@ func (p *Parser) refusal(t *thread, l *line, at spend.Instant) {
 		}
 	case requestID != "" && requestID != t.LastKey:
 		call = t.Sighting(at, source.Name(l.refusingModel))
-		call.Key, call.RequestID, call.Session, call.Quality = requestID, requestID, t.Session, spend.Guessed
+		call.Key = requestID
+		call.RequestID = requestID
+		call.Session = t.Session
+		call.Quality = spend.Guessed
 		call.Labels[spend.Purpose] = wire.PurposeDeclined
 	default:
 		return
@@ -125,7 +129,8 @@ func (p *Parser) call(t *thread, l *line, at spend.Instant, usage spend.Usage) *
 		return t.open
 	}
 
-	id, requestID := source.Name(l.message.ID), source.Name(l.requestID)
+	id := source.Name(l.message.ID)
+	requestID := source.Name(l.requestID)
 	key, alias := identify(t.Session, id, requestID, l.uuid, usage)
 	goesOn := sameID && key == t.LastKey
 	if goesOn && t.open != nil {

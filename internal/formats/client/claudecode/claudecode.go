@@ -158,7 +158,10 @@ func (p *Parser) progress(outer *line) error {
 		return err
 	}
 	copied := *outer
-	copied.kind, copied.message, copied.requestID, copied.uuid = inner.kind, inner.message, inner.requestID, inner.uuid
+	copied.kind = inner.kind
+	copied.message = inner.message
+	copied.requestID = inner.requestID
+	copied.uuid = inner.uuid
 	copied.sidechain, copied.agentID = true, agentID
 	if inner.timestamp != nil {
 		copied.timestamp = inner.timestamp
@@ -211,7 +214,8 @@ func (p *Parser) thread(l *line, at spend.Instant) *thread {
 
 func (p *Parser) findThread(l *line) *thread {
 	name := strings.TrimSuffix(path.Base(p.file.Path), ".jsonl")
-	session, agent := cmp.Or(source.Name(l.sessionID), name), ""
+	session := cmp.Or(source.Name(l.sessionID), name)
+	agent := ""
 	if l.sidechain {
 		agent = cmp.Or(source.Name(l.agentID), "sidechain")
 	}

@@ -20,7 +20,8 @@ func (p *Parser) costState(l *line) error {
 	}
 	snapshot := spend.Snapshot{Epoch: spend.Instant(jsonscan.New(l.counterStarted).Int()), Models: models}
 	snapshot.DurationMillis = max(jsonscan.New(l.counterRan).Int(), 0)
-	if snapshot.At = cmp.Or(p.Latest, snapshot.Epoch); snapshot.At <= 0 {
+	snapshot.At = cmp.Or(p.Latest, snapshot.Epoch)
+	if snapshot.At <= 0 {
 		return errors.New("a cost-state line with no startTime, and no line with a time before it")
 	}
 

@@ -194,9 +194,11 @@ func toolUse(l *line, at spend.Instant) spend.ToolUse {
 	use.Name = cmp.Or(source.Name(l.name), strings.TrimSuffix(source.Name(l.item), "_call"))
 	switch {
 	case l.arguments != nil:
-		use.Arguments, use.Waits = digest.Text(l.arguments), digest.Sleeps(l.arguments)
+		use.Arguments = digest.Text(l.arguments)
+		use.Waits = digest.Sleeps(l.arguments)
 	case l.script != nil:
-		use.Arguments, use.Waits = digest.Text(l.script), use.Name == "exec" && digest.Sleeps(l.script)
+		use.Arguments = digest.Text(l.script)
+		use.Waits = use.Name == "exec" && digest.Sleeps(l.script)
 	default:
 		use.Arguments = digest.Text(l.payload)
 	}

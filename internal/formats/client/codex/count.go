@@ -64,7 +64,9 @@ func (p *Parser) usageRecord(l *line, at spend.Instant) {
 	counted := c.Unrecorded
 	c.Unrecorded, c.Last = nil, nil
 	if counted != nil && p.Answer == nil && sameCounts(counted, l.usage) {
-		counted.ResponseID, counted.Alias, counted.Labels[spend.Model] = id, id, model
+		counted.ResponseID = id
+		counted.Alias = id
+		counted.Labels[spend.Model] = model
 		counted.Revision++
 		p.batch.Sightings = append(p.batch.Sightings, counted)
 		return
@@ -131,7 +133,8 @@ func (p *Parser) tokenCount(l *line, at spend.Instant) {
 	}
 	if i := slices.IndexFunc(c.Unmirrored, func(record spend.Sighting) bool { return sameCounts(&record, last) }); i >= 0 {
 		record := c.Unmirrored[i]
-		record.Alias, c.Unmirrored = key, c.Unmirrored[i+1:]
+		record.Alias = key
+		c.Unmirrored = c.Unmirrored[i+1:]
 		p.batch.Sightings = append(p.batch.Sightings, &record)
 		return
 	}
@@ -163,7 +166,9 @@ func countKey(turn string, numbers ...int64) string {
 
 func (p *Parser) call(at spend.Instant, model string, usage counts) *spend.Sighting {
 	call := p.Sighting(at, model)
-	call.Session, call.Usage, call.Service = cmp.Or(p.Session, p.Run.ID), usage.usage(), p.Service
+	call.Session = cmp.Or(p.Session, p.Run.ID)
+	call.Usage = usage.usage()
+	call.Service = p.Service
 	if p.Answer != nil {
 		call.At, call.Shape, p.Answer = cmp.Or(p.AnsweredAt, at), *p.Answer, nil
 	} else {

@@ -123,7 +123,8 @@ func (l *line) decodePayload(key []byte, s *jsonscan.Scanner) {
 		for o := s.Object(); o.Next(); {
 			switch string(o.Key) {
 			case "last_token_usage":
-				l.hasInfo, l.hasLast = true, s.Peek() == jsonscan.Object
+				l.hasInfo = true
+				l.hasLast = s.Peek() == jsonscan.Object
 				l.last.decode(s)
 			case "total_token_usage":
 				l.hasInfo = true

@@ -48,7 +48,8 @@ func (p *Parser) sessionMeta(payload []byte, at spend.Instant) {
 	run := &p.Run
 	run.RunKey = cmp.Or(runKey(get("id")), run.RunKey)
 	run.Parent = runKey(get("parent_thread_id"))
-	if p.Origin = get("forked_from_id"); p.Origin != "" {
+	p.Origin = get("forked_from_id")
+	if p.Origin != "" {
 		p.CopiedUntil = at.Add(copyGap)
 	}
 	if run.Parent.ID == "" {

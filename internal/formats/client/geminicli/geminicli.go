@@ -37,7 +37,8 @@ func New(file source.File) source.Parser { return &Parser{file: file} }
 // Record implements source.Parser.
 func (p *Parser) Record(s *jsonscan.Scanner) error {
 	var r record
-	if r.decode(s); s.Err() != nil {
+	r.decode(s)
+	if s.Err() != nil {
 		return s.Err()
 	}
 	if p.Run.ID == "" {
@@ -63,7 +64,8 @@ func (p *Parser) begin(header *record) {
 
 	projectDir := ".."
 	if path.Base(dir) != "chats" && (string(header.sessionKind) == "subagent" || path.Base(path.Dir(dir)) == "chats") {
-		p.Run.Parent, projectDir = runKey(path.Base(dir)), "../.."
+		p.Run.Parent = runKey(path.Base(dir))
+		projectDir = "../.."
 	}
 	root := strings.TrimSpace(string(p.file.Beside(projectDir + "/.project_root")))
 	p.Run.Labels[spend.Project] = source.Project(cmp.Or(root, path.Join(dir, projectDir)))

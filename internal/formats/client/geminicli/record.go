@@ -194,7 +194,9 @@ func (r *record) decodeToolCall(s *jsonscan.Scanner) {
 	r.uses = append(r.uses, use)
 	for i := firstResult; i < len(r.results); i++ {
 		result := &r.results[i]
-		result.Use, result.At, result.Failed = use.ID, finished, result.Failed || failed
+		result.Use = use.ID
+		result.At = finished
+		result.Failed = result.Failed || failed
 	}
 	if agentID != nil {
 		started := child{id: source.Name(agentID), agent: use.Name}

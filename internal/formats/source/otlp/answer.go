@@ -123,7 +123,9 @@ func (s *span) readUsage(in *jsonscan.Scanner) {
 			read.native = &usage
 		}
 	}
-	read.id, read.model, read.tier = s.answer.id, s.answer.model, s.answer.tier
+	read.id = s.answer.id
+	read.model = s.answer.model
+	read.tier = s.answer.tier
 	s.answer = read
 }
 

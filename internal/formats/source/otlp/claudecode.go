@@ -19,7 +19,8 @@ func (r *eventReader) claudeCode(e *event) error {
 	usage.CacheWrite5m = max(e.written-usage.CacheWrite1h, 0)
 
 	// A relay may give out one id again, and a retry may keep that of its failed try.
-	request, lost := spend.Name(e.request), e.status == "failed" || e.status == "cancelled"
+	request := spend.Name(e.request)
+	lost := e.status == "failed" || e.status == "cancelled"
 	if refused && e.fallbackHop == "true" {
 		request += "#1" // the declined attempt, as logs and the gateway name it
 	}
@@ -31,7 +32,8 @@ func (r *eventReader) claudeCode(e *event) error {
 	if err != nil {
 		return err
 	}
-	s.RequestID, s.Service.Fast = request, e.tier == "fast"
+	s.RequestID = request
+	s.Service.Fast = e.tier == "fast"
 	if lost {
 		s.Failed, s.Quality = true, spend.Partial
 	}

@@ -61,7 +61,8 @@ func wordsOf(name string) (all words) {
 		} else {
 			all |= wordUnknown
 		}
-		if start = i; separator {
+		start = i
+		if separator {
 			start++
 		}
 	}
@@ -150,7 +151,8 @@ func (c *counts) add(w words, n int64) {
 	}
 	*field = max(*field, n)
 	c.written = max(c.written, c.writtenShort+c.written1h+c.written12h)
-	if c.stated |= w; field == &c.read {
+	c.stated |= w
+	if field == &c.read {
 		c.stated |= wordRead
 	}
 }
@@ -204,7 +206,8 @@ func (c *counts) usage(b basis, reasoningBeside bool) (usage spend.Usage, unexpl
 		prompt = max(c.total-output, 0)
 	}
 	usage = inclusive(prompt, c.read, c.written, output)
-	usage.CacheWrite5m, usage.CacheWrite1h = c.written-c.written1h, c.written1h
+	usage.CacheWrite5m = c.written - c.written1h
+	usage.CacheWrite1h = c.written1h
 	usage.WebSearches = c.searches
 	usage.Set(spend.CacheWrite12h, c.written12h)
 	wire.SetMedia(&usage, c.mediaIn, c.mediaRead, c.mediaOut)

@@ -112,7 +112,8 @@ func (e *event) decodeNumber(key string, value pcommon.Value) {
 	case "cache_creation_tokens", "cache_write_token_count":
 		e.written = e.count(value)
 	case "cache_creation_1h_tokens":
-		e.written1h, e.splitsWrites = e.count(value), true
+		e.written1h = e.count(value)
+		e.splitsWrites = true
 	case "thoughts_token_count":
 		e.thoughts = e.count(value)
 	case "tool_token_count":

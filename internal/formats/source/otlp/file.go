@@ -66,7 +66,8 @@ func isProtobuf(head []byte) bool {
 		if n == 0 || size >= room {
 			return false
 		}
-		if head = head[1+n:]; size > 0 { // after an empty resource comes its sibling
+		head = head[1+n:]
+		if size > 0 { // after an empty resource comes its sibling
 			room = size
 		}
 	}
@@ -228,7 +229,8 @@ func (f *fileReader) request(number int64, body []byte) error {
 	case d.Rejected > 0:
 		f.skip(number, fmt.Errorf("%d of its calls were left out: %s", d.Rejected, d.Reason))
 	}
-	if f.batch.Append(d.Batch); len(f.batch.Sightings)+len(f.batch.Runs) < batchReports {
+	f.batch.Append(d.Batch)
+	if len(f.batch.Sightings)+len(f.batch.Runs) < batchReports {
 		return nil
 	}
 	return f.flush()
@@ -236,7 +238,8 @@ func (f *fileReader) request(number int64, body []byte) error {
 
 func (f *fileReader) flush() error {
 	batch := f.batch
-	if f.batch = (spend.Batch{}); len(batch.Sightings)+len(batch.Runs) == 0 {
+	f.batch = spend.Batch{}
+	if len(batch.Sightings)+len(batch.Runs) == 0 {
 		return nil
 	}
 	return f.emit(batch)

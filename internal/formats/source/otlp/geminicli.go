@@ -50,7 +50,8 @@ func (r *eventReader) geminiResponse(e *event) error {
 	purpose := spend.PurposeMain
 	if agent, turn, _ := strings.Cut(e.prompt, "#"); agent != "" && agent != e.session && turn != "" && turn[0] != '#' {
 		r.runs.child(geminiRun(agent), s.Run, "")
-		s.Run, purpose = geminiRun(agent), spend.PurposeSubagent
+		s.Run = geminiRun(agent)
+		purpose = spend.PurposeSubagent
 	}
 	switch e.purpose {
 	case "":

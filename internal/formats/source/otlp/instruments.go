@@ -80,7 +80,9 @@ func (s *span) usage(model string) (spend.Usage, spend.Lacks) {
 		answer.native = nil
 	} else {
 		answer.output = max(answer.output, c.output-answer.reasoningBesideOutput())
-		c, habit.basis, reasoningBeside = &answer.counts, answer.basis, answer.reasoningBeside
+		c = &answer.counts
+		habit.basis = answer.basis
+		reasoningBeside = answer.reasoningBeside
 	}
 	if c.empty() {
 		return spend.Usage{}, spend.LacksUsage

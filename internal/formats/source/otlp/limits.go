@@ -49,7 +49,8 @@ func checkSize(encoding Encoding, body []byte) error {
 type census struct{ records, parts int }
 
 func (c *census) add(depth int) error {
-	if c.parts++; depth <= recordDepth {
+	c.parts++
+	if depth <= recordDepth {
 		c.records++
 	}
 	switch {
@@ -76,11 +77,13 @@ func (c *census) json(body []byte) error {
 		case 'n':
 			err = c.add(depth / 2) // in an array, null is an empty object
 		case '[':
-			if depth++; depth > 2*maxDepth {
+			depth++
+			if depth > 2*maxDepth {
 				err = errTooDeep
 			}
 		case '}', ']':
-			if depth--; depth == 0 && len(bytes.TrimSpace(body[i+1:])) > 0 {
+			depth--
+			if depth == 0 && len(bytes.TrimSpace(body[i+1:])) > 0 {
 				err = errTrailing
 			}
 		}
@@ -142,7 +145,8 @@ func (c *census) protobuf(message []byte, depth int) error {
 			if n == 0 {
 				return nil
 			}
-			if message = message[n:]; tag&7 == wireBytes {
+			message = message[n:]
+			if tag&7 == wireBytes {
 				size = value
 			}
 		}
@@ -166,7 +170,8 @@ func (c *census) protobuf(message []byte, depth int) error {
 // and unlike binary.Uvarint, it goes on past bits that overflow.
 func varint(from []byte) (value uint64, n int) {
 	for i, b := range from[:min(len(from), binary.MaxVarintLen64)] {
-		if value |= uint64(b&0x7f) << (7 * i); b < 0x80 {
+		value |= uint64(b&0x7f) << (7 * i)
+		if b < 0x80 {
 			return value, i + 1
 		}
 	}

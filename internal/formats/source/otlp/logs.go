@@ -49,7 +49,8 @@ func (r *eventReader) read(sender string) {
 	// Claude Code gives an event's full name only as its body.
 	client := cmp.Or(clientOfName(e.name), sender)
 	if body := r.record.Body().Str(); strings.HasPrefix(body, "claude_code.") {
-		client, e.name = spend.ClaudeCode, cmp.Or(e.name, body)
+		client = spend.ClaudeCode
+		e.name = cmp.Or(e.name, body)
 	}
 	r.Clients = addSender(r.Clients, cmp.Or(client, r.from.service))
 
@@ -83,7 +84,8 @@ func (r *eventReader) namePayer(client string, e *event) {
 		return
 	}
 	run := r.runs.of(spend.RunKey{Client: client, ID: spend.Name(e.session)})
-	run.Started, run.Ended = spend.Earliest(run.Started, at), max(run.Ended, at)
+	run.Started = spend.Earliest(run.Started, at)
+	run.Ended = max(run.Ended, at)
 	labels := r.labels()
 	for _, d := range [...]spend.Dim{spend.User, spend.Project, spend.Attributes} {
 		run.Labels[d] = labels[d]
@@ -162,7 +164,8 @@ func (r *runReports) of(key spend.RunKey) *spend.Run {
 			r.index = map[spend.RunKey]int{}
 		}
 		i = len(r.list)
-		r.list, r.index[key] = append(r.list, spend.Run{RunKey: key}), i
+		r.list = append(r.list, spend.Run{RunKey: key})
+		r.index[key] = i
 		r.list[i].Labels[spend.Client] = key.Client
 	}
 	return &r.list[i]

@@ -46,7 +46,8 @@ func (d *Delivery) addCost(from *resource, point pmetric.NumberDataPoint, now sp
 		return ""
 	}
 	cost := dollars(pcommon.NewValueDouble(point.DoubleValue() + float64(point.IntValue())))
-	session, start := text("session.id"), instant(point.StartTimestamp())
+	session := text("session.id")
+	start := instant(point.StartTimestamp())
 	at, err := notAhead(instant(point.Timestamp()), now)
 	if cost == 0 || session == "" || start == 0 || at == 0 || err != nil {
 		return
@@ -66,6 +67,7 @@ func (d *Delivery) addCost(from *resource, point pmetric.NumberDataPoint, now sp
 // meter books what such statements hold beyond the session's calls.
 func asStatedCost(s *spend.Sighting, session string) *spend.Sighting {
 	s.Kind, s.Quality = spend.Remainder, spend.Guessed
-	s.Session, s.Run = session, spend.RunKey{Client: spend.ClaudeCode, ID: session}
+	s.Session = session
+	s.Run = spend.RunKey{Client: spend.ClaudeCode, ID: session}
 	return s
 }

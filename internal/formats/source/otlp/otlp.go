@@ -47,7 +47,8 @@ func (d *Delivery) advise(sender string, call *spend.Sighting) {
 }
 
 func (d *Delivery) reject(err error) {
-	if d.Rejected++; d.Reason == "" {
+	d.Rejected++
+	if d.Reason == "" {
 		d.Reason = err.Error()
 	}
 }

@@ -84,7 +84,8 @@ func (s *span) failed() bool { return s.Status().Code() == ptrace.StatusCodeErro
 func (s *span) decodeName(key string, value pcommon.Value) bool {
 	switch key {
 	case "ai.operationId":
-		s.role, s.vercel = max(s.role, roleOf(value.Str())), true
+		s.role = max(s.role, roleOf(value.Str()))
+		s.vercel = true
 	case "gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "langsmith.span.kind",
 		"langfuse.observation.type", "genkit:metadata:subtype", "mastra.span.type":
 		s.role = max(s.role, roleOf(value.Str()))
@@ -199,7 +200,8 @@ func (s *span) decodeCount(name words, value pcommon.Value) {
 
 func cutAnyPrefix(key string, prefixes ...string) (rest string, found bool) {
 	for _, prefix := range prefixes {
-		if rest, found = strings.CutPrefix(key, prefix); found {
+		rest, found = strings.CutPrefix(key, prefix)
+		if found {
 			break
 		}
 	}

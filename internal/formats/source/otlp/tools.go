@@ -54,7 +54,8 @@ func unwrapped(result *jsonscan.Scanner) *jsonscan.Scanner {
 	for _, path := range [][]string{{"output", "kwargs", "content"}, {"kwargs", "content"}, {"data", "content"}} {
 		in, found := *result, true
 		for _, key := range path {
-			if found = found && in.Peek() == jsonscan.Object; found {
+			found = found && in.Peek() == jsonscan.Object
+			if found {
 				members := in.Object()
 				found = members.Find(key)
 			}

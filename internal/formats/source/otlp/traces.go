@@ -27,7 +27,8 @@ func Traces(traces ptrace.Traces, now spend.Instant) Delivery {
 		for _, scope := range group.ScopeSpans().All() {
 			name := safeName(scope.Scope().Name())
 			client := from.client(name)
-			if r.heardBesideLogs(client, from); client != "" {
+			r.heardBesideLogs(client, from)
+			if client != "" {
 				continue
 			}
 			for _, sent := range scope.Spans().All() {
@@ -90,7 +91,8 @@ func (s *span) sighting(at spend.Instant) *spend.Sighting {
 		Labels: s.from.labelsWith(s.declared.dimensions), Failed: s.failed(), Span: &spend.Span{Node: node},
 	}
 	if conversation := cmp.Or(s.conversation, s.declared.conversation); conversation != "" {
-		sighting.Run, node.InConversation = spend.RunKey{Client: s.from.service, ID: safeName(conversation)}, true
+		sighting.Run = spend.RunKey{Client: s.from.service, ID: safeName(conversation)}
+		node.InConversation = true
 	}
 	labels := &sighting.Labels
 	labels[spend.Client], labels[spend.ClientVersion] = s.from.service, s.from.version
@@ -113,7 +115,8 @@ func (s *span) addCall(call *spend.Sighting) {
 	call.Service.Regional = s.regional()
 	call.Service.SetTier(cmp.Or(s.tier, s.answer.tier))
 	if own := s.answer.native; own != nil {
-		call.Service, call.Billed = call.Service.Or(own.Service), own.Billed
+		call.Service = call.Service.Or(own.Service)
+		call.Billed = own.Billed
 		call.Labels[spend.Model] = cmp.Or(own.Model, call.Labels[spend.Model])
 	}
 	refused := s.stopReason == "refusal" && call.Usage.Output == 0
@@ -165,7 +168,8 @@ func (r *spanReader) addSteps(s *span, call *spend.Sighting) {
 		sighting.Span = &spend.Span{Instrument: s.scope, Node: &node}
 		// The attributes give a compaction's prompt as one count, however much was cached.
 		if s.answer.native == nil && s.counts.cached() > 0 {
-			sighting.Span.Lacks, sighting.Quality = spend.LacksCacheRead|spend.LacksCacheWrite, spend.Guessed
+			sighting.Span.Lacks = spend.LacksCacheRead | spend.LacksCacheWrite
+			sighting.Quality = spend.Guessed
 		}
 		r.Sightings = append(r.Sightings, sighting)
 	}

@@ -63,7 +63,8 @@ func Lines(batch spend.Batch) (lines [][]byte, err error) {
 func Unpack(lines []byte) (batch spend.Batch, err error) {
 	number := 0
 	for line := range bytes.Lines(lines) {
-		if number++; number > MaxItems {
+		number++
+		if number > MaxItems {
 			return spend.Batch{}, fmt.Errorf("more than %d items; send them in parts", MaxItems)
 		}
 		var item Item

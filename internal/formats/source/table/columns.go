@@ -205,7 +205,8 @@ func (m *Mapping) Name(fieldName, column string) error {
 	if other, taken := m.fields[plain(column)]; taken && other != f {
 		return fmt.Errorf("the column %q is named for two fields; choose one", column)
 	}
-	if m.named[f] = column; column != "" {
+	m.named[f] = column
+	if column != "" {
 		m.fields[plain(column)] = f
 	}
 	return nil
@@ -226,7 +227,9 @@ func (m *Mapping) Set(fieldName, value string) error {
 
 func (m *Mapping) field(name string) (field, error) {
 	if m.fields == nil {
-		m.fields, m.named, m.fixed = map[string]field{}, map[field]string{}, map[field]string{}
+		m.fields = map[string]field{}
+		m.named = map[field]string{}
+		m.fixed = map[field]string{}
 	}
 	if usual, ok := usualMeanings()[plain(name)]; ok {
 		return usual.field, nil

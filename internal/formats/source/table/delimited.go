@@ -11,7 +11,10 @@ import (
 
 func (d dialect) csvReader(in io.Reader) *csv.Reader {
 	r := csv.NewReader(in)
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.LazyQuotes = d.separator, -1, true, d.looseQuotes
+	r.Comma = d.separator
+	r.FieldsPerRecord = -1
+	r.ReuseRecord = true
+	r.LazyQuotes = d.looseQuotes
 	r.TrimLeadingSpace = d.separator != '\t' // or it would take empty cells away
 	return r
 }
@@ -57,7 +60,8 @@ func (d *delimited) next(r *row) error {
 			if errors.Is(err, csv.ErrBareQuote) {
 				return err
 			}
-			if r.fault = errOpenQuote; broken.Line > broken.StartLine {
+			r.fault = errOpenQuote
+			if broken.Line > broken.StartLine {
 				return &Refusal{r.line, errOpenQuote} // the rows that it took in cannot be told
 			}
 			return nil
@@ -96,7 +100,8 @@ func (d *delimited) fill(r *row, cells []string) {
 	for i, cell := range cells[:named] {
 		d.nested.cell(r, d.header[i], cell)
 	}
-	if r.totals = r.sumsOthers(cells); r.totals {
+	r.totals = r.sumsOthers(cells)
+	if r.totals {
 		return
 	}
 	overflows := strings.TrimSpace(strings.Join(cells[named:], "")) != ""

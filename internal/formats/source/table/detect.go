@@ -69,14 +69,16 @@ func findHeader(head []byte, mapping *Mapping) (best dialect, found bool) {
 	const titleLines = 50
 	most, number := 1, 0
 	for line := range bytes.Lines(head) {
-		if number++; number > titleLines {
+		number++
+		if number > titleLines {
 			break
 		}
 		for _, separator := range ",;\t|" {
 			d := dialect{separator: separator, headerLine: number}
 			loose := dialect{separator: separator, looseQuotes: true}
 			names, _ := loose.csvReader(bytes.NewReader(line)).Read() // a line that cannot be read names nothing
-			cs, fields := newColumns(mapping), map[field]bool{}
+			cs := newColumns(mapping)
+			fields := map[field]bool{}
 			for _, name := range names {
 				if c := cs.named(name); c.known {
 					fields[c.field] = true
@@ -90,7 +92,8 @@ func findHeader(head []byte, mapping *Mapping) (best dialect, found bool) {
 				return d, true
 			}
 			if len(fields) > most {
-				best, most = dialect{separator: separator, headerLine: number}, len(fields)
+				best = dialect{separator: separator, headerLine: number}
+				most = len(fields)
 			}
 		}
 	}

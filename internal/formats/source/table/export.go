@@ -36,13 +36,15 @@ func (t *Table) readExport(emit func(spend.Batch) error, skip func(line int64, e
 		case r.cells[detail] != "":
 			var read spend.Batch
 			var origin syncformat.Origin
-			if read, origin, r.fault = syncformat.ReadDetail([]byte(r.cells[detail])); origin.Identity != "" {
+			read, origin, r.fault = syncformat.ReadDetail([]byte(r.cells[detail]))
+			if origin.Identity != "" {
 				t.Export.Origin = origin
 			}
 			for i := range read.Runs {
 				t.Export.Runs = append(t.Export.Runs, read.Runs[i].RunKey)
 			}
-			snapshots, read.Snapshots = append(snapshots, read.Snapshots...), nil
+			snapshots = append(snapshots, read.Snapshots...)
+			read.Snapshots = nil
 			batch.Append(read)
 		case !r.totals:
 			r.fault = errNoDetail

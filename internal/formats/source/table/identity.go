@@ -26,7 +26,8 @@ func (seen identities) identify(s *spend.Sighting, r *row, written time.Time, n 
 			return r.bad(f, fmt.Errorf("was rounded by a spreadsheet; save the column %s as text", r.from[f].name))
 		}
 	}
-	id, run := identifier(r.cells[callID]), identifier(r.cells[runID])
+	id := identifier(r.cells[callID])
+	run := identifier(r.cells[runID])
 	minute := written.UTC().Format("20060102T1504")
 	s.Session = run
 	switch {

@@ -106,7 +106,8 @@ func standard(text string, decimal Decimal) string {
 		mark = decimal
 	}
 	whole, fraction, hasFraction := strings.Cut(number, string(mark))
-	if whole, _ = ungroup(whole, string(mark.other())); hasFraction {
+	whole, _ = ungroup(whole, string(mark.other()))
+	if hasFraction {
 		return whole + "." + fraction
 	}
 	return whole

@@ -81,7 +81,8 @@ func (o *Outline) Add(s *spend.Sighting) {
 		o.has[t] = o.has[t] || hash != 0
 	}
 	o.hasSeconds = o.hasSeconds || s.At != s.At.Truncate(time.Minute)
-	o.First, o.Last = spend.Earliest(o.First, s.At), max(o.Last, s.At)
+	o.First = spend.Earliest(o.First, s.At)
+	o.Last = max(o.Last, s.At)
 	o.rows = append(o.rows, r)
 }
 

@@ -50,7 +50,8 @@ func (cs *columns) named(name string) *column {
 	if c := cs.byName[name]; c != nil {
 		return c
 	}
-	c, layout := &column{name: name}, cs.mapping.layout
+	c := &column{name: name}
+	layout := cs.mapping.layout
 	c.meaning, c.known = cs.mapping.meaning(name)
 	c.holdsFields = layout.holds(name)
 	needless := layout.isNeedless(name)
@@ -59,7 +60,8 @@ func (cs *columns) named(name string) *column {
 		c.look = lookOf(name)
 	}
 	if c.known || c.look != likeNothing && len(cs.all) < 2*maxColumns || len(cs.all) < maxColumns {
-		cs.all, cs.byName[name] = append(cs.all, c), c
+		cs.all = append(cs.all, c)
+		cs.byName[name] = c
 	}
 	return c
 }

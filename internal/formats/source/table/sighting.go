@@ -26,7 +26,8 @@ func (r *row) bad(f field, err error) error {
 
 // add puts a row's call or totals into a batch, with its run.
 func (t *Table) add(batch *spend.Batch, r *row, seen identities) error {
-	if r.cells[timestamp] = r.when(); r.cells[timestamp] == "" {
+	r.cells[timestamp] = r.when()
+	if r.cells[timestamp] == "" {
 		return errors.New("a row with no timestamp")
 	}
 	m, err := parseMoment(r.cells[timestamp])
@@ -121,7 +122,8 @@ func (t *Table) amounts(s *spend.Sighting, r *row) (n counts, err error) {
 	}
 
 	u := spend.Usage{CacheRead: max(n[cacheRead], n[cachedInput]), Output: n[output] + n[thoughts], WebSearches: n[webSearches], Images: n[images]}
-	u.CacheWrite1h, u.CacheWrite5m = n[cacheWrite1h], max(n[cacheWrite]-n[cacheWrite1h], n[cacheWrite5m])
+	u.CacheWrite1h = n[cacheWrite1h]
+	u.CacheWrite5m = max(n[cacheWrite]-n[cacheWrite1h], n[cacheWrite5m])
 	switch {
 	case r.cells[uncached] != "":
 		u.Input = n[uncached]
@@ -149,7 +151,8 @@ func (t *Table) amounts(s *spend.Sighting, r *row) (n counts, err error) {
 			}
 		}
 	}
-	if s.Usage = u; s.Billed == nil && t.hasOutput && r.cells[output] == "" {
+	s.Usage = u
+	if s.Billed == nil && t.hasOutput && r.cells[output] == "" {
 		s.Quality = spend.Partial
 	}
 	return n, u.Check(spend.MaxTotalsCount)
@@ -194,7 +197,9 @@ func runOf(s *spend.Sighting, r *row) spend.Run {
 		State:   stateOf(r), ErrorCode: name(r.cells[errorCode]),
 		Started: s.At, Ended: s.At + spend.Instant(s.DurationMillis),
 	}
-	mode, purpose, started := spend.Automated, spend.PurposeMain, spend.Automation
+	mode := spend.Automated
+	purpose := spend.PurposeMain
+	started := spend.Automation
 	if run.Trigger == spend.Chat || s.Labels[spend.Mode] == spend.Interactive {
 		mode, started = spend.Interactive, spend.Chat
 	}

@@ -64,7 +64,8 @@ type innerCounts map[uint64][2]int64
 
 func (ic innerCounts) add(r *row) {
 	if r.cells[outerCall] != "" {
-		id, counts := xxh3.HashString(r.cells[outerCall]), countsOf(r)
+		id := xxh3.HashString(r.cells[outerCall])
+		counts := countsOf(r)
 		ic[id] = [2]int64{ic[id][0] + counts[0], ic[id][1] + counts[1]}
 	}
 }
@@ -101,13 +102,15 @@ func (s *survey) add(r *row) error {
 	if m, err := parseMoment(r.when()); err == nil {
 		s.zoneless = s.zoneless || m.zone == nil
 		shown, doubtful := m.order()
-		if s.orders.add(shown); doubtful {
+		s.orders.add(shown)
+		if doubtful {
 			s.date.keepFirst(r, timestamp, r.when())
 		}
 	}
 	s.inner.add(r)
 	if r.cells[callID] == "" {
-		if s.withoutID++; s.withoutID > MaxRowsWithoutID {
+		s.withoutID++
+		if s.withoutID > MaxRowsWithoutID {
 			return fmt.Errorf("more than the limit of %s rows with no id; split the file by month", spend.Commas(MaxRowsWithoutID))
 		}
 	}
@@ -127,7 +130,8 @@ func (s *survey) addNumber(r *row, f field) {
 	case f.isMoney():
 		s.commaCost.keepFirst(r, f, r.cells[f])
 	default:
-		if s.count.keepFirst(r, f, r.cells[f]); !strings.HasSuffix(number, "000") {
+		s.count.keepFirst(r, f, r.cells[f])
+		if !strings.HasSuffix(number, "000") {
 			s.wholes.add(mark.other())
 		}
 	}

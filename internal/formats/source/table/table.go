@@ -80,7 +80,8 @@ func Open(open func() (io.ReadCloser, error), options Options) (*Table, error) {
 		more, _ := io.ReadAll(io.LimitReader(file, LongHeadBytes))
 		d, found = detect(append(head, more...), &options.Mapping)
 	}
-	if _ = file.Close(); !found { // it was only read
+	_ = file.Close()
+	if !found { // it was only read
 		return nil, &Refusal{Err: errors.New("no line names columns that gasto knows; name them with --column FIELD=COLUMN")}
 	}
 
@@ -129,7 +130,8 @@ func (t *Table) settle() error {
 	}
 	t.Uncounted, t.spelt = t.columns.uncounted(likeMoney, likeTokens), s.spellings.commonest()
 	if t.Format == nil {
-		t.Ignored, t.Zoneless = t.columns.ignored(), s.zoneless
+		t.Ignored = t.columns.ignored()
+		t.Zoneless = s.zoneless
 		t.hasInput, t.hasOutput = t.columns.has(input, uncached, prompt), t.columns.has(output)
 	}
 

@@ -44,7 +44,8 @@ func parseMoment(text string) (m moment, err error) {
 	}
 	date := strings.ToLower(text)
 	if parts := clockPattern().FindStringSubmatch(date); parts != nil {
-		if date = strings.TrimSuffix(date, parts[0]); !m.setClock(parts[1:]) {
+		date = strings.TrimSuffix(date, parts[0])
+		if !m.setClock(parts[1:]) {
 			return m, errNotTime
 		}
 	}
@@ -83,7 +84,11 @@ func (m *moment) setClock(parts []string) bool {
 		n, _ := strconv.Atoi(parts[i])
 		return n
 	}
-	hour, minute, half, utc, sign := number(0), number(1), parts[3], parts[4], parts[5]
+	hour := number(0)
+	minute := number(1)
+	half := parts[3]
+	utc := parts[4]
+	sign := parts[5]
 	seconds, _ := time.ParseDuration(strings.Replace(parts[2], ",", ".", 1) + "s")
 	offset := number(6)*3600 + number(7)*60
 	if hour > 23 || half != "" && hour > 12 || minute > 59 || seconds > time.Minute || offset > 14*3600 {
@@ -132,7 +137,10 @@ func (m *moment) setDate(date string) bool {
 		return false // in 26-12-01 not even the year is sure
 	default:
 		// Nobody who writes dates with points puts the month first.
-		m.day, m.month, m.year, m.either = numbers[0], numbers[1], numbers[2], !strings.Contains(date, ".")
+		m.day = numbers[0]
+		m.month = numbers[1]
+		m.year = numbers[2]
+		m.either = !strings.Contains(date, ".")
 	}
 	if m.year <= 99 {
 		m.year += 2000

@@ -135,7 +135,8 @@ func Same(a, b any) bool { return reflect.DeepEqual(a, b) }
 // wrap in a fence or a sentence.
 func (a *Answer) object() []byte {
 	text := string(a.text)
-	from, to := strings.IndexByte(text, '{'), strings.LastIndexByte(text, '}')
+	from := strings.IndexByte(text, '{')
+	to := strings.LastIndexByte(text, '}')
 	if from < 0 || to < from {
 		return nil
 	}

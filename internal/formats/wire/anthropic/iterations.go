@@ -135,7 +135,8 @@ func (u *Usage) servingAttempt(bill *wire.Usage) (from int) {
 func servedCounts(turns, top spend.Usage) spend.Usage {
 	turns.WebSearches = max(turns.WebSearches, top.WebSearches)
 	if turns.CacheWrite1h == 0 && turns.CacheWrite() == top.CacheWrite() {
-		turns.CacheWrite5m, turns.CacheWrite1h = top.CacheWrite5m, top.CacheWrite1h
+		turns.CacheWrite5m = top.CacheWrite5m
+		turns.CacheWrite1h = top.CacheWrite1h
 	}
 	return turns
 }

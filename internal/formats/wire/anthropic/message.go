@@ -42,8 +42,14 @@ type Block struct {
 
 // Reset empties m, and keeps its buffers.
 func (m *Message) Reset() {
-	m.ID, m.Model, m.StopReason, m.CacheMiss, m.Refusal = nil, nil, nil, nil, nil
-	m.HasUsage, m.Usage, m.Blocks = false, Usage{}, m.Blocks[:0]
+	m.ID = nil
+	m.Model = nil
+	m.StopReason = nil
+	m.CacheMiss = nil
+	m.Refusal = nil
+	m.HasUsage = false
+	m.Usage = Usage{}
+	m.Blocks = m.Blocks[:0]
 }
 
 // Decode replaces m with the next value.
@@ -89,10 +95,12 @@ func (m *Message) decodeDiagnostics(s *jsonscan.Scanner) {
 }
 
 func (m *Message) decodeUsage(s *jsonscan.Scanner) {
-	if m.HasUsage = s.Peek() == jsonscan.Object; m.HasUsage && !s.SkipObject(m.lastText) {
+	m.HasUsage = s.Peek() == jsonscan.Object
+	if m.HasUsage && !s.SkipObject(m.lastText) {
 		m.lastUsage = Usage{}
 		text := s.Span(func() { m.lastUsage.Decode(s) })
-		if m.lastText = m.lastText[:0]; s.Err() == nil {
+		m.lastText = m.lastText[:0]
+		if s.Err() == nil {
 			m.lastText = append(m.lastText, text...)
 		}
 	}

@@ -175,7 +175,8 @@ func (d *Decoder) report(answer *wire.Answer, quality spend.Quality) {
 		d.prompt = counts
 	} else { // likewise for the prompt alone, which they gave at the start
 		counts.Input, counts.CacheRead = d.prompt.Input, d.prompt.CacheRead
-		counts.CacheWrite5m, counts.CacheWrite1h = d.prompt.CacheWrite5m, d.prompt.CacheWrite1h
+		counts.CacheWrite5m = d.prompt.CacheWrite5m
+		counts.CacheWrite1h = d.prompt.CacheWrite1h
 	}
 	if quality == spend.Final {
 		answer.Known.Usage.WebSearches = 0 // one that failed is not billed
@@ -183,7 +184,9 @@ func (d *Decoder) report(answer *wire.Answer, quality spend.Quality) {
 	if d.refused && counts.Output == 0 {
 		bill.Service.Decline(d.category)
 	}
-	answer.Known.Service, answer.Known.Extra, answer.Known.Billed = bill.Service, bill.Extra, bill.Billed
+	answer.Known.Service = bill.Service
+	answer.Known.Extra = bill.Extra
+	answer.Known.Billed = bill.Billed
 	answer.Known.Model = cmp.Or(bill.Model, answer.Known.Model)
 	answer.Report(counts, quality)
 }

@@ -95,9 +95,11 @@ func mp3(file []byte) (seconds float64) {
 	whole := len(file)
 	for len(file) >= 4 && file[0] == 0xff && file[1]&0xe6 == 0xe2 {
 		version := file[1] >> 3 & 3
-		samples, bitRate := 576, mpeg2Rates[file[2]>>4]
+		samples := 576
+		bitRate := mpeg2Rates[file[2]>>4]
 		if version == 3 {
-			samples, bitRate = 1152, mpeg1Rates[file[2]>>4]
+			samples = 1152
+			bitRate = mpeg1Rates[file[2]>>4]
 		}
 		sampleRate := [4]int{11_025, 12_000, 8_000}[file[2]>>2&3] * [4]int{1, 0, 2, 4}[version]
 		if bitRate == 0 || sampleRate == 0 {

@@ -57,10 +57,12 @@ func (e *eventStream) next(text []byte, answer *wire.Answer) int {
 		wanted = frameLength(e.frame)
 	}
 	n := min(int(wanted)-len(e.frame), len(text))
-	if e.frame = append(e.frame, text[:n]...); len(e.frame) >= preludeBytes {
+	e.frame = append(e.frame, text[:n]...)
+	if len(e.frame) >= preludeBytes {
 		switch size := frameLength(e.frame); {
 		case size > maxFrameBytes:
-			e.frame, e.passing = e.frame[:0], size-preludeBytes
+			e.frame = e.frame[:0]
+			e.passing = size - preludeBytes
 		case size <= int64(len(e.frame)):
 			e.read(e.frame[:size], answer)
 			e.frame = e.frame[:0]
@@ -73,7 +75,8 @@ func frameLength(prelude []byte) int64 { return int64(binary.BigEndian.Uint32(pr
 
 func (e *eventStream) read(frame []byte, answer *wire.Answer) {
 	end := int64(len(frame) - checksumBytes)
-	if e.lost = end < preludeBytes || preludeBytes+frameLength(frame[4:]) > end; e.lost {
+	e.lost = end < preludeBytes || preludeBytes+frameLength(frame[4:]) > end
+	if e.lost {
 		return
 	}
 	start := preludeBytes + frameLength(frame[4:])

@@ -222,7 +222,8 @@ func (e *event) decodeUse(s *jsonscan.Scanner, answer *wire.Answer) {
 	if hosted {
 		answer.Known.Service.NoteUnknown("tool " + string(e.name))
 	}
-	if e.isUse = answer.Streamed; !e.isUse {
+	e.isUse = answer.Streamed
+	if !e.isUse {
 		answer.Use(digest.ID(e.id), e.name, arguments, sleeps)
 	}
 }

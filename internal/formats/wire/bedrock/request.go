@@ -39,7 +39,8 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (wire.R
 	case strings.Contains(route.Model, "embed"):
 		p.Endpoint = wire.Embeddings
 	case p.Endpoint == wire.Images || strings.Contains(route.Model, "stability."):
-		p.Endpoint, p.MaxImages = wire.Images, max(p.MaxImages, 1)
+		p.Endpoint = wire.Images
+		p.MaxImages = max(p.MaxImages, 1)
 	case strings.Contains(route.Model, "rerank"):
 		p.Unmeterable = "reranking is billed by the query, which gasto does not count"
 	}

@@ -34,7 +34,8 @@ func (format) Authorize(r *http.Request, body []byte, c wire.Credentials) error 
 
 	// Only headers that matter are signed: whatever lies between may change others.
 	signed := r.WithContext(r.Context())
-	signed.Header, signed.ContentLength = http.Header{}, 0
+	signed.Header = http.Header{}
+	signed.ContentLength = 0
 	for name, values := range r.Header {
 		if name == "Content-Type" || strings.HasPrefix(name, "X-Amz-") || strings.HasPrefix(name, "X-Amzn-Bedrock-") {
 			signed.Header[name] = values

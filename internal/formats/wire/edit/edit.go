@@ -25,10 +25,12 @@ func apply(body []byte, changes []change) []byte {
 	slices.SortFunc(changes, func(a, b change) int {
 		return cmp.Or(offset(body, a.part)-offset(body, b.part), len(b.part)-len(a.part))
 	})
-	edited, done := make([]byte, 0, len(body)), 0
+	edited := make([]byte, 0, len(body))
+	done := 0
 	for _, c := range changes {
 		if at := offset(body, c.part); at >= done {
-			edited, done = append(append(edited, body[done:at]...), c.text...), at+len(c.part)
+			edited = append(append(edited, body[done:at]...), c.text...)
+			done = at + len(c.part)
 		}
 	}
 	return append(edited, body[done:]...)

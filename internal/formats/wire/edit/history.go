@@ -89,7 +89,8 @@ func readHistory(endpoint wire.Endpoint, body []byte) (h history) {
 		switch key {
 		case "system", "instructions", "systemInstruction", "system_instruction":
 			var prompt message
-			if prompt.content(raw); raw[0] == '{' {
+			prompt.content(raw)
+			if raw[0] == '{' {
 				prompt.content(field(raw, "parts"))
 			}
 			h.system = append(h.system, prompt.texts...)
@@ -146,7 +147,8 @@ func readMessage(endpoint wire.Endpoint, raw []byte) message {
 			m.role = standing
 		}
 	case who == "" && endpoint == wire.Responses && !isString(raw):
-		m.role, m.anchors = standing, kind != "additional_tools"
+		m.role = standing
+		m.anchors = kind != "additional_tools"
 	}
 	m.content(content)
 	return m
@@ -191,7 +193,8 @@ func (m *message) content(raw []byte) {
 
 // result notes a result. One that loads tools must stay, as later calls name them.
 func (m *message) result(raw []byte, form string) {
-	if m.answers = true; len(raw) > 0 && !bytes.Contains(raw, []byte(`"tool_reference"`)) {
+	m.answers = true
+	if len(raw) > 0 && !bytes.Contains(raw, []byte(`"tool_reference"`)) {
 		m.results = append(m.results, result{raw, form})
 	}
 }

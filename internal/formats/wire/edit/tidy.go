@@ -32,7 +32,8 @@ func (h *history) tidy(rule *policy.Context) (changes []change) {
 		if !begun && rule.DropRepeatedSystem {
 			copies = longTexts(system)
 		}
-		if begun = true; m.role == assistant {
+		begun = true
+		if m.role == assistant {
 			continue
 		}
 		for _, raw := range m.texts {
@@ -123,7 +124,8 @@ func tidyJSON(data []byte, rule *policy.Context) []byte {
 		return nil
 	}
 	t := tidier{s: jsonscan.New(trimmed), fields: rule.StripFields}
-	if t.value(); t.s.Err() != nil || len(t.out) == len(data) || !t.stripped && !rule.CompactJSON {
+	t.value()
+	if t.s.Err() != nil || len(t.out) == len(data) || !t.stripped && !rule.CompactJSON {
 		return nil
 	}
 	return t.out

@@ -27,7 +27,8 @@ func Trim(request *wire.Request, body []byte, rule *policy.Context) []byte {
 
 	trimmer := policy.Trimmer{Context: rule, Caching: policy.Automatic, Startup: h.startup}
 	if request.Endpoint == wire.Messages || request.Endpoint == wire.Converse {
-		if trimmer.Caching = policy.Marked; request.Cache == wire.NoCache {
+		trimmer.Caching = policy.Marked
+		if request.Cache == wire.NoCache {
 			trimmer.Caching = policy.Uncached
 		}
 		if !h.startupMarked {
@@ -36,7 +37,8 @@ func Trim(request *wire.Request, body []byte, rule *policy.Context) []byte {
 	}
 	turns := h.turns()
 	for i, t := range turns {
-		if trimmer.Ask(t.Answers); i+1 < len(turns) {
+		trimmer.Ask(t.Answers)
+		if i+1 < len(turns) {
 			trimmer.Answer(t.Turn)
 		}
 	}
@@ -74,8 +76,10 @@ func (h *history) turns() (turns []turn) {
 			turns = append(turns, turn{})
 		}
 		t := &turns[len(turns)-1]
-		t.messages, answered = append(t.messages, i), m.role == assistant
-		t.Answers, t.Asks = t.Answers || m.answers, t.Asks || m.asks
+		t.messages = append(t.messages, i)
+		answered = m.role == assistant
+		t.Answers = t.Answers || m.answers
+		t.Asks = t.Asks || m.asks
 		t.Bytes += weigh(jsonscan.New(m.raw))
 		for _, mask := range m.masks() {
 			t.Maskable += max(weigh(jsonscan.New(mask.part))-int64(len(policy.Mask)), 0)

@@ -61,7 +61,8 @@ func (format) BatchState(root string, body []byte) wire.BatchState {
 	}
 	state.Lines, _ = wire.MemberList(output, "inlinedResponses", "inlinedResponses")
 	if file := strings.TrimPrefix(wire.MemberText(output, "responsesFile"), "files/"); wire.PlainID(file) {
-		state.ResultsPath, state.Files = "/download"+root+"/files/"+file+":download?alt=media", []string{file}
+		state.ResultsPath = "/download" + root + "/files/" + file + ":download?alt=media"
+		state.Files = []string{file}
 	}
 	return state
 }

@@ -59,7 +59,8 @@ func readInteraction(route wire.Route, header http.Header, body []byte) (wire.Re
 func (r *reader) responseKind() {
 	raw := r.s.Raw()
 	kind := strings.ToLower(cmp.Or(wire.MemberText(raw, "type"), jsonscan.New(raw).Text()))
-	r.draws, r.Speaks = r.draws || kind == "image", r.Speaks || kind == "audio"
+	r.draws = r.draws || kind == "image"
+	r.Speaks = r.Speaks || kind == "audio"
 	if kind == "video" {
 		r.Unbound("a video is billed by its length")
 	}

@@ -70,7 +70,8 @@ func (d *decoder) candidate(s *jsonscan.Scanner, answer *wire.Answer) {
 		case "groundingMetadata":
 			d.grounding.decode(s, &answer.Known.Service)
 			fees := d.grounding.fees(d.perPrompt || PaysPerPrompt(answer.Known.Model))
-			answer.Known.Usage.WebSearches, answer.Known.Usage.Detail = fees.WebSearches, fees.Detail
+			answer.Known.Usage.WebSearches = fees.WebSearches
+			answer.Known.Usage.Detail = fees.Detail
 		case "urlContextMetadata":
 			for context := s.Object(); context.Find("urlMetadata"); {
 				d.grounding.otherTools = wire.Given(s) || d.grounding.otherTools

@@ -60,7 +60,8 @@ func (f format) BatchState(root string, body []byte) wire.BatchState {
 		state.Endpoint = wire.Images
 	}
 	if output := wire.MemberText(body, "output_file_id"); wire.PlainID(output) {
-		state.ResultsPath, state.Files = contentPath(root, output), []string{output}
+		state.ResultsPath = contentPath(root, output)
+		state.Files = []string{output}
 	}
 	if failures := wire.MemberText(body, "error_file_id"); wire.PlainID(failures) {
 		state.Files = append(state.Files, failures)

@@ -11,7 +11,8 @@ import (
 // readCompletion reads a request to the legacy endpoint, which may hold several prompts.
 func readCompletion(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
 	p, s := wire.NewPrompt(route, body)
-	r, prompts := reader{Prompt: p, s: s}, int64(0)
+	r := reader{Prompt: p, s: s}
+	prompts := int64(0)
 	for f := wire.ReadFields(s); f.Next(); {
 		switch string(f.Key) {
 		case "prompt":
@@ -29,7 +30,8 @@ func readCompletion(route wire.Route, header http.Header, body []byte) (wire.Req
 	p.Choices = min(max(p.Choices, 1)*max(prompts, 1), spend.MaxCallCount)
 	request, err := p.Finish(header)
 	if err == nil && request.Stream && string(r.includeUsage) != "true" {
-		request.Body, request.HidesUsage = r.askForUsage(), true
+		request.Body = r.askForUsage()
+		request.HidesUsage = true
 	}
 	return request, err
 }

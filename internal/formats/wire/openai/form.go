@@ -23,7 +23,8 @@ func readForm(header http.Header, body []byte) (form, error) {
 	if err != nil || mediaType != "multipart/form-data" {
 		return nil, errNoForm
 	}
-	f, parts := form{}, multipart.NewReader(bytes.NewReader(body), parameters["boundary"])
+	f := form{}
+	parts := multipart.NewReader(bytes.NewReader(body), parameters["boundary"])
 	for range maxFormParts {
 		part, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped one means that the form was cut short

@@ -50,7 +50,8 @@ func readRequest(route wire.Route, header http.Header, body []byte) (wire.Reques
 		request.Cache = max(request.Cache, wire.Cache5m)
 	}
 	if route.Endpoint == wire.Chat && request.Stream && string(r.includeUsage) != "true" {
-		request.Body, request.HidesUsage = r.askForUsage(), true
+		request.Body = r.askForUsage()
+		request.HidesUsage = true
 	}
 	return request, nil
 }
@@ -158,7 +159,8 @@ func (r *reader) conclude() {
 		if r.Model == "" {
 			r.Model = "dall-e-2" // the provider's default
 		}
-		r.MaxImages, r.MaxOutput = max(r.Choices, 1), maxDrawnTokens
+		r.MaxImages = max(r.Choices, 1)
+		r.MaxOutput = maxDrawnTokens
 	case wire.Compaction:
 		r.Purpose = spend.PurposeCompact
 	}

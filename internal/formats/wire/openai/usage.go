@@ -59,11 +59,15 @@ func (u *usage) decodeWithin(parent string, media *wire.Media, s *jsonscan.Scann
 		case "server_tool_use":
 			u.decodeWithin("server_tool_use", media, s)
 		case "web_search_requests":
-			u.searches, u.statesSearches = wire.Count(s), true
+			u.searches = wire.Count(s)
+			u.statesSearches = true
 		case "num_search_queries":
-			u.searches, u.statesSearches, u.research = wire.Count(s), true, true
+			u.searches = wire.Count(s)
+			u.statesSearches = true
+			u.research = true
 		case "citation_tokens":
-			u.citations, u.research = wire.Count(s), true
+			u.citations = wire.Count(s)
+			u.research = true
 		case "seconds", "prompt_audio_seconds":
 			u.seconds = readSeconds(s)
 		case "service_tier", "traffic_type":

@@ -79,7 +79,9 @@ func read(version string) (listings []listing, err error) {
 		return nil, fmt.Errorf("npm: %w\n%s", err, output)
 	}
 	node := exec.Command("node", "-e", dump)
-	node.Dir, node.Env, node.Stderr = scratch, []string{}, os.Stderr
+	node.Dir = scratch
+	node.Env = []string{}
+	node.Stderr = os.Stderr
 	text, err := node.Output()
 	if err != nil {
 		return nil, fmt.Errorf("node: %w", err)

@@ -49,7 +49,8 @@ func messageOutcome(message *anthropic.Message) Outcome {
 		WebSearches: u.ServerToolUse.WebSearchRequests,
 	}}
 	for _, block := range message.Content {
-		if out.Text += block.Text; block.Type == "tool_use" {
+		out.Text += block.Text
+		if block.Type == "tool_use" {
 			out.Tools = append(out.Tools, block.Name)
 		}
 	}

@@ -46,7 +46,8 @@ func generate(ctx context.Context, to Target, c Call) (out Outcome, err error) {
 func (out *Outcome) addGenerated(response *genai.GenerateContentResponse) {
 	if u := response.UsageMetadata; u != nil {
 		out.Usage.Input = int64(u.PromptTokenCount - u.CachedContentTokenCount + u.ToolUsePromptTokenCount)
-		out.Usage.CacheRead, out.Usage.Output = int64(u.CachedContentTokenCount), int64(u.CandidatesTokenCount+u.ThoughtsTokenCount)
+		out.Usage.CacheRead = int64(u.CachedContentTokenCount)
+		out.Usage.Output = int64(u.CandidatesTokenCount + u.ThoughtsTokenCount)
 	}
 	for _, candidate := range response.Candidates {
 		if grounding := candidate.GroundingMetadata; grounding != nil {

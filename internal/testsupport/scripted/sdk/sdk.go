@@ -1,5 +1,7 @@
-// Package sdk makes calls with the providers' official SDKs, for tests. No other
-// package imports them, and gasto does not import this one.
+//go:build sdk
+
+// Package sdk makes calls with the providers' official SDKs, for tests. The SDKs take minutes to compile, so this
+// package and every test that imports them is built only with `-tags sdk`.
 package sdk
 
 import (

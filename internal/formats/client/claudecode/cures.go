@@ -1,0 +1,5 @@
+package claudecode
+
+import "github.com/gasto-dev/gasto/internal/formats/client"
+
+var cures = client.Cures{}

@@ -1,0 +1,268 @@
+package claudecode
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/source"
+	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Parser reads one transcript. It is a source.Parser.
+type Parser struct {
+	// Threads has the runs that the log speaks of, by session and agent. There
+	// is one, but for old logs that kept their subagents inline.
+	Threads map[string]*thread
+	// Born and Latest are the times of the first and the latest line with one.
+	Born, Latest spend.Instant
+	// Snapshots wait for the next line with a time, which ends them.
+	Snapshots []spend.Snapshot
+
+	file    source.File
+	line    line
+	current *thread
+	batch   spend.Batch
+}
+
+type thread struct {
+	source.Thread
+	Session, Agent string
+	// LastID and LastKey are those of the latest call, whose lines may go on.
+	LastID, LastKey, LastAlias string
+	// ReusesIDs is set behind a relay that gives several answers one id.
+	ReusesIDs bool
+	// Hops are the latest call's fallbacks, each of which only one line has.
+	Hops []anthropic.Hop `json:",omitempty"`
+	// Declined is the latest attempt that was declined before any output.
+	Declined *spend.Sighting `json:",omitempty"`
+
+	open    *spend.Sighting // the latest call, until it is flushed
+	changed bool
+	model   string
+}
+
+// New returns a parser at the start of a transcript.
+func New(file source.File) source.Parser {
+	return &Parser{file: file, Threads: map[string]*thread{}}
+}
+
+// Record implements source.Parser.
+func (p *Parser) Record(s *jsonscan.Scanner) error {
+	l := &p.line
+	l.decode(s)
+	if err := s.Err(); err != nil {
+		return err
+	}
+	return p.apply(l)
+}
+
+func (p *Parser) apply(l *line) error {
+	at, err := source.Time(l.timestamp)
+	switch kind := string(l.kind); {
+	case kind == "cost-state":
+		return p.costState(l)
+	case kind == "assistant":
+		if err = cmp.Or(err, l.message.Usage.Check()); err != nil {
+			return err
+		}
+		if at == 0 && l.message.HasUsage {
+			return source.ErrNoTime
+		}
+	case at == 0:
+		return nil // no other line without a time bears on the bill
+	}
+	p.advance(at)
+
+	switch string(l.kind) {
+	case "assistant":
+		p.assistant(p.thread(l, at), l, at)
+	case "user":
+		p.user(p.thread(l, at), l, at)
+	case "attachment":
+		if sent := l.attachment.sent(); sent.Bytes >= spend.StartBytes(0) {
+			p.thread(l, at).Next.AddInput(spend.Input{Author: spend.Harness, At: at, Text: sent})
+		}
+	case "api-request-shape":
+		// The line names no agent, also in a subagent's log.
+		if p.current != nil {
+			p.current.Next.Startup = l.startup
+		}
+	case "system":
+		switch string(l.subtype) {
+		case "compact_boundary":
+			p.thread(l, at).Next.Compacted = true
+		case "model_refusal_fallback", "model_refusal_no_fallback":
+			p.refusal(p.thread(l, at), l, at)
+		}
+	case "progress":
+		return p.progress(l)
+	}
+	return nil
+}
+
+func (p *Parser) user(t *thread, l *line, at spend.Instant) {
+	author := t.Prompter()
+	if l.meta || l.compactSummary || l.origin != nil && string(l.origin) != "human" {
+		author = spend.Harness
+	}
+	for i := range l.message.Blocks {
+		block := &l.message.Blocks[i]
+		input, ok := block.Input(author, at)
+		if !ok {
+			continue
+		}
+		input.WebSearches = l.toolResult.webSearches
+		t.Next.AddInput(input)
+		switch {
+		case source.HasPrefix(block.Text, "[Request interrupted by user"):
+			t.Enter(spend.Cancelled, "")
+		case input.Author != spend.Harness && !source.HasPrefix(block.Text, "<command-"):
+			t.Enter(spend.Running, "")
+		}
+	}
+	t.Next.Compacted = t.Next.Compacted || l.compactSummary
+
+	// In logs older than the sidecar files, only the parent names a subagent.
+	if result := l.toolResult; result.agentID != nil && result.agentType != nil {
+		child := spend.Run{RunKey: runKey(t.Session, source.Name(result.agentID)), Parent: t.Run.RunKey, Trigger: spend.Delegation}
+		child.Labels[spend.Agent] = source.Name(result.agentType)
+		p.batch.Runs = append(p.batch.Runs, child)
+	}
+}
+
+// progress reads a subagent's message that some versions embed in the parent's log.
+func (p *Parser) progress(outer *line) error {
+	var inner line
+	var kind, agentID []byte
+	s := jsonscan.New(outer.progress)
+	for o := s.Object(); o.Next(); {
+		switch string(o.Key) {
+		case "type":
+			kind = s.Escaped()
+		case "agentId":
+			agentID = s.Escaped()
+		case "message":
+			inner.decode(s)
+		}
+	}
+	if string(kind) != "agent_progress" || string(inner.kind) != "assistant" {
+		return nil
+	}
+	if err := s.Err(); err != nil {
+		return err
+	}
+	copied := *outer
+	copied.kind = inner.kind
+	copied.message = inner.message
+	copied.requestID = inner.requestID
+	copied.uuid = inner.uuid
+	copied.sidechain, copied.agentID = true, agentID
+	if inner.timestamp != nil {
+		copied.timestamp = inner.timestamp
+	}
+	return p.apply(&copied)
+}
+
+// Flush implements source.Parser.
+func (p *Parser) Flush() spend.Batch {
+	batch := p.batch
+	p.batch = spend.Batch{}
+	for _, t := range p.Threads {
+		if t.changed {
+			batch.Runs = append(batch.Runs, t.Run)
+		}
+		t.open, t.changed = nil, false
+	}
+	return batch
+}
+
+func runKey(session, agent string) spend.RunKey {
+	if agent == "" {
+		return spend.RunKey{Client: spend.ClaudeCode, ID: session}
+	}
+	return spend.RunKey{Client: spend.ClaudeCode, Scope: session, ID: agent}
+}
+
+// thread returns the run that a line belongs to, brought up to date with it.
+func (p *Parser) thread(l *line, at spend.Instant) *thread {
+	t := p.current
+	if t == nil || t.Session != string(l.sessionID) || t.Agent != string(l.agentID) || l.sidechain != (t.Agent != "") {
+		t = p.findThread(l)
+		p.current = t
+	}
+	t.changed = true
+	t.Touch(at)
+	labels := &t.Run.Labels
+	if labels[spend.Project] == "" && l.cwd != nil {
+		labels[spend.Project] = source.Project(startDir(string(jsonscan.Unescape(l.cwd)), p.file.Path))
+	}
+	if l.version != nil {
+		source.SetName(&labels[spend.ClientVersion], l.version)
+		source.SetName(&labels[spend.Branch], l.gitBranch)
+	}
+	if l.entrypoint != nil {
+		labels[spend.Mode] = mode(l)
+	}
+	return t
+}
+
+func (p *Parser) findThread(l *line) *thread {
+	name := strings.TrimSuffix(path.Base(p.file.Path), ".jsonl")
+	session := cmp.Or(source.Name(l.sessionID), name)
+	agent := ""
+	if l.sidechain {
+		agent = cmp.Or(source.Name(l.agentID), "sidechain")
+	}
+	if t := p.Threads[session+"/"+agent]; t != nil {
+		return t
+	}
+
+	t := &thread{Session: session, Agent: agent}
+	t.Run.RunKey = runKey(session, agent)
+	if agent == "" {
+		t.Touch(p.Born)
+	} else {
+		var sidecar struct{ AgentType, ParentAgentID string }
+		// Without a sidecar the subagent hangs from the root, and loses no money.
+		_ = json.Unmarshal(p.file.Beside("agent-"+agent+".meta.json"), &sidecar)
+		t.Run.Parent = runKey(session, spend.Name(sidecar.ParentAgentID))
+		t.Run.Labels[spend.Agent] = spend.Name(sidecar.AgentType)
+	}
+	t.Start(mode(l))
+	p.Threads[session+"/"+agent] = t
+	return t
+}
+
+func mode(l *line) string {
+	if source.HasPrefix(l.entrypoint, "sdk", "claude-code-github", "mcp") || string(l.sessionKind) == "bg" {
+		return spend.Automated
+	}
+	return spend.Interactive
+}
+
+// startDir returns the folder that the session started in, which cwd may have
+// left for one below it. The log lies under a slug of that folder's path, in
+// which each UTF-16 unit that is no letter or digit has become a dash.
+func startDir(cwd, logPath string) string {
+	var slug strings.Builder
+	start := cwd
+	for i, r := range cwd {
+		if (r == '/' || r == '\\') && i > 0 && strings.Contains(logPath, "/"+slug.String()+"/") {
+			start = cwd[:i]
+		}
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			slug.WriteRune(r)
+		} else {
+			slug.WriteString(strings.Repeat("-", max(utf16.RuneLen(r), 1)))
+		}
+		if slug.Len() > len(logPath) {
+			break
+		}
+	}
+	return start
+}

@@ -1,0 +1,37 @@
+// Package registry lists the coding agents that gasto knows. To add one, write
+// its package beside this one and add a line to All.
+//
+// Importing this package also declares the clients' traits to package spend,
+// where the rules look them up.
+package registry
+
+import (
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/client/claudecode"
+	"github.com/gasto-dev/gasto/internal/formats/client/codex"
+	"github.com/gasto-dev/gasto/internal/formats/client/geminicli"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// All has every client, in the order in which gasto shows them.
+var All = []*client.Client{
+	claudecode.Client,
+	codex.Client,
+	geminicli.Client,
+}
+
+func init() {
+	for _, c := range All {
+		spend.DeclareClient(c.ID, c.Traits)
+	}
+}
+
+// Find returns the client that has an ID, or nil.
+func Find(id string) *client.Client {
+	for _, c := range All {
+		if c.ID == id {
+			return c
+		}
+	}
+	return nil
+}

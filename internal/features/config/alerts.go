@@ -13,9 +13,9 @@ import (
 
 const webhookKey = "webhook"
 
-// Alerts is what gasto.toml says of alerts.
+// Alerts has the settings for alerts.
 type Alerts struct {
-	// Least is the smallest sum that is worth an alert, or nil for the default.
+	// Least is the smallest amount that raises an alert, or nil for the default.
 	Least    *spend.Money
 	Webhooks []Webhook
 }
@@ -34,20 +34,22 @@ type Webhook struct {
 }
 
 // Hook returns the webhook. Its variable is read only here, so that a command
-// which sends nothing does not need it.
+// that sends nothing does not need the variable.
 func (w Webhook) Hook() (webhook.Hook, error) {
 	address := strings.TrimSpace(cmp.Or(w.URL, os.Getenv(w.URLEnv)))
 	if address == "" {
-		return webhook.Hook{}, fmt.Errorf("the variable %s holds no webhook's address; set it where gasto runs", w.URLEnv)
+		err := fmt.Errorf("the variable %s holds no webhook's address; set it where gasto runs", w.URLEnv)
+		return webhook.Hook{}, err
 	}
 	return webhook.New(cmp.Or(w.Workspace, spend.DefaultWorkspace), address, w.format())
 }
 
 func (w Webhook) format() webhook.Format { return webhook.Format(strings.ToLower(w.Format)) }
 
-// check returns a fault with the key that has it.
+// check returns the first error, and the key that caused it.
 func (w Webhook) check() (key string, err error) {
-	switch format := w.format(); {
+	format := w.format()
+	switch {
 	case (w.URL == "") == (w.URLEnv == ""):
 		return "url", errors.New(`a webhook needs either url = "https://…" or url_env = "NAME"`)
 	case strings.ContainsAny(w.URLEnv, ":/"):
@@ -70,7 +72,8 @@ func (d *document) alerts(section alertsSection, webhooks []Webhook) (Alerts, er
 	if section.Least != nil {
 		least, err := spend.ParseMoney(decimalText(section.Least))
 		if err != nil || least < 0 {
-			return alerts, fmt.Errorf("%s: min_usd in [alerts] must be dollars, not below zero; write it like min_usd = 5", d.path)
+			return alerts, fmt.Errorf("%s: min_usd in [alerts] must be dollars, not below zero; "+
+				"write it like min_usd = 5", d.path)
 		}
 		alerts.Least = &least
 	}

@@ -14,8 +14,8 @@ import (
 
 func (h Home) cataloguePath() string { return filepath.Join(h.DataDir, "catalogue.txt") }
 
-// Book returns the prices in force: the user's own, over the catalogue that
-// they loaded, over the built-in one.
+// Book returns the prices in force. The user's own prices override the catalogue
+// that the user loaded, and that overrides the built-in one.
 func (h Home) Book() (*price.Book, error) {
 	c, err := Load(h)
 	if err != nil {
@@ -26,7 +26,7 @@ func (h Home) Book() (*price.Book, error) {
 		return nil, err
 	}
 	book, err := price.NewBook(catalogue, c.Overrides)
-	if err != nil { // of the catalogue, since Load checked the overrides
+	if err != nil { // the catalogue is at fault, since Load checked the overrides
 		return nil, fmt.Errorf("%s: %w; load it again, or run `gasto prices load --builtin`", h.cataloguePath(), err)
 	}
 	return book, nil
@@ -50,7 +50,7 @@ func (h Home) LoadCatalogue(path string) error {
 	return replaceFile(h.cataloguePath(), packed)
 }
 
-// DropCatalogue returns to the built-in catalogue alone.
+// DropCatalogue removes the loaded catalogue, so that only the built-in one is used.
 func (h Home) DropCatalogue() error {
 	if err := os.Remove(h.cataloguePath()); !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +16,7 @@ import (
 
 const maxConfigBytes = 1 << 20
 
-// Config is what gasto.toml says.
+// Config is the content of gasto.toml, checked and converted.
 type Config struct {
 	Overrides price.Overrides
 	Alerts    Alerts
@@ -29,7 +28,7 @@ type Config struct {
 	Costs map[string]bill.Declared
 }
 
-// sections is gasto.toml as it is written. Each section has a file of its own.
+// sections is gasto.toml as it is written. Each kind of section is converted in its own Go file.
 type sections struct {
 	Prices    []priceSection          `toml:"price"`
 	Discounts []discountSection       `toml:"discount"`
@@ -59,7 +58,7 @@ func (h Home) readDocument() (*document, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return &document{h.ConfigPath(), text}, nil
+	return &document{h.ConfigPath(), string(text)}, nil
 }
 
 func (d *document) config() (*Config, error) {
@@ -92,20 +91,24 @@ func (d *document) config() (*Config, error) {
 	if c.Providers, err = d.providers(written.Providers); err != nil {
 		return nil, err
 	}
-	if c.Policies, err = d.policies(written.Tiers, written.Policies, among(c.Providers)); err != nil {
+	isProvider := func(name string) bool {
+		_, listed := c.Provider(name)
+		return listed
+	}
+	if c.Policies, err = d.policies(written.Tiers, written.Policies, isProvider); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 func (d *document) sections() (written sections, err error) {
-	if err := toml.NewDecoder(bytes.NewReader(d.text)).DisallowUnknownFields().Decode(&written); err != nil {
+	if err := toml.NewDecoder(strings.NewReader(d.text)).DisallowUnknownFields().Decode(&written); err != nil {
 		return written, d.explain(err)
 	}
 	return written, d.checkSpellings()
 }
 
-// explain gives a decoding error its place and a way out.
+// explain adds to a decoding error its line, and how to correct it.
 func (d *document) explain(err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
@@ -120,7 +123,8 @@ func (d *document) explain(err error) error {
 	}
 	problem := spend.Name(strings.TrimPrefix(err.Error(), "toml: "))
 	if strings.Contains(problem, "config.") { // the library names Go's types
-		problem = "this is the wrong kind of value; text goes in quotes and numbers do not, and sections begin like [[price]]"
+		problem = "this is the wrong kind of value; text goes in quotes and numbers do not, " +
+			"and sections begin like [[price]]"
 	}
 	return fmt.Errorf("%s: %s; correct or remove the line", place, problem)
 }
@@ -139,10 +143,11 @@ func (h Home) edit(change func(*document, *Config) error) error {
 		return err
 	}
 	if len(doc.text) > maxConfigBytes {
-		return fmt.Errorf("%s would pass the limit of %d MiB; remove settings that you no longer need", doc.path, maxConfigBytes>>20)
+		return fmt.Errorf("%s would pass the limit of %d MiB; remove settings that you no longer need",
+			doc.path, maxConfigBytes>>20)
 	}
 	if _, err := doc.config(); err != nil {
 		return fmt.Errorf("nothing was changed, since the result would not be valid: %w", err)
 	}
-	return replaceFile(doc.path, doc.text)
+	return replaceFile(doc.path, []byte(doc.text))
 }

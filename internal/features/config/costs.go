@@ -35,7 +35,7 @@ type subscriptionSection struct {
 	Workspace string   `toml:"workspace"`
 }
 
-// Costs returns what gasto.toml declares that a workspace pays by the month.
+// Costs returns a workspace's monthly costs, as gasto.toml declares them.
 func (h Home) Costs(workspace string) (bill.Declared, error) {
 	c, err := Load(h)
 	if err != nil {
@@ -44,7 +44,7 @@ func (h Home) Costs(workspace string) (bill.Declared, error) {
 	return c.Costs[workspace], nil
 }
 
-// cost returns a fault with the key that has it.
+// cost converts the section. With an error it also returns the key that caused it.
 func (s fixedSection) cost() (c bill.Cost, key string, err error) {
 	c = bill.Cost{Name: spend.Name(s.Name), Term: bill.Period{Start: math.MinInt64, End: math.MaxInt64}}
 	if c.Name == "" {
@@ -70,29 +70,32 @@ func (s fixedSection) cost() (c bill.Cost, key string, err error) {
 	return c, "", nil
 }
 
-// subscription returns a fault with the key that has it.
+// subscription converts the section. With an error it also returns the key that caused it.
 func (s subscriptionSection) subscription() (sub bill.Subscription, key string, err error) {
-	if sub.Cost, key, err = (fixedSection{Name: s.Name, Monthly: s.Monthly, Since: s.Since, Until: s.Until}).cost(); err != nil {
+	fixed := fixedSection{Name: s.Name, Monthly: s.Monthly, Since: s.Since, Until: s.Until}
+	if sub.Cost, key, err = fixed.cost(); err != nil {
 		return sub, key, err
 	}
-	dearest := max(sub.Monthly, spend.Dollar)
+	largestAmount := max(sub.Monthly, spend.Dollar)
 	if s.Pool != nil {
 		pool, err := monthlyDollars("pool_usd", s.Pool)
 		if err != nil {
 			return sub, "pool_usd", err
 		}
 		sub.Pool = &pool
-		dearest = max(dearest, pool)
+		largestAmount = max(largestAmount, pool)
 	}
 	sub.Seats = 1
 	if s.Seats != nil {
 		sub.Seats, err = strconv.ParseInt(decimalText(s.Seats), 10, 64)
 	}
-	if most := int64(bill.MaxMonthly / dearest); err != nil || sub.Seats < 1 || sub.Seats > most {
-		return sub, "seats", fmt.Errorf("seats must be a whole number from 1 to %s at this price", spend.Commas(most))
+	maxSeats := int64(bill.MaxMonthly / largestAmount)
+	if err != nil || sub.Seats < 1 || sub.Seats > maxSeats {
+		return sub, "seats", fmt.Errorf("seats must be a whole number from 1 to %s at this price", spend.Commas(maxSeats))
 	}
 	if len(s.Covers) == 0 {
-		return sub, "covers", errors.New(`a subscription must say which usage it covers, like covers = ["client=claude-code"]`)
+		err = errors.New(`a subscription must say which usage it covers, like covers = ["client=claude-code"]`)
+		return sub, "covers", err
 	}
 	sub.Covers, err = filterOf(s.Covers)
 	return sub, "covers", err
@@ -101,45 +104,49 @@ func (s subscriptionSection) subscription() (sub bill.Subscription, key string, 
 func monthlyDollars(key string, value any) (spend.Money, error) {
 	amount, err := spend.ParseMoney(decimalText(value))
 	if err != nil || amount < 0 || amount > bill.MaxMonthly {
-		return 0, fmt.Errorf("%s must be dollars from 0 to %s; write it like %[1]s = 18.50", key, bill.MaxMonthly.Decimal())
+		return 0, fmt.Errorf("%s must be dollars from 0 to %s; write it like %[1]s = 18.50",
+			key, bill.MaxMonthly.Decimal())
 	}
 	return amount, nil
 }
 
-// dateOf is instantOf for a whole day, which begins in the zone of the report.
+// dateOf is instantOf for a date without a time. Reports begin that day in their own zone.
 func dateOf(value any) (spend.Instant, error) { return instantOf(fmt.Sprint(value)) }
 
-// costs returns what is declared, by workspace.
+// costs returns the declared costs, by workspace.
 func (d *document) costs(fixed []fixedSection, subscriptions []subscriptionSection) (map[string]bill.Declared, error) {
 	all := map[string]bill.Declared{}
-	var sum spend.Money
-	add := func(workspace string, monthly spend.Money, to func(*bill.Declared)) (key string, err error) {
-		workspace = cmp.Or(workspace, spend.DefaultWorkspace)
-		declared := all[workspace]
-		to(&declared)
-		all[workspace], sum = declared, sum+monthly
-		if sum > bill.MaxMonthly {
-			err = fmt.Errorf("the declared costs pass the limit of %s a month; check their amounts", bill.MaxMonthly)
-		}
-		return "monthly_usd", err
+	var total spend.Money
+	errTooHigh := func() error {
+		return fmt.Errorf("the declared costs pass the limit of %s a month; check their amounts", bill.MaxMonthly)
 	}
 	for i, section := range fixed {
 		cost, key, err := section.cost()
-		if err == nil {
-			key, err = add(section.Workspace, cost.Monthly, func(to *bill.Declared) { to.Fixed = append(to.Fixed, cost) })
-		}
 		if err != nil {
 			return nil, d.errorAt(fixedKey, i, key, err)
 		}
+		total += cost.Monthly
+		if total > bill.MaxMonthly {
+			return nil, d.errorAt(fixedKey, i, "monthly_usd", errTooHigh())
+		}
+		workspace := cmp.Or(section.Workspace, spend.DefaultWorkspace)
+		declared := all[workspace]
+		declared.Fixed = append(declared.Fixed, cost)
+		all[workspace] = declared
 	}
 	for i, section := range subscriptions {
-		s, key, err := section.subscription()
-		if err == nil {
-			key, err = add(section.Workspace, s.Monthly*spend.Money(s.Seats), func(to *bill.Declared) { to.Subscriptions = append(to.Subscriptions, s) })
-		}
+		subscription, key, err := section.subscription()
 		if err != nil {
 			return nil, d.errorAt(subscriptionKey, i, key, err)
 		}
+		total += subscription.Monthly * spend.Money(subscription.Seats)
+		if total > bill.MaxMonthly {
+			return nil, d.errorAt(subscriptionKey, i, "monthly_usd", errTooHigh())
+		}
+		workspace := cmp.Or(section.Workspace, spend.DefaultWorkspace)
+		declared := all[workspace]
+		declared.Subscriptions = append(declared.Subscriptions, subscription)
+		all[workspace] = declared
 	}
 	return all, nil
 }

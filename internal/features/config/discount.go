@@ -43,18 +43,20 @@ func (d *document) discounts(written []discountSection) (discounts []price.Disco
 	return discounts, nil
 }
 
+// scope is the calls that a discount applies to.
 type scope struct{ provider, model string }
 
-func scopeOf(d price.Discount) scope { return scope{folded(d.Provider), folded(d.Model)} }
+func scopeOf(d price.Discount) scope { return scope{normalized(d.Provider), normalized(d.Model)} }
 
-// SetDiscount records a discount in gasto.toml, in the place of any for the
-// same provider and model. One of zero exempts them from a wider discount.
+// SetDiscount records a discount in gasto.toml, and replaces any for the same
+// provider and model. A discount of zero exempts them from a wider discount.
 func (h Home) SetDiscount(discount price.Discount) error {
 	if err := discount.Check(); err != nil {
 		return err
 	}
 	return h.edit(func(d *document, c *Config) error {
-		i := slices.IndexFunc(c.Overrides.Discounts, func(other price.Discount) bool { return scopeOf(other) == scopeOf(discount) })
+		sameScope := func(other price.Discount) bool { return scopeOf(other) == scopeOf(discount) }
+		i := slices.IndexFunc(c.Overrides.Discounts, sameScope)
 		var settings []setting
 		if i < 0 && discount.Provider != "" {
 			settings = append(settings, setting{"provider", quoted(discount.Provider)})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -18,15 +19,25 @@ func readText(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, limit+1))
 	if int64(len(text)) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; is it the right file?", path, limit>>20)
 	}
 	return text, err
 }
 
-// replaceFile writes a file for its owner alone, whole or not at all. A link,
-// as to a repository of dotfiles, stays a link.
+// ReplaceFile writes a file atomically. It sets the mode afterwards, so that the
+// file is never readable by more people than intended.
+func ReplaceFile(path string, data []byte, mode fs.FileMode) error {
+	if err := replaceFile(path, data); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode)
+}
+
+// replaceFile writes a file atomically, readable only by its owner. A symbolic
+// link, such as one into a repository of dotfiles, stays a link.
 func replaceFile(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target

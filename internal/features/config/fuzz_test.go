@@ -13,19 +13,19 @@ func FuzzConfig(f *testing.F) {
 	f.Add("[providers.anthropic]\nurl = 'https://example.com'\nkey_env = 'KEY'\n\n[tiers]\neconomy = ['a']\n\n[[policy]]\nagent = 'a'\nshadow = 'economy'\n")
 	f.Add("[alerts]\n\n[[webhook]]\nurl = 'https://example.com/a'\n\n[[fixed]]\nname = 'a'\n\n[[subscription]]\nseats = 2\n\n[[limit]]\nmax_cost = 5\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		d := &document{path: "gasto.toml", text: []byte(text)}
+		d := &document{path: "gasto.toml", text: text}
 		if _, err := d.config(); err != nil && !strings.Contains(err.Error(), d.path) {
 			t.Fatalf("the error names no place: %v", err)
 		}
 	})
 }
 
-// An edit of the last price changes that alone, or else leaves a file that is refused.
+// An edit of the last price either changes only that price, or leaves a file that does not load.
 func FuzzPriceEdit(f *testing.F) {
 	f.Add("# mine\r\n[[ price ]] # why\r\nmodel = 'a'\r\n'input' = 1.5 # and why\r\n\r\n[[discount]]\r\npercent = 10")
 	f.Add("[[price]]\nmodel = \"\"\"\nb\"\"\"\noutput = 2\n[[price]]\nmodel = 'c'\ninput = 1\noutput = 3\n[alerts]\nmin_usd = 5\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		d := &document{path: "gasto.toml", text: []byte("# never empty\n" + text)}
+		d := &document{path: "gasto.toml", text: "# never empty\n" + text}
 		want, err := d.config()
 		if err != nil || len(want.Overrides.Prices) == 0 {
 			return
@@ -37,11 +37,14 @@ func FuzzPriceEdit(f *testing.F) {
 			}
 			return err != nil || readErr != nil
 		}
-		prices, last := &want.Overrides.Prices, len(want.Overrides.Prices)-1
-		if (*prices)[last].Output = new(7 * spend.Dollar); compare("a new rate", d.put(priceKey, last, []setting{{"output", "7"}})) {
+		prices := &want.Overrides.Prices
+		last := len(*prices) - 1
+		(*prices)[last].Output = new(7 * spend.Dollar)
+		if compare("a new rate", d.put(priceKey, last, []setting{{"output", "7"}})) {
 			return
 		}
-		if *prices = (*prices)[:last]; last == 0 {
+		*prices = (*prices)[:last]
+		if last == 0 {
 			*prices = nil
 		}
 		compare("a removal", d.remove(priceKey, last))

@@ -1,4 +1,6 @@
-// Package config finds gasto's own files, and reads and edits its settings.
+// Package config finds gasto's own files, and reads and edits gasto.toml.
+//
+// Start with Home, which has the folders, and Load, which returns the checked Config.
 package config
 
 import (
@@ -27,7 +29,7 @@ func locate(system string, getenv func(string) string) (Home, error) {
 		return filepath.Join(getenv(variable), path, "gasto")
 	}
 	xdg := func(variable, fallback string) string {
-		if filepath.IsAbs(getenv(variable)) { // the specification has a relative one ignored
+		if filepath.IsAbs(getenv(variable)) { // the XDG specification says to ignore a relative path
 			return under(variable, "")
 		}
 		return under("HOME", fallback)

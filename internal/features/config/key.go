@@ -11,8 +11,7 @@ import (
 
 const keyKey = "key"
 
-// Key is one [[key]]: a key whose secret a deployment gives to both the server
-// and its caller.
+// Key is one [[key]]. The deployment gives its secret to both the server and the caller.
 type Key struct {
 	Name      string `toml:"name"`
 	Role      string `toml:"role"`
@@ -20,12 +19,13 @@ type Key struct {
 	Workspace string `toml:"workspace"`
 }
 
-// Access returns the key as it is kept, but for its hash.
+// Access returns the key as it is stored, without its hash.
 func (k Key) Access() *access.Key {
-	return &access.Key{Name: k.Name, Role: access.Role(k.Role), Workspace: cmp.Or(k.Workspace, spend.DefaultWorkspace)}
+	workspace := cmp.Or(k.Workspace, spend.DefaultWorkspace)
+	return &access.Key{Name: k.Name, Role: access.Role(k.Role), Workspace: workspace}
 }
 
-// check returns a fault with the key that has it.
+// check returns the first error, and the TOML key that caused it.
 func (k Key) check() (key string, err error) {
 	if _, err := access.ParseRole(k.Role); err != nil {
 		return "role", err

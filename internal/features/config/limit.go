@@ -14,8 +14,8 @@ import (
 
 const limitKey = "limit"
 
-// Limit is one [[limit]]: a rule that a server sets when it starts. It is
-// written as for `gasto limits set`, with labels or a list `where` in the place of --where.
+// Limit is one [[limit]]: a rule that a server sets when it starts. Its keys are the
+// flags of `gasto limits set`, with labels or a list `where` instead of --where.
 type Limit struct {
 	Workspace string
 	limit.Rule
@@ -25,7 +25,8 @@ func (l *Limit) set(key string, value any) (err error) {
 	text := decimalText(value)
 	_, isText := value.(string)
 	_, isLabel := spend.DimNamed(filter.Dimension(key))
-	switch i := slices.IndexFunc(limit.Kinds, func(kind limit.Kind) bool { return key == "max_"+string(kind) }); {
+	i := slices.IndexFunc(limit.Kinds, func(kind limit.Kind) bool { return key == "max_"+string(kind) })
+	switch {
 	case i >= 0:
 		l.Max[limit.Kinds[i]], err = limit.Kinds[i].Parse(text)
 	case key == "on_limit":
@@ -44,8 +45,9 @@ func (l *Limit) set(key string, value any) (err error) {
 	case key == "where":
 		err = l.addConditions(value)
 	default:
-		err = faultIn(key, `a limit has labels such as agent = "writer" or where = ["team=pay"], and any of max_cost, max_calls, max_duration, max_depth, `+
-			"max_context, max_loop, max_unattended, max_rounds, target_score and on_limit; correct or remove %.40q", key)
+		err = fmt.Errorf(`a limit has labels such as agent = "writer" or where = ["team=pay"], `+
+			"and any of max_cost, max_calls, max_duration, max_depth, max_context, max_loop, max_unattended, "+
+			"max_rounds, target_score and on_limit; correct or remove %.40q", key)
 	}
 	if err != nil {
 		return err
@@ -78,16 +80,19 @@ func filterOf(conditions []string) (filter.Filter, error) {
 
 func (d *document) limits(sections []map[string]any) (limits []Limit, err error) {
 	for i, section := range sections {
-		l := Limit{spend.DefaultWorkspace, limit.Rule{Where: filter.Filter{}, Limits: limit.Limits{Max: map[limit.Kind]int64{}}}}
+		l := Limit{Workspace: spend.DefaultWorkspace}
+		l.Where = filter.Filter{}
+		l.Max = map[limit.Kind]int64{}
 		for _, key := range slices.Sorted(maps.Keys(section)) {
 			if err := l.set(key, section[key]); err != nil {
 				return nil, d.errorAt(limitKey, i, key, err)
 			}
 		}
+		sameRuns := func(other Limit) bool { return other.Workspace == l.Workspace && other.Where.Equal(l.Where) }
 		switch {
 		case l.Empty():
 			err = errors.New("this limit bounds nothing; add a line like max_cost = 5, or remove it")
-		case slices.ContainsFunc(limits, func(other Limit) bool { return other.Workspace == l.Workspace && other.Where.Equal(l.Where) }):
+		case slices.ContainsFunc(limits, sameRuns):
 			err = errors.New("an earlier [[limit]] is for the same runs; join the two")
 		}
 		if err != nil {

@@ -16,12 +16,13 @@ const priceKey = "price"
 // priceSection is one [[price]]. An amount may be an integer or a float.
 type priceSection map[string]any
 
-// price converts the section. On failure it also returns the key at fault.
+// price converts the section. With an error it also returns the key that caused it.
 func (s priceSection) price() (p price.UserPrice, key string, err error) {
 	for _, key := range slices.Sorted(maps.Keys(s)) {
-		switch value := s[key]; key {
+		value := s[key]
+		switch key {
 		case "model":
-			p.Model, _ = value.(string) // Check refuses none
+			p.Model, _ = value.(string) // Check refuses an empty model
 		case "since":
 			p.Since, err = instantOf(value)
 		default:
@@ -55,9 +56,9 @@ type priceIdentity struct {
 	since spend.Instant
 }
 
-func identityOf(p price.UserPrice) priceIdentity { return priceIdentity{folded(p.Model), p.Since} }
+func identityOf(p price.UserPrice) priceIdentity { return priceIdentity{normalized(p.Model), p.Since} }
 
-func folded(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+func normalized(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 // SetPrice records a price in gasto.toml. If the model has one from the same
 // date, the rates that p names are changed and the others stay.
@@ -87,7 +88,7 @@ func (h Home) UnsetPrice(model string) error {
 	return h.edit(func(d *document, c *Config) error {
 		found := false
 		for i, p := range slices.Backward(c.Overrides.Prices) {
-			if folded(p.Model) == folded(model) {
+			if normalized(p.Model) == normalized(model) {
 				if err := d.remove(priceKey, i); err != nil {
 					return err
 				}

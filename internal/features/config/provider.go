@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// The formats that a provider can speak.
+// The API formats that a provider can have.
 const (
 	Anthropic = "anthropic"
 	OpenAI    = "openai"
@@ -19,7 +19,7 @@ const (
 	Gemini    = "gemini"
 )
 
-// OfficialURL returns where a format's maker serves it. Only Bedrock needs a region.
+// OfficialURL returns the address of a format's own vendor. Only Bedrock needs a region.
 func OfficialURL(format, region string) string {
 	switch format {
 	case Anthropic:
@@ -40,18 +40,18 @@ func OfficialURL(format, region string) string {
 type Provider struct {
 	Name string `toml:"-"`
 	URL  string `toml:"url"`
-	// Format is the name unless it is given.
+	// Format defaults to the name.
 	Format string `toml:"format"`
-	// KeyEnv names the variable with the server's own key. Without one, callers
-	// bring theirs.
+	// KeyEnv names the variable that has the server's own key. If it is empty,
+	// callers send their own keys.
 	KeyEnv string `toml:"key_env"`
-	// Region makes Bedrock sign with AWS_ACCESS_KEY_ID and its companions, or else
-	// with the role of its container.
+	// Region makes the gateway sign calls to Bedrock, with AWS_ACCESS_KEY_ID and the
+	// related variables, or else with the role of its container.
 	Region string `toml:"region"`
-	// AllowUnmetered lets pass what gasto cannot meter or price.
+	// AllowUnmetered forwards the calls that gasto cannot meter or price.
 	AllowUnmetered bool `toml:"allow_unmetered"`
-	// Timeout is the longest that the provider may be silent, and Wait the
-	// longest that a call waits for others' holds. Zero takes the default.
+	// Timeout is the longest that the provider may send nothing. Wait is the longest
+	// that a call waits for other calls' holds. Zero means the default.
 	Timeout Duration `toml:"timeout"`
 	Wait    Duration `toml:"wait"`
 	// Models names the model behind an id that does not show it, such as the
@@ -70,13 +70,13 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 	return nil
 }
 
-// ownPaths are the first parts of the paths that the server has other uses for.
-var ownPaths = []string{
+// reservedNames are the first parts of the server's other paths.
+var reservedNames = []string{
 	"api", "v1", "healthz", "metrics",
 	"explore", "runs", "findings", "budgets", "actions", "assets", "signin", "signout",
 }
 
-// Complete fills in the defaults. It returns a fault with the key that has it.
+// Complete fills in the defaults. It returns the first error, and the key that caused it.
 func (p *Provider) Complete() (key string, err error) {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	p.Format = cmp.Or(p.Format, p.Name)
@@ -85,10 +85,12 @@ func (p *Provider) Complete() (key string, err error) {
 	}
 	address, err := url.Parse(p.URL)
 	switch {
-	case p.Name == "" || strings.Trim(p.Name, plain) != "" || slices.Contains(ownPaths, p.Name):
-		return "", fmt.Errorf("%.40q cannot name a provider; use letters, digits, - and _, and none of %v", p.Name, ownPaths)
+	case p.Name == "" || strings.Trim(p.Name, plain) != "" || slices.Contains(reservedNames, p.Name):
+		return "", fmt.Errorf("%.40q cannot name a provider; use letters, digits, - and _, and none of %v",
+			p.Name, reservedNames)
 	case !slices.Contains([]string{Anthropic, OpenAI, Bedrock, Gemini}, p.Format):
-		return "format", errors.New(`a provider needs a format of "anthropic", "openai", "bedrock" or "gemini"; most other servers speak "openai"`)
+		return "format", errors.New(`a provider needs a format of "anthropic", "openai", "bedrock" or "gemini"; ` +
+			`most other servers speak "openai"`)
 	case strings.Trim(p.Region, plain) != "":
 		return "region", errors.New(`a region is written like "eu-west-1"`)
 	case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "":
@@ -106,7 +108,7 @@ func (d *document) providers(written map[string]Provider) (providers []Provider,
 		p := written[name]
 		p.Name = name
 		if key, err := p.Complete(); err != nil {
-			return nil, d.errorUnder([]string{"providers", name}, key, err)
+			return nil, d.errorUnder("providers", name, key, err)
 		}
 		providers = append(providers, p)
 	}

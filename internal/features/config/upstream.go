@@ -1,14 +1,15 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/syntax"
 )
 
-// Upstream returns the provider that stands for a client's base URL, and
-// whether gasto.toml has it. With no base URL it is the format's own section,
-// or else its maker. Path is what the client must add after /NAME.
+// Upstream returns the provider for a client's base URL, and whether gasto.toml lists it.
+// With no base URL it is the section that is named after the format, or else the
+// format's own vendor. Path is what the client must add after /NAME.
 func (c *Config) Upstream(format, baseURL string) (p Provider, path string, listed bool) {
 	root := func(address string) string {
 		address = strings.TrimRight(address, "/")
@@ -18,13 +19,14 @@ func (c *Config) Upstream(format, baseURL string) (p Provider, path string, list
 		return address
 	}
 	if format == OpenAI && (baseURL == "" || root(baseURL) != strings.TrimRight(baseURL, "/")) {
-		path = "/v1" // its clients leave the version to the base URL
+		path = "/v1" // OpenAI's clients expect the version in the base URL
 	}
 	p = Provider{Name: format, Format: format, URL: root(baseURL)}
 	for _, section := range c.Providers {
 		same := section.Format == format && (root(section.URL) == p.URL || baseURL == "" && section.Name == format)
 		if same && (!listed || section.Name == format) {
-			p, listed = section, true
+			p = section
+			listed = true
 		}
 	}
 	return p, path, listed
@@ -41,14 +43,11 @@ func (c *Config) Provider(name string) (Provider, bool) {
 // AddProvider appends a section with a provider's url and format to gasto.toml.
 func (h Home) AddProvider(p Provider) error {
 	return h.edit(func(d *document, _ *Config) error {
-		section := fmt.Sprintf("[providers.%s]\nurl = %s\n", p.Name, quoted(p.URL))
+		lines := []string{"[providers." + p.Name + "]", "url = " + quoted(p.URL)}
 		if p.Format != p.Name {
-			section += "format = " + quoted(p.Format) + "\n"
+			lines = append(lines, "format = "+quoted(p.Format))
 		}
-		if len(d.text) > 0 {
-			section = "\n" + section
-		}
-		d.text = append(d.text, strings.ReplaceAll(section, "\n", d.newline())...)
+		d.text = syntax.AppendLines(d.text, lines)
 		return nil
 	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // decimalText returns a TOML number as it was written. The shortest form of a
-// float is exact for up to 15 digits, more than any amount in range has.
+// float is exact for up to 15 digits, and no valid amount has more.
 func decimalText(value any) string {
 	if number, ok := value.(float64); ok {
 		return strconv.FormatFloat(number, 'g', -1, 64)
@@ -45,11 +45,11 @@ func quoted(text string) string {
 	return strings.TrimSpace(strings.TrimPrefix(string(line), "v ="))
 }
 
-// knownKeys lists the keys that are allowed where path goes astray.
+// knownKeys lists the keys that are allowed at the first unknown part of a path.
 func knownKeys(path []string) (keys []string) {
 	section := reflect.TypeFor[sections]()
 	for _, part := range path {
-		if section.Kind() == reflect.Map { // the part is a name of the user's
+		if section.Kind() == reflect.Map { // the part is a name that the user chose
 			section = section.Elem()
 			continue
 		}
@@ -68,10 +68,15 @@ func knownKeys(path []string) (keys []string) {
 				}
 			}
 		}
-		if next == nil || next.Kind() != reflect.Struct && (next.Kind() != reflect.Map || next.Elem().Kind() != reflect.Struct) {
+		if next == nil || !isSection(next) {
 			break
 		}
 		section = next
 	}
 	return keys
+}
+
+// isSection reports whether a type is a struct, or a map of structs.
+func isSection(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct || t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct
 }

@@ -8,17 +8,18 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// MachineZone returns the name of this machine's time zone, which stays right
-// on other machines too. It is UTC where the system gives no name.
+// MachineZone returns the IANA name of this machine's time zone, which means the same
+// on other machines. It is UTC if the system gives no name.
 func MachineZone() spend.Zone {
 	name, set := os.LookupEnv("TZ")
 	if !set {
 		name = systemZone()
 	}
-	if _, below, isPath := strings.Cut(name, "zoneinfo/"); isPath {
-		name = below
+	if _, rest, isPath := strings.Cut(name, "zoneinfo/"); isPath {
+		name = rest
 	}
-	if zone := spend.Zone(strings.TrimPrefix(name, ":")); zone != "" && zone.Check() == nil {
+	zone := spend.Zone(strings.TrimPrefix(name, ":"))
+	if zone != "" && zone.Check() == nil {
 		return zone
 	}
 	return "UTC"

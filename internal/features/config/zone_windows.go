@@ -4,7 +4,8 @@ import "golang.org/x/sys/windows/registry"
 
 // systemZone returns the zone's name, or "" if the registry has none.
 func systemZone() string {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Control\TimeZoneInformation`, registry.QUERY_VALUE)
+	const path = `SYSTEM\CurrentControlSet\Control\TimeZoneInformation`
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
 	if err != nil {
 		return ""
 	}

@@ -1,5 +1,6 @@
-// Package digest turns what was said into sizes and hashes. Logs and the wire
-// share it, so that one loop looks the same in both.
+// Package digest reduces messages, tool arguments and tool results to sizes and
+// hashes, so that gasto never stores their text. The log readers and the gateway
+// both use it, so the same loop has the same hashes in either source.
 package digest
 
 import (
@@ -12,23 +13,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// imageBytes stands for an image's size. Providers bill about 1,500 tokens for
+// imageBytes is the size counted for any image. Providers bill about 1,500 tokens for
 // a screenshot, however long its base64 is.
 const imageBytes = 6000
 
-// ID shortens the id that ties a tool's result to its use.
+// ID hashes the id that links a tool's result to its use.
 func ID(id []byte) uint32 { return uint32(xxh3.Hash(id)) }
 
-// Text digests a string as it stands in the JSON.
+// Text digests a string that is still JSON-escaped.
 func Text(escaped []byte) spend.Text {
 	return spend.Text{Bytes: int64(len(escaped)), Hash: spend.Hash(xxh3.Hash(escaped))}
 }
 
-// Message digests a message's text, and its starts.
+// Message digests a message's text, and also its prefixes of growing length.
 func Message(author spend.Author, at spend.Instant, escaped []byte) spend.Input {
 	input := spend.Input{Author: author, At: at, Text: Text(escaped)}
 	var hash uint64
-	for i, from := 0, int64(0); spend.StartBytes(i) <= input.Bytes; i++ {
+	var from int64
+	for i := 0; spend.StartBytes(i) <= input.Bytes; i++ {
 		to := spend.StartBytes(i)
 		hash = chain(hash, xxh3.Hash(escaped[from:to]))
 		input.Starts = append(input.Starts, uint32(hash))
@@ -47,7 +49,7 @@ func Arguments(s *jsonscan.Scanner) (arguments spend.Text, sleeps bool) {
 	arguments = walk(s, nil, func(key, escaped []byte) spend.Text {
 		switch string(key) {
 		case "description", "justification":
-			// Models word these anew each time that they repeat an action.
+			// Models reword these each time they repeat an action.
 			return spend.Text{Bytes: int64(len(escaped))}
 		case "command", "cmd":
 			sleeps = sleeps || Sleeps(escaped)
@@ -83,6 +85,7 @@ func walk(s *jsonscan.Scanner, key []byte, leaf func(key, escaped []byte) spend.
 	return all
 }
 
+// chain combines two hashes in a way that depends on their order.
 func chain(before, next uint64) uint64 {
 	const odd = 0x9e3779b97f4a7c15
 	high, low := bits.Mul64(before^odd, next|1)

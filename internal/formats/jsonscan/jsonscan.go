@@ -4,7 +4,7 @@
 // levels down in objects whose keys come in any order. Decoders copy and check
 // those strings, and path readers pass over them once for each level; either
 // costs more than the rest of an import. This scanner checks the structure in
-// full but hands out strings as they stand in the input.
+// full but returns strings as slices of the input, still escaped.
 package jsonscan
 
 import (
@@ -35,8 +35,8 @@ const (
 // Scanner reads values from a slice. The first error sticks, and from then on
 // every read gives a zero value, so callers check Err once, at the end.
 //
-// A read of the wrong type passes over the value and gives zero, as formats
-// reuse keys for other things. Int is the exception: counts are money.
+// A read of the wrong type skips the value and returns zero, as formats reuse
+// keys for other things. Int fails instead, because counts turn into money.
 type Scanner struct {
 	data  []byte
 	pos   int
@@ -86,20 +86,20 @@ func (s *Scanner) Peek() Kind {
 }
 
 // Members iterates over an object or an array. A value that the loop's body
-// does not read is passed over. The loop must run to its end.
+// does not read is skipped. The loop must run to its end.
 type Members struct {
-	// Key is the current key of an object, as it stands in the input.
+	// Key is the current key of an object, still escaped.
 	Key []byte
 
 	s       *Scanner
-	closer  Kind // End once there is nothing more
-	valueAt int  // zero before the first member
+	closer  Kind // the closing bracket, or End after the last member
+	valueAt int  // the position of the current value, or zero before the first
 }
 
-// Object starts on the members of an object.
+// Object starts iterating over the members of an object.
 func (s *Scanner) Object() Members { return Members{s: s, closer: s.enter(Object)} }
 
-// Array starts on the elements of an array.
+// Array starts iterating over the elements of an array.
 func (s *Scanner) Array() Members { return Members{s: s, closer: s.enter(Array)} }
 
 func (s *Scanner) enter(kind Kind) (closer Kind) {
@@ -125,22 +125,23 @@ func (m *Members) Next() bool {
 	if s.pos == m.valueAt {
 		s.Skip()
 	}
-	// Nearly every member has no space around it and a short, plain key.
+	// Fast path: nearly every member has no space around it and a short key without escapes.
 	if rest := s.data[s.pos:]; len(rest) >= 2+shortBytes+2 && m.closer == '}' {
 		comma := min(m.valueAt, 1)
 		if (comma == 0 || rest[0] == ',') && rest[comma] == '"' {
 			key := rest[comma+1:]
 			if n := plainLength(key); n < shortBytes && key[n] == '"' && key[n+1] == ':' && key[n+2] > ' ' {
 				s.pos += comma + n + 3
-				m.Key, m.valueAt = key[:n], s.pos
+				m.Key = key[:n]
+				m.valueAt = s.pos
 				return true
 			}
 		}
 	}
-	return m.nextOfAnyForm()
+	return m.nextSlow()
 }
 
-func (m *Members) nextOfAnyForm() bool {
+func (m *Members) nextSlow() bool {
 	s := m.s
 	switch next := s.Peek(); {
 	case next == m.closer:
@@ -183,7 +184,7 @@ func (m *Members) Find(key string) bool {
 	return false
 }
 
-// Skip passes over the next value.
+// Skip skips the next value.
 func (s *Scanner) Skip() {
 	switch kind := s.Peek(); kind {
 	case String:
@@ -194,21 +195,21 @@ func (s *Scanner) Skip() {
 			s.Skip()
 		}
 	case 't':
-		s.word("true")
+		s.literal("true")
 	case 'f':
-		s.word("false")
+		s.literal("false")
 	case Null:
-		s.word("null")
+		s.literal("null")
 	default:
 		s.number()
 	}
 }
 
-// Raw returns the next value as it stands in the input.
+// Raw returns the JSON text of the next value.
 func (s *Scanner) Raw() []byte { return s.Span(s.Skip) }
 
-// SkipObject passes over the next value if it is these very bytes, which are an
-// object that was read before.
+// SkipObject skips the next value if it equals known, an object that was read
+// before, and reports whether it did.
 func (s *Scanner) SkipObject(known []byte) bool {
 	same := s.Peek() == Object && len(known) > 0 && bytes.HasPrefix(s.data[s.pos:], known)
 	if same {
@@ -225,7 +226,7 @@ func (s *Scanner) Span(read func()) []byte {
 	return s.data[start:s.pos]
 }
 
-// Escaped returns a string's bytes as they stand between its quotes.
+// Escaped returns the bytes between a string's quotes, without unescaping them.
 func (s *Scanner) Escaped() []byte {
 	if s.Peek() != String {
 		s.Skip()
@@ -263,7 +264,7 @@ func (s *Scanner) Int() int64 {
 	return int64(f)
 }
 
-// plainInteger reads digits that end a member. For all else the size is zero.
+// plainInteger is the fast path for digits followed by a comma or a brace. Otherwise size is zero.
 func plainInteger(text []byte) (n int64, size int) {
 	for i, c := range text[:min(len(text), 16)] {
 		if c-'0' > 9 {
@@ -277,7 +278,7 @@ func plainInteger(text []byte) (n int64, size int) {
 	return 0, 0
 }
 
-// shortBytes is how far a search in words beats a call to the vector code.
+// shortBytes is the length up to which searching 64-bit words is faster than bytes.IndexByte.
 const shortBytes = 32
 
 // plainLength returns how many of the first shortBytes bytes come before a
@@ -324,7 +325,7 @@ func (s *Scanner) quoted() []byte {
 	}
 }
 
-func (s *Scanner) word(word string) {
+func (s *Scanner) literal(word string) {
 	if end := s.pos + len(word); end <= len(s.data) && string(s.data[s.pos:end]) == word {
 		s.pos = end
 	} else {
@@ -364,8 +365,8 @@ func (s *Scanner) digits() {
 	}
 }
 
-// Unescape returns the value of a string that Escaped gave. One with a broken
-// escape comes back as it is.
+// Unescape returns the value of a string that Escaped returned. A string with an
+// invalid escape is returned unchanged.
 func Unescape(escaped []byte) []byte {
 	if bytes.IndexByte(escaped, '\\') < 0 {
 		return escaped

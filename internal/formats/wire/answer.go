@@ -9,43 +9,43 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Decoder reads one format's events, and its whole answers.
+// Decoder decodes one JSON value of a reply: a stream's event, or a whole answer.
 type Decoder interface {
 	Decode(s *jsonscan.Scanner, answer *Answer)
 }
 
-// Answer is the Reply of every format: it keeps what a Decoder has found, and
-// estimates what never came.
+// Answer is the Reply that all formats share. It accumulates what a Decoder
+// finds, and estimates the usage if the provider never reports it.
 type Answer struct {
-	// Request is what is being answered. Its Body is not to be read.
+	// Request is the request being answered. Its Body must not be read.
 	Request *Request
-	// Known is the result so far. Its Usage counts the fees seen, such as searches and images.
+	// Known is the result so far. Its Usage counts items with a fee, such as searches and images.
 	Known Result
 	// Streamed says that the values are events, and not one whole answer.
 	Streamed bool
-	// Ended says that the final event has come.
+	// Ended says that the final event has arrived.
 	Ended bool
 	// OnlyUsage says that the latest event held nothing but usage.
 	OnlyUsage bool
-	// Running says that Partial counts hold all that was delivered before them,
-	// so that they are the last if the stream ends with nothing more.
-	Running bool
-	// Delivered counts the bytes of text, reasoning and arguments so far.
-	Delivered int64
+	// CumulativeCounts says that each Partial count covers all the output before it.
+	// The last such count is final if no output follows it.
+	CumulativeCounts bool
+	// DeliveredBytes counts the bytes of text, reasoning and tool arguments so far.
+	DeliveredBytes int64
 
-	decoder Decoder
-	framing Framing
-	scanner jsonscan.Scanner
-	refused bool
+	decoder     Decoder
+	framing     Framing
+	scanner     jsonscan.Scanner
+	errorStatus bool
 
-	tokens       spend.Usage
-	counted      int64 // what had been delivered when tokens came
-	blocks       []block
-	heldBytes    int   // in all blocks
-	pendingBytes int64 // of a JSON value that has not ended
+	tokens        spend.Usage // as last reported
+	reportedBytes int64       // DeliveredBytes at the time of that report
+	blocks        []block
+	bufferedBytes int   // summed over all blocks
+	pendingBytes  int64 // of a JSON value that is still incomplete
 }
 
-// NewAnswer starts on a reply. With no framing, it is JSON or server-sent events.
+// NewAnswer starts reading a reply. A nil framing means JSON or server-sent events.
 func NewAnswer(request *Request, status int, header http.Header, decoder Decoder, framing Framing) *Answer {
 	if framing == nil {
 		framing = &textFraming{hiding: request.HidesUsage}
@@ -56,13 +56,13 @@ func NewAnswer(request *Request, status int, header http.Header, decoder Decoder
 			RequestID: spend.Name(requestID), Model: request.Model,
 			Quality: spend.Guessed, Service: request.Service, Shape: request.Shape,
 		},
-		Request: request, decoder: decoder, framing: framing, refused: status < 200 || status > 299,
+		Request: request, decoder: decoder, framing: framing, errorStatus: status < 200 || status > 299,
 	}
 }
 
 // Feed implements Reply.
 func (a *Answer) Feed(chunk []byte) []byte {
-	if a.refused {
+	if a.errorStatus {
 		return chunk
 	}
 	return a.framing.Feed(chunk, a)
@@ -79,41 +79,54 @@ func (a *Answer) End() []byte {
 // Ending implements Reply.
 func (a *Answer) Ending() bool { return a.Ended }
 
-// Take decodes one value.
-func (a *Answer) Take(value []byte) {
+// DecodeValue passes one JSON value of the reply to the Decoder.
+func (a *Answer) DecodeValue(value []byte) {
 	a.scanner.Reset(value)
 	switch a.scanner.Peek() {
 	case jsonscan.Object:
 		a.decoder.Decode(&a.scanner, a)
-	case jsonscan.Array: // OpenAI's [DONE], which other servers have taken up
+	case jsonscan.Array: // OpenAI's [DONE], which other servers send too
 		a.Ended = true
 	}
 	a.scanner.Reset(nil)
 }
 
-// Report takes the provider's counts of tokens in place of any before. They
-// are Partial while the output may still grow.
-func (a *Answer) Report(tokens spend.Usage, quality spend.Quality) {
+// ReportUsage records the provider's token counts, replacing any earlier ones. The
+// quality is Partial while the output may still grow.
+func (a *Answer) ReportUsage(tokens spend.Usage, quality spend.Quality) {
 	if a.scanner.Err() == nil && tokens.Check(spend.MaxCallCount) == nil {
-		a.tokens, a.counted, a.Known.Quality = tokens, a.Delivered, quality
+		a.tokens = tokens
+		a.reportedBytes = a.DeliveredBytes
+		a.Known.Quality = quality
 	}
 }
 
-// Fail notes an error event, which is the last.
-func (a *Answer) Fail() { a.Known.Failed, a.Ended = true, true }
+// Fail records an error event, which ends the reply.
+func (a *Answer) Fail() {
+	a.Known.Failed = true
+	a.Ended = true
+}
+
+// ReadError reads the value of an "error" member, and calls Fail unless it is empty.
+func (a *Answer) ReadError(s *jsonscan.Scanner) {
+	if NonEmpty(s) {
+		a.Fail()
+	}
+}
 
 // Result implements Reply.
 func (a *Answer) Result() Result {
 	result := a.Known
 	result.Usage = a.tokens.Max(a.Known.Usage)
-	idle := result.Quality == spend.Guessed && a.Delivered == 0 && result.Usage == spend.Usage{}
-	if a.refused || result.Failed && idle {
+	noWork := result.Quality == spend.Guessed && a.DeliveredBytes == 0 && result.Usage == spend.Usage{}
+	if a.errorStatus || result.Failed && noWork {
 		result.Usage = spend.Usage{}
 		result.Quality = spend.Final
 		return result
 	}
 	result.Charged = true
-	if a.Running && a.Ended && !result.Failed && result.Quality == spend.Partial && a.counted == a.Delivered && a.tokens.Output > 0 {
+	coversAllOutput := a.CumulativeCounts && a.reportedBytes == a.DeliveredBytes && a.tokens.Output > 0
+	if coversAllOutput && a.Ended && !result.Failed && result.Quality == spend.Partial {
 		result.Quality = spend.Final
 	}
 	if result.Quality != spend.Final {
@@ -127,6 +140,7 @@ func (a *Answer) Result() Result {
 	return result
 }
 
+// estimate fills in the usage that the provider did not report.
 func (a *Answer) estimate(result *Result) {
 	usage := &result.Usage
 	if result.Quality == spend.Guessed {
@@ -137,11 +151,12 @@ func (a *Answer) estimate(result *Result) {
 	case Images:
 		if !a.Ended {
 			usage.Images = max(usage.Images, a.Request.MaxImages)
-		} else if usage.Images > 0 { // a model that gives no tokens bills none
-			usage.Input, result.Quality = 0, spend.Final
+		} else if usage.Images > 0 { // a model that reports no tokens bills none
+			usage.Input = 0
+			result.Quality = spend.Final
 		}
 	default:
-		output := tokensIn(a.Delivered + min(a.pendingBytes, wholeBytes))
+		output := tokensIn(a.DeliveredBytes + min(a.pendingBytes, verbatimBytes))
 		usage.Output = max(usage.Output, min(output, cmp.Or(a.Request.MaxOutput, spend.MaxCallCount)))
 	}
 }

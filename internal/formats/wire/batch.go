@@ -8,20 +8,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 )
 
-// BatchTier is the service of a batch's calls.
+// BatchTier is the service tier of a batch's calls.
 const BatchTier = "batch"
 
-// BatchFormat is a Format that has batches. A line is one request of a batch,
-// or one result, as JSON.
+// BatchFormat is a Format that supports batches. A line is the JSON of one
+// request or one result of a batch.
 type BatchFormat interface {
 	Format
-	// BatchUpload returns the file in the request of a route that Creates, if
-	// that is a whole file and may become a batch's input.
+	// BatchUpload returns the file in an upload request, if the request carries
+	// the whole file and the file may become a batch's input.
 	BatchUpload(header http.Header, body []byte) (file []byte)
 	// BatchInput reads the body of a Batched route.
 	BatchInput(route Route, body []byte) (BatchInput, error)
-	// BatchRequest reads one request. It has no Endpoint if it is free, and no
-	// Model if that is the route's.
+	// BatchRequest reads one request. Its Endpoint is zero if it is free, and its
+	// Model is empty if the route names the model.
 	BatchRequest(line []byte) (Request, error)
 	// BatchState reads an answer that describes a batch.
 	BatchState(root string, body []byte) BatchState
@@ -29,22 +29,22 @@ type BatchFormat interface {
 	BatchResult(state *BatchState, line []byte) (Result, error)
 }
 
-// BatchInput is a batch's requests, or the file that has them.
+// BatchInput holds a batch's requests, or names the file that holds them.
 type BatchInput struct {
 	Lines [][]byte
-	// File is the id of an upload, and FilePath is where to read it, if it can be read.
+	// File is the id of an uploaded file. FilePath is where to download it, if the provider allows that.
 	File, FilePath string
-	// Window is how long the provider works on the batch at most.
+	// Window is the longest time that the provider works on the batch.
 	Window time.Duration
 }
 
-// BatchState is how a batch stands. Its ID is empty if the answer shows none.
+// BatchState is the status of a batch. Its ID is empty if the reply names no batch.
 type BatchState struct {
 	// Path is where to ask for the state again.
 	ID, Path string
 	Endpoint Endpoint
-	// Ended says that no more will be billed. What was is in Lines, or at
-	// ResultsPath, which may have a query. With neither, nothing was.
+	// Ended says that nothing more will be billed. The results are in Lines, or at
+	// ResultsPath, which may include a query. If both are empty, nothing was billed.
 	Ended       bool
 	Lines       [][]byte
 	ResultsPath string
@@ -52,7 +52,7 @@ type BatchState struct {
 	Files []string
 }
 
-// ReadAnswer returns what a whole answer to a request of a batch says.
+// ReadAnswer reads the complete answer to one request of a batch.
 func ReadAnswer(format Format, endpoint Endpoint, header http.Header, body []byte) Result {
 	reply := format.Reply(&Request{Endpoint: endpoint, Choices: 1}, http.StatusOK, header)
 	reply.Feed(body)
@@ -63,7 +63,7 @@ func ReadAnswer(format Format, endpoint Endpoint, header http.Header, body []byt
 }
 
 // Member returns the value at a path of keys in a JSON object, or nil. Keys match
-// without their case and underscores, and one that is given twice is an error.
+// regardless of case and underscores, and a key that appears twice is an error.
 func Member(raw []byte, path ...string) ([]byte, error) {
 	for _, key := range path {
 		if Empty(raw) {
@@ -89,7 +89,7 @@ func Member(raw []byte, path ...string) ([]byte, error) {
 
 // MemberText returns the string at a path of keys, or "" if there is none.
 func MemberText(raw []byte, path ...string) string {
-	value, _ := Member(raw, path...) // what cannot be read has no such string
+	value, _ := Member(raw, path...) // malformed JSON gives ""
 	return jsonscan.New(value).Text()
 }
 

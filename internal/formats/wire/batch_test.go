@@ -21,7 +21,7 @@ func formOf(namesAndValues ...string) []byte {
 	return []byte(form + "--b--\r\n")
 }
 
-func TestWhatDecidesAPriceIsGivenOnce(t *testing.T) {
+func TestRepeatedPriceFieldsAreRejected(t *testing.T) {
 	batches := anthropic.Format.(wire.BatchFormat)
 	_, twoLists := batches.BatchInput(wire.Route{}, []byte(`{"requests":[],"requests":[{}]}`))
 	_, twoBodies := batches.BatchRequest([]byte(`{"params":{"model":"cheap"},"p\u0061rams":{"model":"dear"}}`))

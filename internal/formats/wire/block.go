@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// maxHeldTextBytes is the size of a hasher: shorter texts are cheaper to keep.
-	maxHeldTextBytes = 1 << 10
-	// maxHeldBytes bounds the arguments that one answer keeps in order to read
-	// them. Longer ones are hashed as they stand.
-	maxHeldBytes = 256 << 10
+	// maxBufferedTextBytes is about the size of a hasher, so shorter texts are cheaper to buffer.
+	maxBufferedTextBytes = 1 << 10
+	// maxBufferedBytes limits the tool arguments that one answer buffers in order to
+	// parse them. Longer arguments are hashed as raw bytes.
+	maxBufferedBytes = 256 << 10
 )
 
-// block is a text or a tool use that comes in pieces.
+// block is a text or a tool use that is streamed in pieces.
 type block struct {
 	index int64
 	isUse bool
@@ -24,16 +24,16 @@ type block struct {
 	name  string
 
 	size   int64
-	held   []byte
-	hasher *xxh3.Hasher // in place of held
+	buffer []byte
+	hasher *xxh3.Hasher // replaces the buffer once that grows too long
 }
 
-// Text adds to the text with this index, as it stands in the JSON.
-func (a *Answer) Text(index int64, escaped []byte) { a.write(a.block(index, false), escaped) }
+// AddText appends to the text block with this index. The text is still JSON-escaped.
+func (a *Answer) AddText(index int64, escaped []byte) { a.write(a.block(index, false), escaped) }
 
-// Arguments adds to those of the tool use with this index. They are JSON inside
-// a JSON string. Its id and name may come with any piece.
-func (a *Answer) Arguments(index int64, id, name, escaped []byte) {
+// AddArguments appends to the arguments of the tool use with this index. They are
+// JSON inside a JSON string. The id and the name may arrive with any piece.
+func (a *Answer) AddArguments(index int64, id, name, escaped []byte) {
 	b := a.block(index, true)
 	if b != nil && len(id) > 0 {
 		b.id = digest.ID(id)
@@ -44,8 +44,8 @@ func (a *Answer) Arguments(index int64, id, name, escaped []byte) {
 	a.write(b, escaped)
 }
 
-// Use adds a tool use that came whole.
-func (a *Answer) Use(id uint32, name []byte, arguments spend.Text, sleeps bool) {
+// AddToolUse adds a tool use that arrived in one piece.
+func (a *Answer) AddToolUse(id uint32, name []byte, arguments spend.Text, sleeps bool) {
 	a.Known.Shape.AddUse(toolUse(id, toolName(name), arguments, sleeps))
 }
 
@@ -55,7 +55,7 @@ func toolUse(id uint32, name string, arguments spend.Text, sleeps bool) spend.To
 	return spend.ToolUse{ID: id, Name: name, Arguments: arguments, Waits: sleeps || digest.WaitingTool(name)}
 }
 
-// block returns nil past the most that a shape keeps.
+// block finds or adds a block. It returns nil once there are as many as a shape can hold.
 func (a *Answer) block(index int64, isUse bool) *block {
 	for i := len(a.blocks) - 1; i >= 0; i-- {
 		if b := &a.blocks[i]; b.index == index && b.isUse == isUse {
@@ -70,26 +70,27 @@ func (a *Answer) block(index int64, isUse bool) *block {
 }
 
 func (a *Answer) write(b *block, escaped []byte) {
-	a.Delivered += int64(len(escaped))
+	a.DeliveredBytes += int64(len(escaped))
 	if b == nil {
 		return
 	}
 	b.size += int64(len(escaped))
 	if b.hasher == nil {
-		if a.heldBytes+len(escaped) <= maxHeldBytes && (b.isUse || b.size <= maxHeldTextBytes) {
-			b.held = append(b.held, escaped...)
-			a.heldBytes = a.heldBytes + len(escaped)
+		if a.bufferedBytes+len(escaped) <= maxBufferedBytes && (b.isUse || b.size <= maxBufferedTextBytes) {
+			b.buffer = append(b.buffer, escaped...)
+			a.bufferedBytes += len(escaped)
 			return
 		}
 		b.hasher = xxh3.New()
-		_, _ = b.hasher.Write(b.held) // it never fails
-		b.held, a.heldBytes = nil, a.heldBytes-len(b.held)
+		_, _ = b.hasher.Write(b.buffer) // it never fails
+		a.bufferedBytes -= len(b.buffer)
+		b.buffer = nil
 	}
 	_, _ = b.hasher.Write(escaped)
 }
 
 func (b *block) addTo(shape *spend.Shape) {
-	text := digest.Text(b.held)
+	text := digest.Text(b.buffer)
 	if b.hasher != nil {
 		text = spend.Text{Bytes: b.size, Hash: spend.Hash(b.hasher.Sum64())}
 	}
@@ -99,9 +100,9 @@ func (b *block) addTo(shape *spend.Shape) {
 	}
 	var sleeps bool
 	if b.hasher == nil {
-		s := jsonscan.New(jsonscan.Unescape(b.held))
+		s := jsonscan.New(jsonscan.Unescape(b.buffer))
 		if !s.More() {
-			text = spend.Text{} // as for {}, which is what no pieces stand for
+			text = spend.Text{} // no pieces mean the same as {}
 		} else if arguments, waits := digest.Arguments(s); s.Err() == nil {
 			text, sleeps = arguments, waits
 		}

@@ -10,24 +10,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Caller is what a client's own headers say. Other programs have only a Trace.
-// Keys and labels are those that the client's logs and telemetry give.
+// Caller is what a coding agent's request headers say about it. For any other program
+// only Trace is set. Keys and labels match those in the client's logs and telemetry.
 type Caller struct {
 	Client, Version string
 	// Session is the id of the root run. Gemini CLI sends none, and no Run.
 	Session     string
 	Run, Parent spend.RunKey
 
-	// Agent is the kind of agent that Run is, where the request tells.
+	// Agent is the type of agent that Run is, if the request says.
 	Agent         string
 	Purpose, Mode string
-	// Directory is where the client works: source.Project names its project.
+	// Directory is the client's working directory. source.Project derives the project from it.
 	Directory string
 	// Trace is the id of the trace that another program's request is part of.
 	Trace string
 }
 
-// purposeAuxiliary is a side call of which no more is known.
+// purposeAuxiliary is the purpose of a side call about which nothing more is known.
 const purposeAuxiliary = "auxiliary"
 
 // ClientOf returns the client that sent header, or "".
@@ -43,8 +43,8 @@ func ClientOf(header http.Header) string {
 	return ""
 }
 
-// CallerOf reads a request's headers. Its body settles the purpose where they
-// leave that open.
+// CallerOf reads a request's headers. If they do not give the call's purpose,
+// it is inferred from the body.
 func CallerOf(header http.Header, request *Request) Caller {
 	c := Caller{Client: ClientOf(header)}
 	switch c.Client {
@@ -74,8 +74,8 @@ func CallerOf(header http.Header, request *Request) Caller {
 // traceparent is the header of W3C Trace Context. A later version may add fields.
 var traceparent = regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}(-.*)?$`)
 
-// traceID returns the trace's id in a traceparent header. The standard has a
-// receiver ignore one that is not valid.
+// traceID returns the trace id in a traceparent header, or "" if the header is
+// invalid, as the standard requires.
 func traceID(header string) string {
 	fields := traceparent.FindStringSubmatch(header)
 	if fields == nil {
@@ -84,8 +84,9 @@ func traceID(header string) string {
 	version := fields[1]
 	trace := fields[2]
 	parent := fields[3]
-	more := fields[4]
-	if version == "ff" || version == "00" && more != "" || strings.Trim(trace, "0") == "" || strings.Trim(parent, "0") == "" {
+	extraFields := fields[4]
+	badVersion := version == "ff" || version == "00" && extraFields != ""
+	if badVersion || strings.Trim(trace, "0") == "" || strings.Trim(parent, "0") == "" {
 		return ""
 	}
 	return trace
@@ -109,7 +110,8 @@ func (c *Caller) readClaudeCode(header http.Header, request *Request) {
 	}
 
 	_, entrypoint, _ := strings.Cut(header.Get("User-Agent"), ", ")
-	c.Mode = mode(strings.HasPrefix(entrypoint, "sdk") || strings.HasPrefix(entrypoint, "claude-code-github") || strings.HasPrefix(entrypoint, "mcp"))
+	c.Mode = mode(strings.HasPrefix(entrypoint, "sdk") || strings.HasPrefix(entrypoint, "claude-code-github") ||
+		strings.HasPrefix(entrypoint, "mcp"))
 	c.Purpose = claudePurpose(header, request, agent != "")
 }
 
@@ -146,7 +148,8 @@ func (c *Caller) readCodex(header http.Header) {
 		return spend.RunKey{Client: c.Client, ID: spend.Name(thread)}
 	}
 	c.Session = spend.Name(cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("Thread-Id")))
-	c.Run, c.Parent = key(cmp.Or(header.Get("Thread-Id"), c.Session)), key(header.Get("X-Codex-Parent-Thread-Id"))
+	c.Run = key(cmp.Or(header.Get("Thread-Id"), c.Session))
+	c.Parent = key(header.Get("X-Codex-Parent-Thread-Id"))
 	if c.Parent.ID != "" {
 		c.Agent = spend.PurposeSubagent
 	}

@@ -8,7 +8,7 @@ import (
 // StatedCost is the amount that some servers state in their usage, in OpenAI's
 // format or in Anthropic's.
 type StatedCost struct {
-	// With the user's own key, OpenRouter's cost is only its fee, and upstream is the rest.
+	// When the user brings their own key, OpenRouter's cost is only its fee, and upstream is the rest.
 	cost, upstream *spend.Money
 	ownKey         bool
 }
@@ -24,7 +24,7 @@ func (c *StatedCost) Decode(key []byte, s *jsonscan.Scanner) bool {
 		for parts := s.Object(); parts.Find("total_cost"); { // Perplexity's
 			c.cost = amountOf(string(s.Raw()))
 		}
-	case "cost_in_usd_ticks": // xAI's, of which a dollar has 10,000,000,000
+	case "cost_in_usd_ticks": // xAI's; a dollar is 10,000,000,000 ticks
 		c.cost = amountOf(string(s.Raw()) + "e-10")
 	case "cost_details":
 		for details := s.Object(); details.Find("upstream_inference_cost"); {

@@ -6,37 +6,38 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 )
 
-// What is kept of one JSON value in a reply. Usage comes last, behind vectors
-// and images of many megabytes, so the rest is thinned and not cut off.
+// Limits on how much of one JSON value in a reply is kept. Usage comes last, after
+// vectors and images of many megabytes. So a long value is not cut off at the
+// end. Its strings and arrays are shortened instead.
 const (
-	wholeBytes       = 256 << 10 // are kept as they stand
-	thinStringBytes  = 256       // of each string after that
-	thinArrayBytes   = 64 << 10  // of each array after that
+	verbatimBytes    = 256 << 10 // this many bytes are kept unchanged
+	shortStringBytes = 256       // after that, this much of each string is kept
+	shortArrayBytes  = 64 << 10  // and this much of each array
 	maxDocumentBytes = 1 << 20
 )
 
-// document gathers a JSON object from pieces, in bounded memory. What it keeps
-// does not depend on where the pieces end.
+// document assembles a JSON object from chunks, in bounded memory. What it keeps
+// does not depend on where the chunks are split.
 type document struct {
 	kept []byte
-	// open has an entry for each open array or object: for an array the length
-	// of kept at which it is full, and zero for an object.
+	// open has an entry for each unclosed array or object. For an array it is the
+	// length of kept at which further elements are dropped. For an object it is zero.
 	open []int
-	// dropping counts the brackets that are open in what is being left out.
+	// dropping is the bracket depth within the part that is being dropped.
 	dropping int
 
 	inString, escaping bool
-	stringEnd          int // the length of kept at which the string is cut
-	broken             bool
+	stringEnd          int  // the length of kept at which the current string is cut
+	broken             bool // the value is too long or too deep, even when shortened
 }
 
 func (d *document) reset() { *d = document{kept: d.kept[:0], open: d.open[:0]} }
 
-// write takes text up to the bracket that closes the outermost value, and
-// returns how much that was.
+// write consumes text up to the bracket that closes the outermost value, and
+// returns the number of bytes consumed.
 func (d *document) write(text []byte) (n int, closed bool) {
 	if d.kept == nil {
-		d.kept = make([]byte, 0, min(len(text), wholeBytes))
+		d.kept = make([]byte, 0, min(len(text), verbatimBytes))
 	}
 	for n < len(text) && !d.broken {
 		if d.inString {
@@ -44,7 +45,7 @@ func (d *document) write(text []byte) (n int, closed bool) {
 			continue
 		}
 		if d.dropping > 0 {
-			n += toStructure(text[n:])
+			n += indexQuoteOrBracket(text[n:])
 			if n == len(text) {
 				break
 			}
@@ -62,7 +63,7 @@ func (d *document) writeByte(c byte) (closed bool) {
 	switch {
 	case c == '"':
 		d.inString = true
-		d.stringEnd = max(len(d.kept), wholeBytes) + thinStringBytes
+		d.stringEnd = max(len(d.kept), verbatimBytes) + shortStringBytes
 	case d.dropping > 0 && (c == '{' || c == '['):
 		d.dropping++
 	case d.dropping > 1 && (c == '}' || c == ']'):
@@ -70,7 +71,7 @@ func (d *document) writeByte(c byte) (closed bool) {
 	case c == '{':
 		d.open = append(d.open, 0)
 	case c == '[':
-		d.open = append(d.open, max(len(d.kept), wholeBytes)+thinArrayBytes)
+		d.open = append(d.open, max(len(d.kept), verbatimBytes)+shortArrayBytes)
 	case depth == 0:
 	case c == '}' || c == ']':
 		d.open = d.open[:depth-1]
@@ -86,7 +87,7 @@ func (d *document) writeByte(c byte) (closed bool) {
 	return closed
 }
 
-// writeString takes text up to the string's closing quote.
+// writeString consumes text up to the string's closing quote.
 func (d *document) writeString(text []byte) int {
 	end := d.closingQuote(text)
 	d.inString = end == len(text)
@@ -102,6 +103,7 @@ func (d *document) writeString(text []byte) int {
 	return min(end+1, len(text))
 }
 
+// closingQuote returns the index of the first unescaped quote, or len(text).
 func (d *document) closingQuote(text []byte) int {
 	for from := 0; ; {
 		end := len(text)
@@ -121,9 +123,9 @@ func (d *document) closingQuote(text []byte) int {
 	}
 }
 
-// toStructure returns the length of text before its first quote or bracket.
-func toStructure(text []byte) int {
-	const window = 4 << 10 // so that a mark which is absent is not sought far
+// indexQuoteOrBracket returns the length of text before its first quote or bracket.
+func indexQuoteOrBracket(text []byte) int {
+	const window = 4 << 10 // limits the search for a character that does not occur
 	for from := 0; from < len(text); from += window {
 		part := text[from:min(from+window, len(text))]
 		whole := len(part)

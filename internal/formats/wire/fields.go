@@ -9,15 +9,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxFields is several times the settings that any provider takes.
+// maxFields is several times the number of settings that any provider accepts.
 const maxFields = 128
 
 // Fields iterates over an object whose members decide a price.
 //
-// Servers differ in which of two equal keys they take, and some ignore case
-// and underscores. So keys that any of them could confuse fail the scanner.
+// Servers differ in which of two equal keys they use, and some ignore case and
+// underscores. So two keys that any server could confuse are an error.
 type Fields struct {
-	// Key is the current key, with its escapes read.
+	// Key is the current key, unescaped.
 	Key []byte
 
 	s       *jsonscan.Scanner
@@ -26,7 +26,7 @@ type Fields struct {
 	count   int
 }
 
-// ReadFields starts on the next value.
+// ReadFields starts iterating over the next value.
 func ReadFields(s *jsonscan.Scanner) Fields { return Fields{s: s, members: s.Object()} }
 
 // Next moves to the next member, and reports whether there is one.
@@ -35,7 +35,8 @@ func (f *Fields) Next() bool {
 		return false
 	}
 	f.Key = jsonscan.Unescape(f.members.Key)
-	switch folded, ascii := fold(f.Key); {
+	folded, ascii := fold(f.Key)
+	switch {
 	case !ascii:
 		f.s.Fail(fmt.Errorf("%.40q is not the name of a setting; remove it", f.Key))
 	case slices.Contains(f.seen[:f.count], folded):
@@ -49,7 +50,7 @@ func (f *Fields) Next() bool {
 	return f.s.Err() == nil
 }
 
-// fold hashes a key without its case and underscores, in the manner of FNV.
+// fold hashes a key with FNV-1a, ignoring case and underscores.
 func fold(key []byte) (hash uint64, ascii bool) {
 	hash = 0xcbf29ce484222325
 	for _, c := range key {
@@ -63,12 +64,12 @@ func fold(key []byte) (hash uint64, ascii bool) {
 	return hash, true
 }
 
-// Limit reads a setting that limits a count. It is zero, for no limit, where it
-// is null or negative, as some servers write that.
-func Limit(s *jsonscan.Scanner) int64 { return min(max(s.Int(), 0), spend.MaxCallCount) }
+// ReadLimit reads a setting that limits a count. It returns zero, meaning no limit,
+// for null or a negative number, which is how some servers spell that.
+func ReadLimit(s *jsonscan.Scanner) int64 { return min(max(s.Int(), 0), spend.MaxCallCount) }
 
-// Count reads one of a reply's counts, and fails on one that no call can have.
-func Count(s *jsonscan.Scanner) int64 {
+// ReadCount reads a count in a reply. An impossible count fails the scanner.
+func ReadCount(s *jsonscan.Scanner) int64 {
 	n := s.Int()
 	if err := (spend.Usage{Input: n}).Check(spend.MaxCallCount); err != nil {
 		s.Fail(err)
@@ -77,27 +78,27 @@ func Count(s *jsonscan.Scanner) int64 {
 	return n
 }
 
-// Word reads a short string, such as a type, with its escapes read.
-func Word(s *jsonscan.Scanner) []byte { return jsonscan.Unescape(s.Escaped()) }
+// ReadString reads and unescapes a short string, such as a type.
+func ReadString(s *jsonscan.Scanner) []byte { return jsonscan.Unescape(s.Escaped()) }
 
-// SetName reads a string as a name to store, unless it is empty. It allocates
-// only for a change, as every event of a stream may repeat the name.
-func SetName(name *string, s *jsonscan.Scanner) {
+// ReadName reads a string into name, unless the string is empty. It allocates only
+// if the name changes, as every event of a stream may repeat it.
+func ReadName(name *string, s *jsonscan.Scanner) {
 	if escaped := s.Escaped(); len(escaped) > 0 && *name != string(escaped) {
 		*name = spend.Name(string(jsonscan.Unescape(escaped)))
 	}
 }
 
-// Given reads the next value, and reports whether it is not empty.
-func Given(s *jsonscan.Scanner) bool { return !Empty(s.Raw()) }
+// NonEmpty reads the next value, and reports whether it is not empty.
+func NonEmpty(s *jsonscan.Scanner) bool { return !Empty(s.Raw()) }
 
 // Empty reports whether a value is absent, null, "" or [].
 func Empty(raw []byte) bool {
 	return len(raw) == 0 || string(raw) == "null" || string(raw) == `""` || string(raw) == "[]"
 }
 
-// Length reads an array, and returns the number of its elements.
-func Length(s *jsonscan.Scanner) (n int64) {
+// ReadLength reads an array, and returns the number of its elements.
+func ReadLength(s *jsonscan.Scanner) (n int64) {
 	for elements := s.Array(); elements.Next(); {
 		n++
 	}

@@ -75,7 +75,7 @@ func (e endpoint) play(t testing.TB, script scripted.Script) (http.Header, scrip
 	return recorder.Header(), provider.Calls()[0]
 }
 
-// fed is all that can be seen of a reply.
+// fed is everything that a test can observe of a reply.
 type fed struct {
 	wire.Result
 	Ending    bool

@@ -6,9 +6,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 )
 
-// Framing cuts a reply's body into the JSON values that it carries.
+// Framing splits a reply's body into the JSON values that it carries.
 type Framing interface {
-	// Feed is Reply.Feed, and gives each value to answer.Take.
+	// Feed works like Reply.Feed, and passes each value to answer.DecodeValue.
 	Feed(chunk []byte, answer *Answer) (forward []byte)
 }
 
@@ -19,14 +19,16 @@ type textFraming struct {
 	isJSON   bool
 	isEvents bool
 
-	prefix int // how much of "data:" the line has begun with
+	prefix int // how many bytes of "data:" the current line has matched
 	line   lineKind
 
-	// While an event is still to be hidden, lines pass only once they are whole.
-	hiding    bool
-	held, out []byte
-	tooLong   bool // to be the hidden line
-	hidden    bool // the line, but not yet the blank one after it
+	// hiding says that the usage event is still to be removed from the stream.
+	// Until then, a line is forwarded only once it is complete.
+	hiding  bool
+	partial []byte // the incomplete line
+	out     []byte // what to forward, if it is not a prefix of the chunk
+	tooLong bool   // the current line is too long to be the usage event
+	hidden  bool   // the usage event was removed, but the blank line after it not yet
 }
 
 type lineKind uint8
@@ -79,35 +81,36 @@ func (t *textFraming) readObjects(text []byte, answer *Answer) {
 		answer.pendingBytes += int64(n)
 		text = text[n:]
 		if closed {
-			t.take(answer)
+			t.decodeValue(answer)
 			answer.Ended = answer.Ended || !answer.Streamed
 			answer.pendingBytes = 0
 		}
 	}
 }
 
-func (t *textFraming) take(answer *Answer) {
-	answer.Take(t.value.kept)
+func (t *textFraming) decodeValue(answer *Answer) {
+	answer.DecodeValue(t.value.kept)
 	t.value.reset()
 }
 
-// end takes a last line that has no line break, and returns what was held back of it.
+// end reads a last line that has no line break, and returns the part that was not yet forwarded.
 func (t *textFraming) end(answer *Answer) []byte {
 	if !t.isEvents {
 		return nil
 	}
-	t.out = nil // the caller may still have the last of it
+	t.out = nil // the caller may still be using the previous result
 	return bytes.TrimSuffix(t.Feed([]byte("\n"), answer), []byte("\n"))
 }
 
-// readLine takes a line, or a part of one.
+// readLine reads a line, or a part of one.
 func (t *textFraming) readLine(part []byte, answer *Answer) {
 	const field = "data:"
 	part, ends := bytes.CutSuffix(part, []byte("\n"))
 	for t.line == blankLine && len(part) > 0 {
 		switch part[0] {
 		case field[t.prefix]:
-			t.prefix, part = t.prefix+1, part[1:]
+			t.prefix++
+			part = part[1:]
 			if t.prefix == len(field) {
 				t.line = dataLine
 			}
@@ -121,9 +124,9 @@ func (t *textFraming) readLine(part []byte, answer *Answer) {
 	}
 
 	if t.line == dataLine {
-		// Nearly every event comes in one piece, and is read where it lies.
-		if ends && len(t.value.kept) == 0 && len(part) <= wholeBytes && isWhole(part) {
-			answer.Take(part)
+		// Nearly every event arrives in one piece, and is decoded without a copy.
+		if ends && len(t.value.kept) == 0 && len(part) <= verbatimBytes && isWhole(part) {
+			answer.DecodeValue(part)
 			part = nil
 		}
 		for len(part) > 0 {
@@ -143,26 +146,29 @@ func isWhole(text []byte) bool {
 	return s.Err() == nil && !s.More()
 }
 
-// endLine takes the event's value once it is whole, which may be several lines on.
+// endLine decodes the event's value if it is complete. A value may span several lines.
 func (t *textFraming) endLine(answer *Answer) {
 	switch v := &t.value; {
 	case len(v.kept) == 0:
-	case len(v.open) == 0 || v.broken || v.inString: // no string goes on past its line
-		t.take(answer)
+	case len(v.open) == 0 || v.broken || v.inString: // a string cannot span lines
+		t.decodeValue(answer)
 	case t.line == blankLine:
 		v.reset()
 	}
-	t.line, t.prefix = blankLine, 0
+	t.line = blankLine
+	t.prefix = 0
 }
 
-// readHiding passes on all lines but the first event that holds only usage.
+// readHiding forwards every line except the first event that holds only usage.
 func (t *textFraming) readHiding(chunk []byte, answer *Answer) []byte {
-	// As long as nothing is held back or left out, chunk[:clean] is the result.
-	clean, copying := 0, len(t.held) > 0
+	// The result is chunk[:unchanged] followed by t.out. Copying into t.out starts
+	// only when a line is held back or removed.
+	unchanged := 0
+	copying := len(t.partial) > 0
 	t.out = t.out[:0]
 	for part := range bytes.Lines(chunk) {
 		ends := part[len(part)-1] == '\n'
-		t.tooLong = t.tooLong || len(t.held)+len(part) > maxHiddenBytes
+		t.tooLong = t.tooLong || len(t.partial)+len(part) > maxHiddenBytes
 		blank := t.line == blankLine && len(bytes.Trim(part, "\r\n")) == 0
 		answer.OnlyUsage = false
 		t.readLine(part, answer)
@@ -171,25 +177,27 @@ func (t *textFraming) readHiding(chunk []byte, answer *Answer) []byte {
 
 		switch {
 		case hides || t.hidden && blank:
-			t.held = t.held[:0]
+			t.partial = t.partial[:0]
 			t.hidden = hides || !ends
 			copying = true
 		case !ends && t.hiding && !t.tooLong:
-			t.held = append(t.held, part...)
+			t.partial = append(t.partial, part...)
 		case copying:
-			t.out = append(append(t.out, t.held...), part...)
-			t.held = t.held[:0]
+			t.out = append(t.out, t.partial...)
+			t.out = append(t.out, part...)
+			t.partial = t.partial[:0]
 			t.hidden = false
 		default:
-			clean, t.hidden = clean+len(part), false
+			unchanged += len(part)
+			t.hidden = false
 		}
 		t.tooLong = t.tooLong && !ends
 	}
 	switch {
 	case len(t.out) == 0:
-		return chunk[:clean]
-	case clean == 0:
+		return chunk[:unchanged]
+	case unchanged == 0:
 		return t.out
 	}
-	return append(chunk[:clean:clean], t.out...)
+	return append(chunk[:unchanged:unchanged], t.out...)
 }

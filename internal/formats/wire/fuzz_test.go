@@ -11,7 +11,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// No metered path leads elsewhere, and no header puts more than a name on a call.
+// A metered path cannot be read as another path, and a header can put only a valid name on a call.
 func FuzzPathAndHeaders(f *testing.F) {
 	for i, e := range endpoints {
 		f.Add(uint8(i), e.path, "User-Agent: claude-cli/2.1.3 (external, sdk-ts)\nX-Claude-Code-Session-Id: s\nX-Claude-Code-Agent-Id: a")

@@ -12,64 +12,67 @@ import (
 const (
 	// maxSteps is a hundred rounds of the longest cycle.
 	maxSteps = 100 * loop.MaxPeriod
-	// maxParallel is how far back a result's tool use is looked for.
+	// maxParallel is how many steps back to look for the tool use that a result belongs to.
 	maxParallel = 32
 )
 
-// history is the tool uses that a request shows since a person last spoke. With
-// them, a loop is seen in a call that belongs to no run. They are parts of the
-// body, and only those that are looked at are hashed.
-type history []step
+// history holds the tool uses in a request since the last message from a person.
+// It lets the gateway detect a loop even in a call that belongs to no run. Its
+// bytes are slices of the body, and are hashed only when they are examined.
+type history []toolStep
 
-type step struct {
+type toolStep struct {
 	use                     uint32
 	name, arguments, result []byte
 	failed                  bool
 }
 
-// ToolUse notes a tool use of the assistant's. Its arguments are raw JSON: an
-// object, or a string that holds them.
-func (p *Prompt) ToolUse(use uint32, name, arguments []byte) {
-	if len(p.history) == 2*maxSteps {
-		p.history = slices.Delete(p.history, 0, maxSteps)
+// AddToolUse records a tool use by the assistant. Its arguments are raw JSON: an
+// object, or a string that holds one.
+func (b *RequestBuilder) AddToolUse(use uint32, name, arguments []byte) {
+	if len(b.history) == 2*maxSteps {
+		b.history = slices.Delete(b.history, 0, maxSteps)
 	}
-	p.history = append(p.history, step{use: use, name: name, arguments: arguments})
+	b.history = append(b.history, toolStep{use: use, name: name, arguments: arguments})
 }
 
-func (h history) answer(use uint32, result []byte, failed bool) {
+func (h history) setResult(use uint32, result []byte, failed bool) {
 	for i := len(h) - 1; i >= max(len(h)-maxParallel, 0); i-- {
 		if s := &h[i]; s.use == use && s.result == nil {
-			s.result, s.failed = result, failed
+			s.result = result
+			s.failed = failed
 			return
 		}
 	}
 }
 
-// rounds returns how often the steps at the end have come round. A history has
-// no times, and a step that succeeded may have waited for something, so only a
-// cycle with a failure in it counts.
+// rounds returns how many times the cycle at the end of the history has repeated.
+// Only a cycle that includes a failure counts: the history has no timestamps, so
+// successful steps cannot be told from deliberate waiting.
 func (h history) rounds() int64 {
-	fails := func(n int) bool {
-		return slices.ContainsFunc(h[max(len(h)-n, 0):], func(s step) bool { return s.failed })
+	failedInLast := func(n int) bool {
+		return slices.ContainsFunc(h[max(len(h)-n, 0):], func(s toolStep) bool { return s.failed })
 	}
-	if len(h) < loop.MinRounds || !fails(loop.MaxPeriod) {
+	if len(h) < loop.MinRounds || !failedInLast(loop.MaxPeriod) {
 		return 0
 	}
+	// Examine more and more steps, until the cycle starts within them.
 	for n := (loop.MinRounds + 1) * loop.MaxPeriod; ; n *= 4 {
 		var detector loop.Detector
 		var verdict loop.Verdict
 		for _, s := range h[max(len(h)-n, 0):] {
 			verdict = detector.Step(s.digest())
 		}
-		if verdict.Kind != loop.Cycle || !fails(verdict.Period) {
+		if verdict.Kind != loop.Cycle || !failedInLast(verdict.Period) {
 			return 0
-		} else if verdict.Steps < n {
+		}
+		if verdict.Steps < n {
 			return int64(verdict.Rounds())
 		}
 	}
 }
 
-func (s step) digest() loop.Step {
+func (s toolStep) digest() loop.Step {
 	raw := s.arguments
 	if quoted := jsonscan.New(raw); quoted.Peek() == jsonscan.String {
 		raw = jsonscan.Unescape(quoted.Escaped())

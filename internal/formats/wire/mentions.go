@@ -7,13 +7,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 )
 
-// mentionKeys has the kind of object that a member's value names.
+// mentionKeys maps a JSON key to the kind of object that its value names.
 var mentionKeys = map[string]string{
-	"file_id": "files", "file_ids": "files", "fileUri": "files", "file_uri": "files", "uri": "files", "conversation": "conversations",
+	"file_id": "files", "file_ids": "files", "fileUri": "files", "file_uri": "files", "uri": "files",
+	"conversation": "conversations",
 }
 
 // Mentions returns the files and conversations at the provider that a body may
-// name, each as KIND/ID. Most bodies are seen to name none without being walked.
+// refer to, each as KIND/ID. A quick search rules out most bodies without parsing them.
 func Mentions(request *Request, body []byte) (objects []string) {
 	if request.Unseen == "" && !bytes.Contains(body, []byte(`file_id`)) && !bytes.Contains(body, []byte(`files/`)) {
 		return nil

@@ -13,9 +13,9 @@ import (
 // maxInflatedBytes bounds the object streams that are unpacked for one PDF.
 const maxInflatedBytes = 16 << 20
 
-// pdfPages returns the most pages that a file can have. It is given in base64,
-// as it stands in a JSON string, and may be a data URL. The answer is false if
-// the file is no PDF, or if a part that may list pages cannot be read.
+// pdfPages returns an upper bound on a PDF's pages. The file is JSON-escaped base64,
+// and may be a data URL. It returns false if the file is not a PDF, or if a part
+// that may list pages cannot be read.
 func pdfPages(encoded []byte) (pages int64, counted bool) {
 	if hasPrefix(encoded, "data:") {
 		_, encoded, _ = bytes.Cut(encoded, []byte(","))
@@ -68,8 +68,8 @@ func countPageObjects(objects []byte) (pages int64) {
 	}
 }
 
-// greatestCount returns the largest /Count, which the root of the page tree has.
-// An outline's count of entries may be larger, and then errs on the safe side.
+// greatestCount returns the largest /Count, which is normally that of the page tree's
+// root. An outline's /Count may be larger, which errs on the safe side.
 func greatestCount(objects []byte) (most int64) {
 	for {
 		_, after, found := bytes.Cut(objects, []byte("/Count"))

@@ -22,7 +22,7 @@ var script = scripted.Script{
 	Uses: []scripted.Use{{Name: "shell", Arguments: `{"command":"ls \"a\\\\\""}`}},
 }
 
-// withoutDetail leaves what the scripted provider keeps count of.
+// withoutDetail keeps only the counts that the scripted provider tracks.
 func withoutDetail(u spend.Usage) spend.Usage {
 	u.Detail = ""
 	return u
@@ -115,7 +115,7 @@ func TestMissingUsageIsGuessed(t *testing.T) {
 	}
 }
 
-func TestProvidersOwnWays(t *testing.T) {
+func TestProviderQuirks(t *testing.T) {
 	type bill struct {
 		usage   spend.Usage
 		service spend.Service

@@ -13,57 +13,59 @@ const (
 	Cache12h
 )
 
-// Request is what a body says about the call that it asks for.
+// Request is what a request's body says about the call and its possible cost.
 type Request struct {
-	// Endpoint is the route's. For Invoke it is Messages, Embeddings or Images
-	// where the model or the body tells.
+	// Endpoint is the route's endpoint. Invoke becomes Messages, Embeddings or
+	// Images if the model or the body shows which it is.
 	// Embeddings have no output to hold money for.
 	Endpoint Endpoint
 	Model    string
 	Stream   bool
 	// Body is what to send: the caller's own bytes, unless HidesUsage.
 	Body []byte
-	// HidesUsage says that Body was edited to ask a stream for its usage, and
-	// that the reply loses the event which answers that.
+	// HidesUsage says that Body was edited to ask for usage in the stream. The
+	// caller did not ask for that event, so it is removed from the reply.
 	HidesUsage bool
-	// Unmeterable says why the reply will not show the cost, if it will not.
+	// Unmeterable is set if the reply will not show the cost.
 	Unmeterable string
 
 	// MaxOutput is the most output tokens of all choices together, or zero if
 	// the request sets no limit. Choices is at least one.
 	MaxOutput, Choices int64
-	// ExpectedPrompt is the likely number of prompt tokens, and WorstPrompt the
-	// most that the body can come to, whatever the model's context. Of those,
-	// WorstAudioPrompt may be sound. Speaks says that the output may be too.
+	// ExpectedPrompt is the likely number of prompt tokens. WorstPrompt is the most
+	// that the body can come to, ignoring the model's context window. Up to
+	// WorstAudioPrompt of those may be audio.
 	ExpectedPrompt, WorstPrompt, WorstAudioPrompt int64
-	Speaks                                        bool
-	// Unseen says why only the model's context bounds the prompt, if that is so.
+	// Speaks says that the output may be audio.
+	Speaks bool
+	// Unseen is set if the prompt includes content that the gateway cannot
+	// see, so that only the model's context window bounds it.
 	Unseen string
-	// Unbounded says why nothing bounds the cost, if that is so. The other
-	// figures are then generous stand-ins.
+	// Unbounded is set if the cost has no upper bound. The other figures
+	// are then generous assumptions.
 	Unbounded string
-	// MaxToolUses is how often the provider may run a tool and add its result to
-	// the prompt. Attempts is how often it may bill the whole request, if not once.
+	// MaxToolUses is how many times the provider may run a tool and add its result to
+	// the prompt. Attempts is how many times it may bill the request, if more than once.
 	MaxToolUses, Attempts     int64
 	MaxWebSearches, MaxImages int64
 	Cache                     Cache
 	Service                   spend.Service
 	// ImageModel is the model that the request names for its image tool.
 	ImageModel string
-	// Guardrail says that a guardrail of Bedrock's checks the call, for a fee.
+	// Guardrail says that a Bedrock guardrail checks the call, for a fee.
 	Guardrail bool
-	// Expected and Worst, if set, are the whole usage of a call that its prompt
-	// and its output do not describe, such as a transcription.
+	// Expected and Worst, if set, are the complete usage of a call that is not
+	// billed by prompt and output tokens alone, such as a transcription.
 	Expected, Worst spend.Usage
 
-	// Shape has the Startup, on every request that has one, and the Inputs
-	// after the last turn of the assistant. It has no times.
+	// Shape holds the Startup, if the request has one, and the Inputs after the
+	// assistant's last message. It has no timestamps.
 	Shape           spend.Shape
 	Messages, Tools int
-	// LoopRounds is how often the history ends in the same failing steps, if that is a loop.
+	// LoopRounds is how many times the failing steps at the end of the history repeat, if they form a loop.
 	LoopRounds int64
 	// System is the hash of the system prompt, or zero.
 	System spend.Hash
-	// Purpose is what the body shows of why the call is made, if anything.
+	// Purpose is why the call is made, if the body shows that.
 	Purpose string
 }

@@ -91,7 +91,7 @@ func TestWhatARequestAsksFor(t *testing.T) {
 	}
 }
 
-func TestContentThatIsOnlyPointedAtMayFillAContext(t *testing.T) {
+func TestReferencedContentMayFillTheContextWindow(t *testing.T) {
 	part := func(part string) string { return `"messages":[{"role":"user","content":[` + part + `]}]` }
 	const ordinary, unbounded, full = "ordinary", "unbounded", "a full context"
 	for e, want := range map[endpoint]string{

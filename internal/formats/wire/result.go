@@ -6,16 +6,16 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Reply reads an upstream's answer as it passes.
+// Reply reads an upstream's reply while the gateway forwards it.
 type Reply interface {
-	// Feed takes the next piece of the decoded body and returns what to pass
-	// on, which is good until the next Feed. It keeps no hold on chunk.
+	// Feed reads the next chunk of the decompressed body, and returns the bytes to
+	// forward. They are valid until the next Feed. It does not retain chunk.
 	Feed(chunk []byte) (forward []byte)
-	// End says that the body is over, and returns what is still to pass on.
+	// End marks the end of the body, and returns the bytes still to forward.
 	End() (forward []byte)
 	// Ending reports whether the final event, or the end of a whole answer, has
-	// been fed. Result is then complete. It stays true, and it never comes for
-	// an error status or a cut stream.
+	// been fed. Result is then complete. Once true, it stays true. It is never
+	// true for an error status or a truncated stream.
 	Ending() bool
 	// Result returns what is known so far.
 	Result() Result
@@ -24,7 +24,7 @@ type Reply interface {
 // Result is what a reply says about its call.
 type Result struct {
 	RequestID, ResponseID string
-	// Model is the one that served, or else the one asked for.
+	// Model is the model that served the call, or else the one requested.
 	Model string
 
 	// Charged is false where the provider bills nothing: an error status, or an
@@ -41,20 +41,20 @@ type Result struct {
 
 	// Shape is the request's, with the answer's Uses, Answer and CacheMiss.
 	Shape spend.Shape
-	// Failed says that an error event came after a good status.
+	// Failed says that an error event followed a 2xx status.
 	Failed bool
 }
 
 // Step is work inside one request that is billed as a call of its own: a
-// compaction, an advisor's turn, a declined attempt or the drawing of images.
+// compaction, an advisor's turn, a declined attempt or image generation.
 type Step struct {
 	Purpose string
-	Model   string // empty for the message's own
+	Model   string // empty if it is the request's model
 	Usage   spend.Usage
-	// Service is what holds for this step beside the request's own service.
+	// Service holds what applies to this step in addition to the request's service.
 	Service spend.Service
-	// Unexplained says that it was declined before any output, and that its category
-	// was not given. It is then free, which is a lower bound.
+	// Unexplained says that the attempt was declined before any output, without a
+	// refusal category. It is then booked as free, which is a lower bound.
 	Unexplained bool `json:",omitempty"`
 }
 
@@ -76,22 +76,23 @@ func (st Step) Sighting(request *spend.Sighting, i int) *spend.Sighting {
 	step.Usage = st.Usage
 	step.Shape = spend.Shape{}
 	step.Quality = spend.Final
-	if st.Unexplained && request.Source != spend.Gateway { // which sees every category that there is
+	if st.Unexplained && request.Source != spend.Gateway { // the gateway would have seen any category
 		step.Quality = spend.Partial
 	}
 	step.Billed, step.ClientEstimate = nil, nil
 	step.Labels[spend.Purpose] = st.Purpose
 
-	// A step is served where and how its request is, but has its own counts.
+	// A step shares its request's region and tier, but has its own counts.
 	shared := request.Service
 	shared.Looped = false
 	shared.Declined = false
 	shared.DeclineBilled = false
 	shared.Unknown = ""
 	if st.Model != "" && st.Model != step.Labels[spend.Model] {
-		step.Labels[spend.Model], shared.Fast = st.Model, false
+		step.Labels[spend.Model] = st.Model
+		shared.Fast = false
 	}
-	if st.Purpose == PurposeImage && shared.Tier != "batch" {
+	if st.Purpose == PurposeImage && shared.Tier != BatchTier {
 		shared.Tier = "" // image models have no other tiers
 	}
 	step.Service = shared.Or(st.Service)

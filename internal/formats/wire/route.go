@@ -19,7 +19,7 @@ const (
 	Private
 	// Metered routes report their usage.
 	Metered
-	// Batched routes make a batch, whose results report its usage later.
+	// Batched routes create a batch, whose results report its usage later.
 	Batched
 )
 
@@ -48,7 +48,7 @@ const (
 type Action uint8
 
 const (
-	// Uses is any action but those below.
+	// Uses is any action other than those below.
 	Uses Action = iota
 	// Creates makes an object, whose id is in the answer.
 	Creates
@@ -65,7 +65,7 @@ type Route struct {
 	Reason string
 
 	Endpoint Endpoint
-	// Model and Stream are set where the path tells them.
+	// Model and Stream are set if the path gives them.
 	Model  string
 	Stream bool
 	// Regional says that the path names a location of Vertex AI other than the global one.
@@ -80,7 +80,7 @@ type Route struct {
 	Root string
 }
 
-// SplitRoot cuts a path where the API begins. Compatible servers put the version
+// SplitRoot splits a path where the API begins. Compatible servers put the version
 // in their base URL, under a prefix, or nowhere.
 func SplitRoot(path string) (root, rest string) {
 	for _, root := range [...]string{"/v1/", "/api/v1/", "/openai/v1/", "/openai/", "/anthropic/v1/", "/v1beta/openai/"} {
@@ -105,19 +105,19 @@ func SplitVertex(path string) (location, rest string) {
 	return parts[2], "/" + parts[3]
 }
 
-// PathModel returns the model in a part of a path, unless the upstream could
-// take that part for a way to somewhere else.
+// PathModel unescapes the model in a path. It returns false if the upstream could
+// read the text as a different path, as with ".." or "?".
 func PathModel(escaped string) (model string, ok bool) {
 	model, err := url.PathUnescape(escaped)
 	return model, err == nil && model != "" && !strings.Contains(model, "..") && !strings.ContainsAny(model, "%?#\\")
 }
 
-// PlainID reports whether an object's id can stand in a path as it is.
+// PlainID reports whether an object's id is safe to put in a path without escaping.
 func PlainID(id string) bool {
 	return id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_") == ""
 }
 
-// ObjectRoutes are a format's free routes to what the account holds. A key is a
+// ObjectRoutes are a format's free routes to the account's stored objects. A key is a
 // method and a path below the root, in which * stands for the object's id.
 type ObjectRoutes map[string]Action
 
@@ -131,7 +131,7 @@ func (routes ObjectRoutes) Find(method, root, escapedPath string) (Route, bool) 
 		before, after, hasID := strings.Cut(pattern, "*")
 		rest, begins := strings.CutPrefix(request, before)
 		id, ends := strings.CutSuffix(rest, after)
-		if strings.HasSuffix(after, "/") { // and then the id of one of the object's parts
+		if strings.HasSuffix(after, "/") { // the path goes on with the id of a part of the object
 			var part string
 			id, part, _ = strings.Cut(rest, after)
 			ends = PlainID(part)
@@ -143,7 +143,7 @@ func (routes ObjectRoutes) Find(method, root, escapedPath string) (Route, bool) 
 	return Route{}, false
 }
 
-// OtherRoute sorts a route that its format does not know as metered or free.
+// OtherRoute classifies a route that its format does not recognise.
 func OtherRoute(method, escapedPath string) Route {
 	path := strings.ToLower(escapedPath)
 	reads := method == http.MethodGet || method == http.MethodHead
@@ -160,7 +160,7 @@ func OtherRoute(method, escapedPath string) Route {
 	return Route{Reason: "gasto does not know what this route costs"}
 }
 
-// describesService reports whether a path is a greeting, or leads to the models.
+// describesService reports whether a path is a health check, a version or a list of models.
 func describesService(path string) bool {
 	for part := range strings.SplitSeq(path, "/") {
 		switch part {

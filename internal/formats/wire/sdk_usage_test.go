@@ -1,3 +1,5 @@
+//go:build sdk
+
 package wire_test
 
 import (

@@ -13,7 +13,7 @@ type Usage struct {
 	Billed *spend.Money
 	// Extra are the steps that are billed beside Counts.
 	Extra []Step
-	// Model is the one that served in the place of a model that declined, if any.
+	// Model is the fallback model that served the call after another declined, if any.
 	Model string
 }
 
@@ -28,7 +28,7 @@ func SetTier(service *spend.Service, name []byte) {
 	}
 }
 
-// SetSpeed takes the speed in Claude's usage.
+// SetSpeed records the speed field of Claude's usage.
 func SetSpeed(service *spend.Service, speed []byte) {
 	service.Fast = string(speed) == "fast"
 	if !service.Fast && len(speed) > 0 && string(speed) != "standard" {
@@ -36,7 +36,7 @@ func SetSpeed(service *spend.Service, speed []byte) {
 	}
 }
 
-// SetRegion takes the inference_geo in Claude's usage.
+// SetRegion records the inference_geo field of Claude's usage.
 func SetRegion(service *spend.Service, region []byte) {
 	service.USOnly = string(region) == "us"
 	switch string(region) {
@@ -47,17 +47,17 @@ func SetRegion(service *spend.Service, region []byte) {
 }
 
 // NoteUnknownField reads the value of a usage field that gasto does not know,
-// and names the field in service. One that holds nothing is passed over, since
-// providers send every field with every call.
+// and records the field's name in service. An empty or zero value is ignored,
+// since providers send every field with every call.
 func NoteUnknownField(service *spend.Service, parent string, key []byte, s *jsonscan.Scanner) {
-	if holdsSomething(s) {
+	if hasNonZero(s) {
 		service.NoteUnknown("field " + parent + "." + string(key))
 	}
 }
 
-// holdsSomething reports whether the next value has anything but zeros, nulls,
+// hasNonZero reports whether the next value has anything but zeros, nulls,
 // false and empty strings.
-func holdsSomething(s *jsonscan.Scanner) (found bool) {
+func hasNonZero(s *jsonscan.Scanner) (found bool) {
 	var members jsonscan.Members
 	switch s.Peek() {
 	case jsonscan.Object:
@@ -69,12 +69,12 @@ func holdsSomething(s *jsonscan.Scanner) (found bool) {
 		return !Empty(raw) && string(raw) != "false" && string(raw) != "0" && string(raw) != "0.0"
 	}
 	for members.Next() {
-		found = holdsSomething(s) || found
+		found = hasNonZero(s) || found
 	}
 	return found
 }
 
-// Media is how many of some tokens are not text.
+// Media counts tokens by modality, other than text.
 type Media struct{ Audio, Image, Video int64 }
 
 // Sum returns the tokens of all modalities.
@@ -85,9 +85,9 @@ func (m Media) Plus(other Media) Media {
 	return Media{m.Audio + other.Audio, m.Image + other.Image, m.Video + other.Video}
 }
 
-// SetMedia gives usage the modalities of its tokens. Those of the prompt include
-// the cached ones. What the uncached input has no room for was cached too,
-// which not every provider says.
+// SetMedia records the tokens of each modality in usage. The prompt counts include
+// the cached ones. Any that exceed the uncached input must have been cached too,
+// although not every provider says so.
 func SetMedia(usage *spend.Usage, prompt, cached, output Media) {
 	if prompt.Plus(cached).Plus(output) == (Media{}) {
 		return

@@ -1,6 +1,9 @@
-// Package wire holds what the providers' formats have in common: the values
-// that the gateway works with, and the parts that each format is built from.
-// It is pure: bytes in, values out.
+// Package wire holds what the providers' HTTP APIs have in common. It does no I/O.
+//
+// Start with Format, which each provider's package implements. A Format
+// classifies a path as a Route, parses a body into a Request (which bounds the
+// call's cost), and reads the reply into a Result (the usage to book).
+// RequestBuilder and Answer are the shared parts that do those last two jobs.
 package wire
 
 import (
@@ -8,24 +11,24 @@ import (
 	"net/http"
 )
 
-// Format is one provider's way of asking and answering.
+// Format is one provider's API.
 type Format interface {
-	// Route sorts a request by its path after the provider's name.
+	// Route classifies a request by the part of its path after the provider's name.
 	Route(method, escapedPath string) Route
-	// Request reads the decoded body of a Metered route. An error is the
-	// caller's fault, and is worded for it.
+	// Request parses the decompressed body of a Metered route. An error is the
+	// caller's fault, and its text is meant for the caller.
 	Request(route Route, header http.Header, body []byte) (Request, error)
-	// Reply starts on the upstream's answer, and keeps no hold on request.Body.
-	// Where no answer came, Reply(request, http.StatusOK, nil).Result() is the guess.
+	// Reply returns a reader for the upstream's reply. It does not retain request.Body.
+	// If no reply came, Reply(request, http.StatusOK, nil).Result() estimates the usage.
 	Reply(request *Request, status int, header http.Header) Reply
-	// Refusal words r as the provider would, for the caller that sent header.
+	// Refusal encodes r in the provider's error format, for the caller that sent header.
 	Refusal(r Refusal, header http.Header) (status int, h http.Header, body []byte)
-	// Authorize replaces whatever credentials r has with c. It comes last, once
-	// the address and the body are final, since a signature covers both.
+	// Authorize replaces whatever credentials r has with c. Call it last, once
+	// the URL and the body are final, since a signature covers both.
 	Authorize(r *http.Request, body []byte, c Credentials) error
 }
 
-// Credentials are the server's own, for one provider.
+// Credentials are the server's own credentials for one provider.
 type Credentials struct {
 	Key string
 
@@ -36,7 +39,7 @@ type Credentials struct {
 // ErrNoKey says that there is nothing to authorize a request with.
 var ErrNoKey = errors.New("the server has no key for this provider")
 
-// SetKey makes a key, after its scheme, the only credential in the header of r.
+// SetKey sets the named header of r to scheme+key, and removes all other credentials.
 func SetKey(r *http.Request, name, scheme, key string) error {
 	if key == "" {
 		return ErrNoKey

@@ -7,35 +7,36 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// claudeCode reads an api_request, or the api_refusal that comes before that of a
-// refused one. Other events carry request ids too, but no usage.
+// claudeCode reads an api_request event, or the api_refusal event that precedes it
+// when the model refuses. Other events carry request ids too, but no usage.
 func (r *eventReader) claudeCode(e *event) error {
 	name := strings.TrimPrefix(e.name, "claude_code.")
-	refused := name == "api_refusal" && strings.HasPrefix(e.request, "req_")
+	refused := name == "api_refusal" && strings.HasPrefix(e.requestID, "req_")
 	if !refused && (name != "api_request" || !e.counted) {
 		return nil
 	}
 	usage := spend.Usage{Input: e.input, CacheRead: e.read, CacheWrite1h: e.written1h, Output: e.output}
 	usage.CacheWrite5m = max(e.written-usage.CacheWrite1h, 0)
 
-	// A relay may give out one id again, and a retry may keep that of its failed try.
-	request := spend.Name(e.request)
-	lost := e.status == "failed" || e.status == "cancelled"
+	// A proxy may reuse a request id, and a retry may keep the id of its failed attempt.
+	request := spend.Name(e.requestID)
+	aborted := e.status == "failed" || e.status == "cancelled"
 	if refused && e.fallbackHop == "true" {
 		request += "#1" // the declined attempt, as logs and the gateway name it
 	}
 	var key string
-	if strings.HasPrefix(request, "req_") && !lost {
+	if strings.HasPrefix(request, "req_") && !aborted {
 		key = request
 	}
-	s, err := r.call(spend.ClaudeCode, key, usage)
+	s, err := r.addCall(spend.ClaudeCode, key, usage)
 	if err != nil {
 		return err
 	}
 	s.RequestID = request
 	s.Service.Fast = e.tier == "fast"
-	if lost {
-		s.Failed, s.Quality = true, spend.Partial
+	if aborted {
+		s.Failed = true
+		s.Quality = spend.Partial
 	}
 
 	if refused {
@@ -50,13 +51,14 @@ func (r *eventReader) claudeCode(e *event) error {
 	labels[spend.Model] = strings.TrimSuffix(labels[spend.Model], "[1m]")
 	labels[spend.ClientVersion] = r.from.version
 	labels[spend.Purpose], labels[spend.Mode] = claudePurpose(e.purpose)
-	labels[spend.Skill], labels[spend.Plugin] = spend.Name(e.skill), spend.Name(e.plugin)
+	labels[spend.Skill] = spend.Name(e.skill)
+	labels[spend.Plugin] = spend.Name(e.plugin)
 	labels[spend.MCPServer] = spend.Name(e.mcpServer)
 	if e.cost > 0 {
 		estimate := e.cost
 		s.ClientEstimate = &estimate
 	}
-	readClientCost(s, e.splitsWrites)
+	inferUsageFromCost(s, e.splitsWrites)
 	r.claudeRun(s, e)
 	return nil
 }
@@ -64,16 +66,16 @@ func (r *eventReader) claudeCode(e *event) error {
 // claudeRun moves a call to its subagent, if it has one, and reports the runs.
 func (r *eventReader) claudeRun(s *spend.Sighting, e *event) {
 	session := s.Run
-	r.session(session, s.Labels[spend.Mode])
+	r.reportSession(session, s.Labels[spend.Mode])
 
-	builtIn, _ := strings.CutPrefix(e.purpose, "agent:builtin:")
+	builtIn, isBuiltIn := strings.CutPrefix(e.purpose, "agent:builtin:")
 	agent := spend.Name(e.agentName)
-	if agent == "" && builtIn != e.purpose {
+	if agent == "" && isBuiltIn {
 		agent = spend.Name(builtIn)
 	}
 	switch {
 	case e.agent != "":
-		// The name goes on the run alone: it may be masked, and there a log can put it right.
+		// Label the run and not the call. Telemetry may mask the name, and a log can correct it on the run.
 		s.Run = spend.RunKey{Client: spend.ClaudeCode, Scope: session.ID, ID: spend.Name(e.agent)}
 		parent := session
 		if e.parentAgent != "" {

@@ -6,7 +6,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// titlePurpose is Codex's word for the call that names a thread.
+// titlePurpose is the purpose that Codex gives to the call that writes a thread's title.
 const titlePurpose = "thread_title"
 
 func (r *eventReader) codex(e *event) error {
@@ -19,36 +19,40 @@ func (r *eventReader) codex(e *event) error {
 		if e.kind == "spawn" && e.agent != "" && e.parentAgent != "" {
 			child := spend.RunKey{Client: spend.Codex, ID: spend.Name(e.agent)}
 			parent := spend.RunKey{Client: spend.Codex, ID: spend.Name(e.parentAgent)}
-			r.runs.child(child, parent, spend.PurposeSubagent).Labels[spend.Purpose] = spend.PurposeSubagent
+			run := r.runs.child(child, parent, spend.PurposeSubagent)
+			run.Labels[spend.Purpose] = spend.PurposeSubagent
 		}
 	case "codex.conversation_starts":
-		// No event names a title's thread. It is the one in the terminal that can
-		// change nothing, ask nobody and reach no server, not even the terminal's own.
+		// No event identifies the thread that writes a title. It is recognised as the terminal's
+		// thread that is read-only, asks for no approvals and has no MCP server, not even the terminal's own.
 		if e.origin == "codex-tui" && e.sandbox == "read-only" && e.approval == "never" && e.mcpServer == "" {
-			r.titling = e.session
+			r.titleThread = e.session
 		}
 	}
 	return nil
 }
 
-// codexResponse leaves it to the run to say whether a call is a subagent's: a
-// response does not, and the spawn may come in another delivery.
+// codexResponse reads a completed response. Whether it is a subagent's call is left to
+// the run, as the event does not say, and the spawn event may come in another delivery.
 func (r *eventReader) codexResponse(e *event) error {
 	// Its tool_token_count is the total, and adds nothing.
-	s, err := r.call(spend.Codex, "", inclusive(e.input, e.read, e.written, e.output))
+	s, err := r.addCall(spend.Codex, "", splitInput(e.input, e.read, e.written, e.output))
 	if err != nil {
 		return err
 	}
-	s.Labels[spend.ClientVersion], s.Labels[spend.Mode] = r.from.version, spend.Interactive
+	s.Labels[spend.ClientVersion] = r.from.version
+	s.Labels[spend.Mode] = spend.Interactive
 	if strings.Contains(e.origin, "exec") || strings.Contains(e.origin, "sdk") {
 		s.Labels[spend.Mode] = spend.Automated
 	}
 	s.Service.SetTier(e.tier)
-	if r.titling == s.Run.ID {
-		s.Labels[spend.Purpose], r.titling = titlePurpose, ""
+	if r.titleThread == s.Run.ID {
+		s.Labels[spend.Purpose] = titlePurpose
+		r.titleThread = ""
 	}
 	if r.runs.of(s.Run).Parent.ID == "" {
-		r.session(s.Run, s.Labels[spend.Mode]).Labels[spend.Purpose] = spend.PurposeMain
+		run := r.reportSession(s.Run, s.Labels[spend.Mode])
+		run.Labels[spend.Purpose] = spend.PurposeMain
 	}
 	return nil
 }

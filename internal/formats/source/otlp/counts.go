@@ -7,9 +7,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Libraries spell the same few words in many ways: cache_read.input_tokens,
-// inputTokenDetails.cacheReadTokens, prompt_details.cache_read. So a count is
-// known by the set of words in its name, and a name with any other word is ignored.
+// words is the set of words in a count's name. Libraries combine the same few words in
+// many ways: cache_read.input_tokens, inputTokenDetails.cacheReadTokens, prompt_details.cache_read.
+// So a count is identified by its set of words, and a name with any other word is ignored.
 type words uint32
 
 const (
@@ -30,7 +30,7 @@ const (
 	wordAudio
 	wordImage
 	wordVideo
-	// wordFree names a part that costs what its whole does, or something without a fee.
+	// wordFree marks a count that does not change the cost: a subtotal at the same price, or an item without a fee.
 	wordFree
 	wordUnknown
 )
@@ -43,9 +43,11 @@ var wordsByName = map[string]words{
 	"reasoning": wordReasoning, "thoughts": wordReasoning, "thinking": wordReasoning,
 	"tool": wordTool, "search": wordSearch, "compaction": wordCompaction,
 	"audio": wordAudio, "image": wordImage, "video": wordVideo,
-	"text": wordFree, "accepted": wordFree, "rejected": wordFree, "prediction": wordFree, "fetch": wordFree, "uncached": wordFree,
-	"cost": wordFree, "time": wordFree, "latency": wordFree, "duration": wordFree, "per": wordFree, "context": wordFree,
-	"token": 0, "tokens": 0, "count": 0, "details": 0, "content": 0, "ephemeral": 0, "ttl": 0, "server": 0, "use": 0, "web": 0, "requests": 0,
+	"text": wordFree, "accepted": wordFree, "rejected": wordFree, "prediction": wordFree,
+	"fetch": wordFree, "uncached": wordFree, "cost": wordFree, "time": wordFree,
+	"latency": wordFree, "duration": wordFree, "per": wordFree, "context": wordFree,
+	"token": 0, "tokens": 0, "count": 0, "details": 0, "content": 0, "ephemeral": 0,
+	"ttl": 0, "server": 0, "use": 0, "web": 0, "requests": 0,
 }
 
 // wordsOf splits a name at its dots and underscores, and before its capitals and numbers.
@@ -90,8 +92,8 @@ type counts struct {
 	searches, compactionInput, compactionOutput          int64
 	mediaIn, mediaRead, mediaOut                         wire.Media
 
-	// stated has the words of all counts that were given, also as zero.
-	stated words
+	// given has the words of all counts that were given, including those given as zero.
+	given words
 }
 
 // field returns the count that a name stands for, or nil.
@@ -143,7 +145,7 @@ func (c *counts) field(w words) *int64 {
 	return nil
 }
 
-// add keeps the greatest of a count's spellings, as a span may have several.
+// add records a count. A span may give it under several names, and the greatest value is kept.
 func (c *counts) add(w words, n int64) {
 	field := c.field(w)
 	if field == nil {
@@ -151,19 +153,19 @@ func (c *counts) add(w words, n int64) {
 	}
 	*field = max(*field, n)
 	c.written = max(c.written, c.writtenShort+c.written1h+c.written12h)
-	c.stated |= w
+	c.given |= w
 	if field == &c.read {
-		c.stated |= wordRead
+		c.given |= wordRead
 	}
 }
 
-func (c *counts) states(w words) bool { return c.stated&w != 0 }
+func (c *counts) has(w words) bool { return c.given&w != 0 }
 
 func (c *counts) cached() int64 { return c.read + c.written }
 
 func (c *counts) empty() bool { return c.input+c.output+c.total+c.cached() == 0 }
 
-// basis says whether an input count has the cached tokens in it.
+// basis says whether an input count includes the cached tokens.
 type basis uint8
 
 const (
@@ -172,40 +174,41 @@ const (
 	withoutCache
 )
 
-// shownBasis returns the basis that the counts themselves prove, or else the
+// inferBasis returns the basis that the counts themselves prove, or else the
 // presumed one. A total that is just input and output proves nothing, as
 // libraries add those up themselves.
-func (c *counts) shownBasis(presumed basis) basis {
-	beyond := c.total - c.input - c.output
+func (c *counts) inferBasis(presumed basis) basis {
+	excess := c.total - c.input - c.output
 	switch {
-	case c.states(wordNot) && c.input == c.uncached+c.cached():
+	case c.has(wordNot) && c.input == c.uncached+c.cached():
 		return withCache
 	case c.cached() == 0:
 		return presumed
-	case c.cached() > c.input || beyond == c.cached() || beyond == c.cached()+c.reasoning:
+	case c.cached() > c.input || excess == c.cached() || excess == c.cached()+c.reasoning:
 		return withoutCache
-	case beyond > c.cached() && presumed == unknownBasis: // the rest is a kind of cached tokens that it omits
+	case excess > c.cached() && presumed == unknownBasis: // the rest are cached tokens that the span does not list
 		return withoutCache
 	}
 	return presumed
 }
 
-// usage returns the disjoint counts, and what the total has beyond them all.
-func (c *counts) usage(b basis, reasoningBeside bool) (usage spend.Usage, unexplained int64) {
-	prompt, output := c.input, c.output
-	if c.total >= c.input+c.toolInput+c.output { // what Google's tools retrieved is apart from the input
+// usage returns counts that do not overlap, and the part of the total that they do not explain.
+func (c *counts) usage(b basis, reasoningSeparate bool) (usage spend.Usage, unexplained int64) {
+	prompt := c.input
+	output := c.output
+	if c.total >= c.input+c.toolInput+c.output { // Google's input count excludes what its tools retrieved
 		prompt += c.toolInput
 	}
 	if b == withoutCache {
 		prompt += c.cached()
 	}
-	if reasoningBeside || c.reasoning > c.output || c.total == prompt+c.output+c.reasoning {
+	if reasoningSeparate || c.reasoning > c.output || c.total == prompt+c.output+c.reasoning {
 		output += c.reasoning
 	}
 	if prompt == 0 {
 		prompt = max(c.total-output, 0)
 	}
-	usage = inclusive(prompt, c.read, c.written, output)
+	usage = splitInput(prompt, c.read, c.written, output)
 	usage.CacheWrite5m = c.written - c.written1h
 	usage.CacheWrite1h = c.written1h
 	usage.WebSearches = c.searches

@@ -32,9 +32,9 @@ const (
 	JSON     Encoding = "JSON"
 )
 
-// Decode reads the body of an export request, after any decompression. An error
-// is the body's fault, wraps ErrTooLarge if that is the fault, and quotes none
-// of it. The delivery does not refer to the body.
+// Decode reads the decompressed body of an export request. Any error is the sender's
+// fault. It never quotes the body, and wraps ErrTooLarge if a size limit was exceeded.
+// The delivery does not retain the body.
 func Decode(signal Signal, encoding Encoding, body []byte, now spend.Instant) (Delivery, error) {
 	if len(body) == 0 || encoding == JSON && len(bytes.TrimSpace(body)) == 0 {
 		return Delivery{}, nil
@@ -64,25 +64,26 @@ func Decode(signal Signal, encoding Encoding, body []byte, now spend.Instant) (D
 }
 
 func unmarshal(signal Signal, encoding Encoding, body []byte, now spend.Instant) (Delivery, error) {
-	// The decoder takes much text for fields that it does not know, and so for an empty request.
+	// The protobuf decoder would read most plain text as unknown fields, and so as an empty request.
 	if encoding == Protobuf && body[0] != firstField {
 		return Delivery{}, errNotOTLP
 	}
+	decoders := unmarshalers[encoding]
 	switch signal {
 	case SignalLogs:
-		logs, err := pick[plog.Unmarshaler](encoding, &plog.ProtoUnmarshaler{}, &plog.JSONUnmarshaler{}).UnmarshalLogs(body)
+		logs, err := decoders.logs.UnmarshalLogs(body)
 		if err != nil {
 			return Delivery{}, err
 		}
 		return Logs(logs, now), nil
 	case SignalTraces:
-		traces, err := pick[ptrace.Unmarshaler](encoding, &ptrace.ProtoUnmarshaler{}, &ptrace.JSONUnmarshaler{}).UnmarshalTraces(body)
+		traces, err := decoders.traces.UnmarshalTraces(body)
 		if err != nil {
 			return Delivery{}, err
 		}
 		return Traces(traces, now), nil
 	default:
-		metrics, err := pick[pmetric.Unmarshaler](encoding, &pmetric.ProtoUnmarshaler{}, &pmetric.JSONUnmarshaler{}).UnmarshalMetrics(body)
+		metrics, err := decoders.metrics.UnmarshalMetrics(body)
 		if err != nil {
 			return Delivery{}, err
 		}
@@ -90,9 +91,11 @@ func unmarshal(signal Signal, encoding Encoding, body []byte, now spend.Instant)
 	}
 }
 
-func pick[T any](encoding Encoding, forProtobuf, forJSON T) T {
-	if encoding == JSON {
-		return forJSON
-	}
-	return forProtobuf
+var unmarshalers = map[Encoding]struct {
+	logs    plog.Unmarshaler
+	traces  ptrace.Unmarshaler
+	metrics pmetric.Unmarshaler
+}{
+	Protobuf: {&plog.ProtoUnmarshaler{}, &ptrace.ProtoUnmarshaler{}, &pmetric.ProtoUnmarshaler{}},
+	JSON:     {&plog.JSONUnmarshaler{}, &ptrace.JSONUnmarshaler{}, &pmetric.JSONUnmarshaler{}},
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Limits on the attributes that become dimensions. What is longer is not a
-// team's name, and may be prose.
+// Limits on the attributes that become dimensions. A longer value is unlikely to
+// be a name, and may be private text.
 const (
 	maxDimensions     = 16
 	maxDimensionBytes = 100
@@ -26,16 +26,16 @@ var metadataPrefixes = []string{
 	"langfuse.trace.metadata.", "langsmith.metadata.", "mastra.metadata.",
 }
 
-// declared is the metadata that a caller put on a span.
-type declared struct {
+// spanMetadata is the metadata that the application put on a span.
+type spanMetadata struct {
 	conversation, user string
 	dimensions         map[string]string
-	// These are names that libraries keep beside it.
+	// These are names that libraries store among the metadata.
 	langChainAgent, genkitName string
 }
 
 // addObject adds the members of a JSON object.
-func (d *declared) addObject(text string) {
+func (d *spanMetadata) addObject(text string) {
 	in := jsonscan.New([]byte(text))
 	for m := in.Object(); m.Next(); {
 		switch name := string(m.Key); in.Peek() {
@@ -48,11 +48,12 @@ func (d *declared) addObject(text string) {
 	}
 }
 
-func (d *declared) add(name, value string) {
+func (d *spanMetadata) add(name, value string) {
 	if name == "lc_agent_name" {
 		d.langChainAgent = value
 	}
-	if _, librarys := cutAnyPrefix(name, "ls_", "lc_", "langgraph_", "checkpoint_", "__", "LANGSMITH_", "LANGCHAIN_"); librarys {
+	_, internal := cutAnyPrefix(name, "ls_", "lc_", "langgraph_", "checkpoint_", "__", "LANGSMITH_", "LANGCHAIN_")
+	if internal {
 		return
 	}
 	switch strings.ToLower(strings.ReplaceAll(name, "_", "")) {
@@ -62,7 +63,8 @@ func (d *declared) add(name, value string) {
 		d.conversation = cmp.Or(d.conversation, value)
 	case "userid":
 		d.user = value
-	case "runid", "requestid", "traceid", "spanid", "messageid", "langfusetraceid", "toolcallid", "timestamp": // a dimension of one call groups nothing
+	case "runid", "requestid", "traceid", "spanid", "messageid", "langfusetraceid", "toolcallid", "timestamp":
+		// These differ for every call, so they are useless for grouping.
 	default:
 		if isContent(name, value) {
 			return
@@ -78,7 +80,8 @@ func (d *declared) add(name, value string) {
 // users' work: a title, a document, a file's path, or a sentence in a script without spaces.
 var (
 	contentName  = regexp.MustCompile(`(?i)(title|subject|note|comment|file|file_?name|file_?path|cwd)s?$`)
-	contentValue = regexp.MustCompile(`^([{\[]|~/|/(home|Users|tmp|var|mnt)/|[A-Za-z]:\\)|[\p{Han}\p{Hiragana}\p{Thai}]{9}`)
+	contentValue = regexp.MustCompile(
+		`^([{\[]|~/|/(home|Users|tmp|var|mnt)/|[A-Za-z]:\\)|[\p{Han}\p{Hiragana}\p{Thai}]{9}`)
 )
 
 func isContent(name, value string) bool {
@@ -86,14 +89,14 @@ func isContent(name, value string) bool {
 		contentName.MatchString(name) && !strings.HasSuffix(strings.ToLower(name), "profile")
 }
 
-// labelsWith returns the dimensions that the sender's user declared: those of
-// the process, and a span's own over them.
+// labelsWith returns the labels from the resource's attributes, overridden by a
+// span's metadata. The result is cached.
 func (r *resource) labelsWith(metadata map[string]string) spend.Labels {
-	var memo string
+	var cacheKey string
 	if len(metadata) > 0 {
-		memo = fmt.Sprintf("%q", metadata) // which sorts it
+		cacheKey = fmt.Sprintf("%q", metadata) // fmt sorts a map's keys
 	}
-	if labels, known := r.dimensions[memo]; known {
+	if labels, known := r.dimensions[cacheKey]; known {
 		return labels
 	}
 	var labels spend.Labels
@@ -116,27 +119,32 @@ func (r *resource) labelsWith(metadata map[string]string) spend.Labels {
 	if r.dimensions == nil {
 		r.dimensions = map[string]spend.Labels{}
 	}
-	r.dimensions[memo] = labels
+	r.dimensions[cacheKey] = labels
 	return labels
 }
 
-// hashName matches the names under which a random word is no secret.
+// hashName matches the keys whose random-looking values are hashes, and not secrets.
 var hashName = regexp.MustCompile(`(?i)instructions|commit|revision|version|sha$|^user$`)
 
+// mayKeep reports whether an attribute is safe and useful to store as a dimension.
 func mayKeep(key, value string) bool {
 	if value == "" || max(len(key), len(value)) > maxDimensionBytes || !isDimension(key) {
 		return false
 	}
-	return !isCredential(key) && !isCredential(value) && (!looksRandom(value) || isHex(value) && hashName.MatchString(key))
+	if isCredential(key) || isCredential(value) {
+		return false
+	}
+	return !looksRandom(value) || isHex(value) && hashName.MatchString(key)
 }
 
 // secretWord matches at a word's end, as in PGPASSWORD.
-var secretWord = regexp.MustCompile(`(token|secret|pass(word|wd|phrase|code)|credential|(api|access|private|secret)key)s?$`)
+var secretWord = regexp.MustCompile(
+	`(token|secret|pass(word|wd|phrase|code)|credential|(api|access|private|secret)key)s?$`)
 
 var camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
 
-// isDimension reports whether an attribute says whose spend this is,
-// and not where the process ran or what it was told.
+// isDimension reports whether an attribute says whose spend this is. Attributes that
+// describe the host, or that may hold a prompt or a secret, do not.
 func isDimension(key string) bool {
 	if dim, builtIn := spend.DimNamed(key); builtIn {
 		return slices.Contains([]spend.Dim{spend.Project, spend.User, spend.Task, spend.Branch, spend.Instructions}, dim)
@@ -154,7 +162,8 @@ func isDimension(key string) bool {
 			return false
 		}
 	}
-	words := strings.FieldsFunc(strings.ToLower(camelHump.ReplaceAllString(key, "$1 $2")), func(r rune) bool { return r < 'a' || r > 'z' })
+	spaced := strings.ToLower(camelHump.ReplaceAllString(key, "$1 $2"))
+	words := strings.FieldsFunc(spaced, func(r rune) bool { return r < 'a' || r > 'z' })
 	return !slices.ContainsFunc(words, func(word string) bool {
 		switch strings.TrimSuffix(word, "s") {
 		case "prompt", "message", "input", "output", "content", "query", "command", "cmdline", "arg", "argv", "argument",

@@ -10,23 +10,23 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// event is what gasto reads of a log record. The three clients' keys do not
-// clash, so one pass serves before it is known whose record it is. Its strings
-// are as they came.
+// event holds the attributes that gasto reads from a log record. The clients' keys
+// do not clash, so a record can be decoded before its client is known. The strings
+// are not yet sanitised.
 type event struct {
 	name, kind, timestamp string
 	sequence              int64
 
-	session, prompt, request, response string
-	agent, parentAgent                 string
-	email, account                     string
+	session, prompt, requestID, responseID string
+	agent, parentAgent                     string
+	email, account                         string
 
 	refusalCategory, fallbackHop           string
 	model, tier, purpose, status           string
 	agentName, skill, plugin, mcpServer    string
 	origin, interactive, sandbox, approval string
 
-	counter
+	countReader
 	counted, splitsWrites                                   bool
 	input, output, read, written, written1h, thoughts, tool int64
 	cost                                                    spend.Money
@@ -58,9 +58,9 @@ func (e *event) textField(key string) *string {
 	case "prompt_id":
 		return &e.prompt
 	case "request_id":
-		return &e.request
+		return &e.requestID
 	case "gen_ai.response.id":
-		return &e.response
+		return &e.responseID
 	case "agent_id", "receiver_thread_id":
 		return &e.agent
 	case "parent_agent_id", "sender_thread_id":
@@ -104,9 +104,11 @@ func (e *event) textField(key string) *string {
 func (e *event) decodeNumber(key string, value pcommon.Value) {
 	switch key {
 	case "input_tokens", "input_token_count", "gen_ai.usage.input_tokens":
-		e.input, e.counted = e.count(value), true
+		e.input = e.count(value)
+		e.counted = true
 	case "output_tokens", "output_token_count":
-		e.output, e.counted = e.count(value), true
+		e.output = e.count(value)
+		e.counted = true
 	case "cache_read_tokens", "cached_token_count", "cached_content_token_count":
 		e.read = e.count(value)
 	case "cache_creation_tokens", "cache_write_token_count":

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// headBytes is enough of a file to tell its form.
+	// headBytes is enough of a file to detect its format.
 	headBytes = 512
-	// batchReports is how much is gathered before it is handed on, as a line often holds one call.
+	// batchReports is how many sightings and runs are emitted together, as a line often holds only one call.
 	batchReports = 2048
 
 	lengthBytes = 4
@@ -29,7 +29,7 @@ const (
 
 var errNotOTLP = errors.New("not an OTLP request of logs, traces or metrics")
 
-// IsFile reports whether a file that starts with head is one for ReadFile.
+// IsFile reports whether ReadFile can read a file that starts with head.
 func IsFile(head []byte) bool {
 	head, _, _ = transform.Bytes(asUTF8(), head) // a head may end in mid-character
 	return jsonSignal(head) != "" || isFramed(head) || isProtobuf(head)
@@ -67,7 +67,7 @@ func isProtobuf(head []byte) bool {
 			return false
 		}
 		head = head[1+n:]
-		if size > 0 { // after an empty resource comes its sibling
+		if size > 0 { // an empty resource is followed by its sibling, not by a child
 			room = size
 		}
 	}
@@ -83,10 +83,10 @@ func isFramed(head []byte) bool {
 	return isProtobuf(body) || jsonSignal(body) != "" || bytes.HasPrefix(body, []byte(zstdMagic))
 }
 
-// ReadFile reads what the Collector's file exporter wrote, as lines of JSON or
-// as requests that each follow their length, or one saved request. It holds one
-// request at a time. What cannot be read goes to skip, with its line, or with
-// its number in a file that has no lines. Only r and emit can make it fail.
+// ReadFile reads the output of the Collector's file exporter (JSON lines, or
+// length-prefixed requests), or a single saved request. It keeps one request in
+// memory at a time. An unreadable request is passed to skip with its line number,
+// or its ordinal in a file without lines. Only errors from r and emit are returned.
 func ReadFile(r io.Reader, emit func(spend.Batch) error, skip func(line int64, err error)) error {
 	f := fileReader{
 		in:   bufio.NewReaderSize(transform.NewReader(r, asUTF8()), 64<<10),
@@ -100,15 +100,15 @@ func ReadFile(r io.Reader, emit func(spend.Batch) error, skip func(line int64, e
 	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	switch isJSON := jsonSignal(head) != ""; {
 	case isJSON && !bytes.HasSuffix(bytes.TrimSpace(firstLine), []byte("{")):
-		err = f.lines()
+		err = f.readLines()
 	case isJSON:
-		err = f.indented()
+		err = f.readIndented()
 	case isFramed(head):
-		err = f.frames()
+		err = f.readFrames()
 	case isProtobuf(head):
-		err = f.whole()
+		err = f.readWhole()
 	default:
-		err = f.lines()
+		err = f.readLines()
 	}
 	return errors.Join(err, f.flush())
 }
@@ -121,11 +121,11 @@ type fileReader struct {
 	batch spend.Batch
 }
 
-func (f *fileReader) lines() error {
+func (f *fileReader) readLines() error {
 	var line []byte
 	for number := int64(1); ; {
 		part, err := f.in.ReadSlice('\n')
-		if len(line) <= MaxBodyBytes { // the rest of a longer one is not kept
+		if len(line) <= MaxBodyBytes { // the rest of a longer line is dropped
 			line = append(line, part...)
 		}
 		switch {
@@ -134,15 +134,17 @@ func (f *fileReader) lines() error {
 		case err != nil && !errors.Is(err, io.EOF):
 			return err
 		}
-		if failed := f.request(number, bytes.TrimSpace(line)); failed != nil || err != nil {
-			return failed
+		atEOF := err != nil
+		if err := f.addRequest(number, bytes.TrimSpace(line)); err != nil || atEOF {
+			return err
 		}
-		line, number = line[:0], number+1
+		line = line[:0]
+		number++
 	}
 }
 
-// indented reads requests that were laid out for people, as jq does.
-func (f *fileReader) indented() error {
+// readIndented reads pretty-printed requests, such as jq writes.
+func (f *fileReader) readIndented() error {
 	limited := &io.LimitedReader{R: f.in}
 	decoder := json.NewDecoder(limited)
 	for number := int64(1); ; number++ {
@@ -155,12 +157,13 @@ func (f *fileReader) indented() error {
 			f.skip(number, errTooLong)
 			return nil
 		case malformed || errors.Is(err, io.ErrUnexpectedEOF):
-			f.skip(number, fmt.Errorf("the JSON is broken after byte %d, and the rest of the file was not read", decoder.InputOffset()))
+			offset := decoder.InputOffset()
+			f.skip(number, fmt.Errorf("the JSON is broken after byte %d, and the rest of the file was not read", offset))
 			return nil
 		case errors.Is(err, io.EOF):
 			return nil
 		case err == nil:
-			err = f.request(number, body)
+			err = f.addRequest(number, body)
 		}
 		if err != nil {
 			return err
@@ -168,7 +171,7 @@ func (f *fileReader) indented() error {
 	}
 }
 
-func (f *fileReader) frames() error {
+func (f *fileReader) readFrames() error {
 	unzip, err := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxBodyBytes), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return err
@@ -176,7 +179,7 @@ func (f *fileReader) frames() error {
 	defer unzip.Close()
 
 	for number := int64(1); ; number++ {
-		body, err := f.frame()
+		body, err := f.nextFrame()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -192,13 +195,13 @@ func (f *fileReader) frames() error {
 				continue
 			}
 		}
-		if err := f.request(number, body); err != nil {
+		if err := f.addRequest(number, body); err != nil {
 			return err
 		}
 	}
 }
 
-func (f *fileReader) frame() ([]byte, error) {
+func (f *fileReader) nextFrame() ([]byte, error) {
 	var size uint32
 	if err := binary.Read(f.in, binary.BigEndian, &size); err != nil {
 		return nil, err
@@ -213,15 +216,15 @@ func (f *fileReader) frame() ([]byte, error) {
 	return body, err
 }
 
-func (f *fileReader) whole() error {
+func (f *fileReader) readWhole() error {
 	body, err := io.ReadAll(io.LimitReader(f.in, MaxBodyBytes+1))
 	if err != nil {
 		return err
 	}
-	return f.request(1, body)
+	return f.addRequest(1, body)
 }
 
-func (f *fileReader) request(number int64, body []byte) error {
+func (f *fileReader) addRequest(number int64, body []byte) error {
 	d, err := decodeAny(body, f.now)
 	switch {
 	case err != nil:
@@ -245,8 +248,8 @@ func (f *fileReader) flush() error {
 	return f.emit(batch)
 }
 
-// decodeAny reads a request whose signal is not given. Protobuf does not name
-// it, but the records of each signal fail to decode as those before it here.
+// decodeAny reads a request whose signal is not known. Protobuf does not name the
+// signal, so each is tried in turn, in an order in which the wrong ones fail.
 func decodeAny(body []byte, now spend.Instant) (Delivery, error) {
 	if signal := jsonSignal(body); signal != "" {
 		return Decode(signal, JSON, body, now)

@@ -17,10 +17,11 @@ func (r *eventReader) geminiCLI(e *event) error {
 			r.runs.child(geminiRun(e.agent), geminiRun(e.session), spend.Name(e.agentName))
 		}
 	case "gen_ai.client.inference.operation.details":
-		// It follows a response and repeats its usage, and only it has the id.
+		// This event follows a response and repeats its usage. Only this one has the response id.
 		if n := len(r.Sightings); n > 0 && e.counted {
-			if s := r.Sightings[n-1]; s.Session == e.session && s.Usage.Prompt() == e.input && s.ResponseID == "" {
-				s.ResponseID = spend.Name(e.response)
+			s := r.Sightings[n-1]
+			if s.Session == e.session && s.Usage.Prompt() == e.input && s.ResponseID == "" {
+				s.ResponseID = spend.Name(e.responseID)
 			}
 		}
 	}
@@ -32,9 +33,9 @@ func geminiRun(id string) spend.RunKey {
 }
 
 func (r *eventReader) geminiResponse(e *event) error {
-	usage := inclusive(e.input, e.read, 0, e.output+e.thoughts)
+	usage := splitInput(e.input, e.read, 0, e.output+e.thoughts)
 	usage.Input += e.tool
-	s, err := r.call(spend.GeminiCLI, "", usage)
+	s, err := r.addCall(spend.GeminiCLI, "", usage)
 	if err != nil {
 		return err
 	}
@@ -44,11 +45,12 @@ func (r *eventReader) geminiResponse(e *event) error {
 	case "false":
 		s.Labels[spend.Mode] = spend.Automated
 	}
-	r.session(s.Run, s.Labels[spend.Mode])
+	r.reportSession(s.Run, s.Labels[spend.Mode])
 
-	// A subagent's prompts are AGENT#TURN, and the session's own have more signs or none.
+	// A subagent's prompt id is AGENT#TURN. The session's own ids have several # signs, or none.
 	purpose := spend.PurposeMain
-	if agent, turn, _ := strings.Cut(e.prompt, "#"); agent != "" && agent != e.session && turn != "" && turn[0] != '#' {
+	agent, turn, _ := strings.Cut(e.prompt, "#")
+	if agent != "" && agent != e.session && turn != "" && turn[0] != '#' {
 		r.runs.child(geminiRun(agent), s.Run, "")
 		s.Run = geminiRun(agent)
 		purpose = spend.PurposeSubagent

@@ -10,122 +10,130 @@ import (
 // minCachedPrompt is the size below which providers cache no prompt.
 const minCachedPrompt = 1024
 
-// habit is how a library reports the cache.
-type habit struct {
-	// basis is that of its input count, where the provider's own leaves the cache
-	// out. The conventions ask for it to be added, and not every library does.
+// cacheConvention describes how an instrumentation library reports cached tokens.
+type cacheConvention struct {
+	// basis applies to providers whose own input count excludes the cache. The GenAI
+	// conventions ask libraries to add the cache to it, and not every library does.
 	basis basis
-	// omitsZeros says that it reports the cache whenever it is used.
+	// omitsZeros says that a missing cache count means zero.
 	omitsZeros bool
 }
 
-// habits has those of the libraries whose source was read, by how their
-// instrumentation scopes begin. The first that fits holds.
-var habits = []struct {
+// cacheConventions lists the libraries whose source code was checked, by the prefix of their
+// instrumentation scope. The first match is used.
+var cacheConventions = []struct {
 	scope string
-	habit
+	cacheConvention
 }{
-	{"com.anthropic.sdk", habit{withCache, true}},
-	{"@arizeai/openinference-instrumentation-claude-agent-sdk", habit{withoutCache, false}},
-	{"@arizeai/openinference-instrumentation-langchain", habit{withCache, false}},
-	{"@arizeai/openinference-instrumentation-anthropic", habit{withCache, true}},
-	{"openinference.instrumentation.anthropic", habit{withCache, true}},
-	{"openinference.instrumentation.langchain", habit{withCache, false}},
-	{"opentelemetry.instrumentation.anthropic", habit{withCache, false}},
-	{"opentelemetry.instrumentation.bedrock", habit{withoutCache, false}},
-	{"@traceloop/instrumentation-", habit{withoutCache, false}},
-	{"pydantic-ai", habit{withCache, true}},
-	{"litellm", habit{withCache, false}},
-	{"gen_ai", habit{withCache, false}}, // the Vercel AI SDK, from version 7
+	{"com.anthropic.sdk", cacheConvention{withCache, true}},
+	{"@arizeai/openinference-instrumentation-claude-agent-sdk", cacheConvention{withoutCache, false}},
+	{"@arizeai/openinference-instrumentation-langchain", cacheConvention{withCache, false}},
+	{"@arizeai/openinference-instrumentation-anthropic", cacheConvention{withCache, true}},
+	{"openinference.instrumentation.anthropic", cacheConvention{withCache, true}},
+	{"openinference.instrumentation.langchain", cacheConvention{withCache, false}},
+	{"opentelemetry.instrumentation.anthropic", cacheConvention{withCache, false}},
+	{"opentelemetry.instrumentation.bedrock", cacheConvention{withoutCache, false}},
+	{"@traceloop/instrumentation-", cacheConvention{withoutCache, false}},
+	{"pydantic-ai", cacheConvention{withCache, true}},
+	{"litellm", cacheConvention{withCache, false}},
+	{"gen_ai", cacheConvention{withCache, false}}, // the Vercel AI SDK, from version 7
 }
 
-func (s *span) habit(model string) habit {
+func (s *span) convention(model string) cacheConvention {
 	switch {
 	case s.provider == "strands-agents" && isBedrockID(model):
-		return habit{withCache, true} // versions that leave the cache out show it by Bedrock's total
+		return cacheConvention{withCache, true} // in versions that exclude the cache, Bedrock's total reveals that
 	case s.provider == "strands-agents":
-		return habit{withoutCache, true}
+		return cacheConvention{withoutCache, true}
 	case isOpenInferenceBedrock(s.scope) && s.counts.total > 0:
-		return habit{withCache, false} // where it does not, Bedrock's total shows it
+		return cacheConvention{withCache, false} // if it excludes the cache, Bedrock's total reveals that
 	case isOpenInferenceBedrock(s.scope):
-		return habit{withoutCache, false}
+		return cacheConvention{withoutCache, false}
 	case s.vercel:
-		return habit{withoutCache, false} // from version 6 its uncached count shows otherwise
-	case s.counts.states(wordShort | wordHour):
-		return habit{withCache, true}
+		return cacheConvention{withoutCache, false} // from version 6, its uncached count reveals that the cache is included
+	case s.counts.has(wordShort | wordHour):
+		return cacheConvention{withCache, true}
 	}
-	for _, known := range habits {
+	for _, known := range cacheConventions {
 		if strings.HasPrefix(s.scope, known.scope) {
-			return known.habit
+			return known.cacheConvention
 		}
 	}
-	return habit{}
+	return cacheConvention{}
 }
 
 func isOpenInferenceBedrock(scope string) bool {
 	return scope == "@arizeai/openinference-instrumentation-bedrock" || scope == "openinference.instrumentation.bedrock"
 }
 
-// usage returns what the span's call is billed for, and what the span does not say of that.
+// usage returns the call's billable usage, and which counts the span lacks.
 func (s *span) usage(model string) (spend.Usage, spend.Lacks) {
 	claude := strings.Contains(model, "claude")
-	habit := s.habit(model)
-	// Only Anthropic's API and Bedrock's count their input without the cache.
-	cacheApart := (claude || isBedrockID(model)) && !s.viaOpenAIFormat()
-	if !cacheApart {
-		habit.basis = withCache
+	library := s.convention(model)
+	// Only Anthropic's API and Bedrock's exclude the cache from their input count.
+	cacheSeparate := (claude || isBedrockID(model)) && !s.viaOpenAIFormat()
+	if !cacheSeparate {
+		library.basis = withCache
 	}
-	c, reasoningBeside := &s.counts, false
-	if answer := &s.answer; !answer.describes(c) {
-		answer.native = nil
+	c := &s.counts
+	reasoningSeparate := false
+	if response := &s.response; response.describes(c) {
+		response.output = max(response.output, c.output-response.separateReasoning())
+		c = &response.counts
+		library.basis = response.basis
+		reasoningSeparate = response.reasoningSeparate
 	} else {
-		answer.output = max(answer.output, c.output-answer.reasoningBesideOutput())
-		c = &answer.counts
-		habit.basis = answer.basis
-		reasoningBeside = answer.reasoningBeside
+		response.native = nil
 	}
 	if c.empty() {
 		return spend.Usage{}, spend.LacksUsage
 	}
 
-	basis := c.shownBasis(habit.basis)
-	usage, unexplained := c.usage(basis, reasoningBeside)
-	if own := s.answer.native; own != nil {
-		output := usage.Output // a stream's first event has only a placeholder
-		usage, unexplained = own.Counts, 0
+	basis := c.inferBasis(library.basis)
+	usage, unexplained := c.usage(basis, reasoningSeparate)
+	if native := s.response.native; native != nil {
+		output := usage.Output // a stream's first event has only a placeholder for the output
+		usage = native.Counts
 		usage.Output = max(usage.Output, output)
+		unexplained = 0
 	}
-	var lacks spend.Lacks
-	thinks := strings.Contains(model, "gemini") && !strings.Contains(model, "gemini-1") && !strings.Contains(model, "gemini-2.0")
-	if unexplained > 0 && cacheApart {
-		usage.Input += unexplained // the cache, with nothing to say whether it was read or written
-		basis, habit.omitsZeros = withCache, false
+	thinks := isThinkingGemini(model)
+	if unexplained > 0 && cacheSeparate {
+		usage.Input += unexplained // cached tokens, not known to be reads or writes
+		basis = withCache
+		library.omitsZeros = false
 	} else if thinks {
 		usage.Output += unexplained
 	}
 	if s.role == spend.SideCallSpan || strings.Contains(model, "embed") {
 		return usage, 0
 	}
-	if c.total == 0 && !reasoningBeside && (!c.states(wordOutput) || thinks && !c.states(wordReasoning)) {
+
+	var lacks spend.Lacks
+	if c.total == 0 && !reasoningSeparate && (!c.has(wordOutput) || thinks && !c.has(wordReasoning)) {
 		lacks |= spend.LacksReasoning
 	}
-
-	whole := habit.omitsZeros || reasoningBeside // Google leaves zeros out
-	if !whole && (basis != withCache || usage.Prompt() >= minCachedPrompt) {
-		if !c.states(wordRead) {
+	missingMeansZero := library.omitsZeros || reasoningSeparate // Google leaves zeros out
+	if !missingMeansZero && (basis != withCache || usage.Prompt() >= minCachedPrompt) {
+		if !c.has(wordRead) {
 			lacks |= spend.LacksCacheRead
 		}
-		if cacheApart && !c.states(wordWrite) {
+		if cacheSeparate && !c.has(wordWrite) {
 			lacks |= spend.LacksCacheWrite
 		}
 	}
 	if basis == unknownBasis && c.cached() > 0 || basis != withCache && lacks&spend.LacksCacheRead != 0 {
 		lacks |= spend.LacksWholePrompt
 	}
-	if claude && c.written > 0 && !c.states(wordShort|wordHour) && usage.CacheWrite1h == 0 {
+	if claude && c.written > 0 && !c.has(wordShort|wordHour) && usage.CacheWrite1h == 0 {
 		lacks |= spend.LacksLifetime
 	}
 	return usage, lacks
+}
+
+func isThinkingGemini(model string) bool {
+	return strings.Contains(model, "gemini") &&
+		!strings.Contains(model, "gemini-1") && !strings.Contains(model, "gemini-2.0")
 }
 
 // viaOpenAIFormat reports whether a reseller served the call, and counted as OpenAI does.
@@ -159,8 +167,8 @@ func discountsCache(s *spend.Sighting) bool {
 func adviceFor(lacks spend.Lacks) (topic, text string) {
 	switch lacks {
 	case spend.LacksUsage:
-		return "usage", "have no token counts, so their cost is unknown: ask for usage in streams (stream_options.include_usage), " +
-			"and use an instrumentation that records it."
+		return "usage", "have no token counts, so their cost is unknown: " +
+			"ask for usage in streams (stream_options.include_usage), and use an instrumentation that records it."
 	case spend.LacksLifetime:
 		return "lifetime", "do not say how long Claude's cache writes last, so those are priced at five minutes: " +
 			"if they last an hour, turn on the spans of Anthropic's own SDK."
@@ -173,13 +181,13 @@ var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // providerID returns a response's id, or "" for one that a library made up.
 func (s *span) providerID(id, model string) string {
-	// The first are the Vercel AI SDK's, then LangChain's, OpenAI Agents' and LiteLLM's.
+	// These prefixes come from the Vercel AI SDK, LangChain, OpenAI Agents and LiteLLM, in that order.
 	for _, prefix := range [...]string{"aitxt-", "aiobj-", "id-", "run-", "run_", "lc_run-", "__fake", "resp_bGl0ZWxsbT"} {
 		if strings.HasPrefix(id, prefix) {
 			return ""
 		}
 	}
-	// Some providers' ids are UUIDs, but not those of the makers of these models.
+	// Some providers use UUIDs as ids, but the vendors of these models do not.
 	if strings.Count(id, "-") >= 4 && uuid.MatchString(id) {
 		for _, family := range [...]string{"claude", "gemini", "gpt-4", "gpt-5", "gpt-6", "amazon."} {
 			if strings.Contains(model, family) || s.scope == "litellm" {
@@ -190,9 +198,9 @@ func (s *span) providerID(id, model string) string {
 	return spend.Name(id)
 }
 
-// providerName drops the API from a name such as openai.chat, and gives the
-// clouds the names that they have among the prices. A framework that names
-// itself is no provider, and the model then tells.
+// providerName drops the API from a name such as openai.chat, and maps the clouds to
+// their names in the price list. It returns "" for a framework that gives its own
+// name, and the provider is then derived from the model.
 func providerName(name string) string {
 	name = strings.ToLower(name)
 	if strings.Contains(name, "bedrock") {

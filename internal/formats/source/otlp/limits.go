@@ -7,8 +7,8 @@ import (
 	"fmt"
 )
 
-// Limits on one body. The decoder follows JSON to any depth, and builds a
-// hundred times the bytes of a body of empty records, so they are checked first.
+// Limits on one body. They are checked before decoding, because the decoder follows JSON
+// to any depth, and allocates a hundred times the size of a body of empty records.
 const (
 	// MaxBodyBytes is the limit that OTLP suggests, after decompression.
 	MaxBodyBytes = 64 << 20
@@ -17,7 +17,7 @@ const (
 	maxRecords = 200_000   // twenty times the Collector's batch
 	maxParts   = 2_000_000 // records, attributes and values together
 
-	// recordDepth is where records lie: in a scope, in a resource, in the request.
+	// recordDepth is the nesting of a record: in a scope, in a resource, in the request.
 	recordDepth = 3
 )
 
@@ -33,22 +33,22 @@ var (
 )
 
 func checkSize(encoding Encoding, body []byte) error {
-	var c census
+	var c partCounter
 	switch {
 	case len(body) > MaxBodyBytes:
 		return errTooLong
 	case encoding == JSON:
 		return c.json(body)
-	case len(body) > 2*maxRecords: // a part takes two bytes, and the decoder bounds protobuf's depth itself
+	case len(body) > 2*maxRecords: // a part takes at least two bytes, and the decoder limits protobuf's depth itself
 		return c.protobuf(body, 1)
 	}
 	return nil
 }
 
-// census counts the parts of a body without building any.
-type census struct{ records, parts int }
+// partCounter counts the parts of a body without decoding it.
+type partCounter struct{ records, parts int }
 
-func (c *census) add(depth int) error {
+func (c *partCounter) add(depth int) error {
 	c.parts++
 	if depth <= recordDepth {
 		c.records++
@@ -62,9 +62,9 @@ func (c *census) add(depth int) error {
 	return nil
 }
 
-// json counts objects, and whatever else is listed in an array. It also refuses
-// what follows the request, which the decoder would drop without a word.
-func (c *census) json(body []byte) error {
+// json counts objects and nulls. It also rejects anything after the request, which
+// the decoder would silently drop.
+func (c *partCounter) json(body []byte) error {
 	depth := 0
 	for i := 0; i < len(body); i++ {
 		var err error
@@ -125,9 +125,9 @@ const (
 	firstField, secondField = 1<<3 | wireBytes, 2<<3 | wireBytes
 )
 
-// protobuf needs no schema: it takes every run of bytes for a message, as far as
-// it reads like one. Text soon does not, so the count errs only a little upward.
-func (c *census) protobuf(message []byte, depth int) error {
+// protobuf counts parts without a schema. It parses every bytes field as a message, until
+// that fails. Text soon fails, so the count is only slightly too high.
+func (c *partCounter) protobuf(message []byte, depth int) error {
 	for len(message) > 0 {
 		tag, n := varint(message)
 		if n == 0 {

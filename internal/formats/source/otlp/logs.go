@@ -13,7 +13,7 @@ import (
 
 var errNoIdentity = errors.New("a call has neither a request id nor a time, so it cannot be told from a repeat")
 
-// Logs reads the events of the three clients. A call that has an id but no
+// Logs reads the events of the coding agents. A call that has an id but no
 // time is dated now.
 func Logs(logs plog.Logs, now spend.Instant) Delivery {
 	r := eventReader{now: now}
@@ -39,8 +39,8 @@ type eventReader struct {
 	record plog.LogRecord
 	event  event
 
-	// titling is the Codex thread that was last started to write a title.
-	titling string
+	// titleThread is the id of the latest Codex thread that was started to write a title.
+	titleThread string
 }
 
 func (r *eventReader) read(sender string) {
@@ -55,7 +55,7 @@ func (r *eventReader) read(sender string) {
 	r.Clients = addSender(r.Clients, cmp.Or(client, r.from.service))
 
 	if client != "" && e.session != "" && opensTurn(e.name) {
-		r.namePayer(client, e)
+		r.reportPayer(client, e)
 	}
 
 	var err error
@@ -76,10 +76,10 @@ func opensTurn(event string) bool {
 	return strings.HasSuffix(event, "user_prompt") || event == "codex.conversation_starts"
 }
 
-// namePayer reports whose a session is before its first call, so that the
-// gateway holds that call against the payer's caps too.
-func (r *eventReader) namePayer(client string, e *event) {
-	at, err := notAhead(cmp.Or(e.at(r.record), r.now), r.now)
+// reportPayer reports a session's user and project before its first call, so that
+// the gateway can hold that call against their caps too.
+func (r *eventReader) reportPayer(client string, e *event) {
+	at, err := clampToNow(cmp.Or(e.at(r.record), r.now), r.now)
 	if err != nil {
 		return
 	}
@@ -99,18 +99,18 @@ func (r *eventReader) labels() spend.Labels {
 	return labels
 }
 
-// call adds the call that the event reports, as one of its session's own. The
-// key is the call's id, where one is given that is sure to be unique.
-func (r *eventReader) call(client, key string, usage spend.Usage) (*spend.Sighting, error) {
+// addCall adds a sighting for the current event, in its session's root run. The key is
+// the call's id if that is sure to be unique, and otherwise empty.
+func (r *eventReader) addCall(client, key string, usage spend.Usage) (*spend.Sighting, error) {
 	e := &r.event
 	at := e.at(r.record)
 	switch {
 	case e.err != nil:
 		return nil, e.err
-	case at == 0 && e.request == "":
+	case at == 0 && e.requestID == "":
 		return nil, errNoIdentity
 	}
-	dated, err := notAhead(cmp.Or(at, r.now), r.now)
+	dated, err := clampToNow(cmp.Or(at, r.now), r.now)
 	if err != nil {
 		return nil, err
 	}
@@ -119,33 +119,38 @@ func (r *eventReader) call(client, key string, usage spend.Usage) (*spend.Sighti
 		At: dated, DurationMillis: e.durationMillis, Labels: r.labels(), Usage: usage,
 	}
 	if key == "" {
-		s.Key = eventKey(cmp.Or(s.Session, client)+spend.Name(e.request), int64(at), e.sequence, usage.Prompt(), usage.Output)
+		scope := cmp.Or(s.Session, client) + spend.Name(e.requestID)
+		s.Key = eventKey(scope, int64(at), e.sequence, usage.Prompt(), usage.Output)
 	}
 	s.Run = spend.RunKey{Client: client, ID: cmp.Or(s.Session, s.Key)}
-	s.Labels[spend.Client], s.Labels[spend.Model] = client, spend.Name(e.model)
+	s.Labels[spend.Client] = client
+	s.Labels[spend.Model] = spend.Name(e.model)
 	r.Sightings = append(r.Sightings, s)
 	return s, nil
 }
 
-// eventKey names an event by where and when it happened, which a repeat shares
-// and another call with the same counts does not.
-func eventKey(place string, figures ...int64) string {
-	key := append(make([]byte, 0, 128), place...)
+// eventKey builds a key from where and when an event happened. A redelivered event
+// gets the same key, and another call with the same counts does not.
+func eventKey(scope string, figures ...int64) string {
+	key := append(make([]byte, 0, 128), scope...)
 	for _, n := range figures {
 		key = strconv.AppendInt(append(key, '/'), n, 36)
 	}
 	return string(key)
 }
 
-// session reports a client's session, and how it is driven if that is known.
-func (r *eventReader) session(key spend.RunKey, mode string) *spend.Run {
+// reportSession reports a client's session, and its mode if that is known.
+func (r *eventReader) reportSession(key spend.RunKey, mode string) *spend.Run {
 	run := r.runs.of(key)
-	run.HiddenKnown, run.Labels[spend.Agent] = true, key.Client
+	run.HiddenKnown = true
+	run.Labels[spend.Agent] = key.Client
 	switch mode {
 	case spend.Interactive:
-		run.Labels[spend.Mode], run.Trigger = mode, spend.Chat
+		run.Labels[spend.Mode] = mode
+		run.Trigger = spend.Chat
 	case spend.Automated:
-		run.Labels[spend.Mode], run.Trigger = mode, spend.Automation
+		run.Labels[spend.Mode] = mode
+		run.Trigger = spend.Automation
 	}
 	return run
 }
@@ -156,7 +161,7 @@ type runReports struct {
 	index map[spend.RunKey]int
 }
 
-// of returns a run's report, to be filled in before the next is asked for.
+// of finds or adds a run's report. The pointer is valid only until the next call.
 func (r *runReports) of(key spend.RunKey) *spend.Run {
 	i, known := r.index[key]
 	if !known {
@@ -174,9 +179,10 @@ func (r *runReports) of(key spend.RunKey) *spend.Run {
 // child reports a run that another one started.
 func (r *runReports) child(key, parent spend.RunKey, agent string) *spend.Run {
 	run := r.of(key)
-	if run.Parent.Scope == "" { // a session only stands in for a parent that is not named
+	if run.Parent.Scope == "" { // the session is only a default, and never replaces a parent that is a subagent
 		run.Parent = parent
 	}
-	run.Trigger, run.Labels[spend.Agent] = spend.Delegation, cmp.Or(agent, run.Labels[spend.Agent])
+	run.Trigger = spend.Delegation
+	run.Labels[spend.Agent] = cmp.Or(agent, run.Labels[spend.Agent])
 	return run
 }

@@ -8,23 +8,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// modelName prefers the model that answered. On Bedrock only the one that was
-// asked for has the region, which prices it.
+// modelName prefers the model that answered. On Bedrock it prefers the requested
+// model, since only that id names the region, which affects the price.
 func (s *span) modelName() string {
-	asked := s.askedModel
-	if _, profile, found := strings.Cut(asked, ":inference-profile/"); found {
-		asked = profile
+	requested := s.requestedModel
+	if _, profile, found := strings.Cut(requested, ":inference-profile/"); found {
+		requested = profile
 	}
-	if !strings.HasPrefix(asked, "arn:") && (isBedrockID(asked) || s.onBedrock() && strings.Contains(asked, ".")) {
-		return asked
+	bedrockID := isBedrockID(requested) || s.onBedrock() && strings.Contains(requested, ".")
+	if bedrockID && !strings.HasPrefix(requested, "arn:") {
+		return requested
 	}
-	// OpenInference in JavaScript takes the second part of an id for the model, which in a regional id is its maker.
-	if s.onBedrock() && !strings.Contains(s.model, "-") && s.answer.model != "" {
-		return s.answer.model
+	// OpenInference for JavaScript reports the second part of an id as the model. In a regional id, that is the vendor.
+	if s.onBedrock() && !strings.Contains(s.model, "-") && s.response.model != "" {
+		return s.response.model
 	}
-	name := cmp.Or(s.model, s.answer.model, s.askedModel)
+	name := cmp.Or(s.model, s.response.model, s.requestedModel)
 	if name == "" && s.role.IsCall() {
-		_, name, _ = strings.Cut(s.declared.genkitName, "/")
+		_, name, _ = strings.Cut(s.metadata.genkitName, "/")
 	}
 	return name
 }
@@ -37,16 +38,16 @@ func isBedrockID(model string) bool {
 	return strings.Contains(model, "anthropic.") || strings.Contains(model, "amazon.") || strings.HasPrefix(model, "arn:")
 }
 
-// readRequestedModel looks in a recorded request, where no attribute says enough of the model.
+// readRequestedModel takes the model from the recorded request, if no attribute identifies it.
 func (s *span) readRequestedModel() {
-	if s.askedModel != "" || !s.role.IsCall() && s.role != spend.OtherSpan {
+	if s.requestedModel != "" || !s.role.IsCall() && s.role != spend.OtherSpan {
 		return
 	}
 	switch {
 	case s.onBedrock():
-		s.askedModel = cmp.Or(modelOfRequest(s.parameters), modelOfRequest(s.input))
+		s.requestedModel = cmp.Or(modelOfRequest(s.parameters), modelOfRequest(s.input))
 	case s.model == "" && s.parameters != "":
-		s.askedModel = modelOfRequest(s.parameters)
+		s.requestedModel = modelOfRequest(s.parameters)
 	}
 }
 

@@ -1,6 +1,9 @@
-// Package otlp reads OpenTelemetry: the events of Claude Code, Codex and Gemini
-// CLI, and the GenAI spans of any other program. It picks out counts, ids and
-// names by their keys, so nothing that was said gets any further.
+// Package otlp turns OpenTelemetry data into sightings. It reads the log events of
+// Claude Code, Codex and Gemini CLI, and the GenAI spans of any other program. It
+// extracts only counts, ids, names and hashes, so prompts and answers go no further.
+//
+// Start with Decode, which calls Logs, Traces or Metrics. ReadFile reads the same
+// requests from a file.
 package otlp
 
 import (
@@ -14,26 +17,26 @@ import (
 // maxSenders bounds the clients that one delivery names.
 const maxSenders = 32
 
-// Delivery is what one request held.
+// Delivery is the content of one export request.
 type Delivery struct {
 	spend.Batch
 
-	// Rejected counts the records that told of a call and could not be read,
-	// and Reason says what was wrong with the first. It quotes nothing.
+	// Rejected counts the records that described a call and could not be read.
+	// Reason says what was wrong with the first, without quoting it.
 	Rejected int64
 	Reason   string
 
-	// Clients has everyone who sent anything: the three clients by their own
-	// names, and other programs by their service's.
+	// Clients lists every sender: coding agents by their client name, and other
+	// programs by their service name.
 	Clients []string
-	// NeedLogs has those of the three clients that sent metrics or spans, from
-	// which no call is ever counted. Unless they send logs too, they are unseen.
+	// NeedLogs lists the coding agents that sent metrics or spans. Their calls are
+	// counted only from log events, so they must send logs too.
 	NeedLogs []string
 	// Advice says how to get the counts that some senders' spans lack.
 	Advice []Advice
 }
 
-// Advice is for one sender and one kind of lack, which Topic names.
+// Advice tells one sender how to get a kind of missing count, which Topic names.
 type Advice struct{ Sender, Topic, Text string }
 
 func (d *Delivery) advise(sender string, call *spend.Sighting) {
@@ -42,7 +45,8 @@ func (d *Delivery) advise(sender string, call *spend.Sighting) {
 	}
 	topic, text := adviceFor(call.Lacks())
 	if !slices.ContainsFunc(d.Advice, func(a Advice) bool { return a.Sender == sender && a.Topic == topic }) {
-		d.Advice = append(d.Advice, Advice{sender, topic, "Spans of " + cmp.Or(call.Span.Instrument, "its instrumentation") + " " + text})
+		instrument := cmp.Or(call.Span.Instrument, "its instrumentation")
+		d.Advice = append(d.Advice, Advice{sender, topic, "Spans of " + instrument + " " + text})
 	}
 }
 
@@ -60,16 +64,17 @@ func addSender(senders []string, name string) []string {
 	return append(senders, name)
 }
 
-// heardBesideLogs notes the sender of metrics or spans, given the client that it is, if any.
-func (d *Delivery) heardBesideLogs(client string, from *resource) {
+// addNonLogSender records the sender of metrics or spans. The client is "" unless it is a coding agent.
+func (d *Delivery) addNonLogSender(client string, from *resource) {
 	if client == "" {
 		d.Clients = addSender(d.Clients, from.service)
 		return
 	}
-	d.Clients, d.NeedLogs = addSender(d.Clients, client), addSender(d.NeedLogs, client)
+	d.Clients = addSender(d.Clients, client)
+	d.NeedLogs = addSender(d.NeedLogs, client)
 }
 
-// clientOfName returns the client whose prefix the name of an event or metric has.
+// clientOfName returns the client that the prefix of an event's or metric's name belongs to, or "".
 func clientOfName(name string) string {
 	switch prefix, _, _ := strings.Cut(name, "."); prefix {
 	case "claude_code":

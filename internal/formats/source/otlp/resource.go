@@ -13,8 +13,8 @@ type resource struct {
 	service, version string
 
 	attributes pcommon.Map
-	// dimensions has the labels for each set of dimensions that a span adds. They
-	// are worked out for the first call, as most records are none.
+	// dimensions caches the labels for each set of span metadata. It is filled
+	// lazily, since most records are not calls.
 	dimensions map[string]spend.Labels
 }
 
@@ -31,7 +31,7 @@ func newResource(r pcommon.Resource) *resource {
 	return from
 }
 
-// client returns which of the three clients wrote a scope, or "". Users can
+// client returns the coding agent that wrote a scope, or "". Users can
 // rename the service, but not the scope.
 func (r *resource) client(scope string) string {
 	switch {
@@ -43,7 +43,8 @@ func (r *resource) client(scope string) string {
 		return spend.Codex
 	}
 	switch strings.ReplaceAll(r.service, "-", "_") {
-	case "codex", "codex_exec", "codex_cli_rs", "codex_tui", "codex_app_server", "codex_mcp_server", "codex_vscode", "codex_sdk_ts":
+	case "codex", "codex_exec", "codex_cli_rs", "codex_tui", "codex_app_server", "codex_mcp_server",
+		"codex_vscode", "codex_sdk_ts":
 		return spend.Codex
 	}
 	return ""

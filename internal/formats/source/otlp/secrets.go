@@ -12,7 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// minRandomBytes is the length from which a random word is taken for a key.
+// minRandomBytes is the length from which a random-looking word is assumed to be a key.
 const minRandomBytes = 20
 
 // credential matches the forms that only a secret has.
@@ -45,18 +45,22 @@ func isCredential(text string) bool {
 	return suspect && credential.MatchString(text)
 }
 
-// looksRandom reports whether text has a long word of letters and digits in no
-// order, as a key without a known prefix has.
+// looksRandom reports whether text has a long word of random letters and digits,
+// such as a key without a known prefix.
 func looksRandom(text string) bool {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '+' && r != '/' }) {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '+' && r != '/' }
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		if len(word) < minRandomBytes {
+			continue
+		}
 		changes := 0
 		for i := 1; i < len(word); i++ {
 			if classOf(word[i]) != classOf(word[i-1]) {
 				changes++
 			}
 		}
-		// A name in camel case changes twice for each word, and a key at every other letter.
-		if len(word) >= minRandomBytes && (3*changes >= len(word) && strings.ContainsAny(word, "0123456789") || 2*changes >= len(word) || isHex(word)) {
+		// A camel case name changes character class twice per word. A key does so at every other character.
+		if 3*changes >= len(word) && strings.ContainsAny(word, "0123456789") || 2*changes >= len(word) || isHex(word) {
 			return true
 		}
 	}
@@ -75,8 +79,8 @@ func classOf(b byte) int {
 
 func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF") == "" }
 
-// safeName is spend.Name for the name or id of something that must stay apart
-// from others. A credential is replaced by its hash.
+// safeName is spend.Name for a name or id that may be a credential. A credential
+// is replaced by its hash, so that different ones stay distinct.
 func safeName(text string) string {
 	name := spend.Name(text)
 	if isCredential(name) {

@@ -13,8 +13,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// span is what gasto reads of a span, in any library's vocabulary. Its strings
-// are as they came.
+// span holds the attributes that gasto reads from a span, whichever library wrote
+// it. The strings are not yet sanitised.
 type span struct {
 	ptrace.Span
 	from  *resource
@@ -22,23 +22,23 @@ type span struct {
 
 	role   spend.Role
 	vercel bool
-	// input and output are whatever the span recorded of its work, as text.
+	// input and output are the span's recorded input and output, as text.
 	input, output string
-	// parameters is its request's, as JSON.
+	// parameters holds the request's parameters, as JSON.
 	parameters string
 
-	askedModel, model, provider, tier, request, response string
-	conversation, agent, user                            string
-	tool, graphNode                                      string
-	stopReason, refusalCategory                          string
-	host                                                 string
-	declared                                             declared
+	requestedModel, model, provider, tier, requestID, responseID string
+	conversation, agent, user                                    string
+	tool, graphNode                                              string
+	stopReason, refusalCategory                                  string
+	host                                                         string
+	metadata                                                     spanMetadata
 
-	counter
-	counts counts
-	answer answer
-	cost   spend.Money
-	// service names the counts that gasto does not know.
+	countReader
+	counts   counts
+	response recordedResponse
+	cost     spend.Money
+	// service records the names of counts that gasto does not know.
 	service spend.Service
 }
 
@@ -56,22 +56,27 @@ func (s *span) decode() {
 	if s.role == spend.OtherSpan && s.tool != "" {
 		s.role = spend.ToolSpan
 	}
-	if s.role == spend.ChainSpan && s.Name() != "" && s.Name() == s.declared.langChainAgent {
+	if s.role == spend.ChainSpan && s.Name() != "" && s.Name() == s.metadata.langChainAgent {
 		s.role = spend.AgentSpan
 	}
-	// Any other span's output may be an answer that it only passed on.
+	// The output of any other span may be a response that it only passed on.
 	if s.role.IsCall() || s.role == spend.OtherSpan && !s.counts.empty() {
-		s.readAnswer(jsonscan.New([]byte(s.output)), 0)
+		s.readResponse(jsonscan.New([]byte(s.output)), 0)
 	}
 	s.readRequestedModel()
-	counted := !s.counts.empty() || !s.answer.empty() || s.cost > 0 || s.err != nil
+	counted := !s.counts.empty() || !s.response.empty() || s.cost > 0 || s.err != nil
 	if s.role == spend.OtherSpan && counted && s.modelName() != "" {
 		s.role = spend.CallSpan
 	}
-	// A request that got no answer was not billed.
-	if s.role.IsCall() && !counted && (s.failed() && s.response == "" || s.modelName() == "" || freeStep.MatchString(s.Name())) {
+	if s.role.IsCall() && !counted && s.isUnbilled() {
 		s.role = spend.StepSpan
 	}
+}
+
+// isUnbilled reports whether a call without counts cost nothing: it got no
+// response, names no model, or is a free operation.
+func (s *span) isUnbilled() bool {
+	return s.failed() && s.responseID == "" || s.modelName() == "" || freeStep.MatchString(s.Name())
 }
 
 // freeStep matches the names of a model's spans that only count a prompt's
@@ -90,8 +95,9 @@ func (s *span) decodeName(key string, value pcommon.Value) bool {
 		"langfuse.observation.type", "genkit:metadata:subtype", "mastra.span.type":
 		s.role = max(s.role, roleOf(value.Str()))
 	case "gen_ai.request.model", "ai.model.id", "llm.request.model_name":
-		s.askedModel = value.Str()
-	case "gen_ai.response.model", "ai.response.model", "llm.model_name", "embedding.model_name", "langfuse.observation.model.name":
+		s.requestedModel = value.Str()
+	case "gen_ai.response.model", "ai.response.model", "llm.model_name", "embedding.model_name",
+		"langfuse.observation.model.name":
 		s.model = value.Str()
 	case "gen_ai.provider.name", "llm.provider":
 		s.provider = value.Str()
@@ -100,9 +106,9 @@ func (s *span) decodeName(key string, value pcommon.Value) bool {
 	case "openai.response.service_tier", "gen_ai.openai.response.service_tier", "anthropic.response.service_tier":
 		s.tier = value.Str()
 	case "gen_ai.response.id", "ai.response.id":
-		s.response = value.Str()
+		s.responseID = value.Str()
 	case "anthropic.request.id":
-		s.request = value.Str()
+		s.requestID = value.Str()
 	case "anthropic.message.stop_reason":
 		s.stopReason = value.Str()
 	case "gen_ai.response.finish_reasons":
@@ -126,7 +132,7 @@ func (s *span) decodeName(key string, value pcommon.Value) bool {
 	case "graph.node.id":
 		s.graphNode = value.Str()
 	case "genkit:name":
-		s.declared.genkitName = value.Str()
+		s.metadata.genkitName = value.Str()
 	default:
 		return false
 	}
@@ -140,28 +146,33 @@ func (s *span) decodeContent(key string, value pcommon.Value) bool {
 		s.cost = dollars(value)
 	case "langfuse.observation.cost_details":
 		s.cost = totalCost(value.Str())
-	case "input.value", "gen_ai.tool.call.arguments", "gen_ai.tool.input", "ai.toolCall.args", "ai.toolCall.input", "tool_arguments", "gen_ai.prompt",
+	case "input.value", "gen_ai.tool.call.arguments", "gen_ai.tool.input", "ai.toolCall.args", "ai.toolCall.input",
+		"tool_arguments", "gen_ai.prompt",
 		"traceloop.entity.input", "langfuse.observation.input", "genkit:input", "gcp.vertex.agent.tool_call_args":
 		s.input = value.AsString()
-	case "output.value", "gen_ai.tool.call.result", "gen_ai.tool.output", "ai.toolCall.result", "ai.toolCall.output", "tool_response", "gen_ai.completion",
+	case "output.value", "gen_ai.tool.call.result", "gen_ai.tool.output", "ai.toolCall.result", "ai.toolCall.output",
+		"tool_response", "gen_ai.completion",
 		"traceloop.entity.output", "langfuse.observation.output", "genkit:output", "gcp.vertex.agent.tool_response":
 		s.output = value.AsString()
 	case "llm.invocation_parameters", "request_data":
 		s.parameters = value.Str()
 	case "ai.response.providerMetadata", "gcp.vertex.agent.llm_response", "response_data":
-		s.readAnswer(jsonscan.New([]byte(value.Str())), 0)
+		s.readResponse(jsonscan.New([]byte(value.Str())), 0)
 	case "metadata.usage_object", "langfuse.observation.usage_details":
 		s.readUsage(usageScanner(value.Str()))
 	case "metadata", "langfuse.trace.metadata":
-		s.declared.addObject(value.Str())
+		s.metadata.addObject(value.Str())
 	default:
 		return false
 	}
 	return true
 }
 
+// usagePrefixes begin the attributes that hold token counts.
+var usagePrefixes = []string{"gen_ai.usage.", "llm.token_count.", "ai.usage.", "llm.usage.", "anthropic.usage."}
+
 func (s *span) decodePrefixed(key string, value pcommon.Value) {
-	if name, found := cutAnyPrefix(key, "gen_ai.usage.", "llm.token_count.", "ai.usage.", "llm.usage.", "anthropic.usage."); found {
+	if name, found := cutAnyPrefix(key, usagePrefixes...); found {
 		named := wordsOf(name)
 		if named&wordUnknown != 0 && named&wordFree == 0 && (value.Int() > 0 || value.Double() > 0) {
 			s.service.NoteUnknown("field " + safeName(key))
@@ -170,7 +181,7 @@ func (s *span) decodePrefixed(key string, value pcommon.Value) {
 		return
 	}
 	if name, found := cutAnyPrefix(key, metadataPrefixes...); found {
-		s.declared.add(name, scalar(value))
+		s.metadata.add(name, scalar(value))
 		return
 	}
 	// LiteLLM's raw span has the provider's answer as llm.PROVIDER.FIELD.
@@ -180,9 +191,9 @@ func (s *span) decodePrefixed(key string, value pcommon.Value) {
 			s.provider = cmp.Or(s.provider, provider)
 			s.readUsage(usageScanner(value.Str()))
 		case "id":
-			s.answer.id = value.Str()
+			s.response.id = value.Str()
 		case "model", "modelVersion":
-			s.answer.model = value.Str()
+			s.response.model = value.Str()
 		}
 	}
 }
@@ -190,7 +201,7 @@ func (s *span) decodePrefixed(key string, value pcommon.Value) {
 func (s *span) decodeCount(name words, value pcommon.Value) {
 	switch {
 	case s.counts.field(name) == nil:
-	case value.Type() == pcommon.ValueTypeEmpty || math.IsNaN(value.Double()): // JavaScript's ways to give no count
+	case value.Type() == pcommon.ValueTypeEmpty || math.IsNaN(value.Double()): // JavaScript's undefined and NaN
 	case value.Type() == pcommon.ValueTypeMap || strings.HasPrefix(value.Str(), "{"): // LangSmith's details
 		s.counts.addObject(usageScanner(value.AsString()), name, &usageNames{}, 0)
 	default:
@@ -235,7 +246,8 @@ func roleOf(operation string) spend.Role {
 	case "chain":
 		return spend.ChainSpan
 	case "create_agent", "invoke_workflow", "workflow", "task", "execute_event_loop_cycle", "agent_step",
-		"retrieval", "retriever", "guardrail", "evaluator", "ai.generateobject", "ai.streamobject", "ai.embed", "ai.embedmany":
+		"retrieval", "retriever", "guardrail", "evaluator",
+		"ai.generateobject", "ai.streamobject", "ai.embed", "ai.embedmany":
 		return spend.StepSpan
 	}
 	if strings.HasPrefix(operation, "ai.") && strings.Contains(operation, ".do") {
@@ -244,20 +256,21 @@ func roleOf(operation string) spend.Role {
 	return spend.OtherSpan
 }
 
-// regional reports whether one of Vertex's regional or multi-region endpoints served.
+// regional reports whether a regional or multi-region endpoint of Vertex AI served the call.
 func (s *span) regional() bool {
 	return strings.HasSuffix(s.host, "-aiplatform.googleapis.com") || strings.HasSuffix(s.host, ".rep.googleapis.com")
 }
 
-// ownName returns the span's name if that is one word. Some are made of an agent's input.
-func (s *span) ownName() string {
+// usableName returns the span's name if it is a single, specific word. Other names may contain an agent's input.
+func (s *span) usableName() string {
 	if s.role == spend.AgentSpan && s.graphNode != "" && strings.HasSuffix(s.scope, "crewai") {
 		return s.graphNode // the agent's role
 	}
 	name, _ := cutAnyPrefix(s.Name(), "invoke_agent ", "execute_tool ")
-	generic := roleOf(name) != spend.OtherSpan || strings.HasPrefix(name, "Runnable") || name == s.askedModel
+	generic := roleOf(name) != spend.OtherSpan || strings.HasPrefix(name, "Runnable") || name == s.requestedModel
 	address := strings.HasPrefix(name, "/") || strings.Contains(name, "://")
-	if generic || address || len(name) > maxDimensionBytes || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	endsWord := func(r rune) bool { return r <= ' ' || r > '~' }
+	if generic || address || len(name) > maxDimensionBytes || strings.ContainsFunc(name, endsWord) {
 		return ""
 	}
 	return name

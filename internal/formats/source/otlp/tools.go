@@ -9,9 +9,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// toolShape returns the use and the result that a tool's span stands for.
+// toolShape returns the tool use and the result that a tool's span describes.
 func (s *span) toolShape(sighting *spend.Sighting) spend.Shape {
-	arguments, result := s.input, s.output
+	arguments := s.input
+	result := s.output
 	for _, event := range s.Events().All() { // Strands records them as events
 		if content, found := event.Attributes().Get("content"); found && event.Name() == "gen_ai.tool.message" {
 			arguments = cmp.Or(arguments, content.Str())
@@ -22,10 +23,10 @@ func (s *span) toolShape(sighting *spend.Sighting) spend.Shape {
 	}
 
 	key := []byte(sighting.Key)
-	name := safeName(cmp.Or(s.tool, s.ownName(), "tool"))
+	name := safeName(cmp.Or(s.tool, s.usableName(), "tool"))
 	use := spend.ToolUse{ID: digest.ID(key), Name: name, At: sighting.Start()}
 	if arguments == "" || arguments == "{}" && result == "{}" {
-		// Uses whose arguments were not recorded must not pass for repeats of each other.
+		// Uses without recorded arguments get distinct hashes, so that they do not look like a loop.
 		use.Arguments.Hash = digest.Text(key).Hash
 	} else {
 		use.Arguments, use.Waits = digest.Arguments(asJSON(arguments))
@@ -34,12 +35,12 @@ func (s *span) toolShape(sighting *spend.Sighting) spend.Shape {
 
 	input := spend.Input{Author: spend.Tool, At: sighting.At, Use: use.ID, Failed: sighting.Failed}
 	if result != "" {
-		input.Text = digest.Result(unwrapped(asJSON(result)))
+		input.Text = digest.Result(unwrapToolMessage(asJSON(result)))
 	}
 	return spend.Shape{Uses: []spend.ToolUse{use}, Inputs: []spend.Input{input}}
 }
 
-// asJSON returns a scanner of text that is JSON, and of any other text as a string.
+// asJSON returns a scanner over text. Text that is not JSON is first quoted as a JSON string.
 func asJSON(text string) *jsonscan.Scanner {
 	data := []byte(text)
 	if !json.Valid(data) {
@@ -48,11 +49,12 @@ func asJSON(text string) *jsonscan.Scanner {
 	return jsonscan.New(data)
 }
 
-// unwrapped moves to the content of LangChain's tool message, whose other
-// members differ each time. Any other result stays whole.
-func unwrapped(result *jsonscan.Scanner) *jsonscan.Scanner {
+// unwrapToolMessage returns a scanner at the content of a LangChain tool message, whose other
+// members differ each time. Any other result is returned as it is.
+func unwrapToolMessage(result *jsonscan.Scanner) *jsonscan.Scanner {
 	for _, path := range [][]string{{"output", "kwargs", "content"}, {"kwargs", "content"}, {"data", "content"}} {
-		in, found := *result, true
+		in := *result
+		found := true
 		for _, key := range path {
 			found = found && in.Peek() == jsonscan.Object
 			if found {

@@ -17,9 +17,9 @@ const remoteParent = 0x200
 
 var errNoSpanID = errors.New("a span with usage has no trace id or no span id, so it cannot be told from a repeat")
 
-// Traces reads the spans of any program but the three clients, whose spans
-// repeat their events. Every span becomes a sighting with a node, for package
-// trace to make calls and runs of. A span with no time is dated now.
+// Traces reads the spans of any program except the coding agents, whose spans only
+// repeat their log events. Every span becomes a sighting with a node, from which
+// package trace builds calls and runs. A span with no time is dated now.
 func Traces(traces ptrace.Traces, now spend.Instant) Delivery {
 	r := spanReader{now: now}
 	for _, group := range traces.ResourceSpans().All() {
@@ -27,7 +27,7 @@ func Traces(traces ptrace.Traces, now spend.Instant) Delivery {
 		for _, scope := range group.ScopeSpans().All() {
 			name := safeName(scope.Scope().Name())
 			client := from.client(name)
-			r.heardBesideLogs(client, from)
+			r.addNonLogSender(client, from)
 			if client != "" {
 				continue
 			}
@@ -47,7 +47,7 @@ type spanReader struct {
 func (r *spanReader) read(s *span) {
 	s.decode()
 	ended := cmp.Or(instant(s.EndTimestamp()), instant(s.StartTimestamp()), r.now)
-	at, err := notAhead(ended, r.now)
+	at, err := clampToNow(ended, r.now)
 	if s.TraceID().IsEmpty() || s.SpanID().IsEmpty() {
 		err = errNoSpanID
 	}
@@ -78,25 +78,26 @@ func (r *spanReader) read(s *span) {
 	}
 }
 
-// sighting returns what any span says: where it is, and whose work it was.
+// sighting returns what every span has: its place in the trace, and its labels.
 func (s *span) sighting(at spend.Instant) *spend.Sighting {
 	trace := s.TraceID().String()
 	node := &spend.Node{Parent: s.ParentSpanID().String(), Role: s.role}
 	node.Outermost = node.Parent == "" || s.Flags()&remoteParent != 0
 	if s.role == spend.AgentSpan || s.role == spend.ChainSpan {
-		node.Name = safeName(cmp.Or(s.agent, s.ownName()))
+		node.Name = safeName(cmp.Or(s.agent, s.usableName()))
 	}
 	sighting := &spend.Sighting{
 		Source: spend.Telemetry, Key: trace + "/" + s.SpanID().String(), Run: spend.TraceRun(trace), At: at,
-		Labels: s.from.labelsWith(s.declared.dimensions), Failed: s.failed(), Span: &spend.Span{Node: node},
+		Labels: s.from.labelsWith(s.metadata.dimensions), Failed: s.failed(), Span: &spend.Span{Node: node},
 	}
-	if conversation := cmp.Or(s.conversation, s.declared.conversation); conversation != "" {
+	if conversation := cmp.Or(s.conversation, s.metadata.conversation); conversation != "" {
 		sighting.Run = spend.RunKey{Client: s.from.service, ID: safeName(conversation)}
 		node.InConversation = true
 	}
 	labels := &sighting.Labels
-	labels[spend.Client], labels[spend.ClientVersion] = s.from.service, s.from.version
-	labels[spend.User] = cmp.Or(safeName(cmp.Or(s.user, s.declared.user)), labels[spend.User])
+	labels[spend.Client] = s.from.service
+	labels[spend.ClientVersion] = s.from.version
+	labels[spend.User] = cmp.Or(safeName(cmp.Or(s.user, s.metadata.user)), labels[spend.User])
 	labels[spend.Agent] = safeName(s.agent)
 	return sighting
 }
@@ -104,20 +105,21 @@ func (s *span) sighting(at spend.Instant) *spend.Sighting {
 // addCall adds what the span says of its request to a model.
 func (s *span) addCall(call *spend.Sighting) {
 	model := safeName(s.modelName())
-	call.Labels[spend.Model], call.Labels[spend.Provider] = model, providerName(safeName(s.provider))
+	call.Labels[spend.Model] = model
+	call.Labels[spend.Provider] = providerName(safeName(s.provider))
 	model = strings.ToLower(model)
-	call.RequestID = spend.Name(s.request)
-	call.ResponseID = cmp.Or(s.providerID(s.response, model), s.providerID(s.answer.id, model))
+	call.RequestID = spend.Name(s.requestID)
+	call.ResponseID = cmp.Or(s.providerID(s.responseID, model), s.providerID(s.response.id, model))
 
 	call.Span.Instrument = s.scope
 	call.Usage, call.Span.Lacks = s.usage(model)
 	call.Service = s.service
 	call.Service.Regional = s.regional()
-	call.Service.SetTier(cmp.Or(s.tier, s.answer.tier))
-	if own := s.answer.native; own != nil {
-		call.Service = call.Service.Or(own.Service)
-		call.Billed = own.Billed
-		call.Labels[spend.Model] = cmp.Or(own.Model, call.Labels[spend.Model])
+	call.Service.SetTier(cmp.Or(s.tier, s.response.tier))
+	if native := s.response.native; native != nil {
+		call.Service = call.Service.Or(native.Service)
+		call.Billed = native.Billed
+		call.Labels[spend.Model] = cmp.Or(native.Model, call.Labels[spend.Model])
 	}
 	refused := s.stopReason == "refusal" && call.Usage.Output == 0
 	if refused {
@@ -129,37 +131,39 @@ func (s *span) addCall(call *spend.Sighting) {
 	}
 	call.Quality = qualityOf(call)
 	if refused && s.refusalCategory == "" {
-		call.Quality = spend.Partial // it is taken to be free, and some categories are not
+		call.Quality = spend.Partial // it is booked as free, although some categories are billed
 	}
 }
 
-// addAgentUsage adds an agent's own counts, for the case that its calls have no spans.
+// addAgentUsage adds the totals on an agent's span, in case its calls have no spans of their own.
 func (s *span) addAgentUsage(total *spend.Sighting) {
 	counted := !s.counts.empty() && s.modelName() != ""
 	if s.err != nil || !counted && s.cost == 0 {
 		return
 	}
 	s.addCall(total)
-	if s.response == "" {
+	if s.responseID == "" {
 		total.Kind = spend.Summed
 	}
 	// Its calls may have gone to other models than the one that it names.
 	total.Quality = spend.Guessed
-	// Claude's Agent SDK runs Claude Code, whose calls may come in any other way too.
+	// Claude's Agent SDK runs Claude Code, whose calls may also arrive from other sources.
 	if strings.Contains(strings.ReplaceAll(s.scope, "_", "-"), "claude-agent-sdk") && s.conversation != "" && s.cost > 0 {
-		total.Labels[spend.Agent], total.Span.Node = total.Span.Node.Name, nil
+		total.Labels[spend.Agent] = total.Span.Node.Name
+		total.Span.Node = nil
 		asStatedCost(total, safeName(s.conversation))
 	}
 }
 
-// addSteps adds what Anthropic bills beside an answer's own counts, such as the
-// summary that it wrote on the way.
+// addSteps adds the work that Anthropic bills in addition to a response's own
+// counts, such as a compaction.
 func (r *spanReader) addSteps(s *span, call *spend.Sighting) {
 	var steps []wire.Step
-	if s.answer.native != nil {
-		steps = s.answer.native.Extra
+	if s.response.native != nil {
+		steps = s.response.native.Extra
 	} else if c := &s.counts; c.compactionInput+c.compactionOutput > 0 {
-		steps = []wire.Step{{Purpose: spend.PurposeCompact, Usage: spend.Usage{Input: c.compactionInput, Output: c.compactionOutput}}}
+		usage := spend.Usage{Input: c.compactionInput, Output: c.compactionOutput}
+		steps = []wire.Step{{Purpose: spend.PurposeCompact, Usage: usage}}
 	}
 	for i, step := range steps {
 		node := *call.Span.Node
@@ -167,7 +171,7 @@ func (r *spanReader) addSteps(s *span, call *spend.Sighting) {
 		sighting := step.Sighting(call, i)
 		sighting.Span = &spend.Span{Instrument: s.scope, Node: &node}
 		// The attributes give a compaction's prompt as one count, however much was cached.
-		if s.answer.native == nil && s.counts.cached() > 0 {
+		if s.response.native == nil && s.counts.cached() > 0 {
 			sighting.Span.Lacks = spend.LacksCacheRead | spend.LacksCacheWrite
 			sighting.Quality = spend.Guessed
 		}

@@ -13,11 +13,11 @@ import (
 
 var errBadCount = errors.New("a token count is not a whole number from 0 to a billion")
 
-// counter reads the token counts of one record, and remembers a bad one.
-type counter struct{ err error }
+// countReader reads the token counts of one record, and remembers a bad one.
+type countReader struct{ err error }
 
 // count reads a number in any of the three types that senders use for one.
-func (c *counter) count(value pcommon.Value) int64 {
+func (c *countReader) count(value pcommon.Value) int64 {
 	if value.Type() == pcommon.ValueTypeEmpty {
 		return 0
 	}
@@ -29,7 +29,7 @@ func (c *counter) count(value pcommon.Value) int64 {
 	return int64(n)
 }
 
-// number returns NaN for a value that is none.
+// number returns NaN for a value that is not a number.
 func number(value pcommon.Value) float64 {
 	switch value.Type() {
 	case pcommon.ValueTypeInt:
@@ -45,7 +45,7 @@ func number(value pcommon.Value) float64 {
 	return math.NaN()
 }
 
-// positive returns a figure that a call can do without, or zero if it is absurd.
+// positive scales and rounds an optional figure. It returns zero if the figure is out of range.
 func positive(value pcommon.Value, scale float64, limit int64) int64 {
 	if n := math.Round(number(value) * scale); n > 0 && n <= float64(limit) {
 		return int64(n)
@@ -59,7 +59,7 @@ func dollars(value pcommon.Value) spend.Money {
 	return spend.Money(positive(value, float64(spend.Dollar), int64(spend.MaxMoney)))
 }
 
-// scalar returns a string, whole number or truth value as text, and "" for the rest.
+// scalar returns a string, integer or boolean as text, and "" for any other type.
 func scalar(value pcommon.Value) string {
 	switch value.Type() {
 	case pcommon.ValueTypeStr, pcommon.ValueTypeInt, pcommon.ValueTypeBool:
@@ -71,26 +71,28 @@ func scalar(value pcommon.Value) string {
 
 func instant(t pcommon.Timestamp) spend.Instant { return spend.Instant(t / 1e6) }
 
-// A sender's clock may drift, or be wrong by a zone.
+// A sender's clock may drift, or be set to the wrong time zone.
 const (
 	maxDrift = 5 * time.Minute
 	maxAhead = 48 * time.Hour
 )
 
-var errAhead = errors.New("a call is dated in the future; check the sender's clock, and that its times are in nanoseconds")
+var errFuture = errors.New(
+	"a call is dated in the future; check the sender's clock, and that its times are in nanoseconds")
 
-// notAhead returns the time under which to book what a sender dates at.
-func notAhead(at, now spend.Instant) (spend.Instant, error) {
+// clampToNow returns the time at which to book a record. A time in the near future
+// becomes now, and one in the far future is an error.
+func clampToNow(at, now spend.Instant) (spend.Instant, error) {
 	switch {
 	case at > now.Add(maxAhead):
-		return 0, errAhead
+		return 0, errFuture
 	case at > now.Add(maxDrift):
 		return now, nil
 	}
 	return at, nil
 }
 
-// inclusive returns the usage of a call whose input count includes the cache.
-func inclusive(input, read, written, output int64) spend.Usage {
+// splitInput returns the usage of a call whose input count includes the cache.
+func splitInput(input, read, written, output int64) spend.Usage {
 	return spend.Usage{Input: max(input-read-written, 0), CacheRead: read, CacheWrite5m: written, Output: output}
 }

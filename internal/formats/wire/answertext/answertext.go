@@ -1,5 +1,5 @@
-// Package answertext reads what a model answered, in any format, so that two answers
-// can be compared. Nothing here outlives the comparison.
+// Package answertext extracts a model's answer from a reply in any format, so
+// that a shadow call's answer can be compared with the original. The text is never stored.
 package answertext
 
 import (
@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -18,16 +17,16 @@ import (
 
 // Answer is a model's text and tool calls, without its reasoning.
 type Answer struct {
-	text []byte
-	uses []use
+	text  []byte
+	calls []toolCall
 }
 
-type use struct {
+type toolCall struct {
 	name      string
 	arguments []byte
 }
 
-// Read decodes the whole body of a good reply, streamed or not.
+// Read decodes the whole body of a successful reply, streamed or not.
 func Read(header http.Header, body []byte) *Answer {
 	a := &Answer{}
 	wire.NewAnswer(&wire.Request{}, http.StatusOK, header, a, bedrock.FramingOf(header)).Feed(body)
@@ -35,62 +34,62 @@ func Read(header http.Header, body []byte) *Answer {
 }
 
 // Decode implements wire.Decoder. The formats' keys do not clash, so one
-// reading serves them all.
+// decoder handles them all.
 func (a *Answer) Decode(s *jsonscan.Scanner, _ *wire.Answer) {
 	v := gjson.ParseBytes(s.Raw())
 	for _, path := range [...]string{
 		"content", "content_block", "start", // Anthropic's and Bedrock's blocks
 		"output.message.content", "candidates.0.content.parts", "choices.0.message", "choices.0.delta",
 	} {
-		a.blocks(v.Get(path))
+		a.addBlocks(v.Get(path))
 	}
 	if delta := v.Get("delta"); delta.IsObject() {
-		a.block(delta)
+		a.addBlock(delta)
 	}
 	if v.Get("type").Str == "response.output_item.done" {
-		a.block(v.Get("item"))
+		a.addBlock(v.Get("item"))
 	} else if output := v.Get("output"); output.IsArray() {
-		a.blocks(output)
+		a.addBlocks(output)
 	}
 }
 
-func (a *Answer) blocks(list gjson.Result) {
+func (a *Answer) addBlocks(list gjson.Result) {
 	for _, block := range list.Array() {
-		a.block(block)
+		a.addBlock(block)
 	}
 }
 
-func (a *Answer) block(b gjson.Result) {
-	switch kind := b.Get("type").Str; {
+func (a *Answer) addBlock(b gjson.Result) {
+	switch {
 	case b.Type == gjson.String:
 		a.text = append(a.text, b.Str...)
 		return
-	case kind == "reasoning" || b.Get("thought").Bool():
+	case b.Get("type").Str == "reasoning" || b.Get("thought").Bool():
 		return
 	}
 	a.text = append(a.text, b.Get("text").Str...)
 	for _, path := range [...]string{"content", "tool_calls.#.function", "toolUse", "functionCall"} {
-		a.blocks(b.Get(path))
+		a.addBlocks(b.Get(path))
 	}
 	if name := b.Get("name").Str; name != "" {
-		a.uses = append(a.uses, use{name: name})
+		a.calls = append(a.calls, toolCall{name: name})
 	}
 	for _, key := range [...]string{"input", "args", "arguments", "partial_json"} {
-		if piece := b.Get(key); len(a.uses) > 0 && piece.Raw != "{}" {
-			last := &a.uses[len(a.uses)-1]
+		if piece := b.Get(key); len(a.calls) > 0 && piece.Raw != "{}" {
+			last := &a.calls[len(a.calls)-1]
 			last.arguments = append(last.arguments, piece.String()...)
 		}
 	}
 }
 
-// Label returns the text without its case, and the spaces and marks around it.
-// It reports false if there is no text.
+// Label returns the answer's JSON object if it has one. Otherwise it returns the
+// text in lower case, without surrounding spaces and punctuation, and false if that is empty.
 func (a *Answer) Label() (any, bool) {
-	text := strings.Join(strings.Fields(strings.ToLower(string(a.text))), " ")
-	label := strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`*.!“”", r) })
-	if value, isJSON := decoded(a.object()); isJSON {
+	if value, isJSON := parseJSON(a.object()); isJSON {
 		return value, true
 	}
+	text := strings.Join(strings.Fields(strings.ToLower(string(a.text))), " ")
+	label := strings.Trim(text, " \"'`*.!“”")
 	return label, label != ""
 }
 
@@ -98,13 +97,13 @@ func (a *Answer) Label() (any, bool) {
 // in its first tool call's arguments. It reports false if it has none of them.
 func (a *Answer) Fields(paths []string) (any, bool) {
 	objects := [][]byte{a.object()}
-	if len(a.uses) > 0 {
-		objects = append(objects, a.uses[0].arguments)
+	if len(a.calls) > 0 {
+		objects = append(objects, a.calls[0].arguments)
 	}
 	for _, object := range objects {
 		values := map[string]any{}
 		for _, path := range paths {
-			if value, found := decoded([]byte(gjson.GetBytes(object, path).Raw)); found {
+			if value, found := parseJSON([]byte(gjson.GetBytes(object, path).Raw)); found {
 				values[path] = value
 			}
 		}
@@ -115,11 +114,11 @@ func (a *Answer) Fields(paths []string) (any, bool) {
 	return nil, false
 }
 
-// Tools returns the tool calls with their arguments. Using none is an answer too.
+// Tools returns the tool calls with their arguments. An empty list is a valid answer.
 func (a *Answer) Tools() any {
 	var calls []any
-	for _, u := range a.uses {
-		arguments, isJSON := decoded(u.arguments)
+	for _, u := range a.calls {
+		arguments, isJSON := parseJSON(u.arguments)
 		if !isJSON {
 			arguments = string(u.arguments)
 		}
@@ -128,11 +127,11 @@ func (a *Answer) Tools() any {
 	return calls
 }
 
-// Same reports whether two results of one of those methods agree.
+// Same reports whether two results of Label, Fields or Tools are equal.
 func Same(a, b any) bool { return reflect.DeepEqual(a, b) }
 
-// object returns the text between the outermost braces, which models like to
-// wrap in a fence or a sentence.
+// object returns the text from the first opening brace to the last closing one.
+// Models often wrap JSON in a code fence or a sentence.
 func (a *Answer) object() []byte {
 	text := string(a.text)
 	from := strings.IndexByte(text, '{')
@@ -143,22 +142,22 @@ func (a *Answer) object() []byte {
 	return a.text[from : to+1]
 }
 
-// decoded reads JSON so that the order of keys and the spacing do not matter.
-// Whole numbers stay exact, as two long ids may round to one float.
-func decoded(text []byte) (value any, ok bool) {
+// parseJSON parses JSON into a value in which key order and spacing do not matter.
+// Large whole numbers stay exact, as two long ids may round to the same float.
+func parseJSON(text []byte) (value any, ok bool) {
 	if !json.Valid(text) {
 		return nil, false
 	}
-	return plain(gjson.ParseBytes(text)), true
+	return canonical(gjson.ParseBytes(text)), true
 }
 
-func plain(v gjson.Result) any {
+func canonical(v gjson.Result) any {
 	const exact = 1 << 53
 	switch {
 	case v.IsObject() || v.IsArray():
 		members := map[string]any{"": v.IsArray()}
 		v.ForEach(func(key, member gjson.Result) bool {
-			members["."+key.String()] = plain(member)
+			members["."+key.String()] = canonical(member)
 			return true
 		})
 		return members

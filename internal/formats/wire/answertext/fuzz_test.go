@@ -12,8 +12,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
 		a := Read(http.Header{"Content-Type": {types[int(which)%len(types)]}}, body)
 		// An invalid byte may grow to three, and the formats' keys may each find a block.
-		if len(a.text) > 32*len(body) || len(a.uses) > len(body) {
-			t.Fatalf("%d bytes became %d of text and %d tool uses", len(body), len(a.text), len(a.uses))
+		if len(a.text) > 32*len(body) || len(a.calls) > len(body) {
+			t.Fatalf("%d bytes became %d of text and %d tool uses", len(body), len(a.text), len(a.calls))
 		}
 	})
 }

@@ -27,7 +27,8 @@ func (f format) BatchRequest(line []byte) (wire.Request, error) {
 func (format) BatchState(root string, body []byte) wire.BatchState {
 	id := wire.MemberText(body, "id")
 	path := root + "/messages/batches/" + id
-	return wire.BatchState{ID: id, Path: path, Ended: wire.MemberText(body, "processing_status") == "ended", ResultsPath: path + "/results"}
+	ended := wire.MemberText(body, "processing_status") == "ended"
+	return wire.BatchState{ID: id, Path: path, Ended: ended, ResultsPath: path + "/results"}
 }
 
 func (f format) BatchResult(_ *wire.BatchState, line []byte) (wire.Result, error) {

@@ -1,3 +1,5 @@
+// Package anthropic implements wire.Format for Anthropic's Messages API. It also
+// exports Message, with which the messages in Claude Code's logs are read.
 package anthropic
 
 import (
@@ -13,7 +15,8 @@ var Format wire.Format = format{}
 type format struct{}
 
 var objectRoutes = wire.ObjectRoutes{
-	"POST /files": wire.Creates, "GET /files/*": wire.Uses, "GET /files/*/content": wire.Uses, "DELETE /files/*": wire.Deletes,
+	"POST /files": wire.Creates, "DELETE /files/*": wire.Deletes,
+	"GET /files/*": wire.Uses, "GET /files/*/content": wire.Uses,
 
 	"GET /messages/batches/*": wire.ShowsBatch, "POST /messages/batches/*/cancel": wire.ShowsBatch,
 	"GET /messages/batches/*/results": wire.Uses, "DELETE /messages/batches/*": wire.Deletes,
@@ -45,20 +48,24 @@ func vertexRoute(escapedPath string) (wire.Route, bool) {
 	call, isClaude := strings.CutPrefix(path, "/publishers/anthropic/models/")
 	call, ok := wire.PathModel(call)
 	model, verb, _ := strings.Cut(call, ":")
+	predicts := verb == "rawPredict" || verb == "streamRawPredict"
 	switch {
-	case !isClaude || !ok || model == "" || strings.Contains(model, "/") || verb != "rawPredict" && verb != "streamRawPredict":
+	case !isClaude || !ok || !predicts || model == "" || strings.Contains(model, "/"):
 		return wire.Route{}, false
 	case model == "count-tokens":
 		return wire.Route{Billing: wire.Free}, true
 	}
-	return wire.Route{Billing: wire.Metered, Endpoint: wire.Messages, Model: model, Stream: verb != "rawPredict", Regional: location != "global"}, true
+	return wire.Route{
+		Billing: wire.Metered, Endpoint: wire.Messages, Model: model,
+		Stream: verb == "streamRawPredict", Regional: location != "global",
+	}, true
 }
 
 func (format) Request(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
-	p, s := wire.NewPrompt(route, body)
-	p.Service.Regional = route.Regional
-	ReadRequest(p, s)
-	return p.Finish(header)
+	b, s := wire.NewRequestBuilder(route, body)
+	b.Service.Regional = route.Regional
+	ReadRequest(b, s)
+	return b.Finish(header)
 }
 
 func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {

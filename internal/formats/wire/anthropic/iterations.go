@@ -19,7 +19,7 @@ type iteration struct {
 type iterationKind uint8
 
 const (
-	// A turn is the message's own, or that of a model which declined.
+	// turn is an ordinary turn, by the requested model or by one that declined.
 	turn iterationKind = iota
 	// fallbackTurn is the last turn of a model that served after another declined.
 	fallbackTurn
@@ -45,8 +45,8 @@ func (u *Usage) decodeIteration(s *jsonscan.Scanner) (it iteration) {
 		case "type":
 			it.kind = u.kindNamed(s.Escaped())
 		case "model":
-			wire.SetName(&it.model, s)
-		case "service_tier", "speed", "inference_geo": // which the top level repeats
+			wire.ReadName(&it.model, s)
+		case "service_tier", "speed", "inference_geo": // the top level repeats these
 		default:
 			it.decodeCount("iterations", m.Key, s, &u.Service)
 		}
@@ -69,8 +69,8 @@ func (u *Usage) kindNamed(name []byte) iterationKind {
 	return unknownKind
 }
 
-// Bill returns what the usage comes to. The hops are those of its message, as
-// far as they are known.
+// Bill returns the billable usage. The hops are the message's fallbacks, as far
+// as they are known.
 func (u *Usage) Bill(hops []Hop) wire.Usage {
 	bill := wire.Usage{Counts: u.usage(), Service: u.Service}
 	if u.iterations == nil {
@@ -99,7 +99,7 @@ func (u *Usage) Bill(hops []Hop) wire.Usage {
 		bill.Extra = append(bill.Extra, step)
 	}
 	bill.Service.Looped = turns > 1
-	if bill.Extra == nil { // a stated cost is also that of the steps, which are priced apart
+	if bill.Extra == nil { // a stated cost would include the steps, which are priced separately
 		bill.Billed = u.cost.Billed()
 	}
 	if u.FellBack() && served.Tokens() > 0 {
@@ -113,8 +113,8 @@ func (u *Usage) FellBack() bool { return slices.ContainsFunc(u.iterations, isFal
 
 func isFallback(it iteration) bool { return it.kind == fallbackTurn }
 
-// servingAttempt returns the index from which the turns are the serving model's,
-// and names that model in bill if it is a fallback.
+// servingAttempt returns the index of the first turn by the model that served the
+// message. If that is a fallback model, it also sets bill.Model.
 func (u *Usage) servingAttempt(bill *wire.Usage) (from int) {
 	last := slices.IndexFunc(u.iterations, isFallback)
 	if last < 0 {
@@ -130,8 +130,8 @@ func (u *Usage) servingAttempt(bill *wire.Usage) (from int) {
 }
 
 // servedCounts returns the counts of a fallback model's turns. In a stream the
-// top level may still hold some of the model that declined, so it gives only
-// what the turns leave out.
+// top-level counts may still include the model that declined, so they are used
+// only for what the turns leave out.
 func servedCounts(turns, top spend.Usage) spend.Usage {
 	turns.WebSearches = max(turns.WebSearches, top.WebSearches)
 	if turns.CacheWrite1h == 0 && turns.CacheWrite() == top.CacheWrite() {
@@ -141,10 +141,10 @@ func servedCounts(turns, top spend.Usage) spend.Usage {
 	return turns
 }
 
-// declined returns the step for a turn among those that were declined. The
-// turns of one model are one attempt, and each attempt ends in a hop.
+// declined returns the step for the declined turn at index. Consecutive turns of
+// one model form an attempt, and each attempt ends in a hop.
 func declined(iterations []iteration, index int, hops []Hop) wire.Step {
-	own := &iterations[index]
+	target := &iterations[index]
 	var attempt int
 	var output int64
 	var previous *iteration
@@ -168,7 +168,7 @@ func declined(iterations []iteration, index int, hops []Hop) wire.Step {
 	if attempt < len(hops) {
 		hop = hops[attempt]
 	}
-	step := wire.Step{Purpose: wire.PurposeDeclined, Model: cmp.Or(own.model, hop.From), Usage: own.usage()}
+	step := wire.Step{Purpose: wire.PurposeDeclined, Model: cmp.Or(target.model, hop.From), Usage: target.usage()}
 	if output == 0 {
 		step.Service.Decline(hop.Category)
 		step.Unexplained = hop.Category == ""

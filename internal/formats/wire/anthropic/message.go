@@ -19,7 +19,7 @@ type Message struct {
 	Usage                 Usage
 	Blocks                []Block
 
-	// The last usage that was decoded: each line of a logged call repeats it.
+	// The last usage that was decoded is cached, since each log line of a call repeats it.
 	lastText  []byte
 	lastUsage Usage
 }
@@ -149,26 +149,28 @@ func (b *Block) decodeHop(key []byte, s *jsonscan.Scanner) {
 	if b.hop == nil {
 		b.hop = &Hop{}
 	}
-	member, field := "category", &b.hop.Category
+	member := "model"
+	field := &b.hop.From
 	switch string(key) {
-	case "from":
-		member, field = "model", &b.hop.From
 	case "to":
-		member, field = "model", &b.hop.To
+		field = &b.hop.To
+	case "trigger":
+		member = "category"
+		field = &b.hop.Category
 	}
 	for o := s.Object(); o.Find(member); {
-		wire.SetName(field, s)
+		wire.ReadName(field, s)
 	}
 }
 
-// Hop is a model's refusal, after which another model took the request.
+// Hop is a fallback from a model that refused the request to another model.
 type Hop struct{ From, To, Category string }
 
-// maxHops is many times the fallbacks that a request may name.
+// maxHops is many times the number of fallbacks that a request may name.
 const maxHops = 32
 
-// Note takes from a block what bears on the bill: a hop, which it appends to
-// hops, or the use of a server's tool whose price gasto does not know.
+// Note records what in a block affects the bill. It appends a fallback to hops,
+// and adds a server tool whose price gasto does not know to service.
 func (b *Block) Note(hops []Hop, service *spend.Service) []Hop {
 	switch {
 	case b.hop != nil && string(b.Type) == "fallback" && len(hops) < maxHops && !slices.Contains(hops, *b.hop):
@@ -207,7 +209,7 @@ func (m *Message) AddAnswer(shape *spend.Shape, at spend.Instant) {
 }
 
 // Input returns a block of a user's message as an input, if it is one. Text
-// that Claude Code wraps in its own tags is not the author's.
+// that Claude Code wraps in its own tags is attributed to the harness.
 func (b *Block) Input(author spend.Author, at spend.Instant) (spend.Input, bool) {
 	switch string(b.Type) {
 	case "tool_result":

@@ -10,19 +10,19 @@ import (
 
 // Decoder reads a message, or the events of one. It is a wire.Decoder.
 type Decoder struct {
-	// Other reads a member that Anthropic does not send, if set.
-	Other func(key []byte, s *jsonscan.Scanner)
+	// ReadOther, if set, reads members that are not Anthropic's, such as those that Bedrock adds.
+	ReadOther func(key []byte, s *jsonscan.Scanner)
 
 	usage Usage
-	// prompt has the latest counts that had a prompt.
+	// prompt holds the latest counts that included prompt tokens.
 	prompt spend.Usage
 	hops   []Hop
-	// refused says that the last model to be asked refused, for a reason of that category.
+	// refused says that the last model to be asked refused, and category says why.
 	refused  bool
 	category string
 }
 
-// event is what is needed of one, whatever the order of its members.
+// event collects the members of a stream event, which may come in any order.
 type event struct {
 	kind, text, arguments []byte
 	index                 int64
@@ -54,8 +54,8 @@ func (d *Decoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 			e.hasUsage = s.Peek() == jsonscan.Object
 			d.usage.Decode(s)
 		default:
-			if d.Other != nil {
-				d.Other(o.Key, s)
+			if d.ReadOther != nil {
+				d.ReadOther(o.Key, s)
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func (e *event) decodeDelta(s *jsonscan.Scanner, answer *wire.Answer) {
 		case "stop_reason", "stop_details":
 			e.stop.decodeStop(o.Key, s)
 		case "thinking":
-			answer.Delivered += int64(len(s.Escaped()))
+			answer.DeliveredBytes += int64(len(s.Escaped()))
 		}
 	}
 }
@@ -83,18 +83,18 @@ func (d *Decoder) apply(e *event, answer *wire.Answer) {
 		d.noteBlock(&e.start, answer)
 		switch b := &e.start; {
 		case b.isUse():
-			answer.Arguments(e.index, b.ID, b.Name, nil)
+			answer.AddArguments(e.index, b.ID, b.Name, nil)
 			if string(b.Type) == "server_tool_use" && string(b.Name) == "web_search" {
 				answer.Known.Usage.WebSearches++
 			}
 		case len(b.Text) > 0:
-			answer.Text(e.index, b.Text)
+			answer.AddText(e.index, b.Text)
 		}
 	case "content_block_delta":
 		if e.arguments != nil {
-			answer.Arguments(e.index, nil, nil, e.arguments)
+			answer.AddArguments(e.index, nil, nil, e.arguments)
 		} else if e.text != nil {
-			answer.Text(e.index, e.text)
+			answer.AddText(e.index, e.text)
 		}
 	case "message_delta":
 		d.noteStop(&e.stop)
@@ -110,29 +110,28 @@ func (d *Decoder) apply(e *event, answer *wire.Answer) {
 
 func (d *Decoder) message(s *jsonscan.Scanner, answer *wire.Answer, quality spend.Quality) {
 	var m Message
-	d.usage.Service = answer.Known.Service // as asked for, unless the reply says otherwise
+	d.usage.Service = answer.Known.Service // as requested, unless the reply says otherwise
 	for o := s.Object(); o.Next(); {
 		switch string(o.Key) {
 		case "id":
-			wire.SetName(&answer.Known.ResponseID, s)
+			wire.ReadName(&answer.Known.ResponseID, s)
 		case "model":
-			wire.SetName(&answer.Known.Model, s)
+			wire.ReadName(&answer.Known.Model, s)
 		case "usage":
 			m.HasUsage = s.Peek() == jsonscan.Object
 			d.usage.Decode(s)
 		case "content":
-			answer.Delivered += int64(max(len(s.Span(func() { m.decodeContent(s) }))-len("[]"), 0))
+			content := s.Span(func() { m.decodeContent(s) })
+			answer.DeliveredBytes += int64(max(len(content)-len("[]"), 0))
 		case "stop_reason", "stop_details":
 			m.decodeStop(o.Key, s)
 		case "diagnostics":
 			m.decodeDiagnostics(s)
 		case "error":
-			if wire.Given(s) {
-				answer.Fail()
-			}
+			answer.ReadError(s)
 		default:
-			if d.Other != nil {
-				d.Other(o.Key, s)
+			if d.ReadOther != nil {
+				d.ReadOther(o.Key, s)
 			}
 		}
 	}
@@ -155,11 +154,12 @@ func (d *Decoder) noteBlock(b *Block, answer *wire.Answer) {
 
 func (d *Decoder) noteStop(m *Message) {
 	if m.Refused() {
-		d.refused, d.category = true, spend.Name(string(m.Refusal))
+		d.refused = true
+		d.category = spend.Name(string(m.Refusal))
 	}
 }
 
-// FellBack reports whether another model served than the one that was asked.
+// FellBack reports whether a model other than the requested one served the call.
 func (d *Decoder) FellBack() bool { return d.hops != nil || d.usage.FellBack() }
 
 func (d *Decoder) report(answer *wire.Answer, quality spend.Quality) {
@@ -169,17 +169,18 @@ func (d *Decoder) report(answer *wire.Answer, quality spend.Quality) {
 	bill := d.usage.Bill(d.hops)
 	counts := bill.Counts
 	if counts.Tokens() == 0 && bill.Extra == nil && !d.refused {
-		return // some relays send zeros where they know nothing
+		return // some proxies send zeros when they have no counts
 	}
 	if counts.Prompt() > 0 || bill.Extra != nil {
 		d.prompt = counts
-	} else { // likewise for the prompt alone, which they gave at the start
-		counts.Input, counts.CacheRead = d.prompt.Input, d.prompt.CacheRead
+	} else { // others send the prompt's counts at the start, and zeros for them later
+		counts.Input = d.prompt.Input
+		counts.CacheRead = d.prompt.CacheRead
 		counts.CacheWrite5m = d.prompt.CacheWrite5m
 		counts.CacheWrite1h = d.prompt.CacheWrite1h
 	}
 	if quality == spend.Final {
-		answer.Known.Usage.WebSearches = 0 // one that failed is not billed
+		answer.Known.Usage.WebSearches = 0 // use the reported count, as a failed search is not billed
 	}
 	if d.refused && counts.Output == 0 {
 		bill.Service.Decline(d.category)
@@ -188,5 +189,5 @@ func (d *Decoder) report(answer *wire.Answer, quality spend.Quality) {
 	answer.Known.Extra = bill.Extra
 	answer.Known.Billed = bill.Billed
 	answer.Known.Model = cmp.Or(bill.Model, answer.Known.Model)
-	answer.Report(counts, quality)
+	answer.ReportUsage(counts, quality)
 }

@@ -13,35 +13,36 @@ import (
 const builtInToolTokens = 5_000
 
 type reader struct {
-	*wire.Prompt
+	*wire.RequestBuilder
 	s *jsonscan.Scanner
 }
 
-// ReadRequest walks the body of a request for a message. A model or a stream
-// that the route has settled stays as it is.
-func ReadRequest(p *wire.Prompt, s *jsonscan.Scanner) {
-	r, routed := reader{p, s}, p.Model != ""
+// ReadRequest reads the body of a Messages request. If the path names the model,
+// the body's "model" and "stream" are ignored.
+func ReadRequest(b *wire.RequestBuilder, s *jsonscan.Scanner) {
+	r := reader{b, s}
+	routed := b.Model != ""
 	for f := wire.ReadFields(s); f.Next(); {
 		switch string(f.Key) {
 		case "model":
 			if !routed {
-				wire.SetName(&p.Model, s)
+				wire.ReadName(&b.Model, s)
 			}
 		case "stream":
 			if !routed {
-				p.Stream = s.Bool()
+				b.Stream = s.Bool()
 			}
 		case "max_tokens":
-			p.LimitOutput()
+			b.ReadOutputLimit()
 		case "speed":
-			p.Service.Fast = string(wire.Word(s)) == "fast"
+			b.Service.Fast = string(wire.ReadString(s)) == "fast"
 		case "inference_geo":
-			p.Service.USOnly = string(wire.Word(s)) == "us"
+			b.Service.USOnly = string(wire.ReadString(s)) == "us"
 		case "cache_control":
-			p.CacheMark()
+			b.ReadCacheControl()
 		case "system":
 			r.content(true)
-			p.EndSystem()
+			b.EndSystem()
 		case "messages":
 			for messages := s.Array(); messages.Next(); {
 				r.message()
@@ -51,19 +52,19 @@ func ReadRequest(p *wire.Prompt, s *jsonscan.Scanner) {
 				r.tool()
 			}
 		case "output_config", "output_format":
-			p.Allow(0, 500) // the provider's instructions on a schema
+			b.AddTokens(0, 500) // the provider's instructions on a schema
 		case "context_management":
 			if bytes.Contains(s.Raw(), []byte("compact")) {
-				p.Repeated("compaction by the provider is billed beyond max_tokens")
+				b.MarkRepeatable("compaction by the provider is billed beyond max_tokens")
 			}
 		case "container", "thread":
-			p.StoredBy(f.Key)
+			b.ReadStoredContent(f.Key)
 		case "mcp_servers":
-			if wire.Given(s) {
-				p.Hosted(f.Key)
+			if wire.NonEmpty(s) {
+				b.AddHostedTool(f.Key)
 			}
 		case "fallbacks", "compaction":
-			p.WorkBy(f.Key)
+			b.ReadExtraWork(f.Key)
 		}
 	}
 }
@@ -83,15 +84,16 @@ func (r reader) message() {
 	r.Shape.Compacted = r.Shape.Compacted || compacted
 }
 
-// content walks a string or a list of blocks. Below the top, as in a tool's
-// result, only media matter.
+// content reads a string or a list of blocks. In nested content, such as a tool's
+// result, only media are counted.
 func (r reader) content(top bool) (compacted bool) {
 	if top && r.s.Peek() == jsonscan.String {
-		r.Text(r.s.Escaped())
+		r.AddText(r.s.Escaped())
 		return false
 	}
 	for blocks := r.s.Array(); blocks.Next(); {
-		compacted = string(r.block(top)) == "compaction" || compacted
+		kind := r.block(top)
+		compacted = compacted || string(kind) == "compaction"
 	}
 	return compacted
 }
@@ -121,20 +123,20 @@ func (r reader) block(top bool) (kind []byte) {
 		case "file_id":
 			linked = true
 		case "cache_control":
-			r.CacheMark()
+			r.ReadCacheControl()
 		}
 	}
 	if linked {
-		r.Linked(string(kind) == "image")
+		r.AddLinkedFile(string(kind) == "image")
 	}
 	switch {
 	case !top:
 	case string(kind) == "tool_result":
-		r.ToolResult(digest.ID(use), content, failed)
+		r.AddToolResult(digest.ID(use), content, failed)
 	case string(kind) == "tool_use":
-		r.ToolUse(digest.ID(use), name, input)
+		r.AddToolUse(digest.ID(use), name, input)
 	default:
-		r.Text(text)
+		r.AddText(text)
 	}
 	return kind
 }
@@ -144,7 +146,7 @@ func (r reader) source() (linked bool) {
 	for o := r.s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "media_type":
-			mediaType = wire.Word(r.s)
+			mediaType = wire.ReadString(r.s)
 		case "data":
 			data = r.s.Escaped()
 		case "url", "file_id":
@@ -153,7 +155,7 @@ func (r reader) source() (linked bool) {
 			r.content(false)
 		}
 	}
-	r.Media(mediaType, data)
+	r.AddMedia(mediaType, data)
 	return linked
 }
 
@@ -166,25 +168,25 @@ func (r reader) tool() {
 			case "name":
 				name = r.s.Escaped()
 			case "type":
-				kind = wire.Word(r.s)
+				kind = wire.ReadString(r.s)
 			case "max_uses":
-				maxUses = wire.Limit(r.s)
+				maxUses = wire.ReadLimit(r.s)
 			case "cache_control":
-				r.CacheMark()
+				r.ReadCacheControl()
 			}
 		}
 	})
-	r.Tool(name, len(definition))
+	r.AddTool(name, len(definition))
 
 	family, _, _ := bytes.Cut(kind, []byte("_20")) // the rest is a date
 	switch string(family) {
 	case "", "custom":
 		return
 	case "web_search":
-		r.Search(maxUses)
-	case "bash", "text_editor", "computer", "memory": // which the caller runs
+		r.AddSearchTool(maxUses)
+	case "bash", "text_editor", "computer", "memory": // the caller runs these
 	default:
-		r.Hosted(family)
+		r.AddHostedTool(family)
 	}
-	r.Allow(builtInToolTokens/5, builtInToolTokens)
+	r.AddTokens(builtInToolTokens/5, builtInToolTokens)
 }

@@ -1,5 +1,3 @@
-// Package anthropic reads the Messages format, on the wire and as Claude Code
-// copies it into its logs.
 package anthropic
 
 import (
@@ -13,7 +11,7 @@ type Usage struct {
 	counts
 	Service spend.Service
 	cost    wire.StatedCost
-	// iterations is nil where the top-level counts say all, as they do of a single turn.
+	// iterations is nil if the top-level counts are enough, as they are for a single turn.
 	iterations []iteration
 }
 
@@ -42,7 +40,7 @@ func ReadUsage(s *jsonscan.Scanner) wire.Usage {
 	return u.Bill(nil)
 }
 
-// Decode reads a usage object over what u holds. A field that is absent or
+// Decode merges a usage object into u. A field that is absent or
 // null keeps its value, which is the rule for the events of a stream.
 func (u *Usage) Decode(s *jsonscan.Scanner) {
 	for m := s.Object(); m.Next(); {
@@ -93,15 +91,15 @@ func (c *counts) decodeCount(parent string, key []byte, s *jsonscan.Scanner, ser
 		within("server_tool_use")
 	case "output_tokens_details":
 		within("output_tokens_details")
-	case "web_fetch_requests", "tool_search_requests": // which have no fee
-	case "thinking_tokens", "fallback_credit", "total_tokens": // which the other counts hold
+	case "web_fetch_requests", "tool_search_requests": // these have no fee
+	case "thinking_tokens", "fallback_credit", "total_tokens": // the other counts include these
 	case "prompt_tokens", "completion_tokens", "cached_tokens": // OpenAI's names, which some servers give as well
 	default:
 		wire.NoteUnknownField(service, parent, key, s)
 	}
 }
 
-// Check refuses counts that no call can have.
+// Check returns an error if a count is impossible.
 func (u *Usage) Check() error {
 	for i := range u.iterations {
 		if err := u.iterations[i].check(); err != nil {

@@ -1,4 +1,5 @@
-// Package audio tells how long a recording is, for answers that do not say what they billed.
+// Package audio measures the duration of a recording, for transcriptions whose
+// reply does not say how many seconds were billed. See Seconds.
 package audio
 
 import (
@@ -7,18 +8,18 @@ import (
 	"math"
 )
 
-// usualBytesPerSecond is 128 kbit/s, at which browsers and phones record.
-const usualBytesPerSecond = 16_000
+// defaultBytesPerSecond is 128 kbit/s, at which browsers and phones record.
+const defaultBytesPerSecond = 16_000
 
-// Seconds returns the length of a file of WAV, FLAC, Ogg, MP4 or MP3. Of any
-// other, and of a damaged one, it gives a guess by the size.
+// Seconds returns the duration of a WAV, FLAC, Ogg, MP4 or MP3 file. For any
+// other format, or a damaged file, it estimates the duration from the size.
 func Seconds(file []byte) float64 {
 	for _, measure := range [...]func([]byte) float64{wav, flac, ogg, mp4, mp3} {
 		if seconds := measure(file); seconds > 0 && seconds < math.MaxInt32 {
 			return seconds
 		}
 	}
-	return float64(len(file)) / usualBytesPerSecond
+	return float64(len(file)) / defaultBytesPerSecond
 }
 
 // after returns what follows the first mark in a file, if that is at least size bytes.
@@ -37,7 +38,7 @@ func wav(file []byte) float64 {
 		return 0
 	}
 	size := float64(len(data) - 4)
-	if stated := binary.LittleEndian.Uint32(data); stated > 0 { // a recorder that streams leaves it open
+	if stated := binary.LittleEndian.Uint32(data); stated > 0 { // a streaming recorder leaves the size unset
 		size = min(size, float64(stated))
 	}
 	return size / float64(binary.LittleEndian.Uint32(format[12:]))
@@ -47,7 +48,7 @@ func flac(file []byte) float64 {
 	if !bytes.HasPrefix(file, []byte("fLaC")) || len(file) < 26 {
 		return 0
 	}
-	packed := binary.BigEndian.Uint64(file[18:]) // 20 bits of rate, 8 of other things, and 36 of samples
+	packed := binary.BigEndian.Uint64(file[18:]) // 20 bits of sample rate, 8 of other fields, 36 of sample count
 	return float64(packed&(1<<36-1)) / float64(packed>>44)
 }
 
@@ -55,7 +56,7 @@ func ogg(file []byte) float64 {
 	if !bytes.HasPrefix(file, []byte("OggS")) {
 		return 0
 	}
-	rate := 48_000.0 // at which Opus always counts
+	rate := 48_000.0 // Opus always counts samples at this rate
 	if vorbis, found := after(file[:min(len(file), 64)], "\x01vorbis", 9); found {
 		rate = float64(binary.LittleEndian.Uint32(vorbis[5:]))
 	}
@@ -70,7 +71,8 @@ func mp4(file []byte) float64 {
 	if len(file) < 8 || string(file[4:8]) != "ftyp" {
 		return 0
 	}
-	switch movie, found := after(file, "mvhd", 32); {
+	movie, found := after(file, "mvhd", 32)
+	switch {
 	case !found:
 		return 0
 	case movie[0] == 1: // the version with times of 64 bits
@@ -80,13 +82,13 @@ func mp4(file []byte) float64 {
 	}
 }
 
-// The kbit/s of Layer III, by a frame's index.
+// The bit rates of Layer III in kbit/s, by the index in a frame's header.
 var (
 	mpeg1Rates = [16]int{0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320}
 	mpeg2Rates = [16]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}
 )
 
-// mp3 sums the frames, whose rates may differ.
+// mp3 sums the durations of the frames, whose bit rates may differ.
 func mp3(file []byte) (seconds float64) {
 	if bytes.HasPrefix(file, []byte("ID3")) && len(file) >= 10 {
 		tag := int(file[6])<<21 | int(file[7])<<14 | int(file[8])<<7 | int(file[9])
@@ -112,5 +114,6 @@ func mp3(file []byte) (seconds float64) {
 	if seconds == 0 {
 		return 0
 	}
-	return seconds * float64(whole) / float64(whole-len(file)) // what could not be read is taken to be like the rest
+	// Assume that the unreadable remainder has the same bit rate.
+	return seconds * float64(whole) / float64(whole-len(file))
 }

@@ -21,7 +21,7 @@ func samples() map[string][]byte {
 		"vorbis": slices.Concat(little.AppendUint32([]byte("OggS........................\x01vorbis....."), 16_000), little.AppendUint64([]byte("OggS\x00\x04"), 60*16_000)),
 		"mp4":    slices.Concat([]byte("....ftypM4A moov....mvhd"), make([]byte, 12), big.AppendUint32(nil, 600), big.AppendUint32(nil, 36_000), make([]byte, 80)),
 		"mp3":    slices.Concat([]byte("ID3\x04\x00\x00\x00\x00\x01\x00"), make([]byte, 128), bytes.Repeat(loud, 500), bytes.Repeat(quiet, 2000)),
-		"other":  make([]byte, 60*usualBytesPerSecond),
+		"other":  make([]byte, 60*defaultBytesPerSecond),
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"net/http"
+	"strings"
 
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
@@ -13,36 +15,45 @@ import (
 // then the headers, the payload and another checksum. The caller's SDK checks
 // the sums.
 const (
-	preludeBytes, checksumBytes = 12, 4
-	// maxFrameBytes is the longest frame that is read. Longer ones hold images,
-	// never usage, and only pass.
+	preludeBytes  = 12
+	checksumBytes = 4
+	// maxFrameBytes is the longest frame that is decoded. Longer ones hold images,
+	// never usage, and are only forwarded.
 	maxFrameBytes = 1 << 20
 
-	// eventHeader is the header, of type string and length 5, that all frames
-	// have but those for errors.
+	// eventHeader is the header (of type string and length 5) that every frame
+	// has, except those for errors.
 	eventHeader = ":message-type\x07\x00\x05event"
 )
 
 // eventStream is the framing of application/vnd.amazon.eventstream.
 type eventStream struct {
-	frame   []byte // the start of one that has not all come
-	passing int64  // what is left of one that is too long
-	lost    bool   // after a length that no frame can have
-	decoded []byte
+	frame    []byte // an incomplete frame
+	skipping int64  // the remaining bytes of a frame that is too long
+	broken   bool   // a frame had an impossible length, so no more can be found
+	decoded  []byte
+}
+
+// FramingOf returns the framing of a reply that is an event stream, or else nil.
+func FramingOf(header http.Header) wire.Framing {
+	if strings.Contains(header.Get("Content-Type"), "amazon.eventstream") {
+		return &eventStream{}
+	}
+	return nil
 }
 
 func (e *eventStream) Feed(chunk []byte, answer *wire.Answer) []byte {
-	for rest := chunk; len(rest) > 0 && !e.lost; {
+	for rest := chunk; len(rest) > 0 && !e.broken; {
 		rest = rest[e.next(rest, answer):]
 	}
 	return chunk
 }
 
-// next takes text up to the end of a frame or of its prelude, and returns how much.
+// next consumes text up to the end of a frame or of its prelude, and returns the number of bytes consumed.
 func (e *eventStream) next(text []byte, answer *wire.Answer) int {
-	if e.passing > 0 {
-		n := min(e.passing, int64(len(text)))
-		e.passing -= n
+	if e.skipping > 0 {
+		n := min(e.skipping, int64(len(text)))
+		e.skipping -= n
 		return int(n)
 	}
 	if len(e.frame) == 0 && len(text) >= preludeBytes {
@@ -62,7 +73,7 @@ func (e *eventStream) next(text []byte, answer *wire.Answer) int {
 		switch size := frameLength(e.frame); {
 		case size > maxFrameBytes:
 			e.frame = e.frame[:0]
-			e.passing = size - preludeBytes
+			e.skipping = size - preludeBytes
 		case size <= int64(len(e.frame)):
 			e.read(e.frame[:size], answer)
 			e.frame = e.frame[:0]
@@ -75,12 +86,13 @@ func frameLength(prelude []byte) int64 { return int64(binary.BigEndian.Uint32(pr
 
 func (e *eventStream) read(frame []byte, answer *wire.Answer) {
 	end := int64(len(frame) - checksumBytes)
-	e.lost = end < preludeBytes || preludeBytes+frameLength(frame[4:]) > end
-	if e.lost {
+	e.broken = end < preludeBytes || preludeBytes+frameLength(frame[4:]) > end
+	if e.broken {
 		return
 	}
 	start := preludeBytes + frameLength(frame[4:])
-	headers, payload := frame[preludeBytes:start], frame[start:end]
+	headers := frame[preludeBytes:start]
+	payload := frame[start:end]
 	switch {
 	case !bytes.Contains(headers, []byte(eventHeader)):
 		answer.Fail()
@@ -88,11 +100,12 @@ func (e *eventStream) read(frame []byte, answer *wire.Answer) {
 		s := jsonscan.New(payload)
 		for o := s.Object(); o.Find("bytes"); {
 			var err error
-			if e.decoded, err = base64.StdEncoding.AppendDecode(e.decoded[:0], wire.Word(s)); err == nil {
-				answer.Take(e.decoded)
+			e.decoded, err = base64.StdEncoding.AppendDecode(e.decoded[:0], wire.ReadString(s))
+			if err == nil {
+				answer.DecodeValue(e.decoded)
 			}
 		}
 	default:
-		answer.Take(payload)
+		answer.DecodeValue(payload)
 	}
 }

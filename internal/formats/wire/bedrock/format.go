@@ -1,4 +1,5 @@
-// Package bedrock reads the formats of Amazon Bedrock's runtime.
+// Package bedrock implements wire.Format for Amazon Bedrock's runtime API,
+// including its binary event stream, guardrail fees and SigV4 signing.
 package bedrock
 
 import (
@@ -16,7 +17,8 @@ type format struct{}
 func (format) Route(method, escapedPath string) wire.Route {
 	rest, isModel := strings.CutPrefix(escapedPath, "/model/")
 	slash := strings.LastIndexByte(rest, '/')
-	if model, ok := wire.PathModel(rest[:max(slash, 0)]); ok && isModel && method == http.MethodPost {
+	model, ok := wire.PathModel(rest[:max(slash, 0)])
+	if ok && isModel && method == http.MethodPost {
 		switch verb := rest[slash+1:]; verb {
 		case "converse", "converse-stream":
 			return wire.Route{Billing: wire.Metered, Endpoint: wire.Converse, Model: model, Stream: verb != "converse"}
@@ -30,7 +32,7 @@ func (format) Route(method, escapedPath string) wire.Route {
 }
 
 func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []byte) {
-	refusal := [wire.RefusalKinds]struct {
+	exception := [wire.RefusalKinds]struct {
 		status int
 		name   string
 	}{
@@ -42,9 +44,9 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 		wire.BadGateway:   {http.StatusBadGateway, "InternalServerException"},
 	}[r.Kind]
 	if wire.ClientOf(header) != "" {
-		refusal.status = r.Status(header)
+		exception.status = r.Status(header)
 	}
 	h, body := r.Encode(map[string]any{"message": r.Message})
-	h.Set("X-Amzn-Errortype", refusal.name)
-	return refusal.status, h, body
+	h.Set("X-Amzn-Errortype", exception.name)
+	return exception.status, h, body
 }

@@ -9,10 +9,10 @@ import (
 // tokensPerTextUnit is about how many tokens make a guardrail's unit of 1,000 characters.
 const tokensPerTextUnit = 250
 
-// guardrail is what an answer shows of a guardrail's work, which is billed apart.
+// guardrail is what a reply shows of a guardrail's work, which is billed separately.
 type guardrail struct {
 	applied, intervened bool
-	// traced says that the answer gave the units.
+	// traced says that the reply included a trace with the billed units.
 	traced  bool
 	units   spend.Usage
 	service spend.Service
@@ -51,12 +51,14 @@ var guardrailUnits = map[string]spend.Unit{
 func (g *guardrail) decodeUnits(s *jsonscan.Scanner) {
 	var counts [spend.UnitCount]int64
 	var reasoningPolicies int64
-	for o := s.Object(); o.Next(); g.traced = true {
-		switch unit, billed := guardrailUnits[string(o.Key)]; {
+	for o := s.Object(); o.Next(); {
+		g.traced = true
+		unit, billed := guardrailUnits[string(o.Key)]
+		switch {
 		case billed:
-			counts[unit] = wire.Count(s)
+			counts[unit] = wire.ReadCount(s)
 		case string(o.Key) == "automatedReasoningPolicies":
-			reasoningPolicies = wire.Count(s)
+			reasoningPolicies = wire.ReadCount(s)
 		case string(o.Key) == "wordPolicyUnits", string(o.Key) == "sensitiveInformationPolicyFreeUnits":
 		default:
 			wire.NoteUnknownField(&g.service, "guardrail", o.Key, s)

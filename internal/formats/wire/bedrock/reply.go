@@ -12,13 +12,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-const latencyHeader = "X-Amzn-Bedrock-Performanceconfig-Latency"
-
 func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {
 	d := &decoder{model: request.Model, endpoint: request.Endpoint}
 	d.guardrail.applied = request.Guardrail
 	if request.Endpoint == wire.Messages {
-		d.messages = &anthropic.Decoder{Other: d.readAdded}
+		d.messages = &anthropic.Decoder{ReadOther: d.readBedrockMember}
 	}
 	var framing wire.Framing
 	if request.Stream {
@@ -37,14 +35,17 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 		n, _ := strconv.ParseInt(header.Get("X-Amzn-Bedrock-"+name+"-Token-Count"), 10, 64) // zero if absent
 		return n
 	}
-	counted := spend.Usage{Input: count("Input"), Output: count("Output"), CacheRead: count("Cache-Read-Input"), CacheWrite5m: count("Cache-Write-Input")}
+	counted := spend.Usage{
+		Input: count("Input"), Output: count("Output"),
+		CacheRead: count("Cache-Read-Input"), CacheWrite5m: count("Cache-Write-Input"),
+	}
 	if counted.Tokens() > 0 && !request.Stream && request.Endpoint != wire.Images {
-		answer.Report(counted, spend.Final)
+		answer.ReportUsage(counted, spend.Final)
 	}
 	return reply{answer, d}
 }
 
-// reply adds a guardrail's fees to what the model's own answer comes to.
+// reply adds a guardrail's fees to the model's usage.
 type reply struct {
 	*wire.Answer
 	decoder *decoder
@@ -54,7 +55,7 @@ func (r reply) Result() wire.Result {
 	result := r.Answer.Result()
 	if result.Charged {
 		r.decoder.guardrail.addTo(&result, r.Request.ExpectedPrompt)
-		// Converse leaves out the category, on which it depends whether Claude's refusal is billed.
+		// Whether Claude's refusal is billed depends on its category, which Converse leaves out.
 		if r.decoder.refused && result.Usage.Output == 0 && strings.Contains(result.Model, "claude") {
 			result.Service.NoteUnknown("refusal without a category")
 		}
@@ -91,29 +92,29 @@ func (d *decoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 		d.messages.Decode(s, answer)
 		answer.Known.Service.Tier = tier
 		if !hidesModel(d.model) && !d.messages.FellBack() {
-			answer.Known.Model = d.model // only the id has the region, on which the price depends
+			answer.Known.Model = d.model // only the requested id names the region, which affects the price
 		}
 	}
-	if d.counted(&d.metrics) {
+	if d.isCallUsage(&d.metrics) {
 		answer.Ended = true
 		answer.Known.Service = answer.Known.Service.Or(d.metrics.service)
 		if answer.Known.Quality != spend.Final { // the model's own count has more detail
-			answer.Report(d.metrics.tokens(), spend.Final)
+			answer.ReportUsage(d.metrics.tokens(), spend.Final)
 		}
 	}
 	if d.guardrail.intervened && !answer.Streamed && answer.Known.Quality == spend.Guessed {
-		answer.Report(spend.Usage{}, spend.Final) // the model was never asked
+		answer.ReportUsage(spend.Usage{}, spend.Final) // the model was never asked
 	}
 }
 
-// counted reports whether u is the call's usage. Zeros are only that where a
-// guardrail has kept the prompt from the model.
-func (d *decoder) counted(u *usage) bool {
+// isCallUsage reports whether u holds the call's usage. All zeros count as usage only
+// if a guardrail blocked the prompt before it reached the model.
+func (d *decoder) isCallUsage(u *usage) bool {
 	return u.tokens().Tokens() > 0 || u.present && d.guardrail.intervened
 }
 
-// readAdded reads a member that Bedrock adds to a model's own answer.
-func (d *decoder) readAdded(key []byte, s *jsonscan.Scanner) {
+// readBedrockMember reads a member that Bedrock adds to a model's own answer.
+func (d *decoder) readBedrockMember(key []byte, s *jsonscan.Scanner) {
 	switch string(key) {
 	case "amazon-bedrock-invocationMetrics":
 		d.metrics.decode(s)
@@ -127,7 +128,7 @@ func (d *decoder) readAdded(key []byte, s *jsonscan.Scanner) {
 	}
 }
 
-// event is what is needed of one, whatever the order of its members.
+// event collects the members of a stream event, which may come in any order.
 type event struct {
 	index                     int64
 	text, id, name, arguments []byte
@@ -140,7 +141,8 @@ type event struct {
 func (d *decoder) members(s *jsonscan.Scanner, e *event, answer *wire.Answer) {
 	for o := s.Object(); o.Next(); {
 		switch string(o.Key) {
-		case "output", "message", "contentBlockStart", "contentBlockDelta", "start", "delta", "messageStop", "metadata", "trace", "promptRouter":
+		case "output", "message", "contentBlockStart", "contentBlockDelta", "start", "delta",
+			"messageStop", "metadata", "trace", "promptRouter":
 			d.members(s, e, answer)
 		case "content":
 			index := int64(0)
@@ -155,7 +157,7 @@ func (d *decoder) members(s *jsonscan.Scanner, e *event, answer *wire.Answer) {
 			e.text = s.Escaped()
 		case "reasoningContent":
 			for reasoning := s.Object(); reasoning.Find("text"); {
-				answer.Delivered += int64(len(s.Escaped()))
+				answer.DeliveredBytes += int64(len(s.Escaped()))
 			}
 		case "toolUse":
 			e.decodeUse(s, answer)
@@ -163,11 +165,11 @@ func (d *decoder) members(s *jsonscan.Scanner, e *event, answer *wire.Answer) {
 			e.usage.decode(s)
 		case "inputTextTokenCount":
 			if d.endpoint == wire.Embeddings {
-				e.usage.input = wire.Count(s)
+				e.usage.input = wire.ReadCount(s)
 			}
 		case "images":
 			if d.endpoint == wire.Images {
-				answer.Known.Usage.Images += wire.Length(s)
+				answer.Known.Usage.Images += wire.ReadLength(s)
 			}
 		case "serviceTier":
 			for tier := s.Object(); tier.Find("type"); {
@@ -184,18 +186,17 @@ func (d *decoder) members(s *jsonscan.Scanner, e *event, answer *wire.Answer) {
 		case "stopReason":
 			switch string(s.Escaped()) {
 			case "guardrail_intervened":
-				d.guardrail.applied, d.guardrail.intervened = true, true
+				d.guardrail.applied = true
+				d.guardrail.intervened = true
 			case "content_filtered", "refusal":
 				d.refused = true
 			}
 		case "invokedModelId":
-			wire.SetName(&answer.Known.Model, s)
+			wire.ReadName(&answer.Known.Model, s)
 		case "error":
-			if wire.Given(s) {
-				answer.Fail()
-			}
+			answer.ReadError(s)
 		default:
-			d.readAdded(o.Key, s)
+			d.readBedrockMember(o.Key, s)
 		}
 	}
 }
@@ -224,19 +225,19 @@ func (e *event) decodeUse(s *jsonscan.Scanner, answer *wire.Answer) {
 	}
 	e.isUse = answer.Streamed
 	if !e.isUse {
-		answer.Use(digest.ID(e.id), e.name, arguments, sleeps)
+		answer.AddToolUse(digest.ID(e.id), e.name, arguments, sleeps)
 	}
 }
 
 func (d *decoder) apply(e *event, answer *wire.Answer) {
 	if e.isUse {
-		answer.Arguments(e.index, e.id, e.name, e.arguments)
+		answer.AddArguments(e.index, e.id, e.name, e.arguments)
 	} else if e.text != nil {
-		answer.Text(e.index, e.text)
+		answer.AddText(e.index, e.text)
 	}
-	if d.counted(&e.usage) {
+	if d.isCallUsage(&e.usage) {
 		answer.Known.Service = answer.Known.Service.Or(e.usage.service)
-		answer.Report(e.usage.tokens(), spend.Final)
+		answer.ReportUsage(e.usage.tokens(), spend.Final)
 		answer.Ended = true
 	}
 }

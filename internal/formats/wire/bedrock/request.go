@@ -11,69 +11,76 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
 )
 
-const tierHeader = "X-Amzn-Bedrock-Service-Tier"
+const (
+	tierHeader    = "X-Amzn-Bedrock-Service-Tier"
+	latencyHeader = "X-Amzn-Bedrock-Performanceconfig-Latency"
+)
 
-// reader walks a body for Converse, or one of a model's own. Nova's is like
-// that of Converse, and of the others only the limits are needed.
+// reader reads a body for Converse, or in a model's own format. Nova's format is
+// like that of Converse. From other formats only the limits are needed.
 type reader struct {
-	*wire.Prompt
+	*wire.RequestBuilder
 	s *jsonscan.Scanner
 }
 
 func (format) Request(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
-	p, s := wire.NewPrompt(route, body)
-	p.Service.SetTier(header.Get(tierHeader))
-	p.Service.LowLatency = header.Get("X-Amzn-Bedrock-Performanceconfig-Latency") == "optimized"
-	p.Guardrail = header.Get("X-Amzn-Bedrock-Guardrailidentifier") != ""
+	b, s := wire.NewRequestBuilder(route, body)
+	b.Service.SetTier(header.Get(tierHeader))
+	b.Service.LowLatency = header.Get(latencyHeader) == "optimized"
+	b.Guardrail = header.Get("X-Amzn-Bedrock-Guardrailidentifier") != ""
 	if route.Endpoint == wire.Invoke && takesMessages(route.Model, body) {
-		p.Endpoint = wire.Messages
-		anthropic.ReadRequest(p, s)
-		return p.Finish(header)
+		b.Endpoint = wire.Messages
+		anthropic.ReadRequest(b, s)
+		return b.Finish(header)
 	}
 
-	reader{p, s}.settings()
+	reader{b, s}.readSettings()
 	switch {
 	case strings.Contains(route.Model, ":prompt/"):
-		p.Stored("a prompt's ARN")
+		b.AddStoredContent("a prompt's ARN")
 	case route.Endpoint != wire.Invoke:
 	case strings.Contains(route.Model, "embed"):
-		p.Endpoint = wire.Embeddings
-	case p.Endpoint == wire.Images || strings.Contains(route.Model, "stability."):
-		p.Endpoint = wire.Images
-		p.MaxImages = max(p.MaxImages, 1)
+		b.Endpoint = wire.Embeddings
+	case b.Endpoint == wire.Images || strings.Contains(route.Model, "stability."):
+		b.Endpoint = wire.Images
+		b.MaxImages = max(b.MaxImages, 1)
 	case strings.Contains(route.Model, "rerank"):
-		p.Unmeterable = "reranking is billed by the query, which gasto does not count"
+		b.Unmeterable = "reranking is billed by the query, which gasto does not count"
 	}
-	return p.Finish(header)
+	return b.Finish(header)
 }
 
+// takesMessages reports whether an InvokeModel body is in Anthropic's format.
 func takesMessages(model string, body []byte) bool {
-	return strings.Contains(model, "anthropic.") || hidesModel(model) && bytes.Contains(body, []byte(`"anthropic_version"`))
+	return strings.Contains(model, "anthropic.") ||
+		hidesModel(model) && bytes.Contains(body, []byte(`"anthropic_version"`))
 }
 
-// hidesModel reports whether an id is an ARN that stands for some model.
+// hidesModel reports whether an id is an ARN that does not name the model behind it.
 func hidesModel(id string) bool {
-	return strings.HasPrefix(id, "arn:") && !strings.Contains(id, ":foundation-model/") && !strings.Contains(id, ":inference-profile/")
+	return strings.HasPrefix(id, "arn:") &&
+		!strings.Contains(id, ":foundation-model/") && !strings.Contains(id, ":inference-profile/")
 }
 
-func (r reader) settings() {
+func (r reader) readSettings() {
 	s := r.s
 	for f := wire.ReadFields(s); f.Next(); {
 		switch string(f.Key) {
-		case "inferenceConfig", "textGenerationConfig", "imageGenerationConfig", "additionalModelRequestFields", "toolConfig", "performanceConfig":
-			r.settings()
+		case "inferenceConfig", "textGenerationConfig", "imageGenerationConfig",
+			"additionalModelRequestFields", "toolConfig", "performanceConfig":
+			r.readSettings()
 		case "maxTokens", "maxTokenCount", "max_tokens", "max_new_tokens", "max_gen_len", "max_completion_tokens":
-			r.LimitOutput()
+			r.ReadOutputLimit()
 		case "n":
-			r.Choices = wire.Limit(s)
+			r.Choices = wire.ReadLimit(s)
 		case "numberOfImages":
-			r.MaxImages = wire.Limit(s)
+			r.MaxImages = wire.ReadLimit(s)
 		case "taskType":
 			r.Endpoint = wire.Images
 		case "serviceTier":
 			r.Service.SetTier(readTier(s))
 		case "latency":
-			r.Service.LowLatency = string(wire.Word(s)) == "optimized"
+			r.Service.LowLatency = string(wire.ReadString(s)) == "optimized"
 		case "guardrailConfig":
 			r.Guardrail = r.Guardrail || s.Peek() == jsonscan.Object
 		case "system":
@@ -88,7 +95,7 @@ func (r reader) settings() {
 				r.tool()
 			}
 		case "inputImage":
-			r.Image(len(s.Escaped()))
+			r.AddImage(len(s.Escaped()))
 		}
 	}
 }
@@ -115,11 +122,11 @@ func (r reader) message() {
 	r.EndMessage(role)
 }
 
-// content walks a list of blocks. Below the top only media matter.
+// content reads a list of blocks. In nested content only media are counted.
 func (r reader) content(top bool) {
 	s := r.s
 	if top && s.Peek() == jsonscan.String {
-		r.Text(s.Escaped())
+		r.AddText(s.Escaped())
 		return
 	}
 	for blocks := s.Array(); blocks.Next(); {
@@ -127,22 +134,22 @@ func (r reader) content(top bool) {
 			switch string(jsonscan.Unescape(o.Key)) {
 			case "text":
 				if top {
-					r.Text(s.Escaped())
+					r.AddText(s.Escaped())
 				}
 			case "image":
-				r.Image(len(r.source(true)))
+				r.AddImage(len(r.source(true)))
 			case "document", "video":
-				r.Document(r.source(false))
+				r.AddDocument(r.source(false))
 			case "audio":
-				r.Audio(len(r.source(false)))
+				r.AddAudio(len(r.source(false)))
 			case "toolUse":
-				r.use()
+				r.toolUse()
 			case "toolResult":
 				if top {
-					r.result()
+					r.toolResult()
 				}
 			case "cachePoint":
-				r.CacheMark()
+				r.ReadCacheControl()
 			}
 		}
 	}
@@ -157,13 +164,13 @@ func (r reader) source(image bool) (encoded []byte) {
 		case "bytes":
 			encoded = r.s.Escaped()
 		case "s3Location":
-			r.Linked(image)
+			r.AddLinkedFile(image)
 		}
 	}
 	return encoded
 }
 
-func (r reader) use() {
+func (r reader) toolUse() {
 	var use, name, input []byte
 	for o := r.s.Object(); o.Next(); {
 		switch string(o.Key) {
@@ -175,10 +182,10 @@ func (r reader) use() {
 			input = r.s.Raw()
 		}
 	}
-	r.ToolUse(digest.ID(use), name, input)
+	r.AddToolUse(digest.ID(use), name, input)
 }
 
-func (r reader) result() {
+func (r reader) toolResult() {
 	var use, content []byte
 	var failed bool
 	for o := r.s.Object(); o.Next(); {
@@ -191,26 +198,19 @@ func (r reader) result() {
 			content = r.s.Span(func() { r.content(false) })
 		}
 	}
-	r.ToolResult(digest.ID(use), content, failed)
+	r.AddToolResult(digest.ID(use), content, failed)
 }
 
 func (r reader) tool() {
-	s := r.s
-	for o := s.Object(); o.Next(); {
+	for o := r.s.Object(); o.Next(); {
 		key := jsonscan.Unescape(o.Key)
 		if string(key) == "cachePoint" {
-			r.CacheMark()
+			r.ReadCacheControl()
 			continue
 		}
-		var name []byte
-		definition := s.Span(func() {
-			for spec := s.Object(); spec.Find("name"); {
-				name = s.Escaped()
-			}
-		})
-		r.Tool(name, len(definition))
+		name := r.ReadTool()
 		if string(key) == "systemTool" {
-			r.Hosted(name)
+			r.AddHostedTool(name)
 		}
 	}
 }

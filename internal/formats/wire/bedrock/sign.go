@@ -17,7 +17,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 )
 
-// signer is shared, as it keeps the key that it derives for each day.
+// signer is shared because it caches the signing key that it derives for each day.
 var signer = sync.OnceValue(func() *sigv4.Signer { return sigv4.NewSigner() })
 
 func (format) Authorize(r *http.Request, body []byte, c wire.Credentials) error {
@@ -32,7 +32,7 @@ func (format) Authorize(r *http.Request, body []byte, c wire.Credentials) error 
 	}
 	wire.ClearKeys(r.Header)
 
-	// Only headers that matter are signed: whatever lies between may change others.
+	// Sign only the headers that matter, since a proxy on the way may change the others.
 	signed := r.WithContext(r.Context())
 	signed.Header = http.Header{}
 	signed.ContentLength = 0
@@ -47,10 +47,11 @@ func (format) Authorize(r *http.Request, body []byte, c wire.Credentials) error 
 	if strings.Contains(r.URL.Host, "bedrock-mantle") {
 		service = "bedrock-mantle"
 	}
-	if err := signer().SignHTTP(r.Context(), keys, signed, hex.EncodeToString(hash[:]), service, c.Region, time.Now()); err != nil {
+	err := signer().SignHTTP(r.Context(), keys, signed, hex.EncodeToString(hash[:]), service, c.Region, time.Now())
+	if err != nil {
 		return fmt.Errorf("signing a request for Bedrock: %w", err)
 	}
-	r.Host = signed.Host // less a default port
+	r.Host = signed.Host // the signer strips a default port
 	maps.Copy(r.Header, signed.Header)
 	return nil
 }

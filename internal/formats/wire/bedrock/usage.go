@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// usage is that of Converse, of Nova, or the invocation's metrics.
+// usage is the usage object of Converse or Nova, or Bedrock's invocation metrics.
 type usage struct {
 	present                                 bool
 	input, output, read, written, written1h int64
@@ -26,13 +26,14 @@ func (u *usage) decode(s *jsonscan.Scanner) {
 	for o := s.Object(); o.Next(); {
 		switch string(o.Key) {
 		case "inputTokens", "inputTokenCount":
-			u.input, u.present = wire.Count(s), true
+			u.input = wire.ReadCount(s)
+			u.present = true
 		case "outputTokens", "outputTokenCount":
-			u.output = wire.Count(s)
+			u.output = wire.ReadCount(s)
 		case "cacheReadInputTokens", "cacheReadInputTokenCount":
-			u.read = cmp.Or(wire.Count(s), u.read)
+			u.read = cmp.Or(wire.ReadCount(s), u.read)
 		case "cacheWriteInputTokens", "cacheWriteInputTokenCount":
-			u.written = cmp.Or(wire.Count(s), u.written)
+			u.written = cmp.Or(wire.ReadCount(s), u.written)
 		case "cacheDetails":
 			for details := s.Array(); details.Next(); {
 				u.decodeLifetime(s)
@@ -52,7 +53,7 @@ func (u *usage) decodeLifetime(s *jsonscan.Scanner) {
 		case "ttl":
 			ttl = s.Escaped()
 		case "inputTokens":
-			tokens = wire.Count(s)
+			tokens = wire.ReadCount(s)
 		default:
 			wire.NoteUnknownField(&u.service, "cacheDetails", o.Key, s)
 		}
@@ -66,5 +67,8 @@ func (u *usage) decodeLifetime(s *jsonscan.Scanner) {
 }
 
 func (u *usage) tokens() spend.Usage {
-	return spend.Usage{Input: u.input, CacheRead: u.read, CacheWrite5m: max(u.written-u.written1h, 0), CacheWrite1h: u.written1h, Output: u.output}
+	return spend.Usage{
+		Input: u.input, Output: u.output, CacheRead: u.read,
+		CacheWrite5m: max(u.written-u.written1h, 0), CacheWrite1h: u.written1h,
+	}
 }

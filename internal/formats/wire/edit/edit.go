@@ -1,5 +1,6 @@
-// Package edit changes requests for the gateway's policies. Each edit replaces
-// the bytes that it must and no others, so what it does not know of stays.
+// Package edit rewrites request bodies for the gateway's policies: Model switches
+// the model, and Trim shortens the history. Each edit replaces only the bytes that
+// it must, so fields that gasto does not know are preserved.
 package edit
 
 import (
@@ -14,28 +15,30 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 )
 
-// change puts text in the place of part, which is a slice of the body.
-type change struct{ part, text []byte }
+// replacement replaces part, which is a subslice of the body, with text.
+type replacement struct{ part, text []byte }
 
-// apply returns the body with its changes. One that lies within another is moot.
-func apply(body []byte, changes []change) []byte {
+// apply returns the body with the replacements made. One that lies within another is skipped.
+func apply(body []byte, changes []replacement) []byte {
 	if len(changes) == 0 {
 		return body
 	}
-	slices.SortFunc(changes, func(a, b change) int {
+	slices.SortFunc(changes, func(a, b replacement) int {
 		return cmp.Or(offset(body, a.part)-offset(body, b.part), len(b.part)-len(a.part))
 	})
 	edited := make([]byte, 0, len(body))
 	done := 0
 	for _, c := range changes {
 		if at := offset(body, c.part); at >= done {
-			edited = append(append(edited, body[done:at]...), c.text...)
+			edited = append(edited, body[done:at]...)
+			edited = append(edited, c.text...)
 			done = at + len(c.part)
 		}
 	}
 	return append(edited, body[done:]...)
 }
 
+// offset returns the index at which part, a subslice of whole, starts.
 func offset(whole, part []byte) int { return cap(whole) - cap(part) }
 
 // quote returns text as a JSON string.
@@ -47,18 +50,19 @@ func quote(text string) []byte {
 	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
 }
 
-// Converses reports whether a request is one that another model could answer.
+// Converses reports whether a request is a conversation, which another model could answer.
 func Converses(request *wire.Request) bool {
-	return slices.Contains([]wire.Endpoint{wire.Messages, wire.Chat, wire.Responses, wire.Converse, wire.Generate}, request.Endpoint)
+	endpoints := []wire.Endpoint{wire.Messages, wire.Chat, wire.Responses, wire.Converse, wire.Generate}
+	return slices.Contains(endpoints, request.Endpoint)
 }
 
-// Suits reports whether a model takes the body that a route has. On Bedrock's
-// InvokeModel each maker's models have a form of their own.
+// Suits reports whether a model accepts the body format of a route. On Bedrock's
+// InvokeModel, each vendor's models have their own format.
 func Suits(route wire.Route, model string) bool {
 	return route.Endpoint != wire.Invoke || strings.Contains(model, "anthropic.") || strings.HasPrefix(model, "arn:")
 }
 
-// Model returns the escaped path and the body that ask another model.
+// Model returns the escaped path and the body, rewritten to call another model.
 func Model(route wire.Route, path string, body []byte, model string) (string, []byte) {
 	escaped := strings.ReplaceAll(url.PathEscape(model), ":", "%3A")
 	switch route.Endpoint {
@@ -77,13 +81,13 @@ func Model(route wire.Route, path string, body []byte, model string) (string, []
 	s := jsonscan.New(body)
 	for o := s.Object(); o.Next(); {
 		if string(jsonscan.Unescape(o.Key)) == "model" {
-			return path, apply(body, []change{{s.Raw(), quote(model)}})
+			return path, apply(body, []replacement{{s.Raw(), quote(model)}})
 		}
 	}
 	return path, body
 }
 
-// withModel returns a path of Azure's or of Claude on Vertex AI that names another model.
+// withModel replaces the model in a path of Azure, or of Claude on Vertex AI.
 func withModel(path, escaped string, stream bool) string {
 	if before, after, isAzure := strings.Cut(path, "/deployments/"); isAzure {
 		_, rest, _ := strings.Cut(after, "/")

@@ -12,10 +12,10 @@ type history struct {
 	// system has the system prompt's texts, as JSON strings.
 	system   [][]byte
 	messages []message
-	// startup is the size of the system prompt and the tools, and startupMarked
-	// says that they have a cache mark of their own.
+	// startup is the size of the system prompt and the tools. startupCached says
+	// that they have their own cache breakpoint.
 	startup       int64
-	startupMarked bool
+	startupCached bool
 }
 
 type role uint8
@@ -23,8 +23,8 @@ type role uint8
 const (
 	user role = iota
 	assistant
-	// standing messages, such as the system's, belong to no turn and are never dropped.
-	standing
+	// pinned messages, such as system messages, belong to no turn and are never dropped.
+	pinned
 )
 
 type message struct {
@@ -32,19 +32,21 @@ type message struct {
 	role role
 	// texts are JSON strings.
 	texts   [][]byte
-	results []result
-	// answers says that it has a tool's result, and asks that it calls a tool.
-	answers, asks bool
-	// anchors says that it stands for what came before it, or for something
-	// stored, so that nothing up to here can be cut.
-	anchors bool
+	results []toolResult
+	// hasResult says that the message holds a tool's result.
+	hasResult bool
+	// callsTool says that the message calls a tool.
+	callsTool bool
+	// isBoundary says that the message summarises earlier ones or refers to stored
+	// content, so that nothing up to here may be trimmed.
+	isBoundary bool
 }
 
-// result is a tool's result that can be changed.
-type result struct {
+// toolResult is a tool's result that can be changed.
+type toolResult struct {
 	raw []byte
-	// form is the JSON that takes its place, with %s for a string.
-	form string
+	// maskFormat is the JSON that replaces the result when it is masked, with %s for a string.
+	maskFormat string
 }
 
 // field returns a member of an object, or nil.
@@ -66,7 +68,7 @@ func members(object []byte, visit func(key string, raw []byte)) {
 	}
 }
 
-// elements returns those of an array. Any other value stands for a list of one.
+// elements returns the elements of an array. Any other value is treated as a list of one.
 func elements(list []byte) (all [][]byte) {
 	s := jsonscan.New(list)
 	if len(list) > 0 && s.Peek() != jsonscan.Array {
@@ -82,22 +84,22 @@ func isString(raw []byte) bool { return len(raw) > 0 && raw[0] == '"' }
 
 func text(raw []byte) string { return jsonscan.New(raw).Text() }
 
-// readHistory walks a body that its format has accepted. The formats' keys do
-// not clash, so one reading serves them all.
+// readHistory parses a body that its format has already accepted. The formats'
+// keys do not clash, so one parser handles them all.
 func readHistory(endpoint wire.Endpoint, body []byte) (h history) {
 	members(body, func(key string, raw []byte) {
 		switch key {
 		case "system", "instructions", "systemInstruction", "system_instruction":
 			var prompt message
-			prompt.content(raw)
+			prompt.addContent(raw)
 			if raw[0] == '{' {
-				prompt.content(field(raw, "parts"))
+				prompt.addContent(field(raw, "parts"))
 			}
 			h.system = append(h.system, prompt.texts...)
 			fallthrough
 		case "tools", "toolConfig":
 			h.startup += int64(len(raw))
-			h.startupMarked = h.startupMarked || marked(raw)
+			h.startupCached = h.startupCached || hasCacheBreakpoint(raw)
 		case "messages", "input", "contents":
 			for _, item := range elements(raw) {
 				h.messages = append(h.messages, readMessage(endpoint, item))
@@ -107,55 +109,57 @@ func readHistory(endpoint wire.Endpoint, body []byte) (h history) {
 	return h
 }
 
-func marked(raw []byte) bool {
+func hasCacheBreakpoint(raw []byte) bool {
 	return bytes.Contains(raw, []byte(`"cache_control"`)) || bytes.Contains(raw, []byte(`"cachePoint"`))
 }
 
 func readMessage(endpoint wire.Endpoint, raw []byte) message {
 	m := message{raw: raw}
-	var kind, who string
+	var kind, author string
 	var content, output []byte
 	members(raw, func(key string, value []byte) {
 		switch key {
 		case "type":
 			kind = text(value)
 		case "role":
-			who = text(value)
+			author = text(value)
 		case "content", "parts":
 			content = value
 		case "output":
 			output = value
 		case "tool_calls", "function_call":
-			m.asks = m.asks || wire.Given(jsonscan.New(value))
+			m.callsTool = m.callsTool || wire.NonEmpty(jsonscan.New(value))
 		}
 	})
 	switch {
-	case endpoint == wire.Chat && (who == "tool" || who == "function"): // under these roles Gemini has parts, as under any other
-		m.result(content, "%s")
+	case endpoint == wire.Chat && (author == "tool" || author == "function"):
+		// Gemini uses these roles too, but with ordinary parts.
+		m.addResult(content, "%s")
 		return m
 	case kind == "function_call_output" || kind == "custom_tool_call_output":
-		m.result(output, "%s")
-	case kind == "reasoning" || who == "assistant" || who == "model":
+		m.addResult(output, "%s")
+	case kind == "reasoning" || author == "assistant" || author == "model":
 		m.role = assistant
 	case bytes.HasSuffix([]byte(kind), []byte("_call")):
-		m.role, m.asks = assistant, true
+		m.role = assistant
+		m.callsTool = true
 	case bytes.HasSuffix([]byte(kind), []byte("_output")):
-		m.answers = true
-	case who == "system" || who == "developer":
-		// Anthropic takes one only right after a user's message, so there it goes with that.
+		m.hasResult = true
+	case author == "system" || author == "developer":
+		// Anthropic accepts one only right after a user message, so there it is part of that turn.
 		if endpoint != wire.Messages {
-			m.role = standing
+			m.role = pinned
 		}
-	case who == "" && endpoint == wire.Responses && !isString(raw):
-		m.role = standing
-		m.anchors = kind != "additional_tools"
+	case author == "" && endpoint == wire.Responses && !isString(raw):
+		m.role = pinned
+		m.isBoundary = kind != "additional_tools"
 	}
-	m.content(content)
+	m.addContent(content)
 	return m
 }
 
-// content reads a string, or a list of blocks or parts.
-func (m *message) content(raw []byte) {
+// addContent reads a string, or a list of blocks or parts.
+func (m *message) addContent(raw []byte) {
 	for _, block := range elements(raw) {
 		if isString(block) {
 			m.texts = append(m.texts, block)
@@ -173,28 +177,28 @@ func (m *message) content(raw []byte) {
 					m.texts = append(m.texts, value)
 				}
 			case "toolUse", "functionCall", "function_call":
-				m.asks = true
+				m.callsTool = true
 			case "toolResult":
-				m.result(field(value, "content"), `[{"text":%s}]`)
+				m.addResult(field(value, "content"), `[{"text":%s}]`)
 			case "functionResponse", "function_response":
-				m.result(field(value, "response"), `{"output":%s}`)
+				m.addResult(field(value, "response"), `{"output":%s}`)
 			}
 		})
 		switch kind {
 		case "tool_use":
-			m.asks = true
+			m.callsTool = true
 		case "tool_result":
-			m.result(inner, "%s")
+			m.addResult(inner, "%s")
 		case "compaction":
-			m.anchors = true
+			m.isBoundary = true
 		}
 	}
 }
 
-// result notes a result. One that loads tools must stay, as later calls name them.
-func (m *message) result(raw []byte, form string) {
-	m.answers = true
+// addResult records a tool's result. One that loads tools is never edited, as later calls name those tools.
+func (m *message) addResult(raw []byte, form string) {
+	m.hasResult = true
 	if len(raw) > 0 && !bytes.Contains(raw, []byte(`"tool_reference"`)) {
-		m.results = append(m.results, result{raw, form})
+		m.results = append(m.results, toolResult{raw, form})
 	}
 }

@@ -11,21 +11,21 @@ import (
 )
 
 const (
-	// minCopyBytes is the shortest text whose return is no coincidence.
+	// minCopyBytes is the shortest text whose repetition is taken to be a copy.
 	minCopyBytes = 64
-	// seeSystem takes the place of a text that was nothing but a copy, as none may be empty.
+	// seeSystem replaces a text that was only a copy, since providers reject empty texts.
 	seeSystem = "[see the system prompt]"
 )
 
-// tidy returns the changes that each message gets whatever its age. They are
-// the same on every request, so the cache does not notice them.
-func (h *history) tidy(rule *policy.Context) (changes []change) {
+// tidy returns the replacements that apply to every message, however old. They
+// are the same on every request, so they do not invalidate the prompt cache.
+func (h *history) tidy(rule *policy.Context) (changes []replacement) {
 	system := h.system
 	begun := false
 	var copies []string
 	for i := range h.messages {
 		m := &h.messages[i]
-		if !begun && m.role == standing && len(system) == 0 {
+		if !begun && m.role == pinned && len(system) == 0 {
 			system = m.texts
 			continue
 		}
@@ -37,12 +37,15 @@ func (h *history) tidy(rule *policy.Context) (changes []change) {
 			continue
 		}
 		for _, raw := range m.texts {
-			if rest, found := without(raw, copies); found && rest == "" && m.role == standing && len(m.texts) == 1 && i > 0 {
+			rest, found := removeCopies(raw, copies)
+			switch {
+			case !found:
+			case rest == "" && m.role == pinned && len(m.texts) == 1 && i > 0:
 				changes = append(changes, h.removal(i))
-			} else if found && rest == "" {
-				changes = append(changes, change{raw, quote(seeSystem)})
-			} else if found {
-				changes = append(changes, change{raw, quote(rest)})
+			case rest == "":
+				changes = append(changes, replacement{raw, quote(seeSystem)})
+			default:
+				changes = append(changes, replacement{raw, quote(rest)})
 			}
 		}
 		for _, r := range m.results {
@@ -63,8 +66,8 @@ func longTexts(raws [][]byte) (long []string) {
 	return long
 }
 
-// without returns a string's text less any copies in it.
-func without(raw []byte, copies []string) (rest string, found bool) {
+// removeCopies returns the text of a JSON string with all the copies removed.
+func removeCopies(raw []byte, copies []string) (rest string, found bool) {
 	if copies == nil || len(raw) < minCopyBytes {
 		return "", false
 	}
@@ -76,15 +79,16 @@ func without(raw []byte, copies []string) (rest string, found bool) {
 	return strings.TrimSpace(rest), len(rest) < len(whole)
 }
 
-// removal takes out a message other than the first, with the comma before it.
-func (h *history) removal(i int) change {
+// removal deletes message i, which must not be the first, and the comma before it.
+func (h *history) removal(i int) replacement {
 	before := h.messages[i-1].raw
-	return change{part: before[len(before) : offset(before, h.messages[i].raw)+len(h.messages[i].raw)]}
+	end := offset(before, h.messages[i].raw) + len(h.messages[i].raw)
+	return replacement{part: before[len(before):end]}
 }
 
-// tidy adds the changes to the JSON in a result, which is a string that holds
-// it, blocks that do, or an object of the tool's own.
-func (r result) tidy(changes []change, rule *policy.Context) []change {
+// tidy appends the replacements for the JSON in a result. The result may be an
+// object, a string that holds JSON, or a list of blocks that do.
+func (r toolResult) tidy(changes []replacement, rule *policy.Context) []replacement {
 	if r.raw[0] == '{' {
 		return tidyObject(changes, r.raw, rule)
 	}
@@ -92,32 +96,33 @@ func (r result) tidy(changes []change, rule *policy.Context) []change {
 		if isString(block) {
 			changes = tidyString(changes, block, rule)
 		} else {
-			changes = tidyObject(tidyString(changes, field(block, "text"), rule), field(block, "json"), rule)
+			changes = tidyString(changes, field(block, "text"), rule)
+			changes = tidyObject(changes, field(block, "json"), rule)
 		}
 	}
 	return changes
 }
 
-func tidyString(changes []change, raw []byte, rule *policy.Context) []change {
+func tidyString(changes []replacement, raw []byte, rule *policy.Context) []replacement {
 	if tidied := tidyJSON([]byte(text(raw)), rule); tidied != nil {
-		changes = append(changes, change{raw, quote(string(tidied))})
+		changes = append(changes, replacement{raw, quote(string(tidied))})
 	}
 	return changes
 }
 
-// tidyObject tidies JSON that is part of the request's own, and the JSON in its
-// members' strings. The provider parses it, so its spacing costs nothing.
-func tidyObject(changes []change, raw []byte, rule *policy.Context) []change {
-	var within []change
+// tidyObject tidies an object that is embedded in the request, and any JSON in its
+// string members. The provider parses the object, so its own spacing costs nothing.
+func tidyObject(changes []replacement, raw []byte, rule *policy.Context) []replacement {
+	var within []replacement
 	members(raw, func(_ string, value []byte) { within = tidyString(within, value, rule) })
 	if stripped := tidyJSON(apply(raw, within), &policy.Context{StripFields: rule.StripFields}); stripped != nil {
-		return append(changes, change{raw, stripped})
+		return append(changes, replacement{raw, stripped})
 	}
 	return append(changes, within...)
 }
 
 // tidyJSON returns a shorter form of an object or an array, or nil if the rule
-// gives none. Its order, its numbers and its escapes stay as they are.
+// changes nothing. Member order, numbers and escapes are preserved.
 func tidyJSON(data []byte, rule *policy.Context) []byte {
 	trimmed := bytes.TrimSpace(data)
 	if len(trimmed) == 0 || trimmed[0] != '{' && trimmed[0] != '[' || !json.Valid(trimmed) {
@@ -131,6 +136,7 @@ func tidyJSON(data []byte, rule *policy.Context) []byte {
 	return t.out
 }
 
+// tidier copies a JSON value to out, without white space and without the named fields.
 type tidier struct {
 	s        *jsonscan.Scanner
 	fields   []string
@@ -147,7 +153,9 @@ func (t *tidier) value() {
 				t.stripped = true
 				continue
 			}
-			t.out = append(append(append(t.out, '"'), o.Key...), `":`...)
+			t.out = append(t.out, '"')
+			t.out = append(t.out, o.Key...)
+			t.out = append(t.out, `":`...)
 			t.value()
 			t.out = append(t.out, ',')
 		}

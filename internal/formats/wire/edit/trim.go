@@ -8,13 +8,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 )
 
-// mediaBytes is the weight of an image or a signature, whose length says little
-// of its tokens.
+// mediaBytes caps the size counted for an image or a signature, whose length says
+// little about its tokens.
 const mediaBytes = 6000
 
 // Trim returns a request's decoded body with as much of its history as the rule
-// keeps. What the assistant said is sent whole or not at all, so its signed
-// thinking stays intact.
+// keeps. An assistant message is sent whole or not at all, so that its signed
+// thinking stays valid.
 func Trim(request *wire.Request, body []byte, rule *policy.Context) []byte {
 	h := readHistory(request.Endpoint, body)
 	if changes := h.tidy(rule); changes != nil {
@@ -31,7 +31,7 @@ func Trim(request *wire.Request, body []byte, rule *policy.Context) []byte {
 		if request.Cache == wire.NoCache {
 			trimmer.Caching = policy.Uncached
 		}
-		if !h.startupMarked {
+		if !h.startupCached {
 			trimmer.Exposed = h.startup
 		}
 	}
@@ -43,7 +43,7 @@ func Trim(request *wire.Request, body []byte, rule *policy.Context) []byte {
 		}
 	}
 
-	var changes []change
+	var changes []replacement
 	for number, t := range turns {
 		for _, i := range t.messages {
 			if trimmer.Drops(number) {
@@ -63,62 +63,63 @@ type turn struct {
 }
 
 func (h *history) turns() (turns []turn) {
-	answered := true
+	afterAssistant := true
 	for i := range h.messages {
 		m := &h.messages[i]
-		if m.anchors {
-			turns, answered = nil, true
+		if m.isBoundary {
+			turns = nil
+			afterAssistant = true
 		}
-		if m.role == standing {
+		if m.role == pinned {
 			continue
 		}
-		if turns == nil || answered && m.role == user {
+		if turns == nil || afterAssistant && m.role == user {
 			turns = append(turns, turn{})
 		}
 		t := &turns[len(turns)-1]
 		t.messages = append(t.messages, i)
-		answered = m.role == assistant
-		t.Answers = t.Answers || m.answers
-		t.Asks = t.Asks || m.asks
-		t.Bytes += weigh(jsonscan.New(m.raw))
+		afterAssistant = m.role == assistant
+		t.Answers = t.Answers || m.hasResult
+		t.Asks = t.Asks || m.callsTool
+		t.Bytes += contentSize(jsonscan.New(m.raw))
 		for _, mask := range m.masks() {
-			t.Maskable += max(weigh(jsonscan.New(mask.part))-int64(len(policy.Mask)), 0)
+			t.Maskable += max(contentSize(jsonscan.New(mask.part))-int64(len(policy.Mask)), 0)
 		}
 	}
 	return turns
 }
 
-// masks returns the changes that mask those of a message's results that are
-// longer than the mask.
-func (m *message) masks() (changes []change) {
+// masks returns the replacements that mask a message's results. A result that is
+// no longer than the mask is left alone.
+func (m *message) masks() (changes []replacement) {
 	for _, r := range m.results {
-		if mask := fmt.Appendf(nil, r.form, `"`+policy.Mask+`"`); len(mask) < len(r.raw) && m.role == user {
-			changes = append(changes, change{r.raw, mask})
+		if mask := fmt.Appendf(nil, r.maskFormat, `"`+policy.Mask+`"`); len(mask) < len(r.raw) && m.role == user {
+			changes = append(changes, replacement{r.raw, mask})
 		}
 	}
 	return changes
 }
 
-// weigh returns the size of the next value's content. It leaves out what
-// callers change from one request to the next, or the steps would move with it:
-// the cache marks, and the wrapping that a text needs in order to bear one.
-func weigh(s *jsonscan.Scanner) (size int64) {
+// contentSize returns the size of the next value's content. It leaves out cache
+// breakpoints and the block that wraps a text in order to carry one. Callers move
+// those between requests, and the points at which history is trimmed must not move.
+func contentSize(s *jsonscan.Scanner) (size int64) {
 	switch s.Peek() {
 	case jsonscan.Object:
 		for o := s.Object(); o.Next(); {
 			switch string(o.Key) {
 			case "cache_control", "cachePoint", "type":
 			case "source", "image_url", "inlineData", "signature", "thoughtSignature", "encrypted_content":
-				size += min(weigh(s), mediaBytes)
+				size += min(contentSize(s), mediaBytes)
 			case "text":
-				size += weigh(s)
+				size += contentSize(s)
 			default:
-				size += int64(len(o.Key)) + weigh(s)
+				size += int64(len(o.Key)) + contentSize(s)
 			}
 		}
 	case jsonscan.Array:
 		for a := s.Array(); a.Next(); {
-			size += weigh(s)
+			size += contentSize(s)
 		}
 	default:
 		size = int64(len(s.Raw()))

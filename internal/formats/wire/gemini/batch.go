@@ -26,7 +26,8 @@ func (format) BatchInput(_ wire.Route, body []byte) (wire.BatchInput, error) {
 	if err != nil {
 		return wire.BatchInput{}, err
 	}
-	input := wire.BatchInput{File: strings.TrimPrefix(wire.MemberText(source, "fileName"), "files/"), Window: 48 * time.Hour}
+	file := strings.TrimPrefix(wire.MemberText(source, "fileName"), "files/")
+	input := wire.BatchInput{File: file, Window: 48 * time.Hour}
 	input.Lines, err = wire.MemberList(source, "requests", "requests")
 	if input.File != "" && input.Lines != nil {
 		return input, errors.New("it has both requests and a file; give one of them")
@@ -39,7 +40,7 @@ func (f format) BatchRequest(line []byte) (wire.Request, error) {
 	if err != nil {
 		return wire.Request{}, err
 	}
-	if body == nil { // a file may have the requests bare
+	if body == nil { // a file's requests need not be wrapped in "request"
 		body = line
 	}
 	request, err := f.Request(wire.Route{Endpoint: wire.Generate, Model: "unnamed"}, nil, body)
@@ -49,7 +50,7 @@ func (f format) BatchRequest(line []byte) (wire.Request, error) {
 
 func (format) BatchState(root string, body []byte) wire.BatchState {
 	name := wire.MemberText(body, "name")
-	batch, _ := wire.Member(body, "metadata") // what cannot be read has not ended
+	batch, _ := wire.Member(body, "metadata") // an unreadable batch counts as not ended
 	_, stage, _ := strings.Cut(wire.MemberText(batch, "state"), "_STATE_")
 	state := wire.BatchState{
 		ID: strings.TrimPrefix(name, "batches/"), Path: root + "/" + name,
@@ -69,7 +70,7 @@ func (format) BatchState(root string, body []byte) wire.BatchState {
 
 func (f format) BatchResult(_ *wire.BatchState, line []byte) (wire.Result, error) {
 	response, err := wire.Member(line, "response")
-	if response == nil && wire.MemberText(line, "modelVersion") != "" { // the answer to a bare request
+	if response == nil && wire.MemberText(line, "modelVersion") != "" { // the answer to an unwrapped request
 		response = line
 	}
 	if wire.Empty(response) {

@@ -1,4 +1,5 @@
-// Package gemini reads the formats of the Gemini API.
+// Package gemini implements wire.Format for the Gemini API: generateContent,
+// embeddings, batches and interactions, with the fees for grounding.
 package gemini
 
 import (
@@ -15,9 +16,12 @@ var Format wire.Format = format{}
 type format struct{}
 
 var objectRoutes = wire.ObjectRoutes{
-	"POST /files": wire.Creates, "GET /files/*": wire.Uses, "GET /files/*:download": wire.Uses, "DELETE /files/*": wire.Deletes,
+	"POST /files": wire.Creates, "DELETE /files/*": wire.Deletes,
+	"GET /files/*": wire.Uses, "GET /files/*:download": wire.Uses,
 
-	"DELETE /cachedContents/*": wire.Deletes, "DELETE /interactions/*": wire.Deletes, "POST /interactions/*/cancel": wire.Uses,
+	"DELETE /cachedContents/*": wire.Deletes,
+
+	"DELETE /interactions/*": wire.Deletes, "POST /interactions/*/cancel": wire.Uses,
 
 	"GET /batches/*": wire.ShowsBatch, "POST /batches/*:cancel": wire.Uses, "DELETE /batches/*": wire.Deletes,
 }
@@ -49,7 +53,7 @@ func (format) Route(method, escapedPath string) wire.Route {
 	return wire.OtherRoute(method, escapedPath)
 }
 
-// splitPath cuts a path after its version, or on Vertex AI after its location.
+// splitPath splits a path after its version, or on Vertex AI after its location.
 func splitPath(escapedPath string) (root, path string) {
 	if _, path := wire.SplitVertex(escapedPath); path != "" {
 		return strings.TrimSuffix(escapedPath, path), path
@@ -98,6 +102,7 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 
 func (format) Authorize(r *http.Request, _ []byte, c wire.Credentials) error {
 	isKey := func(parameter string) bool { return strings.HasPrefix(parameter, "key=") }
-	r.URL.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(r.URL.RawQuery, "&"), isKey), "&")
+	parameters := slices.DeleteFunc(strings.Split(r.URL.RawQuery, "&"), isKey)
+	r.URL.RawQuery = strings.Join(parameters, "&")
 	return wire.SetKey(r, "X-Goog-Api-Key", "", c.Key)
 }

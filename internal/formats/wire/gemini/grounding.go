@@ -17,9 +17,9 @@ const maxQueries = 4096
 type grounding struct {
 	// queries has a hash of each distinct query, as events and candidates repeat them.
 	queries map[uint64]struct{}
-	// counted is the number of queries, where only that is given.
+	// counted is the number of queries, for replies that give only a count.
 	counted   int64
-	web, maps bool // some source is of that kind
+	web, maps bool // at least one source came from the web, or from Maps
 	// otherTools says that a tool ran whose results are billed as input.
 	otherTools bool
 }
@@ -31,7 +31,7 @@ func (g *grounding) decode(s *jsonscan.Scanner, service *spend.Service) {
 		case "webSearchQueries", "imageSearchQueries":
 			g.decodeQueries(s, xxh3.Hash(o.Key))
 		case "googleMapsWidgetContextToken":
-			g.maps = wire.Given(s) || g.maps
+			g.maps = wire.NonEmpty(s) || g.maps
 		case "groundingChunks":
 			for chunks := s.Array(); chunks.Next(); {
 				g.decodeChunk(s, service)
@@ -42,7 +42,8 @@ func (g *grounding) decode(s *jsonscan.Scanner, service *spend.Service) {
 
 func (g *grounding) decodeQueries(s *jsonscan.Scanner, kind uint64) {
 	for list := s.Array(); list.Next(); {
-		if query := wire.Word(s); len(query) > 0 && len(g.queries) < maxQueries {
+		query := wire.ReadString(s)
+		if len(query) > 0 && len(g.queries) < maxQueries {
 			if g.queries == nil {
 				g.queries = map[uint64]struct{}{}
 			}
@@ -84,7 +85,7 @@ func (g *grounding) decodeCounts(s *jsonscan.Scanner, service *spend.Service) {
 			case "type":
 				tool = s.Escaped()
 			case "count":
-				count = wire.Count(s)
+				count = wire.ReadCount(s)
 			}
 		}
 		switch {
@@ -108,7 +109,7 @@ func (g *grounding) searches() int64 {
 	return g.counted + int64(len(g.queries))
 }
 
-// fees returns the searches and the use of Maps.
+// fees returns the billable searches and uses of Maps.
 func (g *grounding) fees(perPrompt bool) spend.Usage {
 	fees := spend.Usage{WebSearches: g.searches()}
 	if perPrompt {
@@ -120,15 +121,15 @@ func (g *grounding) fees(perPrompt bool) spend.Usage {
 	return fees
 }
 
-// PaysPerPrompt reports whether a model has one fee for a grounded prompt, where
-// later ones have one for each query.
-func PaysPerPrompt(model string) bool {
+// chargesPerPrompt reports whether a model charges one fee for a grounded prompt.
+// Later models charge for each query.
+func chargesPerPrompt(model string) bool {
 	return strings.Contains(model, "gemini-1.") || strings.Contains(model, "gemini-2.")
 }
 
-// retrievedAll reports whether all the tools' tokens came from Search or Maps,
-// which makes them free. Where other tools ran too, nothing says whose they are.
-func (g *grounding) retrievedAll(service *spend.Service) bool {
+// onlyGrounding reports whether all the tools' tokens came from Search or Maps,
+// which makes them free. If other tools ran too, the reply does not say which tokens are whose.
+func (g *grounding) onlyGrounding(service *spend.Service) bool {
 	grounded := g.maps || g.searches() > 0
 	if grounded && g.otherTools {
 		service.NoteUnknown("share of search results in toolUsePromptTokenCount")

@@ -9,13 +9,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxCountBytes is more than a match of tokenCount takes.
+// maxCountBytes is longer than any match of tokenCount.
 const maxCountBytes = 64
 
 var tokenCount = regexp.MustCompile(`"token_count":\s{0,8}(\d{1,9})\D`)
 
-// predictions is the answer with Vertex AI's embeddings. Each has its own count,
-// between vectors too long to keep, so the counts are picked from the bytes as they pass.
+// predictions reads a reply with Vertex AI's embeddings. Each embedding has its own token
+// count, between vectors too long to buffer, so the counts are searched for in each chunk.
 type predictions struct {
 	*wire.Answer
 	tail   []byte
@@ -26,7 +26,7 @@ func (p *predictions) Feed(chunk []byte) []byte {
 	p.tail = append(p.tail, chunk...)
 	done := max(len(p.tail)-maxCountBytes, 0)
 	var matches [][]int
-	if bytes.Contains(p.tail, []byte(`"token_count"`)) { // most pieces hold only numbers
+	if bytes.Contains(p.tail, []byte(`"token_count"`)) { // most chunks hold only numbers
 		matches = tokenCount.FindAllSubmatchIndex(p.tail, -1)
 	}
 	for _, match := range matches {
@@ -40,7 +40,7 @@ func (p *predictions) Feed(chunk []byte) []byte {
 
 func (p *predictions) Result() wire.Result {
 	if p.Ended && p.tokens > 0 && p.Known.Quality != spend.Final {
-		p.Report(spend.Usage{Input: p.tokens}, spend.Final)
+		p.ReportUsage(spend.Usage{Input: p.tokens}, spend.Final)
 	}
 	return p.Answer.Result()
 }

@@ -9,12 +9,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// decoder reads a response. A stream is a series of them, with no final event
-// but the one in which the last candidate finishes.
+// decoder reads a response. A stream is a series of responses. It has no final
+// event of its own, and ends when the last candidate finishes.
 type decoder struct {
 	choices, finished int64
-	// perPrompt says that the model has one fee for a grounded prompt, where
-	// later ones have one for each query.
+	// perPrompt says that the requested model charges one fee for a grounded prompt.
 	perPrompt bool
 	uses      int
 	grounding grounding
@@ -25,9 +24,9 @@ func (d *decoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 	for o := s.Object(); o.Next(); {
 		switch string(o.Key) {
 		case "responseId":
-			wire.SetName(&answer.Known.ResponseID, s)
+			wire.ReadName(&answer.Known.ResponseID, s)
 		case "modelVersion":
-			wire.SetName(&answer.Known.Model, s)
+			wire.ReadName(&answer.Known.Model, s)
 		case "candidates":
 			for candidates := s.Array(); candidates.Next(); {
 				d.candidate(s, answer)
@@ -39,18 +38,18 @@ func (d *decoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 		case "usageMetadata":
 			u.decode(s, &answer.Known.Service)
 		case "error":
-			if wire.Given(s) {
-				answer.Fail()
-			}
+			answer.ReadError(s)
 		}
 	}
-	if tokens := u.tokens(&d.grounding, &answer.Known.Service); tokens.Tokens() > 0 {
+	tokens := u.tokens(&d.grounding, &answer.Known.Service)
+	if tokens.Tokens() > 0 {
 		quality := spend.Partial
-		// Usage in which what was delivered counts for nothing is not the last.
-		if !answer.Streamed || d.finished >= d.choices && (tokens.Output > 0 || answer.Delivered == 0) {
-			answer.Ended, quality = true, spend.Final
+		// If text was delivered but the usage shows no output tokens, more usage will follow.
+		if !answer.Streamed || d.finished >= d.choices && (tokens.Output > 0 || answer.DeliveredBytes == 0) {
+			answer.Ended = true
+			quality = spend.Final
 		}
-		answer.Report(tokens, quality)
+		answer.ReportUsage(tokens, quality)
 	}
 }
 
@@ -62,19 +61,19 @@ func (d *decoder) candidate(s *jsonscan.Scanner, answer *wire.Answer) {
 		case "index":
 			index = s.Int()
 		case "content":
-			content = s.Raw() // its index follows it
+			content = s.Raw() // decoded below, since the index comes after it
 		case "finishReason":
-			if wire.Given(s) {
+			if wire.NonEmpty(s) {
 				d.finished++
 			}
 		case "groundingMetadata":
 			d.grounding.decode(s, &answer.Known.Service)
-			fees := d.grounding.fees(d.perPrompt || PaysPerPrompt(answer.Known.Model))
+			fees := d.grounding.fees(d.perPrompt || chargesPerPrompt(answer.Known.Model))
 			answer.Known.Usage.WebSearches = fees.WebSearches
 			answer.Known.Usage.Detail = fees.Detail
 		case "urlContextMetadata":
 			for context := s.Object(); context.Find("urlMetadata"); {
-				d.grounding.otherTools = wire.Given(s) || d.grounding.otherTools
+				d.grounding.otherTools = wire.NonEmpty(s) || d.grounding.otherTools
 			}
 		}
 	}
@@ -104,10 +103,10 @@ func (d *decoder) part(s *jsonscan.Scanner, candidate int64, answer *wire.Answer
 		}
 	}
 	if thought {
-		answer.Delivered += int64(len(text))
+		answer.DeliveredBytes += int64(len(text))
 		return
 	}
-	answer.Text(candidate, text)
+	answer.AddText(candidate, text)
 	if bytes.HasPrefix(mimeType, []byte("image/")) {
 		answer.Known.Usage.Images++
 	}
@@ -126,8 +125,8 @@ func (d *decoder) call(s *jsonscan.Scanner, answer *wire.Answer) {
 		}
 	}
 	if name != nil {
-		answer.Use(useID(name, d.uses), name, arguments, sleeps)
-		answer.Delivered += int64(len(name)) + arguments.Bytes
+		answer.AddToolUse(useID(name, d.uses), name, arguments, sleeps)
+		answer.DeliveredBytes += int64(len(name)) + arguments.Bytes
 		d.uses++
 	}
 }

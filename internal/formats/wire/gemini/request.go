@@ -11,31 +11,31 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// reader walks a request. The API takes each key in two spellings, and one
-// value in place of a list of them.
+// reader reads a request. The API accepts each key in two spellings, and a single
+// value in place of a list.
 type reader struct {
-	*wire.Prompt
+	*wire.RequestBuilder
 	s *jsonscan.Scanner
 
-	uses, results int // in the content being read
-	draws         bool
-	// What tells Gemini CLI's kinds of call apart.
-	system, schema []byte
-	canComplete    bool
+	uses, results   int // in the content being read
+	generatesImages bool
+	// These distinguish the purposes of Gemini CLI's calls.
+	system, schema  []byte
+	hasCompleteTask bool
 }
 
 // readRequest reads a body that asks to generate or to embed content.
 func readRequest(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
-	p, s := wire.NewPrompt(route, body)
-	r := reader{Prompt: p, s: s}
+	b, s := wire.NewRequestBuilder(route, body)
+	r := reader{RequestBuilder: b, s: s}
 	r.request()
-	if r.draws || strings.Contains(p.Model, "-image") {
-		p.MaxImages = max(p.Choices, 1)
+	if r.generatesImages || strings.Contains(b.Model, "-image") {
+		b.MaxImages = max(b.Choices, 1)
 	}
 	if wire.ClientOf(header) == spend.GeminiCLI {
-		p.Purpose = r.purpose()
+		b.Purpose = r.purpose()
 	}
-	return p.Finish(header)
+	return b.Finish(header)
 }
 
 func (r *reader) request() {
@@ -59,11 +59,12 @@ func (r *reader) request() {
 		case "serviceTier", "service_tier":
 			r.Service.SetTier(s.Text())
 		case "cachedContent", "cached_content":
-			r.StoredBy(f.Key)
+			r.ReadStoredContent(f.Key)
 		}
 	}
 }
 
+// each calls read for each element of a list, or once for a single value.
 func (r *reader) each(read func()) {
 	if r.s.Peek() != jsonscan.Array {
 		read()
@@ -74,7 +75,7 @@ func (r *reader) each(read func()) {
 	}
 }
 
-// embedding walks one of a batch, whose model must be that of the path.
+// embedding reads one request of batchEmbedContents. Its model must match the path's, and so is ignored.
 func (r *reader) embedding() {
 	for o := r.s.Object(); o.Next(); {
 		if string(jsonscan.Unescape(o.Key)) == "content" {
@@ -89,15 +90,15 @@ func (r *reader) configuration() {
 	for f := wire.ReadFields(s); f.Next(); {
 		switch string(f.Key) {
 		case "maxOutputTokens", "max_output_tokens":
-			r.LimitOutput()
+			r.ReadOutputLimit()
 		case "candidateCount", "candidate_count":
-			r.Choices = wire.Limit(s)
+			r.Choices = wire.ReadLimit(s)
 		case "responseJsonSchema", "responseSchema":
 			r.schema = s.Raw()
 		case "responseModalities", "response_modalities":
 			r.each(func() {
-				modality := wire.Word(s)
-				r.draws = r.draws || bytes.EqualFold(modality, []byte("image"))
+				modality := wire.ReadString(s)
+				r.generatesImages = r.generatesImages || bytes.EqualFold(modality, []byte("image"))
 				r.Speaks = r.Speaks || bytes.EqualFold(modality, []byte("audio"))
 			})
 		}
@@ -121,17 +122,17 @@ func (r *reader) part() {
 	for o := r.s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "text":
-			r.Text(r.s.Escaped())
+			r.AddText(r.s.Escaped())
 		case "functionCall", "function_call":
-			r.use()
+			r.toolUse()
 		case "functionResponse", "function_response":
-			r.result()
+			r.toolResult()
 		case "inlineData", "inline_data":
-			r.Media(readBlob(r.s))
+			r.AddMedia(readBlob(r.s))
 		case "fileData", "file_data":
 			if r.s.Peek() == jsonscan.Object {
 				mimeType, _ := readBlob(r.s)
-				r.LinkedMedia(mimeType)
+				r.AddLinkedMedia(mimeType)
 			}
 		}
 	}
@@ -141,7 +142,7 @@ func readBlob(s *jsonscan.Scanner) (mimeType, data []byte) {
 	for o := s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "mimeType", "mime_type":
-			mimeType = wire.Word(s)
+			mimeType = wire.ReadString(s)
 		case "data":
 			data = s.Escaped()
 		}
@@ -149,7 +150,7 @@ func readBlob(s *jsonscan.Scanner) (mimeType, data []byte) {
 	return mimeType, data
 }
 
-func (r *reader) use() {
+func (r *reader) toolUse() {
 	var name, arguments []byte
 	for o := r.s.Object(); o.Next(); {
 		switch string(o.Key) {
@@ -160,12 +161,12 @@ func (r *reader) use() {
 		}
 	}
 	if name != nil {
-		r.ToolUse(useID(name, r.uses), name, arguments)
+		r.AddToolUse(useID(name, r.uses), name, arguments)
 		r.uses++
 	}
 }
 
-func (r *reader) result() {
+func (r *reader) toolResult() {
 	var name, response []byte
 	for o := r.s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
@@ -178,14 +179,15 @@ func (r *reader) result() {
 		}
 	}
 	if name != nil {
-		r.ToolResult(useID(name, r.results), response, digest.Failed(response) || bytes.HasPrefix(response, []byte(`{"error"`)))
+		failed := digest.Failed(response) || bytes.HasPrefix(response, []byte(`{"error"`))
+		r.AddToolResult(useID(name, r.results), response, failed)
 		r.results++
 	}
 }
 
-// useID ties a result to its use by name and place in the turn. A call need
-// have no id, and clients then make one up for the result.
-func useID(name []byte, place int) uint32 { return digest.ID(name) + uint32(place) }
+// useID links a result to its use by name and position in the turn. Ids cannot be
+// used: a call may have none, and clients then invent one for the result.
+func useID(name []byte, position int) uint32 { return digest.ID(name) + uint32(position) }
 
 func (r *reader) tool() {
 	s := r.s
@@ -194,32 +196,26 @@ func (r *reader) tool() {
 		case "functionDeclarations", "function_declarations":
 			r.each(r.function)
 		case "googleSearch", "google_search", "googleSearchRetrieval", "google_search_retrieval":
-			if wire.Given(s) {
-				r.Search(0)
+			if wire.NonEmpty(s) {
+				r.AddSearchTool(0)
 			}
 		default:
-			if wire.Given(s) {
-				r.Hosted(key)
+			if wire.NonEmpty(s) {
+				r.AddHostedTool(key)
 			}
 		}
 	}
 }
 
 func (r *reader) function() {
-	var name []byte
-	definition := r.s.Span(func() {
-		for o := r.s.Object(); o.Find("name"); {
-			name = r.s.Escaped()
-		}
-	})
-	r.Tool(name, len(definition))
-	r.canComplete = r.canComplete || string(name) == "complete_task"
+	name := r.ReadTool()
+	r.hasCompleteTask = r.hasCompleteTask || string(name) == "complete_task"
 }
 
 // purpose names one of Gemini CLI's calls as its telemetry does.
 func (r *reader) purpose() string {
 	switch {
-	case r.canComplete:
+	case r.hasCompleteTask:
 		return spend.PurposeSubagent
 	case r.Tools > 0:
 		return spend.PurposeMain

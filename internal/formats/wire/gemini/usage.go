@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// usage is usageMetadata, or the usage of an interaction. Its prompt holds the
-// cached tokens but not the tools' own, and its candidates do not hold the thoughts.
+// usage is usageMetadata, or the usage of an interaction. Its prompt count includes
+// cached tokens but not tool tokens. Its candidates count excludes thoughts.
 type usage struct {
 	prompt, cached, tools, candidates, thoughts, total int64
 	promptMedia, cachedMedia, toolMedia, outputMedia   wire.Media
@@ -30,19 +30,19 @@ func (u *usage) decode(s *jsonscan.Scanner, service *spend.Service) {
 	var buffer [40]byte
 	hasTier := false
 	for o := s.Object(); o.Next(); {
-		switch string(plainKey(buffer[:0], o.Key)) {
+		switch string(foldKey(buffer[:0], o.Key)) {
 		case "prompttokencount", "totalinputtokens":
-			u.prompt = wire.Count(s)
+			u.prompt = wire.ReadCount(s)
 		case "cachedcontenttokencount", "totalcachedtokens":
-			u.cached = wire.Count(s)
+			u.cached = wire.ReadCount(s)
 		case "tooluseprompttokencount", "totaltoolusetokens":
-			u.tools = wire.Count(s)
+			u.tools = wire.ReadCount(s)
 		case "candidatestokencount", "responsetokencount", "totaloutputtokens":
-			u.candidates = max(u.candidates, wire.Count(s))
+			u.candidates = max(u.candidates, wire.ReadCount(s))
 		case "thoughtstokencount", "totalthoughttokens":
-			u.thoughts = wire.Count(s)
+			u.thoughts = wire.ReadCount(s)
 		case "totaltokencount", "totaltokens":
-			u.total = wire.Count(s)
+			u.total = wire.ReadCount(s)
 		case "prompttokensdetails", "prompttokendetails", "inputtokensbymodality":
 			decodeMedia(&u.promptMedia, s, service)
 		case "cachetokensdetails", "cachedtokensbymodality":
@@ -54,12 +54,13 @@ func (u *usage) decode(s *jsonscan.Scanner, service *spend.Service) {
 		case "groundingtoolcount":
 			u.grounding.decodeCounts(s, service)
 		case "servicetier", "traffictype":
-			// Of the two, one may say only that nothing is special.
-			if tier := s.Escaped(); len(tier) > 0 && (!hasTier || service.Tier == "") {
+			// If both are given, prefer the one that names a tier other than the default.
+			tier := s.Escaped()
+			if len(tier) > 0 && (!hasTier || service.Tier == "") {
 				wire.SetTier(service, tier)
 				hasTier = true
 			}
-		case "initialinputtokens": // which the input holds
+		case "initialinputtokens": // the input count includes these
 		case "rawprompttoken", "modelinvocationtokencounts", "billablepromptusage": // the same work, measured in other ways
 		default:
 			wire.NoteUnknownField(service, "usageMetadata", o.Key, s)
@@ -67,9 +68,9 @@ func (u *usage) decode(s *jsonscan.Scanner, service *spend.Service) {
 	}
 }
 
-// plainKey appends a key in lower case and without underscores, as Google's
+// foldKey appends a key in lower case and without underscores, as Google's
 // SDKs write each in two ways.
-func plainKey(plain, key []byte) []byte {
+func foldKey(plain, key []byte) []byte {
 	for _, c := range key {
 		if c != '_' {
 			plain = append(plain, c|0x20)
@@ -87,7 +88,7 @@ func decodeMedia(media *wire.Media, s *jsonscan.Scanner, service *spend.Service)
 			case "modality":
 				modality = s.Escaped()
 			case "tokenCount", "token_count", "tokens":
-				tokens = wire.Count(s)
+				tokens = wire.ReadCount(s)
 			default:
 				wire.NoteUnknownField(service, "tokensDetails", o.Key, s)
 			}
@@ -110,11 +111,11 @@ func decodeMedia(media *wire.Media, s *jsonscan.Scanner, service *spend.Service)
 func (u *usage) tokens(g *grounding, service *spend.Service) spend.Usage {
 	output := u.candidates + u.thoughts
 	if u.total == u.prompt+u.tools+u.candidates && u.candidates >= u.thoughts {
-		output = u.candidates // the total shows that the thoughts are among them
+		output = u.candidates // the total shows that the candidates already include the thoughts
 	}
 	tokens := spend.Usage{Input: max(u.prompt-u.cached, 0) + u.tools, CacheRead: u.cached, Output: output}
 	sent := u.promptMedia
-	if u.tools > 0 && g.retrievedAll(service) {
+	if u.tools > 0 && g.onlyGrounding(service) {
 		tokens.Set(spend.RetrievedInput, u.tools)
 	} else {
 		sent = sent.Plus(u.toolMedia)

@@ -4,11 +4,12 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 func TestEachProviderMeansTheSameCall(t *testing.T) {
-	want := Usage{Counts: spend.Usage{Input: 20, CacheRead: 80, Output: 9}}
+	want := wire.Usage{Counts: spend.Usage{Input: 20, CacheRead: 80, Output: 9}}
 	for _, object := range []string{
 		`{"input_tokens":20,"cache_read_input_tokens":80,"output_tokens":9,"output_tokens_details":{"thinking_tokens":4},"service_tier":"standard"}`,
 		`{"prompt_tokens":100,"completion_tokens":9,"prompt_tokens_details":{"cached_tokens":80,"audio_tokens":null}}`,

@@ -15,49 +15,53 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// These size the holds of the models that bill tokens, and stand in where an answer has no usage.
+// These size the holds for audio models that bill tokens. They also estimate the usage if a reply has none.
 const (
 	// At the usual 15 characters a second, this is the listed 1.5 cents a minute.
 	spokenTokensPerCharacter = 1.4
-	// Slow speech, or a script with a syllable to a character, takes several times as long.
-	slowestSpeech = 6
+	// Slow speech, or a script with one syllable per character, takes up to this many times as long.
+	slowSpeechFactor = 6
 
-	heardTokensPerSecond, maxHeardTokensPerSecond     = 17, 34
-	writtenTokensPerSecond, maxWrittenTokensPerSecond = 4, 16
+	// The audio tokens that a transcription reads, and the text tokens that it writes.
+	audioTokensPerSecond    = 17
+	maxAudioTokensPerSecond = 34
+	textTokensPerSecond     = 4
+	maxTextTokensPerSecond  = 16
 
-	// leanestBytesPerSecond is Opus at 6 kbit/s.
-	leanestBytesPerSecond = 750
+	// minBytesPerSecond is the rate of Opus at 6 kbit/s.
+	minBytesPerSecond = 750
 )
 
-// billsTokens reports whether a model of speech or transcription bills tokens,
+// billsTokens reports whether a speech or transcription model bills tokens,
 // and not characters or seconds.
 func billsTokens(model string) bool {
-	return strings.Contains(model, "gemini") || strings.Contains(model, "gpt-") && !strings.Contains(model, "gpt-transcribe")
+	return strings.Contains(model, "gemini") ||
+		strings.Contains(model, "gpt-") && !strings.Contains(model, "gpt-transcribe")
 }
 
 func readSpeech(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
-	p, s := wire.NewPrompt(route, body)
+	b, s := wire.NewRequestBuilder(route, body)
 	var characters int64
 	speed := 1.0
 	for f := wire.ReadFields(s); f.Next(); {
 		switch string(f.Key) {
 		case "model":
-			wire.SetName(&p.Model, s)
+			wire.ReadName(&b.Model, s)
 		case "input":
 			characters = int64(utf8.RuneCountInString(s.Text()))
 		case "stream_format":
-			p.Stream = s.Text() == "sse"
+			b.Stream = s.Text() == "sse"
 		case "speed":
 			if given, err := strconv.ParseFloat(string(s.Raw()), 64); err == nil {
 				speed = min(max(given, 0.25), 4)
 			}
 		}
 	}
-	request, err := p.Finish(header)
+	request, err := b.Finish(header)
 	if billsTokens(cmp.Or(route.Model, request.Model)) {
 		spoken := int64(math.Ceil(float64(characters) * spokenTokensPerCharacter / speed))
 		request.Expected = spend.Usage{Input: request.ExpectedPrompt, Output: spoken}
-		request.Worst = spend.Usage{Input: request.WorstPrompt, Output: spoken * slowestSpeech}
+		request.Worst = spend.Usage{Input: request.WorstPrompt, Output: spoken * slowSpeechFactor}
 	} else {
 		request.Expected.Set(spend.Characters, max(characters, 1))
 		request.Worst = request.Expected
@@ -81,37 +85,40 @@ func readTranscription(route wire.Route, header http.Header, body []byte) (wire.
 	if request.Model == "" {
 		return request, errors.New(`the request names no model; add "model" to it`)
 	}
-	// What a file says of its length may be untrue, so its size gives the worst case.
-	seconds := min(max(int64(math.Ceil(audio.Seconds(file))), 1), spend.MaxCallCount/maxHeardTokensPerSecond/2)
-	most := max(seconds, int64(len(file))/leanestBytesPerSecond+1)
+	// A file's stated duration may be wrong, so the worst case is derived from its size.
+	seconds := min(max(int64(math.Ceil(audio.Seconds(file))), 1), spend.MaxCallCount/maxAudioTokensPerSecond/2)
+	maxSeconds := max(seconds, int64(len(file))/minBytesPerSecond+1)
 	if !billsTokens(request.Model) {
 		request.Expected.Set(spend.AudioSeconds, seconds)
-		request.Worst.Set(spend.AudioSeconds, most)
+		request.Worst.Set(spend.AudioSeconds, maxSeconds)
 		return request, nil
 	}
-	request.Expected = heard(seconds*heardTokensPerSecond, seconds*writtenTokensPerSecond)
-	request.Worst = heard(most*maxHeardTokensPerSecond+int64(len(body)-len(file)), most*maxWrittenTokensPerSecond)
+	request.Expected = transcriptionUsage(seconds*audioTokensPerSecond, seconds*textTokensPerSecond)
+	worstInput := maxSeconds*maxAudioTokensPerSecond + int64(len(body)-len(file))
+	request.Worst = transcriptionUsage(worstInput, maxSeconds*maxTextTokensPerSecond)
 	return request, nil
 }
 
-func heard(audio, output int64) spend.Usage {
+func transcriptionUsage(audio, output int64) spend.Usage {
 	usage := spend.Usage{Input: audio, Output: output}
 	usage.Set(spend.AudioInput, audio)
 	return usage
 }
 
-// audioReply is speech or a transcription. Sound and plain text come with no
-// usage, and are booked at what their request shows.
+// audioReply reads the reply to a speech or transcription request. Binary audio and
+// plain text carry no usage, so they are booked at the usage expected from the request.
 type audioReply struct {
 	*wire.Answer
 	expected spend.Usage
-	opaque   bool
+	opaque   bool // the body is neither JSON nor events
 }
 
 func newAudioReply(request *wire.Request, status int, header http.Header) wire.Reply {
 	contentType := header.Get("Content-Type")
-	readable := strings.Contains(contentType, "json") || strings.Contains(contentType, "event-stream") || contentType == "" && request.Stream
-	return &audioReply{Answer: wire.NewAnswer(request, status, header, audioDecoder{}, nil), expected: request.Expected, opaque: !readable}
+	readable := strings.Contains(contentType, "json") || strings.Contains(contentType, "event-stream") ||
+		contentType == "" && request.Stream
+	answer := wire.NewAnswer(request, status, header, audioDecoder{}, nil)
+	return &audioReply{Answer: answer, expected: request.Expected, opaque: !readable}
 }
 
 func (r *audioReply) Feed(chunk []byte) []byte {
@@ -151,15 +158,16 @@ func (audioDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 		case "type":
 			answer.Ended = answer.Ended || strings.HasSuffix(s.Text(), ".done")
 		case "delta", "audio":
-			answer.Delivered += int64(len(s.Escaped()))
+			answer.DeliveredBytes += int64(len(s.Escaped()))
 		case "error":
-			readCommon(o.Key, s, answer)
+			answer.ReadError(s)
 		}
 	}
 	u.report(answer, spend.Final)
-	if answer.Known.Quality != spend.Final && seconds > 0 && seconds < spend.MaxCallCount && !billsTokens(answer.Known.Model) {
+	hasDuration := seconds > 0 && seconds < spend.MaxCallCount
+	if answer.Known.Quality != spend.Final && hasDuration && !billsTokens(answer.Known.Model) {
 		var length spend.Usage
 		length.Set(spend.AudioSeconds, int64(math.Ceil(seconds)))
-		answer.Report(length, spend.Final)
+		answer.ReportUsage(length, spend.Final)
 	}
 }

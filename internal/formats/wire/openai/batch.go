@@ -25,7 +25,7 @@ func (format) BatchInput(route wire.Route, body []byte) (wire.BatchInput, error)
 	if !wire.PlainID(file) {
 		return wire.BatchInput{}, errors.New(`it needs one "input_file_id"`)
 	}
-	// Other servers that follow OpenAI take up to a week.
+	// Some OpenAI-compatible servers take up to a week.
 	window, _ := time.ParseDuration(wire.MemberText(body, "completion_window"))
 	window = min(max(window, 24*time.Hour), 7*24*time.Hour)
 	return wire.BatchInput{File: file, FilePath: contentPath(route.Root, file), Window: window}, nil
@@ -53,7 +53,7 @@ func (f format) BatchState(root string, body []byte) wire.BatchState {
 	state := wire.BatchState{
 		ID: id, Path: root + "/batches/" + id,
 		Endpoint: f.Route(http.MethodPost, wire.MemberText(body, "endpoint")).Endpoint,
-		// One that expired or was cancelled is billed for the requests that it finished.
+		// An expired or cancelled batch is billed for the requests that it finished.
 		Ended: slices.Contains([]string{"completed", "failed", "expired", "cancelled"}, wire.MemberText(body, "status")),
 	}
 	if state.Endpoint == wire.ImageEdits {

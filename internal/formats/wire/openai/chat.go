@@ -6,8 +6,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// chatDecoder reads a chat completion or a chunk of one, and embeddings, which
-// are like one with no choices. Only the first choice goes into the shape.
+// chatDecoder reads a chat completion or a chunk of one. It also reads embeddings, which
+// look like a completion with no choices. Only the first choice goes into the shape.
 type chatDecoder struct{ finished bool }
 
 func (d *chatDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
@@ -26,11 +26,12 @@ func (d *chatDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 		}
 	}
 	quality := spend.Final
-	if answer.Streamed && choices > 0 && !d.finished { // some servers count as they go
-		quality, answer.Running = spend.Partial, true
+	if answer.Streamed && choices > 0 && !d.finished { // some servers send a running count in every chunk
+		quality = spend.Partial
+		answer.CumulativeCounts = true
 	}
 	u.report(answer, quality)
-	if u.statesSearches {
+	if u.hasSearches {
 		answer.Known.Usage.WebSearches = 0
 	} else if choices > 0 && answer.Request.MaxWebSearches > 0 {
 		answer.Known.Usage.WebSearches = 1 // a search model's fee for the call, which its usage does not show
@@ -47,20 +48,20 @@ func readChoice(s *jsonscan.Scanner, answer *wire.Answer) (finished bool) {
 		case "index":
 			index = s.Int()
 		case "message", "delta":
-			message = s.Raw() // its index may follow it
+			message = s.Raw() // decoded below, since the index may come after it
 		case "text": // of a legacy completion
 			text = s.Escaped()
 		case "finish_reason":
-			finished = wire.Given(s)
+			finished = wire.NonEmpty(s)
 		}
 	}
 	if index == 0 {
 		readMessage(jsonscan.New(message), answer)
 		if text != nil {
-			answer.Text(0, text)
+			answer.AddText(0, text)
 		}
 	} else {
-		answer.Delivered += int64(len(message) + len(text))
+		answer.DeliveredBytes += int64(len(message) + len(text))
 	}
 	return finished
 }
@@ -69,17 +70,17 @@ func readMessage(s *jsonscan.Scanner, answer *wire.Answer) {
 	for o := s.Object(); o.Next(); {
 		switch string(o.Key) {
 		case "content":
-			answer.Text(0, s.Escaped())
+			answer.AddText(0, s.Escaped())
 		case "reasoning", "reasoning_content", "refusal":
-			answer.Delivered += int64(len(s.Escaped()))
+			answer.DeliveredBytes += int64(len(s.Escaped()))
 		case "images":
-			answer.Known.Usage.Images += wire.Length(s)
+			answer.Known.Usage.Images += wire.ReadLength(s)
 		case "tool_calls":
 			position := int64(0)
 			for calls := s.Array(); calls.Next(); position++ {
 				call := toolCall{index: position}
 				call.decode(s)
-				answer.Arguments(call.index, call.id, call.name, call.arguments)
+				answer.AddArguments(call.index, call.id, call.name, call.arguments)
 			}
 		}
 	}

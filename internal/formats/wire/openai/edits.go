@@ -15,11 +15,12 @@ import (
 
 const (
 	defaultEditModel = "gpt-image-1.5"
-	// An image to edit has up to about 8,000 tokens, whose rate is up to twice that of text.
-	usualEditedTokens, maxEditedTokens = 1_500, 16_000
+	// An input image has up to about 8,000 tokens, at up to twice the price of text tokens.
+	usualEditedTokens = 1_500
+	maxEditedTokens   = 16_000
 )
 
-// imageEdit is what an edit's price depends on. Its JSON is that of a request for new images.
+// imageEdit holds what an edit's price depends on. It marshals to an image generation request.
 type imageEdit struct {
 	Model  string `json:"model"`
 	Prompt string `json:"prompt"`
@@ -29,7 +30,7 @@ type imageEdit struct {
 	inputs, frames int64
 }
 
-// readImageEdit holds an edit as it would the same new images, and adds those that it is given.
+// readImageEdit sizes an edit like the generation of the same images, plus the input images.
 func readImageEdit(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
 	f, err := readForm(header, body)
 	if errors.Is(err, errNoForm) {
@@ -38,9 +39,14 @@ func readImageEdit(route wire.Route, header http.Header, body []byte) (wire.Requ
 	if err != nil {
 		return wire.Request{}, err
 	}
-	edit := imageEdit{Model: cmp.Or(f.value("model"), defaultEditModel), Prompt: f.value("prompt"), Stream: f.value("stream") == "true"}
+	edit := imageEdit{
+		Model:  cmp.Or(f.value("model"), defaultEditModel),
+		Prompt: f.value("prompt"),
+		Stream: f.value("stream") == "true",
+	}
 	for name, count := range map[string]*int64{"n": &edit.N, "frame_count": &edit.frames} {
-		if *count, err = strconv.ParseInt(cmp.Or(f.value(name), "1"), 10, 16); err != nil {
+		*count, err = strconv.ParseInt(cmp.Or(f.value(name), "1"), 10, 16)
+		if err != nil {
 			return wire.Request{}, fmt.Errorf("%q must be a small whole number", name)
 		}
 	}
@@ -60,7 +66,7 @@ func readImageEdit(route wire.Route, header http.Header, body []byte) (wire.Requ
 	return request, err
 }
 
-// editAsForm reads an edit in JSON, which gives its images by their ids or addresses.
+// editAsForm converts a JSON edit request, which refers to its images by id or URL, to a form.
 func editAsForm(body []byte) (form, error) {
 	images, err := wire.MemberList(body, "images")
 	if err != nil {
@@ -71,7 +77,7 @@ func editAsForm(body []byte) (form, error) {
 		f[name] = [][]byte{[]byte(wire.MemberText(body, name))}
 	}
 	for _, name := range [...]string{"n", "frame_count", "stream", "mask"} {
-		if value, _ := wire.Member(body, name); !wire.Empty(value) { // it was read once above
+		if value, _ := wire.Member(body, name); !wire.Empty(value) { // MemberList has checked the JSON
 			f[name] = [][]byte{value}
 		}
 	}

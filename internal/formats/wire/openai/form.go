@@ -28,7 +28,7 @@ func readForm(header http.Header, body []byte) (form, error) {
 	for range maxFormParts {
 		part, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped one means that the form was cut short
-			return f, f.once("model", "n", "frame_count", "purpose", "file")
+			return f, f.checkUnique("model", "n", "frame_count", "purpose", "file")
 		}
 		var content []byte
 		if err == nil {
@@ -42,8 +42,9 @@ func readForm(header http.Header, body []byte) (form, error) {
 	return nil, fmt.Errorf("the request's form has more parts than the limit of %d", maxFormParts-1)
 }
 
-// once refuses a repeated part that decides a price, as servers differ in which they take.
-func (f form) once(names ...string) error {
+// checkUnique returns an error if a named part is repeated. These parts decide the price,
+// and servers differ in which of two they use.
+func (f form) checkUnique(names ...string) error {
 	for _, name := range names {
 		if len(f[name]) > 1 {
 			return fmt.Errorf("%q is given twice; give it once", name)
@@ -52,7 +53,7 @@ func (f form) once(names ...string) error {
 	return nil
 }
 
-// first returns the part that has a name, or nil.
+// first returns the first part with this name, or nil.
 func (f form) first(name string) []byte {
 	if len(f[name]) == 0 {
 		return nil

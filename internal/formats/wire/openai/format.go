@@ -1,4 +1,6 @@
-// Package openai reads OpenAI's formats, and those of servers that follow them.
+// Package openai implements wire.Format for OpenAI's API and for compatible servers.
+// request.go and input.go read requests, each endpoint has a file for its
+// replies, and usage.go reads the usage object that they share.
 package openai
 
 import (
@@ -23,14 +25,16 @@ var endpoints = map[string]wire.Endpoint{
 }
 
 var objectRoutes = wire.ObjectRoutes{
-	"POST /files": wire.Creates, "GET /files/*": wire.Uses, "GET /files/*/content": wire.Uses, "DELETE /files/*": wire.Deletes,
+	"POST /files": wire.Creates, "DELETE /files/*": wire.Deletes,
+	"GET /files/*": wire.Uses, "GET /files/*/content": wire.Uses,
 
 	"POST /uploads": wire.Creates, "POST /uploads/*/parts": wire.Uses, "POST /uploads/*/cancel": wire.Deletes,
 	"POST /uploads/*/complete": wire.Creates,
 
 	"POST /conversations": wire.Creates, "GET /conversations/*": wire.Uses, "POST /conversations/*": wire.Uses,
 	"DELETE /conversations/*": wire.Deletes, "POST /conversations/*/items": wire.Uses,
-	"GET /conversations/*/items": wire.Uses, "GET /conversations/*/items/": wire.Uses, "DELETE /conversations/*/items/": wire.Uses,
+	"GET /conversations/*/items": wire.Uses, "GET /conversations/*/items/": wire.Uses,
+	"DELETE /conversations/*/items/": wire.Uses,
 
 	"DELETE /responses/*": wire.Deletes, "POST /responses/*/cancel": wire.Uses, "DELETE /chat/completions/*": wire.Deletes,
 
@@ -56,7 +60,7 @@ func (format) Route(method, escapedPath string) wire.Route {
 	return wire.OtherRoute(method, escapedPath)
 }
 
-// splitPath also takes out the deployment that one of Azure's paths names.
+// splitPath splits a path where the API begins. It also extracts the deployment from an Azure path.
 func splitPath(escapedPath string) (root, deployment, path string) {
 	if _, rest := wire.SplitVertex(escapedPath); strings.HasPrefix(rest, "/endpoints/openapi/") {
 		path = strings.TrimPrefix(rest, "/endpoints/openapi")
@@ -85,7 +89,7 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (reques
 	default:
 		request, err = readRequest(route, header, body)
 	}
-	if route.Model != "" { // Azure goes by the path, whatever the body names
+	if route.Model != "" { // Azure uses the deployment in the path, whatever model the body names
 		request.Model = spend.Name(route.Model)
 	}
 	return request, err
@@ -108,8 +112,8 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 	return reply
 }
 
-// azureReply takes the model from the header where the body only repeats the
-// deployment, as that of a response does.
+// azureReply takes the model from Azure's header if the body only repeats the
+// deployment's name, as it does on the Responses API.
 type azureReply struct {
 	wire.Reply
 	deployment, served string
@@ -139,7 +143,8 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 	case r.Kind == wire.OverLimit:
 		names.kind = "invalid_request_error" // for a quota, Codex shows its own text in place of the message
 	}
-	h, body := r.Encode(map[string]any{"error": map[string]any{"message": r.Message, "type": names.kind, "param": nil, "code": names.code}})
+	detail := map[string]any{"message": r.Message, "type": names.kind, "param": nil, "code": names.code}
+	h, body := r.Encode(map[string]any{"error": detail})
 	return status, h, body
 }
 

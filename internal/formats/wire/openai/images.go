@@ -19,7 +19,7 @@ func (d *imagesDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 	for o := s.Object(); o.Next(); {
 		switch string(o.Key) {
 		case "data":
-			*images += wire.Length(s)
+			*images += wire.ReadLength(s)
 		case "type":
 			if kind := string(s.Escaped()); kind == "image_generation.completed" || kind == "image_edit.completed" {
 				*images++
@@ -31,13 +31,14 @@ func (d *imagesDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 		}
 	}
 	if !answer.Streamed {
-		u.reportCounts(answer, u.drawnCounts(), spend.Final)
+		u.reportCounts(answer, u.imageCounts(), spend.Final)
 		return
 	}
-	d.sum = d.sum.Plus(u.drawnCounts())
+	d.sum = d.sum.Plus(u.imageCounts())
 	quality := spend.Partial
 	if *images >= d.wanted {
-		answer.Ended, quality = true, spend.Final
+		answer.Ended = true
+		quality = spend.Final
 	}
 	u.reportCounts(answer, d.sum, quality)
 }

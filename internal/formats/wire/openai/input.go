@@ -12,12 +12,12 @@ import (
 // hostedToolTokens allows for the definition of a tool named by its type alone.
 const hostedToolTokens = 5_000
 
-// input walks Chat's messages or the items of Responses.
+// input reads the messages of Chat, or the items of Responses.
 func (r *reader) input() {
 	switch {
 	case r.Endpoint == wire.Embeddings:
 	case r.s.Peek() == jsonscan.String:
-		r.Text(r.s.Escaped())
+		r.AddText(r.s.Escaped())
 		r.EndMessage(nil)
 	default:
 		for items := r.s.Array(); items.Next(); {
@@ -28,12 +28,12 @@ func (r *reader) input() {
 
 func (r *reader) item() {
 	var kind, role, use, result, name, arguments []byte
-	var sealed bool
+	var encrypted bool
 	s := r.s
 	for o := s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "type":
-			kind = wire.Word(s)
+			kind = wire.ReadString(s)
 		case "role":
 			role = s.Escaped()
 		case "call_id", "tool_call_id":
@@ -49,12 +49,12 @@ func (r *reader) item() {
 		case "output":
 			result = s.Span(func() { r.content(false) })
 		case "encrypted_content":
-			sealed = wire.Given(s)
+			encrypted = wire.NonEmpty(s)
 		case "tools":
 			r.tools()
 		case "audio":
-			if wire.Given(s) {
-				r.StoredAudio()
+			if wire.NonEmpty(s) {
+				r.AddStoredAudio()
 			}
 		}
 	}
@@ -64,9 +64,9 @@ func (r *reader) item() {
 		return
 	case string(role) == "tool" || bytes.HasSuffix(kind, []byte("_output")):
 		r.DropTexts()
-		r.ToolResult(digest.ID(use), result, digest.Failed(result))
+		r.AddToolResult(digest.ID(use), result, digest.Failed(result))
 	case bytes.HasSuffix(kind, []byte("_call")):
-		r.ToolUse(digest.ID(use), name, arguments)
+		r.AddToolUse(digest.ID(use), name, arguments)
 		role = []byte("assistant")
 	case string(kind) == "reasoning":
 		role = []byte("assistant")
@@ -75,11 +75,12 @@ func (r *reader) item() {
 	case string(kind) == "compaction":
 		r.Shape.Compacted = true
 	}
-	switch bare := !sealed && wire.Empty(result); {
-	case string(kind) == "item_reference" || bare && (string(kind) == "reasoning" || kind == nil && role == nil):
-		r.Stored("an item given by its id")
-	case string(kind) == "image_generation_call": // whose id stands for the image
-		r.Linked(true)
+	noContent := !encrypted && wire.Empty(result)
+	switch {
+	case string(kind) == "item_reference" || noContent && (string(kind) == "reasoning" || kind == nil && role == nil):
+		r.AddStoredContent("an item given by its id")
+	case string(kind) == "image_generation_call": // its id refers to the image
+		r.AddLinkedFile(true)
 	}
 	r.EndMessage(role)
 }
@@ -88,28 +89,29 @@ func (r *reader) toolCalls() {
 	for calls := r.s.Array(); calls.Next(); {
 		var call toolCall
 		call.decode(r.s)
-		r.ToolUse(digest.ID(call.id), call.name, call.quoted)
+		r.AddToolUse(digest.ID(call.id), call.name, call.quoted)
 	}
 }
 
-// content walks a string, a part or a list of parts.
-func (r *reader) content(said bool) {
+// content reads a string, a part or a list of parts. Texts are counted only if inMessage is set.
+func (r *reader) content(inMessage bool) {
 	switch r.s.Peek() {
 	case jsonscan.Array:
 		for parts := r.s.Array(); parts.Next(); {
-			r.part(said)
+			r.part(inMessage)
 		}
 	case jsonscan.Object:
-		r.part(said)
+		r.part(inMessage)
 	default:
-		if text := r.s.Escaped(); said {
-			r.Text(text)
+		text := r.s.Escaped()
+		if inMessage {
+			r.AddText(text)
 		}
 	}
 }
 
-// part walks one part of a message. Chat nests what Responses keeps flat.
-func (r *reader) part(said bool) {
+// part reads one part of a message. Chat nests the fields that Responses keeps flat.
+func (r *reader) part(inMessage bool) {
 	s := r.s
 	for o := s.Object(); o.Next(); {
 		if s.Peek() == jsonscan.Null {
@@ -117,33 +119,34 @@ func (r *reader) part(said bool) {
 		}
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "text":
-			if text := s.Escaped(); said {
-				r.Text(text)
+			text := s.Escaped()
+			if inMessage {
+				r.AddText(text)
 			}
 		case "image_url", "url":
 			if s.Peek() == jsonscan.Object {
 				r.part(false)
 			} else if url := s.Escaped(); bytes.HasPrefix(url, []byte("data:")) {
-				r.Image(len(url))
+				r.AddImage(len(url))
 			} else {
-				r.Linked(true)
+				r.AddLinkedFile(true)
 			}
 		case "file":
 			r.part(false)
 		case "file_data":
 			if data := s.Escaped(); bytes.HasPrefix(data, []byte("http")) {
-				r.Linked(false)
+				r.AddLinkedFile(false)
 			} else {
-				r.Document(data)
+				r.AddDocument(data)
 			}
 		case "file_id", "file_url", "video_url", "audio_url", "document_url":
-			r.Linked(false)
+			r.AddLinkedFile(false)
 		case "input_audio":
 			for audio := s.Object(); audio.Find("data"); {
-				r.Audio(len(s.Escaped()))
+				r.AddAudio(len(s.Escaped()))
 			}
 		case "cache_control":
-			r.CacheMark()
+			r.ReadCacheControl()
 		}
 	}
 }
@@ -152,19 +155,20 @@ func (r *reader) tools() {
 	for tools := r.s.Array(); tools.Next(); {
 		var name, kind []byte
 		definition := r.s.Span(func() { name, kind = r.tool() })
-		r.Tool(name, len(definition))
+		r.AddTool(name, len(definition))
 		switch {
 		case kind == nil || string(kind) == "function" || string(kind) == "custom" || string(kind) == "namespace":
 			continue
 		case bytes.HasPrefix(kind, []byte("web_search")):
 			r.searches = true
 		case string(kind) == "image_generation":
-			r.draws = true
-		case bytes.HasPrefix(kind, []byte("computer")) || string(kind) == "local_shell" || string(kind) == "apply_patch": // which the caller runs
+			r.generatesImages = true
+		case bytes.HasPrefix(kind, []byte("computer")) || string(kind) == "local_shell" || string(kind) == "apply_patch":
+			// The caller runs these.
 		default:
-			r.Hosted(kind)
+			r.AddHostedTool(kind)
 		}
-		r.Allow(hostedToolTokens/5, hostedToolTokens)
+		r.AddTokens(hostedToolTokens/5, hostedToolTokens)
 	}
 }
 
@@ -173,7 +177,7 @@ func (r *reader) tool() (name, kind []byte) {
 	for o := r.s.Object(); o.Next(); {
 		switch string(jsonscan.Unescape(o.Key)) {
 		case "type":
-			kind = wire.Word(r.s)
+			kind = wire.ReadString(r.s)
 		case "name":
 			name = r.s.Escaped()
 		case "model":
@@ -181,7 +185,7 @@ func (r *reader) tool() (name, kind []byte) {
 		case "function", "custom":
 			name, _ = r.tool()
 		case "cache_control":
-			r.CacheMark()
+			r.ReadCacheControl()
 		}
 	}
 	if string(kind) == "image_generation" {

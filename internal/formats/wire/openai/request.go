@@ -13,34 +13,35 @@ import (
 )
 
 const (
-	// minCachedTokens is the shortest prompt that is cached, which happens unasked.
+	// minCachedTokens is the shortest prompt that OpenAI caches, which it does automatically.
 	minCachedTokens = 1024
 	// An image costs up to 10,000 patches at 2.5 tokens, and on gpt-4o-mini up to
 	// 8 tiles at 5,667.
-	maxImageTokens, maxTiledImageTokens = 25_000, 50_000
-	// maxDrawnTokens is the output for one generated image of the highest quality.
-	maxDrawnTokens = 8_000
+	maxImageTokens      = 25_000
+	maxTiledImageTokens = 50_000
+	// maxGeneratedImageTokens is the output for one generated image of the highest quality.
+	maxGeneratedImageTokens = 8_000
 )
 
 type reader struct {
-	*wire.Prompt
+	*wire.RequestBuilder
 	s *jsonscan.Scanner
 
-	maxToolCalls    int64
-	searches, draws bool
-	// streamOptions and includeUsage are those values, as parts of the body.
+	maxToolCalls              int64
+	searches, generatesImages bool
+	// streamOptions and includeUsage are the values of those settings, as slices of the body.
 	streamOptions, includeUsage []byte
 }
 
-// readRequest reads a body in JSON that asks for text, vectors or new images.
+// readRequest reads a JSON request for text, embeddings or new images.
 func readRequest(route wire.Route, header http.Header, body []byte) (wire.Request, error) {
-	p, s := wire.NewPrompt(route, body)
-	r := reader{Prompt: p, s: s}
+	b, s := wire.NewRequestBuilder(route, body)
+	r := reader{RequestBuilder: b, s: s}
 	for f := wire.ReadFields(s); f.Next(); {
 		r.setting(f.Key)
 	}
-	r.conclude()
-	request, err := p.Finish(header)
+	r.finishSettings()
+	request, err := b.Finish(header)
 	if err != nil {
 		return request, err
 	}
@@ -49,9 +50,8 @@ func readRequest(route wire.Route, header http.Header, body []byte) (wire.Reques
 	if generates && request.WorstPrompt >= minCachedTokens {
 		request.Cache = max(request.Cache, wire.Cache5m)
 	}
-	if route.Endpoint == wire.Chat && request.Stream && string(r.includeUsage) != "true" {
-		request.Body = r.askForUsage()
-		request.HidesUsage = true
+	if route.Endpoint == wire.Chat {
+		r.ensureUsage(&request)
 	}
 	return request, nil
 }
@@ -59,7 +59,7 @@ func readRequest(route wire.Route, header http.Header, body []byte) (wire.Reques
 func (r *reader) setting(key []byte) {
 	switch s := r.s; string(key) {
 	case "model":
-		wire.SetName(&r.Model, s)
+		wire.ReadName(&r.Model, s)
 	case "stream":
 		r.stream()
 	case "stream_options":
@@ -73,26 +73,26 @@ func (r *reader) setting(key []byte) {
 	case "max_tokens", "max_completion_tokens", "max_output_tokens":
 		// Each endpoint may ignore the other's name for its limit.
 		if (string(key) == "max_output_tokens") == (r.Endpoint != wire.Chat) {
-			r.LimitOutput()
+			r.ReadOutputLimit()
 		}
 	case "n", "best_of":
-		r.Choices = max(r.Choices, wire.Limit(s))
+		r.Choices = max(r.Choices, wire.ReadLimit(s))
 	case "max_tool_calls":
-		r.maxToolCalls = wire.Limit(s)
+		r.maxToolCalls = wire.ReadLimit(s)
 	case "service_tier":
 		r.Service.SetTier(s.Text())
 	case "instructions":
-		r.Text(s.Escaped())
+		r.AddText(s.Escaped())
 		r.EndSystem()
 	case "messages", "input":
 		r.input()
 	case "tools", "functions":
 		r.tools()
 	case "cache_control":
-		r.CacheMark()
+		r.ReadCacheControl()
 	case "prompt_cache_options":
 		for f := wire.ReadFields(s); f.Next(); {
-			if string(f.Key) == "ttl" && string(wire.Word(s)) == "12h" {
+			if string(f.Key) == "ttl" && string(wire.ReadString(s)) == "12h" {
 				r.Cache = wire.Cache12h
 			}
 		}
@@ -103,24 +103,24 @@ func (r *reader) setting(key []byte) {
 	case "modalities":
 		r.modalities()
 	case "web_search_options", "search_parameters":
-		r.searches = wire.Given(s) || r.searches
+		r.searches = wire.NonEmpty(s) || r.searches
 	case "prompt":
 		if r.Endpoint != wire.Images {
-			r.StoredBy(key)
+			r.ReadStoredContent(key)
 		}
 	case "previous_response_id", "conversation", "data_sources", "preset", "cached_content":
-		r.StoredBy(key)
+		r.ReadStoredContent(key)
 	case "extra_body": // where Gemini takes its own settings
 		if bytes.Contains(s.Raw(), []byte(`"cached_content"`)) {
-			r.Stored("cached_content")
+			r.AddStoredContent("cached_content")
 		}
 	case "context_management", "prediction", "models", "plugins":
-		r.WorkBy(key)
+		r.ReadExtraWork(key)
 	}
 }
 
-// stream refuses what is not a boolean: some servers take "true" or 1 for one,
-// and would stream without being asked for usage.
+// stream rejects a value that is not a boolean. Some servers treat "true" or 1 as
+// true, and would then stream without having been asked for usage.
 func (r *reader) stream() {
 	if kind := r.s.Peek(); kind != 't' && kind != 'f' && kind != jsonscan.Null {
 		r.s.Fail(errors.New(`"stream" must be true or false`))
@@ -130,29 +130,29 @@ func (r *reader) stream() {
 
 func (r *reader) modalities() {
 	for modalities := r.s.Array(); modalities.Next(); {
-		switch string(wire.Word(r.s)) {
+		switch string(wire.ReadString(r.s)) {
 		case "audio":
 			r.Speaks = true
 		case "image":
-			r.draws = true
+			r.generatesImages = true
 		}
 	}
 }
 
-// conclude works out what depends on several settings.
-func (r *reader) conclude() {
-	r.WorstImage = maxImageTokens
+// finishSettings sets the fields that depend on more than one setting.
+func (r *reader) finishSettings() {
+	r.MaxImageTokens = maxImageTokens
 	if strings.Contains(r.Model, "4o-mini") {
-		r.WorstImage = maxTiledImageTokens
+		r.MaxImageTokens = maxTiledImageTokens
 	}
 	if strings.Contains(r.Model, "@preset/") {
-		r.Stored("a preset")
+		r.AddStoredContent("a preset")
 	}
 	if r.searches || strings.HasSuffix(r.Model, ":online") || strings.Contains(r.Model, "-search-") {
-		r.Search(r.maxToolCalls)
+		r.AddSearchTool(r.maxToolCalls)
 	}
-	if r.draws {
-		r.Draws(r.maxToolCalls)
+	if r.generatesImages {
+		r.AddImageTool(r.maxToolCalls)
 	}
 	switch r.Endpoint {
 	case wire.Images:
@@ -160,15 +160,23 @@ func (r *reader) conclude() {
 			r.Model = "dall-e-2" // the provider's default
 		}
 		r.MaxImages = max(r.Choices, 1)
-		r.MaxOutput = maxDrawnTokens
+		r.MaxOutput = maxGeneratedImageTokens
 	case wire.Compaction:
 		r.Purpose = spend.PurposeCompact
 	}
 }
 
-// askForUsage returns the body with the smallest edit that makes a chat stream
+// ensureUsage edits a streaming request that does not ask for its usage.
+func (r *reader) ensureUsage(request *wire.Request) {
+	if request.Stream && string(r.includeUsage) != "true" {
+		request.Body = r.bodyWithUsage()
+		request.HidesUsage = true
+	}
+}
+
+// bodyWithUsage returns the body with the smallest edit that makes a chat stream
 // end with its usage.
-func (r *reader) askForUsage() []byte {
+func (r *reader) bodyWithUsage() []byte {
 	const member = `"include_usage":true`
 	body := r.Body
 	replace := func(part []byte, with string) []byte {

@@ -12,10 +12,10 @@ import (
 
 // responsesDecoder reads a response, or the events of one.
 type responsesDecoder struct {
-	// compaction says that the output repeats the input, and is no answer.
+	// compaction says that the output repeats the input, and so is not an answer.
 	compaction bool
-	// itemized says that items have come one by one. The final event repeats them.
-	itemized bool
+	// streamedItems says that items were streamed one by one. The final event repeats them.
+	streamedItems bool
 	// doneBytes is the size of the items that are done, in case no deltas come.
 	doneBytes int64
 	tools     hostedTools
@@ -33,7 +33,7 @@ func (d *responsesDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 		case "type":
 			kind = s.Escaped()
 		case "delta":
-			answer.Delivered += int64(len(s.Escaped()))
+			answer.DeliveredBytes += int64(len(s.Escaped()))
 		case "item":
 			it.decode(s)
 		case "response":
@@ -42,7 +42,7 @@ func (d *responsesDecoder) Decode(s *jsonscan.Scanner, answer *wire.Answer) {
 	}
 	switch string(kind) {
 	case "response.output_item.done":
-		d.itemized = true
+		d.streamedItems = true
 		d.add(&it, answer)
 	case "response.completed", "response.incomplete":
 		answer.Ended = true
@@ -64,7 +64,7 @@ func (d *responsesDecoder) response(s *jsonscan.Scanner, answer *wire.Answer) {
 			definitions = s.Raw()
 		case "output":
 			for items := s.Array(); items.Next(); {
-				if !d.itemized && !d.compaction {
+				if !d.streamedItems && !d.compaction {
 					var it item
 					it.decode(s)
 					d.add(&it, answer)
@@ -75,7 +75,7 @@ func (d *responsesDecoder) response(s *jsonscan.Scanner, answer *wire.Answer) {
 		}
 	}
 	u.report(answer, spend.Final)
-	// The events before the last have no usage, and zeros for that of the tools.
+	// Events before the last have no usage, and only zeros in tool_usage.
 	if toolUsage != nil && u.present {
 		d.tools.imageModel = cmp.Or(d.tools.imageModel, answer.Request.ImageModel)
 		d.tools.decodeUsage(toolUsage, definitions, &answer.Known)
@@ -88,7 +88,7 @@ type item struct {
 	kind, status, action []byte
 	callID, name         []byte
 	container            []byte // its id
-	// arguments is those of a function, the input of a custom tool, or an action.
+	// arguments holds a function's arguments, a custom tool's input, or an action.
 	arguments []byte
 	longest   spend.Text
 }
@@ -132,7 +132,7 @@ func (it *item) decode(s *jsonscan.Scanner) {
 
 func (d *responsesDecoder) add(it *item, answer *wire.Answer) {
 	d.doneBytes += it.longest.Bytes + int64(len(it.arguments))
-	answer.Delivered = max(answer.Delivered, d.doneBytes)
+	answer.DeliveredBytes = max(answer.DeliveredBytes, d.doneBytes)
 
 	tool, isCall := bytes.CutSuffix(it.kind, []byte("_call"))
 	if isCall {
@@ -145,8 +145,9 @@ func (d *responsesDecoder) add(it *item, answer *wire.Answer) {
 		if it.name != nil {
 			tool = it.name
 		}
-		// As Codex's logs hash them. A patch may well hold the word sleep.
+		// Hash the arguments as the reader of Codex's logs does. Of the custom tools only
+		// exec runs commands: a patch may contain the word "sleep" without sleeping.
 		sleeps := (string(it.kind) != "custom_tool_call" || string(tool) == "exec") && digest.Sleeps(it.arguments)
-		answer.Use(digest.ID(it.callID), tool, digest.Text(it.arguments), sleeps)
+		answer.AddToolUse(digest.ID(it.callID), tool, digest.Text(it.arguments), sleeps)
 	}
 }

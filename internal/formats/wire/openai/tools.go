@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// defaultImageModel draws where a request's image tool names no model.
+	// defaultImageModel is used if a request's image tool names no model.
 	defaultImageModel = "gpt-image-2.6-sunburst"
 	// maxContainers bounds the ids that one response's decoder keeps.
 	maxContainers = 256
@@ -27,14 +27,14 @@ type hostedTools struct {
 	containers    []uint32 // hashes of their ids
 }
 
-// count adds the fee of an item of output whose type is tool and "_call".
+// count adds the fee for an output item whose type is tool + "_call".
 func (h *hostedTools) count(tool []byte, it *item, known *wire.Result) {
 	if string(it.status) == "failed" && it.container == nil {
 		return
 	}
 	switch usage := &known.Usage; string(tool) {
 	case "web_search":
-		// Opening a page or finding in one has no fee.
+		// Opening a web page, or searching within one, has no fee.
 		if it.action == nil || string(it.action) == "search" {
 			usage.WebSearches++
 		}
@@ -44,11 +44,11 @@ func (h *hostedTools) count(tool []byte, it *item, known *wire.Result) {
 		usage.Images++
 	case "code_interpreter":
 		h.countContainer(it.container, usage)
-	case "mcp", "tool_search": // which cost only their tokens
+	case "mcp", "tool_search": // these cost only their tokens
 	default:
 		if it.container != nil { // a hosted shell
 			h.countContainer(it.container, usage)
-		} else if it.callID == nil { // with one, the caller runs the tool
+		} else if it.callID == nil { // an item with a call id is run by the caller
 			known.Service.NoteUnknown("tool " + string(tool))
 		}
 	}
@@ -93,7 +93,7 @@ func (h *hostedTools) notePreviewSearch(definitions []byte, known *wire.Result) 
 	}
 }
 
-// decodeUsage reads a response's tool_usage, which outranks a count of its items.
+// decodeUsage reads a response's tool_usage, which overrides the count of its items.
 func (h *hostedTools) decodeUsage(toolUsage, definitions []byte, known *wire.Result) {
 	s := jsonscan.New(toolUsage)
 	for o := s.Object(); o.Next(); {
@@ -103,7 +103,7 @@ func (h *hostedTools) decodeUsage(toolUsage, definitions []byte, known *wire.Res
 		case "image_gen":
 			var u usage
 			u.decodeWithin("image_gen", &u.inputMedia, s)
-			if counts := u.drawnCounts(); counts.Tokens() > 0 && s.Err() == nil {
+			if counts := u.imageCounts(); counts.Tokens() > 0 && s.Err() == nil {
 				h.decodeDefinitions(definitions)
 				h.addImageStep(counts, u.service, known)
 			}
@@ -117,18 +117,19 @@ func decodeSearches(s *jsonscan.Scanner, known *wire.Result) {
 	for o := s.Object(); o.Next(); {
 		if string(o.Key) != "num_requests" {
 			wire.NoteUnknownField(&known.Service, "web_search", o.Key, s)
-		} else if searches := wire.Count(s); s.Err() == nil {
+		} else if searches := wire.ReadCount(s); s.Err() == nil {
 			known.Usage.WebSearches = searches
 		}
 	}
 }
 
-// addImageStep books the images as a call to the model that drew them.
+// addImageStep books the images as a separate call to the model that generated them.
 func (h *hostedTools) addImageStep(counts spend.Usage, service spend.Service, known *wire.Result) {
 	counts.Images = known.Usage.Images
 	if len(known.Extra) > 0 { // from an earlier event
 		counts.Images += known.Extra[0].Usage.Images
 	}
 	known.Usage.Images = 0
-	known.Extra = []wire.Step{{Purpose: wire.PurposeImage, Model: cmp.Or(h.imageModel, defaultImageModel), Usage: counts, Service: service}}
+	model := cmp.Or(h.imageModel, defaultImageModel)
+	known.Extra = []wire.Step{{Purpose: wire.PurposeImage, Model: model, Usage: counts, Service: service}}
 }

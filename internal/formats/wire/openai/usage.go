@@ -9,22 +9,22 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// usage is the usage object of any endpoint, or of a server that follows one.
-// Its input holds the cached tokens.
+// usage is the usage object of any OpenAI endpoint, or of a compatible server.
+// Its input count includes the cached tokens.
 type usage struct {
 	present                                 bool
 	input, output, total                    int64
 	cached, written, written1h, written12h  int64
 	reasoning, citations, searches, seconds int64
 	inputMedia, cachedMedia, outputMedia    wire.Media
-	// statesSearches says that searches was given, if only as zero.
-	statesSearches bool
-	// statesLifetimes says that the cache writes were split by how long they last.
-	statesLifetimes bool
-	// research says that this is Perplexity's, whose output holds neither reasoning nor citations.
-	research bool
-	cost     wire.StatedCost
-	service  spend.Service
+	// hasSearches says that the number of searches was given, even if it is zero.
+	hasSearches bool
+	// hasLifetimes says that the cache writes were split by how long they last.
+	hasLifetimes bool
+	// perplexity says that this is Perplexity's usage, whose output count excludes reasoning and citations.
+	perplexity bool
+	cost       wire.StatedCost
+	service    spend.Service
 }
 
 // ReadUsage reads a usage object that comes without its answer.
@@ -36,12 +36,13 @@ func ReadUsage(s *jsonscan.Scanner) wire.Usage {
 
 func (u *usage) decode(s *jsonscan.Scanner) { u.decodeWithin("usage", &u.inputMedia, s) }
 
-// decodeWithin reads an object at any level. Only the names of modalities have
-// more than one meaning, and media says which.
+// decodeWithin reads an object at any level. Only the modality counts mean different
+// things at different levels, and media says where they go.
 func (u *usage) decodeWithin(parent string, media *wire.Media, s *jsonscan.Scanner) {
-	for o := s.Object(); o.Next(); u.present = true {
+	for o := s.Object(); o.Next(); {
+		u.present = true
 		if count := u.countNamed(o.Key, media); count != nil {
-			*count = max(*count, wire.Count(s))
+			*count = max(*count, wire.ReadCount(s))
 			continue
 		}
 		switch string(o.Key) {
@@ -52,22 +53,22 @@ func (u *usage) decodeWithin(parent string, media *wire.Media, s *jsonscan.Scann
 		case "cached_tokens_details":
 			u.decodeWithin("cached_tokens_details", &u.cachedMedia, s)
 		case "cache_write_tokens_details", "cache_creation_token_details", "cache_creation":
-			u.statesLifetimes = u.statesLifetimes || s.Peek() == jsonscan.Object
+			u.hasLifetimes = u.hasLifetimes || s.Peek() == jsonscan.Object
 			u.decodeWithin("cache_write_tokens_details", media, s)
 		case "extra_properties", "google": // where Vertex has its own fields
 			u.decodeWithin("extra_properties", media, s)
 		case "server_tool_use":
 			u.decodeWithin("server_tool_use", media, s)
 		case "web_search_requests":
-			u.searches = wire.Count(s)
-			u.statesSearches = true
+			u.searches = wire.ReadCount(s)
+			u.hasSearches = true
 		case "num_search_queries":
-			u.searches = wire.Count(s)
-			u.statesSearches = true
-			u.research = true
+			u.searches = wire.ReadCount(s)
+			u.hasSearches = true
+			u.perplexity = true
 		case "citation_tokens":
-			u.citations = wire.Count(s)
-			u.research = true
+			u.citations = wire.ReadCount(s)
+			u.perplexity = true
 		case "seconds", "prompt_audio_seconds":
 			u.seconds = readSeconds(s)
 		case "service_tier", "traffic_type":
@@ -116,7 +117,7 @@ func (u *usage) countNamed(key []byte, media *wire.Media) *int64 {
 func isFree(key []byte) bool {
 	switch string(key) {
 	case "text_tokens", "cached_text_tokens", "ttl_30m_tokens", "ephemeral_5m_input_tokens", "prompt_cache_miss_tokens",
-		"accepted_prediction_tokens", "rejected_prediction_tokens": // the other counts hold these
+		"accepted_prediction_tokens", "rejected_prediction_tokens": // the other counts include these
 	case "attribution", "context_details": // the same tokens, divided in another way
 	case "type", "cache_type", "search_context_size", "estimated_cost", "request_count":
 	case "queue_time", "prompt_time", "completion_time", "total_time", "latency_checkpoint", "time_info":
@@ -133,7 +134,7 @@ func readSeconds(s *jsonscan.Scanner) int64 {
 		raw = strconv.AppendFloat(nil, math.Ceil(seconds), 'f', 0, 64)
 	}
 	number := jsonscan.New(raw)
-	whole := wire.Count(number)
+	whole := wire.ReadCount(number)
 	if err := number.Err(); err != nil {
 		s.Fail(err)
 	}
@@ -143,26 +144,27 @@ func readSeconds(s *jsonscan.Scanner) int64 {
 func (u *usage) counts() spend.Usage {
 	input := u.input
 	if u.input == 0 && u.output == 0 {
-		input = u.total // some servers give no more for embeddings
+		input = u.total // some servers give only a total for embeddings
 	}
 	written := max(u.written, u.written1h+u.written12h)
 	counts := spend.Usage{
-		Input: max(input-u.cached-written, 0), CacheRead: u.cached, CacheWrite5m: written - u.written1h, CacheWrite1h: u.written1h,
-		Output: u.output, WebSearches: u.searches,
+		Input: max(input-u.cached-written, 0), Output: u.output, WebSearches: u.searches,
+		CacheRead: u.cached, CacheWrite5m: written - u.written1h, CacheWrite1h: u.written1h,
 	}
-	// The total shows what a server counts apart, against OpenAI's own rule.
-	switch apart := u.total - input - u.output; {
-	case u.research:
+	// Unlike OpenAI, some servers leave tokens out of the input or the output count.
+	// The total shows which.
+	switch excess := u.total - input - u.output; {
+	case u.perplexity:
 		counts.Output += u.reasoning + u.citations
 		counts.Set(spend.ReasoningOutput, u.reasoning)
 		counts.Set(spend.CitationOutput, u.citations)
-	case apart <= 0:
-	case apart == u.reasoning:
-		counts.Output += apart
-	case apart == u.cached+written:
+	case excess <= 0:
+	case excess == u.reasoning:
+		counts.Output += excess
+	case excess == u.cached+written:
 		counts.Input = input
-	case u.reasoning == 0 && input > 0: // Gemini has its thoughts only in the total
-		counts.Output += apart
+	case u.reasoning == 0 && input > 0: // Gemini counts its thoughts only in the total
+		counts.Output += excess
 	}
 	counts.Set(spend.CacheWrite12h, u.written12h)
 	counts.Set(spend.AudioSeconds, u.seconds)
@@ -170,8 +172,8 @@ func (u *usage) counts() spend.Usage {
 	return counts
 }
 
-// drawnCounts is counts for an image model, whose output is images unless it says otherwise.
-func (u *usage) drawnCounts() spend.Usage {
+// imageCounts is counts for an image model. All output counts as image tokens, unless the usage splits it.
+func (u *usage) imageCounts() spend.Usage {
 	counts := u.counts()
 	if u.outputMedia.Image == 0 {
 		counts.Set(spend.ImageOutput, counts.Output)
@@ -184,7 +186,7 @@ func (u *usage) report(answer *wire.Answer, quality spend.Quality) {
 		return
 	}
 	// Only the request shows the lifetime of a chat completion's cache writes.
-	if !u.statesLifetimes && answer.Request.Cache == wire.Cache12h {
+	if !u.hasLifetimes && answer.Request.Cache == wire.Cache12h {
 		u.written12h = u.written
 	}
 	u.reportCounts(answer, u.counts(), quality)
@@ -193,7 +195,7 @@ func (u *usage) report(answer *wire.Answer, quality spend.Quality) {
 func (u *usage) reportCounts(answer *wire.Answer, counts spend.Usage, quality spend.Quality) {
 	answer.Known.Service = answer.Known.Service.Or(u.service)
 	if counts.Tokens() > 0 || u.seconds > 0 {
-		answer.Report(counts, quality)
+		answer.ReportUsage(counts, quality)
 		answer.Known.Billed = u.cost.Billed()
 	}
 }
@@ -202,16 +204,14 @@ func (u *usage) reportCounts(answer *wire.Answer, counts spend.Usage, quality sp
 func readCommon(key []byte, s *jsonscan.Scanner, answer *wire.Answer) {
 	switch string(key) {
 	case "id":
-		wire.SetName(&answer.Known.ResponseID, s)
+		wire.ReadName(&answer.Known.ResponseID, s)
 	case "model":
-		wire.SetName(&answer.Known.Model, s)
+		wire.ReadName(&answer.Known.Model, s)
 	case "service_tier":
 		if tier := s.Escaped(); len(tier) > 0 && string(tier) != "auto" {
 			wire.SetTier(&answer.Known.Service, tier)
 		}
 	case "error":
-		if wire.Given(s) {
-			answer.Fail()
-		}
+		answer.ReadError(s)
 	}
 }

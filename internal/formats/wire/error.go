@@ -7,10 +7,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// RefusalKind is why the gateway answers in the provider's place.
+// RefusalKind is why the gateway answers a request itself.
 type RefusalKind uint8
 
-// The kinds. Only the last two are worth another try.
+// The kinds of error. Only the last two are worth retrying.
 const (
 	OverLimit RefusalKind = iota
 	Unauthorized
@@ -23,19 +23,19 @@ const (
 	RefusalKinds
 )
 
-// Refusal is the gateway's own answer to a request.
+// Refusal is an error that the gateway returns in place of the provider's reply.
 type Refusal struct {
 	Kind    RefusalKind
 	Message string
 }
 
-func (r Refusal) final() bool { return r.Kind < Unavailable }
+func (r Refusal) permanent() bool { return r.Kind < Unavailable }
 
-// Status returns the status on which the sender of header does the right
-// thing: stops, or for a passing fault tries again.
+// Status returns the HTTP status that makes the sender of header react correctly:
+// it should stop on a permanent error, and retry on a temporary one.
 func (r Refusal) Status(header http.Header) int {
 	switch client := ClientOf(header); {
-	case client == spend.Codex && r.final():
+	case client == spend.Codex && r.permanent():
 		return http.StatusBadRequest // it sends a request six times on 402 or 403
 	case client == spend.ClaudeCode && r.Kind == BadRequest:
 		return http.StatusPaymentRequired // on 400 or 403 it moves to older models
@@ -50,10 +50,10 @@ func (r Refusal) Status(header http.Header) int {
 	}[r.Kind]
 }
 
-// Encode returns the header and the body of a refusal in a provider's shape.
+// Encode returns the response header, and shape as the JSON body.
 func (r Refusal) Encode(shape map[string]any) (http.Header, []byte) {
 	header := http.Header{"Content-Type": {"application/json"}}
-	if r.final() {
+	if r.permanent() {
 		header.Set("X-Should-Retry", "false")
 	}
 	body, _ := json.Marshal(shape) // strings and numbers cannot fail

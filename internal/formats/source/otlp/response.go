@@ -5,42 +5,43 @@ import (
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/formats/wire/native"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxAnswerDepth is how deep the usage lies in the deepest form, LangChain's.
-const maxAnswerDepth = 8
+// maxResponseDepth is the deepest nesting at which usage is found, which is LangChain's.
+const maxResponseDepth = 8
 
-// answer is what an attribute holds of the provider's own answer. Many spans
+// recordedResponse is the provider's response, as recorded in a span's attribute. Many spans
 // have counts there that they have nowhere else.
-type answer struct {
+type recordedResponse struct {
 	counts
-	basis           basis
-	reasoningBeside bool
+	basis             basis
+	reasoningSeparate bool // the output count excludes reasoning
 
-	// native is set where the usage is in a provider's own form, and not in a framework's.
-	native *native.Usage
+	// native is set if the usage is in a provider's own format, and not in a framework's.
+	native *wire.Usage
 
 	id, model, tier string
 }
 
-// describes reports whether the answer has the usage that a span's own counts were taken from.
-func (a *answer) describes(own *counts) bool {
+// describes reports whether the span's own counts appear to be taken from this response's usage.
+func (a *recordedResponse) describes(own *counts) bool {
 	if a.input+a.cached() == 0 {
 		return false
 	}
 	return own.input == 0 || own.input == a.input || own.input == a.input+a.cached() || own.input == a.input-a.cached()
 }
 
-func (a *answer) reasoningBesideOutput() int64 {
-	if a.reasoningBeside || a.total == a.input+a.output+a.reasoning {
+func (a *recordedResponse) separateReasoning() int64 {
+	if a.reasoningSeparate || a.total == a.input+a.output+a.reasoning {
 		return a.reasoning
 	}
 	return 0
 }
 
-// pythonToJSON is enough for a usage object, which has no quotes in its strings.
+// pythonToJSON converts a printed Python dict. It is enough for a usage object, whose strings hold no quotes.
 var pythonToJSON = strings.NewReplacer("'", `"`, "None", "null", "True", "true", "False", "false")
 
 // usageScanner reads an attribute that is a usage object, as JSON or as Python prints it.
@@ -48,15 +49,15 @@ func usageScanner(text string) *jsonscan.Scanner {
 	return jsonscan.New([]byte(pythonToJSON.Replace(text)))
 }
 
-// readAnswer looks for the usage and the id in a response. It opens only the
-// members in which libraries wrap one, and so never reads what the model said.
-func (s *span) readAnswer(in *jsonscan.Scanner, depth int) {
-	if depth == maxAnswerDepth {
+// readResponse looks for the usage and the id in a response. It opens only the
+// members in which libraries wrap one, and so never reads the model's text.
+func (s *span) readResponse(in *jsonscan.Scanner, depth int) {
+	if depth == maxResponseDepth {
 		return
 	}
 	if in.Peek() == jsonscan.Array {
 		for elements := in.Array(); elements.Next(); {
-			s.readAnswer(in, depth+1)
+			s.readResponse(in, depth+1)
 		}
 		return
 	}
@@ -65,44 +66,46 @@ func (s *span) readAnswer(in *jsonscan.Scanner, depth int) {
 		case "usage", "usage_metadata", "usageMetadata", "token_usage":
 			s.readUsage(in)
 		case "id", "responseId":
-			if id := in.Text(); strings.HasPrefix(id, "msg_") || strings.HasPrefix(id, "resp_") || strings.HasPrefix(id, "chatcmpl-") {
-				s.answer.id = cmp.Or(s.answer.id, id)
+			id := in.Text()
+			if _, fromProvider := cutAnyPrefix(id, "msg_", "resp_", "chatcmpl-"); fromProvider {
+				s.response.id = cmp.Or(s.response.id, id)
 			}
 		case "model", "modelVersion":
-			s.answer.model = cmp.Or(s.answer.model, in.Text())
+			s.response.model = cmp.Or(s.response.model, in.Text())
 		case "stop_reason":
 			s.stopReason = in.Text()
 		case "category":
 			s.refusalCategory = in.Text()
 		case "service_tier", "serviceTier":
-			s.answer.tier = in.Text()
+			s.response.tier = in.Text()
 		case "cacheCreationInputTokens", "cacheReadInputTokens", "cachedPromptTokens", "reasoningTokens":
 			if in.Peek() != jsonscan.Null {
 				s.counts.add(wordsOf(string(m.Key)), boundedCount(in))
 			}
-		case "generations", "message", "kwargs", "response_metadata", "llmOutput", "llm_output", "raw", "custom", "stop_details",
+		case "generations", "message", "kwargs", "response_metadata", "llmOutput", "llm_output",
+			"raw", "custom", "stop_details",
 			"anthropic", "openai", "azure", "google", "vertex", "bedrock", "openrouter":
-			s.readAnswer(in, depth+1)
+			s.readResponse(in, depth+1)
 		}
 	}
 }
 
 func boundedCount(in *jsonscan.Scanner) int64 { return min(max(in.Int(), 0), spend.MaxCallCount) }
 
-// readUsage reads a usage object. Of several, the provider's own holds, and else
-// the first that has the cache.
+// readUsage reads a usage object. If a span has several, one in a provider's own
+// format is preferred, and otherwise the first that has cache counts.
 func (s *span) readUsage(in *jsonscan.Scanner) {
-	read := answer{basis: withCache}
+	read := recordedResponse{basis: withCache}
 	var names usageNames
 	object := in.Span(func() { read.addObject(in, 0, &names, 0) })
 	switch {
 	case in.Err() != nil:
 		return
-	case read.input+read.output+read.total == 0: // a part of one, beside the span's own counts
-		if read.states(wordRead) {
+	case read.input+read.output+read.total == 0: // only details, which add to the span's own counts
+		if read.has(wordRead) {
 			s.counts.add(wordCache|wordRead, read.read)
 		}
-		if read.states(wordWrite) {
+		if read.has(wordWrite) {
 			s.counts.add(wordCache|wordWrite, read.written)
 		}
 		return
@@ -113,8 +116,8 @@ func (s *span) readUsage(in *jsonscan.Scanner) {
 	case names.anthropic && !names.openAI:
 		read.basis = withoutCache
 	case names.google:
-		read.reasoningBeside = true
-	case s.answer.input+s.answer.cached() > 0 && (s.answer.states(wordRead) || !read.states(wordRead)):
+		read.reasoningSeparate = true
+	case s.response.input+s.response.cached() > 0 && (s.response.has(wordRead) || !read.has(wordRead)):
 		return
 	}
 	// LiteLLM mixes OpenAI's names with Anthropic's.
@@ -123,16 +126,17 @@ func (s *span) readUsage(in *jsonscan.Scanner) {
 			read.native = &usage
 		}
 	}
-	read.id = s.answer.id
-	read.model = s.answer.model
-	read.tier = s.answer.tier
-	s.answer = read
+	read.id = s.response.id
+	read.model = s.response.model
+	read.tier = s.response.tier
+	s.response = read
 }
 
-// usageNames says whose names a usage object has, which shows how it counts.
+// usageNames records whose key names a usage object has, which shows what its counts include.
 type usageNames struct {
-	// anthropic stands for Bedrock's too, and disjoint for Langfuse's.
-	anthropic, openAI, google, disjoint bool
+	anthropic      bool // or Bedrock
+	openAI, google bool
+	disjoint       bool // Langfuse, whose counts do not overlap
 }
 
 func (n *usageNames) note(key string) {
@@ -148,14 +152,15 @@ func (n *usageNames) note(key string) {
 	}
 }
 
-// addObject adds the counts in an object whose own name has the words above.
+// addObject adds the counts in an object. The words of the enclosing keys are in above.
 func (c *counts) addObject(in *jsonscan.Scanner, above words, names *usageNames, depth int) {
 	for m := in.Object(); m.Next(); {
 		key := string(m.Key)
 		names.note(key)
 		named := above | wordsOf(key)
 		switch kind := in.Peek(); {
-		case kind == jsonscan.Null || kind == jsonscan.Array || named&(wordFree|wordUnknown) != 0 || depth == maxAnswerDepth:
+		case kind == jsonscan.Null || kind == jsonscan.Array:
+		case named&(wordFree|wordUnknown) != 0 || depth == maxResponseDepth:
 		case kind == jsonscan.Object:
 			c.addObject(in, named, names, depth+1)
 		default:

@@ -7,7 +7,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// These are the ways of relays and compatible servers, which the makers' own do not have.
+// These tests cover quirks of proxies and compatible servers that the providers themselves do not have.
 
 const (
 	opening = `data: {"type":"message_start","message":{"usage":{"input_tokens":1000,"output_tokens":1}}}` + "\n\n"
@@ -39,14 +39,14 @@ func TestALastLineWithoutABreakPassesOn(t *testing.T) {
 	}
 }
 
-func TestAZeroAtTheEndDoesNotUndoThePrompt(t *testing.T) {
+func TestFinalZerosKeepTheEarlierPromptCount(t *testing.T) {
 	body := opening + strings.Replace(closing, `{"output`, `{"input_tokens":0,"output`, 1)
 	if got := messages.streamed().feed(t, nil, []byte(body), atOnce); got.Usage != (spend.Usage{Input: 1000, Output: 40}) {
 		t.Errorf("got %+v", got.Usage)
 	}
 }
 
-func TestUsageBesideAnUnfinishedChoiceIsTheLastIfNothingFollows(t *testing.T) {
+func TestARunningCountIsFinalIfNoOutputFollows(t *testing.T) {
 	const usage = `data: {"choices":[{"delta":{},"finish_reason":null}],"usage":{"prompt_tokens":9,"completion_tokens":4,"cost":0.25}}` + "\n\n"
 	const done = "data: [DONE]\n\n"
 	if got := chat.streamed().feed(t, nil, []byte(word+usage+done), atOnce); got.Quality != spend.Final || got.Billed == nil || *got.Billed != 25*spend.Cent {

@@ -1,6 +1,3 @@
-// Package merge holds the rules by which one call counts once: which sightings
-// are the same call, what the call then is, and what a client's own total
-// holds beyond the calls.
 package merge
 
 import (
@@ -10,18 +7,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// How far apart two sources may date a call that they share no id for.
+// How far apart the times of two sightings may be when they have no id in common.
 const (
-	// nearby holds within one session. A log may note a call when its tools have run.
-	nearby = 15 * time.Minute
-	// clockSlack holds elsewhere, beyond the time that the call took.
+	// sessionSlack applies within one session. A log may record a call only after its tools have run.
+	sessionSlack = 15 * time.Minute
+	// clockSlack applies otherwise, on top of the time that the call took.
 	clockSlack = 2 * time.Minute
-	// uncountedSlack holds for a span with no counts, which has little but its time to go by.
-	uncountedSlack = 20 * time.Second
+	// noCountsSlack applies to a span with no counts, which is matched by little more than its time.
+	noCountsSlack = 20 * time.Second
 )
 
-// repeats reports whether b is the same source's report of a again, or a copy
-// of it in another log.
+// repeats reports whether one source sent the same report twice, or b is a copy of a in another log.
 func repeats(a, b *spend.Sighting) bool {
 	switch {
 	case a.Source != b.Source || a.Kind != b.Kind:
@@ -39,25 +35,24 @@ func sharesID(a, b *spend.Sighting) bool {
 	if a.RequestID != "" && b.RequestID != "" {
 		return a.RequestID == b.RequestID
 	}
-	// Some servers reuse their answers' ids, so the prompt or the time must agree too.
+	// Some servers reuse response ids, so the prompt or the time must agree too.
 	return a.ResponseID != "" && a.ResponseID == b.ResponseID &&
-		(a.Usage.Prompt() == b.Usage.Prompt() || near(a, b))
+		(a.Usage.Prompt() == b.Usage.Prompt() || withinSessionSlack(a, b))
 }
 
-// mayRestate reports whether the source of s can tell of one call under two keys.
-// A client has one key for each request that it made, and so has a gateway, but
-// a pushed call may have passed this gateway too. Spans have rules of their own.
-func mayRestate(s *spend.Sighting) bool {
+// mayDuplicate reports whether the source of s can report one call under two keys. A client or a gateway has one key
+// for each request, but a call that another gateway pushed may have passed this one too. For spans, see spans.go.
+func mayDuplicate(s *spend.Sighting) bool {
 	return s.Kind == spend.Single && (s.Source&(spend.API|spend.Import) != 0 || s.Source == spend.Gateway && !s.Measured())
 }
 
-// restates reports whether b tells of a's call again. Its counts must agree
-// too, or a server that reuses an id would make all of its calls one.
-func restates(a, b *spend.Sighting) bool {
+// duplicates reports whether b reports a's call again under another key. The counts must agree too, or all calls
+// to a server that reuses an id would become one.
+func duplicates(a, b *spend.Sighting) bool {
 	return a.Kind == spend.Single && sharesID(a, b) && countsAgree(a, b) && (b.Source != spend.Gateway || a.Measured())
 }
 
-// recorder names the service from whose records s was imported, if it was.
+// recorder returns the service from whose records s was imported, or "".
 func recorder(s *spend.Sighting) string {
 	if s.Source != spend.Import || s.Kind != spend.Single {
 		return ""
@@ -67,23 +62,24 @@ func recorder(s *spend.Sighting) string {
 
 func sameRecorder(a, b *spend.Sighting) bool { return recorder(a) == recorder(b) }
 
-// resembles reports whether two sightings that share no id have the figures and
-// the times of one call. Whose calls they are is for OneCaller to say.
+// resembles reports whether two sightings have the model, counts and time of one call. It is the test for those
+// with no id in common, together with sameCaller.
 func resembles(a, b *spend.Sighting) bool {
 	return a.Kind == spend.Single && b.Kind == spend.Single && timesFit(a, b) && countsAgree(a, b) && sameModel(a, b)
 }
 
-// OneCaller reports whether nothing says that two callers made a and b.
-func OneCaller(a, b *spend.Sighting) bool {
+// sameCaller reports whether a and b are of one session, or else differ in neither session nor payer.
+func sameCaller(a, b *spend.Sighting) bool {
 	return sameSession(a, b) || !sessionsDiffer(a, b) && samePayer(a, b)
 }
 
+// timesFit reports whether two sightings are close enough in time to be one call.
 func timesFit(a, b *spend.Sighting) bool {
 	apart := a.At.Sub(b.At).Abs()
 	switch {
 	case (a.Lacks()|b.Lacks())&spend.LacksUsage != 0:
-		return apart <= uncountedSlack
-	case apart > nearby:
+		return apart <= noCountsSlack
+	case apart > sessionSlack:
 		return false
 	}
 	// One source may note the call's start, and another its end.
@@ -91,7 +87,7 @@ func timesFit(a, b *spend.Sighting) bool {
 	return apart <= clockSlack+lasted || sameSession(a, b)
 }
 
-// countsAgree reports whether two sightings have one call's counts, as far as each has them.
+// countsAgree reports whether two sightings have the same counts, leaving out those that either one lacks.
 func countsAgree(a, b *spend.Sighting) bool {
 	if spend.CountsAgree(a, b) {
 		return true
@@ -101,12 +97,12 @@ func countsAgree(a, b *spend.Sighting) bool {
 		(a.Usage.Output == b.Usage.Output || omitsOutput(a) || omitsOutput(b))
 }
 
-// omitsCache holds where a program or a table may have given the prompt as one count.
+// omitsCache reports whether a program or a table may have given the whole prompt as one count.
 func omitsCache(s *spend.Sighting) bool {
 	return s.Source&(spend.API|spend.Import) != 0 && s.Usage.Prompt() == s.Usage.Input
 }
 
-// omitsOutput holds for a table with no such column, and where the gateway lost the answer's end.
+// omitsOutput reports whether s is from a table with no output column, or the gateway missed the end of the answer.
 func omitsOutput(s *spend.Sighting) bool {
 	return s.Source == spend.Import && s.Usage.Output == 0 || s.Source == spend.Gateway && s.Quality != spend.Final
 }
@@ -123,12 +119,14 @@ func sameSession(a, b *spend.Sighting) bool {
 }
 
 func inSessionOf(s, other *spend.Sighting) bool {
-	return s.Session != "" && (s.Session == other.Session || s.Session == other.Run.ID || other.Span != nil && s.Session == trace(other))
+	if s.Session == "" {
+		return false
+	}
+	return s.Session == other.Session || s.Session == other.Run.ID || other.Span != nil && s.Session == traceID(other)
 }
 
-// sessionsDiffer reports whether two sightings that are not known to be of one
-// session are known to be of two. Traces do not count, as a library may start
-// one for its spans that the request's own header knows nothing of.
+// sessionsDiffer reports whether two sightings are known to be of different sessions, given that sameSession is
+// false. Different traces prove nothing, because a library may start a trace that the request's header does not name.
 func sessionsDiffer(a, b *spend.Sighting) bool {
 	switch {
 	case fromCodingClient(a) && fromCodingClient(b) && a.Labels[spend.Client] != b.Labels[spend.Client]:
@@ -149,11 +147,12 @@ func inNamedRun(s *spend.Sighting) bool { return s.Run.Client == "" && s.Run.ID 
 
 func fromCodingClient(s *spend.Sighting) bool { return spend.IsCodingClient(s.Labels[spend.Client]) }
 
-// contradicts reports whether the provider's ids say that there were two calls.
-func contradicts(a, b *spend.Sighting) bool {
+// idsDiffer reports whether the provider's ids say that there were two calls.
+func idsDiffer(a, b *spend.Sighting) bool {
 	return differ(a.RequestID, b.RequestID) || differ(a.ResponseID, b.ResponseID)
 }
 
+// differ reports whether both values are known, and are different.
 func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
-func near(a, b *spend.Sighting) bool { return a.At.Sub(b.At).Abs() <= nearby }
+func withinSessionSlack(a, b *spend.Sighting) bool { return a.At.Sub(b.At).Abs() <= sessionSlack }

@@ -23,7 +23,7 @@ func TestWhatMakesTwoSightingsOneCall(t *testing.T) {
 	later := func(d time.Duration) func(pair) { return func(p pair) { p[1].At = p[1].At.Add(d) } }
 	lacking := func(counts spend.Lacks) func(pair) { return func(p pair) { p[1].Span.Lacks = counts } }
 	uncounted := func(p pair) { p[1].Usage, p[1].Span.Lacks = spend.Usage{}, spend.LacksUsage }
-	oneTrace := func(p pair) { p[0].Session = trace(&p[1]) }
+	oneTrace := func(p pair) { p[0].Session = traceID(&p[1]) }
 	namedRuns := func(p pair) { p[0].Run.ID, p[1].Run.ID = "one", "two" }
 	pushed := func(p pair) { p[1].Reporter = spend.ByAgent }
 	byAdmin := func(p pair) { p[1].Reporter = spend.ByAdmin }
@@ -35,7 +35,7 @@ func TestWhatMakesTwoSightingsOneCall(t *testing.T) {
 	check := func(name string, want int, changes ...func(pair)) {
 		t.Helper()
 		app, counts := payer{key: "app"}, spend.Usage{Input: 1000, CacheRead: 9000, Output: 100}
-		p := [2]spend.Sighting{app.sees(spend.Gateway, "a", noon, counts), app.sees(spend.Telemetry, "b", noon, counts)}
+		p := [2]spend.Sighting{app.sighting(spend.Gateway, "a", noon, counts), app.sighting(spend.Telemetry, "b", noon, counts)}
 		for _, change := range changes {
 			change(&p)
 		}
@@ -84,7 +84,7 @@ func TestWhoCorrectsTheGatewaysEstimate(t *testing.T) {
 	guessed, truth := spend.Usage{Input: 9000, Output: 1000}, spend.Usage{Input: 10, CacheRead: 8000, Output: 40}
 	for reporter, want := range map[string]spend.Usage{"": truth, spend.ByAdmin: truth, spend.ByAgent: guessed} {
 		app := payer{key: "app"}
-		guess, span := app.sees(spend.Gateway, "a", noon, guessed), app.sees(spend.Telemetry, "b", noon+1000, truth)
+		guess, span := app.sighting(spend.Gateway, "a", noon, guessed), app.sighting(spend.Telemetry, "b", noon+1000, truth)
 		guess.Quality, span.Reporter = spend.Guessed, reporter
 		calls := merged(guess, span)
 		if len(calls) != 1 || calls[0].Usage != want || (calls[0].Quality == spend.Final) != (want == truth) {
@@ -95,8 +95,8 @@ func TestWhoCorrectsTheGatewaysEstimate(t *testing.T) {
 
 func TestAnotherKeysReportSetsNoPrice(t *testing.T) {
 	usage := spend.Usage{Input: 1000, Output: 100}
-	span := payer{key: "collector"}.sees(spend.Telemetry, "a", noon, usage)
-	report := payer{key: "b", user: "ben", bound: true}.sees(spend.API, "b", noon, usage)
+	span := payer{key: "collector"}.sighting(spend.Telemetry, "a", noon, usage)
+	report := payer{key: "b", user: "ben", bound: true}.sighting(spend.API, "b", noon, usage)
 	span.ResponseID, report.ResponseID, report.Billed = "resp_1", "resp_1", new(500*spend.Dollar)
 	if calls := merged(span, report); len(calls) != 1 || calls[0].Billed != nil {
 		t.Errorf("%d calls, the first %+v, want one at the price of its counts", len(calls), calls[0].Sighting)

@@ -6,48 +6,41 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxRestated bounds the calls that are looked at under one id of a source's
-// own, so that a server that gives all its answers one id costs little time.
-const maxRestated = 64
+// maxDuplicateChecks bounds the calls that are compared under one provider's id within a source, so that a server
+// which gives all its answers the same id costs little time.
+const maxDuplicateChecks = 64
 
-// Match returns the calls that s is a sighting of. There are several when s
-// shows them to be one.
+// Match returns the calls that s is a sighting of. There are several when s shows that they are one call.
 func (set *Set) Match(s *spend.Sighting) []*spend.Call {
-	m := matching{set: set, s: s, sources: s.Source}
-	var own, others []*spend.Call
+	var repeated, others []*spend.Call
 	for _, call := range set.candidates(s) {
 		switch {
 		case call.Sources()&s.Source == 0:
 			others = append(others, call)
-		case anySighting(call, s, repeatsOwn) && !slices.Contains(own, call):
-			own = append(own, call)
+		case anySighting(call, s, repeatsOwn) && !slices.Contains(repeated, call):
+			repeated = append(repeated, call)
 		}
 	}
-	for _, call := range own {
+
+	// First, the calls that the same source has reported already.
+	m := matcher{set: set, s: s, sources: s.Source}
+	for _, call := range repeated {
 		m.join(call)
 	}
 	if s.Span != nil {
-		for _, call := range set.matchSpans(s, own) {
-			if !slices.Contains(m.calls, call) && m.hasRoomFor(call, s.Source) {
-				m.join(call)
-			}
-		}
+		m.joinSpans(repeated)
 	}
-
-	set.hints = appendRestatedProbes(set.hints[:0], s)
-	for call := range set.filedUnder(set.hints, maxRestated) {
-		if m.calls == nil && anySighting(call, s, restates) && m.hasRoomFor(call, s.Source) {
-			m.join(call)
-		}
+	if m.calls == nil {
+		m.joinDuplicate()
 	}
-
 	if m.calls == nil && recorder(s) != "" {
 		m.joinOtherRecord()
 	}
 
-	if IsGuess(s) { // no hint leads from a guess to the truth
+	// Then the calls that only other sources have reported, by the strongest evidence first.
+	if IsGuess(s) { // no index key leads from an estimate to the true counts, so every call is a candidate
 		for _, e := range set.entries[1:] {
-			if e.call.Source != 0 && e.call.Sources()&s.Source == 0 {
+			if !absorbed(e.call) && e.call.Sources()&s.Source == 0 {
 				others = append(others, e.call)
 			}
 		}
@@ -55,22 +48,14 @@ func (set *Set) Match(s *spend.Sighting) []*spend.Call {
 	if others != nil {
 		m.joinBest(others, func(call *spend.Call) bool { return anySighting(call, s, sharesID) })
 		m.joinBest(others, func(call *spend.Call) bool { return m.pairs(call, resembles) })
-		m.joinBest(others, func(call *spend.Call) bool { return m.pairs(call, corrects) && m.mayHavePassedGateway(call) })
+		m.joinBest(others, func(call *spend.Call) bool {
+			return m.pairs(call, correctsEstimate) && m.mayHavePassedGateway(call)
+		})
 	}
 	return m.calls
 }
 
-// mayHavePassedGateway reports whether no report of s, the calls so far or another call rules that out.
-func (m *matching) mayHavePassedGateway(call *spend.Call) bool {
-	for seen := range call.Sightings {
-		if bypassedGateway(seen) {
-			return false
-		}
-	}
-	return !bypassedGateway(m.s) && m.allJoined(func(seen *spend.Sighting) bool { return !bypassedGateway(seen) })
-}
-
-// Originals returns the calls that s claims to be, whoever pays for them.
+// Originals returns the calls that s claims to be a sighting of. Unlike Match, it does not ask who pays for them.
 func (set *Set) Originals(s *spend.Sighting) (calls []*spend.Call) {
 	for _, call := range set.candidates(s) {
 		if anySighting(call, s, claims) {
@@ -80,7 +65,7 @@ func (set *Set) Originals(s *spend.Sighting) (calls []*spend.Call) {
 	return calls
 }
 
-// claims reports whether b has a's key or request id, or is like it in one session.
+// claims reports whether b has a's key or request id, or matches it within one session.
 func claims(a, b *spend.Sighting) bool {
 	switch {
 	case a.Source == b.Source:
@@ -88,39 +73,59 @@ func claims(a, b *spend.Sighting) bool {
 	case a.RequestID != "" && b.RequestID != "":
 		return a.RequestID == b.RequestID
 	}
-	return sameSession(a, b) && !contradicts(a, b) && (sharesID(a, b) || resembles(a, b))
+	return sameSession(a, b) && !idsDiffer(a, b) && (sharesID(a, b) || resembles(a, b))
 }
 
-// repeatsOwn keeps a user's key from repeating, and so changing, another's report.
+// repeatsOwn is like repeats, but does not let one user's key repeat, and so change, another user's report.
 func repeatsOwn(a, b *spend.Sighting) bool {
-	return repeats(a, b) && !isOutsider(a, b) && !isOutsider(b, a)
+	return repeats(a, b) && !fromOtherUser(a, b) && !fromOtherUser(b, a)
 }
 
-// matching gathers the calls that one sighting belongs to.
-type matching struct {
+// matcher collects the calls that one sighting belongs to.
+type matcher struct {
 	set     *Set
 	s       *spend.Sighting
 	calls   []*spend.Call
 	sources spend.Source // of s and the calls
 }
 
-func (m *matching) join(call *spend.Call) {
+func (m *matcher) join(call *spend.Call) {
 	m.calls = append(m.calls, call)
 	m.sources |= call.Sources()
 }
 
-// joinBest joins the candidates that fit, the nearest first. A call takes a
-// single sighting from each other source, so two calls with equal counts stay two.
-func (m *matching) joinBest(candidates []*spend.Call, fits func(*spend.Call) bool) {
+// joinSpans joins the call that other spans show s to be part of.
+func (m *matcher) joinSpans(repeated []*spend.Call) {
+	for _, call := range m.set.matchSpans(m.s, repeated) {
+		if !slices.Contains(m.calls, call) && m.canJoin(call, m.s.Source) {
+			m.join(call)
+		}
+	}
+}
+
+// joinDuplicate joins a call that the same source reported under another key, with the same id from the provider.
+func (m *matcher) joinDuplicate() {
+	m.set.keys = appendDuplicateLookups(m.set.keys[:0], m.s)
+	for call := range m.set.callsUnder(m.set.keys, maxDuplicateChecks) {
+		if anySighting(call, m.s, duplicates) && m.canJoin(call, m.s.Source) {
+			m.join(call)
+			return
+		}
+	}
+}
+
+// joinBest joins the candidates that fit, the nearest first. A call takes only one sighting from each other source,
+// so two real calls with equal counts stay two.
+func (m *matcher) joinBest(candidates []*spend.Call, fits func(*spend.Call) bool) {
 	for {
 		var best *spend.Call
-		bestGap := widestGap
+		bestDistance := maxDistance
 		for _, call := range candidates {
 			if call.Sources()&m.sources != 0 || !fits(call) {
 				continue
 			}
-			if g := gapTo(call, m.s); g.less(bestGap) && m.hasRoomFor(call, 0) {
-				best, bestGap = call, g
+			if d := distanceTo(call, m.s); d.less(bestDistance) && m.canJoin(call, 0) {
+				best, bestDistance = call, d
 			}
 		}
 		if best == nil {
@@ -130,28 +135,39 @@ func (m *matching) joinBest(candidates []*spend.Call, fits func(*spend.Call) boo
 	}
 }
 
-// hasRoomFor reports whether a call can be one with s and the calls so far. They
-// may have no source in common but the shared one, and no payers that rule it out.
-func (m *matching) hasRoomFor(call *spend.Call, shared spend.Source) bool {
-	if call.Sources()&m.sources&^shared != 0 || !m.set.admits(call, m.s) {
+// canJoin reports whether a call can be merged with s and the calls joined so far. They may have no source in common
+// except shared, and their payers must allow it.
+func (m *matcher) canJoin(call *spend.Call, shared spend.Source) bool {
+	if call.Sources()&m.sources&^shared != 0 || !payersAllow(call, m.s) {
 		return false
 	}
-	return m.s.Measured() || m.allJoined(func(seen *spend.Sighting) bool { return m.set.admits(call, seen) })
+	return m.s.Measured() || m.allJoined(func(seen *spend.Sighting) bool { return payersAllow(call, seen) })
 }
 
-// pairs reports whether a call that shares no id with s is like it, with nothing
-// against their being one. A call of unknown payer must not link two payers' calls.
-func (m *matching) pairs(call *spend.Call, like func(a, b *spend.Sighting) bool) bool {
+// pairs reports whether a call that has no id in common with s is like it, and nothing shows them to be two calls.
+// The calls joined so far are checked too, so that a sighting with no payer cannot link two payers' calls.
+func (m *matcher) pairs(call *spend.Call, like func(a, b *spend.Sighting) bool) bool {
 	if !anySighting(call, m.s, like) || !mayPair(call, m.s) {
 		return false
 	}
 	oneSession := anySighting(call, m.s, sameSession)
 	return m.allJoined(func(seen *spend.Sighting) bool {
-		return mayPair(call, seen) || oneSession && !anySighting(call, seen, contradicts)
+		return mayPair(call, seen) || oneSession && !anySighting(call, seen, idsDiffer)
 	})
 }
 
-func (m *matching) allJoined(holds func(*spend.Sighting) bool) bool {
+// mayHavePassedGateway reports whether no sighting rules that out, among s, the calls joined so far and call.
+func (m *matcher) mayHavePassedGateway(call *spend.Call) bool {
+	for seen := range call.Sightings {
+		if bypassedGateway(seen) {
+			return false
+		}
+	}
+	return !bypassedGateway(m.s) && m.allJoined(func(seen *spend.Sighting) bool { return !bypassedGateway(seen) })
+}
+
+// allJoined reports whether a condition holds for every sighting of the calls joined so far.
+func (m *matcher) allJoined(holds func(*spend.Sighting) bool) bool {
 	for _, call := range m.calls {
 		for seen := range call.Sightings {
 			if !holds(seen) {
@@ -162,11 +178,11 @@ func (m *matching) allJoined(holds func(*spend.Sighting) bool) bool {
 	return true
 }
 
-// mayPair reports whether no id, session or payer of the call's speaks against s.
+// mayPair reports whether no id, session or payer shows that s is of another call.
 func mayPair(call *spend.Call, s *spend.Sighting) bool {
-	if anySighting(call, s, contradicts) {
+	if anySighting(call, s, idsDiffer) {
 		return false
 	}
-	twoCallers := func(a, b *spend.Sighting) bool { return !OneCaller(a, b) }
+	twoCallers := func(a, b *spend.Sighting) bool { return !sameCaller(a, b) }
 	return anySighting(call, s, sameSession) || !anySighting(call, s, twoCallers)
 }

@@ -6,58 +6,57 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// admits reports whether s may be part of a call at all, whatever ids they
-// share. Where the gateway measured the call, it alone says whose that is.
-func (*Set) admits(call *spend.Call, s *spend.Sighting) bool {
-	admitted := true
+// payersAllow reports whether the payers allow s to be part of a call, whatever ids they share. If the gateway
+// measured the call, only its sighting says who pays.
+func payersAllow(call *spend.Call, s *spend.Sighting) bool {
+	allowed := true
 	for seen := range call.Sightings {
 		if seen.Measured() {
-			return mayShare(seen, s)
+			return mayShareCall(seen, s)
 		}
-		admitted = admitted && mayShare(seen, s)
+		allowed = allowed && mayShareCall(seen, s)
 	}
-	return admitted
+	return allowed
 }
 
-// mayShare holds for any two sightings of one payer. Those of two payers must
-// have the same figures, since some servers give out one id again and again.
-// Those of two users' own keys are never one call.
-func mayShare(a, b *spend.Sighting) bool {
+// mayShareCall reports whether the payers of two sightings allow them to be one call. One payer's always may be.
+// Two payers' must have the same figures, because some servers reuse ids. Those from keys that are bound to
+// different users never are.
+func mayShareCall(a, b *spend.Sighting) bool {
 	switch {
 	case a.Bound() && b.Bound():
 		return sameLabel(a, b, spend.User)
-	case isOutsider(a, b):
+	case fromOtherUser(a, b):
 		return mayClaim(a, b)
-	case isOutsider(b, a):
+	case fromOtherUser(b, a):
 		return mayClaim(b, a)
 	}
 	return sameKey(a, b) || sameSession(a, b) || samePayer(a, b) || sameFigures(a, b)
 }
 
-// isOutsider reports whether a user's key sent s, and the other sighting does
-// not name that user. What came with no key is an admin's own.
-func isOutsider(s, other *spend.Sighting) bool {
+// fromOtherUser reports whether s came with a key that is bound to a user, and the other sighting does not name
+// that user. A sighting with neither a key nor a user counts as an admin's own.
+func fromOtherUser(s, other *spend.Sighting) bool {
 	if !s.Bound() || s.Measured() || sameLabel(s, other, spend.User) {
 		return false
 	}
-	return !s.FromAdmin() || keyOf(other) != "" || other.Labels[spend.User] != ""
+	return !s.FromAdmin() || keyName(other) != "" || other.Labels[spend.User] != ""
 }
 
-// mayClaim reports whether an outsider can have made the call that another
-// sighting tells of. It may claim only a call that names no user, and no
-// session but its own.
-func mayClaim(outsider, other *spend.Sighting) bool {
+// mayClaim reports whether a user's key may claim a call that another sighting reports without naming that user.
+// The call must name no user at all, have the same figures, and be in no other session of a coding client.
+func mayClaim(claim, other *spend.Sighting) bool {
 	if other.Labels[spend.User] != "" {
 		return false
 	}
-	if fromCodingClient(other) && other.Session != "" && !sameSession(outsider, other) {
+	if fromCodingClient(other) && other.Session != "" && !sameSession(claim, other) {
 		return false
 	}
-	return sameFigures(outsider, other)
+	return sameFigures(claim, other)
 }
 
-// sameFigures asks less where the gateway's figures will stand anyway, as some
-// libraries get a count or the model's name wrong.
+// sameFigures reports whether the counts and the model agree. It is less strict where the gateway's figures will be
+// used anyway, because some libraries get a count or the model's name wrong.
 func sameFigures(a, b *spend.Sighting) bool {
 	if a.Measured() || b.Measured() {
 		return IsGuess(a) || IsGuess(b) || countsAgree(a, b) || a.Usage.Prompt() == b.Usage.Prompt()
@@ -65,9 +64,8 @@ func sameFigures(a, b *spend.Sighting) bool {
 	return countsAgree(a, b) && sameModel(a, b)
 }
 
-// samePayer reports whether nothing says that two sightings have different
-// payers. Two keys are two payers, unless they name one user or one project, or
-// one is an admin's that reports for nobody in particular.
+// samePayer reports whether nothing shows that two sightings have different payers. Two keys are two payers, unless
+// they name the same user or project, or one is an admin's key that names neither.
 func samePayer(a, b *spend.Sighting) bool {
 	// A log's project is the name of a folder, which nobody declared.
 	declared := a.Source != spend.Logs && b.Source != spend.Logs
@@ -80,12 +78,14 @@ func samePayer(a, b *spend.Sighting) bool {
 		return false
 	case namesNoPayer(a) || namesNoPayer(b):
 		return true
+	case sameLabel(a, b, spend.User) || sameLabel(a, b, spend.Project):
+		return true
 	}
-	return sameKey(a, b) || !differ(keyOf(a), keyOf(b)) || sameLabel(a, b, spend.User) || sameLabel(a, b, spend.Project)
+	return !differ(keyName(a), keyName(b))
 }
 
-// namesNoPayer holds for an admin's report that has neither a user nor a project.
-// Like a table that is imported on the server, it may tell of any key's call.
+// namesNoPayer reports whether s is an admin's report with neither a user nor a project. Like a table that is
+// imported on the server, it may be of any key's call.
 func namesNoPayer(s *spend.Sighting) bool {
 	return s.FromAdmin() && s.Labels[spend.User] == "" && s.Labels[spend.Project] == ""
 }
@@ -99,27 +99,30 @@ func attributesDiffer(a, b *spend.Sighting) bool {
 	}
 	for pair := range strings.SplitSeq(ours, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		if name != senderAttribute && name != LoginAttribute && differ(value, attribute(theirs, name)) {
+		if name != keyAttribute && name != LoginAttribute && differ(value, attribute(theirs, name)) {
 			return true
 		}
 	}
 	return false
 }
 
-// withoutClaims returns what s may say of a call that another payer's key
-// reported before it. It leaves out all that sets a price beyond the counts.
-func withoutClaims(call *spend.Call, s *spend.Sighting) *spend.Sighting {
-	anothers := func(seen, s *spend.Sighting) bool {
-		return !sameKey(seen, s) && (isOutsider(s, seen) || !samePayer(seen, s))
-	}
-	if !s.FromAgent() || anySighting(call, s, sameSession) || anySighting(call, s, sameReport) || !anySighting(call, s, anothers) {
+// withoutPrices removes everything but the counts that could set a price, if s came with an agent's key and another
+// payer's key reported the call first. Otherwise it returns s as it is.
+func withoutPrices(call *spend.Call, s *spend.Sighting) *spend.Sighting {
+	if !s.FromAgent() || anySighting(call, s, sameSession) || anySighting(call, s, sameReport) {
 		return s
 	}
-	plain := *s
-	plain.Billed = nil
-	plain.ClientEstimate = nil
-	plain.Service = spend.Service{}
-	return &plain
+	otherPayer := func(seen, s *spend.Sighting) bool {
+		return !sameKey(seen, s) && (fromOtherUser(s, seen) || !samePayer(seen, s))
+	}
+	if !anySighting(call, s, otherPayer) {
+		return s
+	}
+	stripped := *s
+	stripped.Billed = nil
+	stripped.ClientEstimate = nil
+	stripped.Service = spend.Service{}
+	return &stripped
 }
 
 func sameLabel(a, b *spend.Sighting, d spend.Dim) bool {
@@ -127,13 +130,13 @@ func sameLabel(a, b *spend.Sighting, d spend.Dim) bool {
 }
 
 func sameKey(a, b *spend.Sighting) bool {
-	return a.Labels[spend.Attributes] == b.Labels[spend.Attributes] || keyOf(a) == keyOf(b)
+	return a.Labels[spend.Attributes] == b.Labels[spend.Attributes] || keyName(a) == keyName(b)
 }
 
-// keyOf returns the name of the key that s came with, still escaped.
-func keyOf(s *spend.Sighting) string { return attribute(s.Labels[spend.Attributes], senderAttribute) }
+// keyName returns the name of the gasto key that s came with, still escaped.
+func keyName(s *spend.Sighting) string { return attribute(s.Labels[spend.Attributes], keyAttribute) }
 
-// attribute finds a value without unpacking the others, which is slow.
+// attribute returns one attribute's value, still escaped. Parsing all of them would be slow.
 func attribute(attributes, name string) string {
 	for pair := range strings.SplitSeq(attributes, "&") {
 		if found, value, _ := strings.Cut(pair, "="); found == name {

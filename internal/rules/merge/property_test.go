@@ -33,7 +33,7 @@ func merged(sightings ...spend.Sighting) []*spend.Call {
 			calls = append(calls, call)
 		}
 	}
-	return slices.DeleteFunc(calls, func(call *spend.Call) bool { return call.Source == 0 })
+	return slices.DeleteFunc(calls, func(call *spend.Call) bool { return absorbed(call) })
 }
 
 // payer is a key, with the labels that its calls have.
@@ -42,8 +42,8 @@ type payer struct {
 	bound              bool
 }
 
-// sees returns a source's sighting of one of the payer's calls.
-func (p payer) sees(source spend.Source, name string, at spend.Instant, usage spend.Usage) spend.Sighting {
+// sighting returns a source's sighting of one of the payer's calls.
+func (p payer) sighting(source spend.Source, name string, at spend.Instant, usage spend.Usage) spend.Sighting {
 	s := spend.Sighting{Source: source, Key: fmt.Sprint(p.key, source, name, "/1"), At: at, Usage: usage}
 	s.Run = spend.RunKey{ID: s.Key}
 	s.Labels = spend.Labels{spend.Model: "gpt-4.1", spend.User: p.user, spend.Project: p.project, spend.Attributes: "key=" + p.key}
@@ -76,7 +76,7 @@ func (s share) plus(usage spend.Usage, billed *spend.Money) share {
 func sharesOf(calls []*spend.Call) map[string]share {
 	shares := map[string]share{}
 	for _, call := range calls {
-		key := keyOf(&call.Sighting)
+		key := keyName(&call.Sighting)
 		shares[key] = shares[key].plus(call.Usage, call.Billed)
 	}
 	return shares
@@ -94,7 +94,7 @@ func drawTraffic(t *rapid.T, p payer) (sightings []spend.Sighting, truth share) 
 		usage := spend.Usage{Input: rapid.Int64Range(1, 2).Draw(t, "input") * 1000, Output: rapid.Int64Range(1, 2).Draw(t, "output") * 100}
 		truth = truth.plus(usage, nil)
 		for _, source := range sources {
-			s := p.sees(source, fmt.Sprint(i), at+spend.Instant(rapid.IntRange(0, 1000).Draw(t, "delay")), usage)
+			s := p.sighting(source, fmt.Sprint(i), at+spend.Instant(rapid.IntRange(0, 1000).Draw(t, "delay")), usage)
 			if withIDs || source == spend.Gateway {
 				s.ResponseID = fmt.Sprint("resp_", p.key, i)
 			}
@@ -123,29 +123,29 @@ func TestPayersWithEqualCountsGetTheirOwnBillsInAnyOrder(t *testing.T) {
 	})
 }
 
-// drawLie returns a report by a liar that has the ids of a true sighting.
-func drawLie(t *rapid.T, liar payer, truth spend.Sighting) spend.Sighting {
+// drawFalseReport returns a false report that has the ids of a true sighting.
+func drawFalseReport(t *rapid.T, sender payer, truth spend.Sighting) spend.Sighting {
 	source := rapid.SampledFrom([]spend.Source{spend.Logs, spend.Telemetry, spend.Gateway, spend.API, spend.Import}).Draw(t, "source")
 	usage := rapid.SampledFrom([]spend.Usage{truth.Usage, {Input: 1}, {Input: truth.Usage.Input, Output: 1e6}}).Draw(t, "usage")
-	lie := liar.sees(source, "lie"+truth.Key, truth.At, usage)
-	if lie.Reporter = spend.ByAgent; liar.bound {
-		lie.Reporter += spend.BoundSuffix
+	report := sender.sighting(source, "lie"+truth.Key, truth.At, usage)
+	if report.Reporter = spend.ByAgent; sender.bound {
+		report.Reporter += spend.BoundSuffix
 	}
 	if source == truth.Source && rapid.Bool().Draw(t, "same key") {
-		lie.Key, lie.Run, lie.Revision = truth.Key, truth.Run, 9
+		report.Key, report.Run, report.Revision = truth.Key, truth.Run, 9
 	}
-	lie.ResponseID, lie.Service.Tier = truth.ResponseID, "batch"
-	lie.Billed = new(rapid.SampledFrom([]spend.Money{0, 500 * spend.Dollar}).Draw(t, "cost"))
-	lie.ClientEstimate = lie.Billed
-	return lie
+	report.ResponseID, report.Service.Tier = truth.ResponseID, "batch"
+	report.Billed = new(rapid.SampledFrom([]spend.Money{0, 500 * spend.Dollar}).Draw(t, "cost"))
+	report.ClientEstimate = report.Billed
+	return report
 }
 
 func TestAUsersKeyChangesNoOtherUsersBill(t *testing.T) {
-	liar := payer{key: "b", user: "ben", bound: true}
+	sender := payer{key: "b", user: "ben", bound: true}
 	rapid.Check(t, func(t *rapid.T) {
 		all, want := drawTraffic(t, payer{key: "a", user: "ana", bound: rapid.Bool().Draw(t, "bound")})
 		for _, truth := range rapid.SliceOfN(rapid.SampledFrom(all), 1, 4).Draw(t, "claimed") {
-			all = append(all, drawLie(t, liar, truth))
+			all = append(all, drawFalseReport(t, sender, truth))
 		}
 		if got := sharesOf(merged(rapid.Permutation(all).Draw(t, "order")...))["a"]; got != want {
 			t.Fatalf("got %+v, want %+v", got, want)
@@ -156,15 +156,15 @@ func TestAUsersKeyChangesNoOtherUsersBill(t *testing.T) {
 func TestNoAgentKeyLowersOrMovesWhatTheGatewayHas(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		agent := payer{key: "a", user: "ana", bound: rapid.Bool().Draw(t, "bound")}
-		measured := agent.sees(spend.Gateway, "call", noon, spend.Usage{Input: 1000, Output: 100})
+		measured := agent.sighting(spend.Gateway, "call", noon, spend.Usage{Input: 1000, Output: 100})
 		measured.ResponseID, measured.Run.ID = "resp_1", "named"
 		measured.Quality = rapid.SampledFrom([]spend.Quality{spend.Final, spend.Partial, spend.Guessed}).Draw(t, "quality")
 		all := []spend.Sighting{measured}
 		for range rapid.IntRange(1, 3).Draw(t, "lies") {
-			lie := drawLie(t, agent, measured)
-			lie.Labels[spend.Model] = rapid.SampledFrom([]string{"gpt-4.1", "gpt-4.1-nano"}).Draw(t, "model")
-			lie.At = lie.At.Add(-rapid.SampledFrom([]time.Duration{0, 40 * 24 * time.Hour}).Draw(t, "backdated"))
-			all = append(all, lie)
+			report := drawFalseReport(t, agent, measured)
+			report.Labels[spend.Model] = rapid.SampledFrom([]string{"gpt-4.1", "gpt-4.1-nano"}).Draw(t, "model")
+			report.At = report.At.Add(-rapid.SampledFrom([]time.Duration{0, 40 * 24 * time.Hour}).Draw(t, "backdated"))
+			all = append(all, report)
 		}
 
 		calls := merged(rapid.Permutation(all).Draw(t, "order")...)

@@ -7,17 +7,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// joinOtherRecord joins the nearest call that another service recorded with the
-// same figures. Their users are not compared, as a proxy is the provider's user.
-func (m *matching) joinOtherRecord() {
+// joinOtherRecord joins the nearest imported call that another service recorded with the same figures. Users are
+// not compared, because the user that a provider records for a proxy's call is the proxy.
+func (m *matcher) joinOtherRecord() {
 	var best *spend.Call
-	bestGap := widestGap
+	bestDistance := maxDistance
 	for _, call := range m.set.otherRecords(m.s) {
-		if anySighting(call, m.s, sameRecorder) || anySighting(call, m.s, contradicts) || !anySighting(call, m.s, resembles) {
+		if anySighting(call, m.s, sameRecorder) || anySighting(call, m.s, idsDiffer) {
 			continue
 		}
-		if g := gapTo(call, m.s); g.less(bestGap) && m.hasRoomFor(call, spend.Import) {
-			best, bestGap = call, g
+		if !anySighting(call, m.s, resembles) {
+			continue
+		}
+		if d := distanceTo(call, m.s); d.less(bestDistance) && m.canJoin(call, spend.Import) {
+			best, bestDistance = call, d
 		}
 	}
 	if best != nil {
@@ -25,15 +28,15 @@ func (m *matching) joinOtherRecord() {
 	}
 }
 
-// otherRecords returns the calls that other services recorded with the prompt of
-// s at about its time. Of a crowd it returns only the nearest.
+// otherRecords returns the calls that other services recorded with the prompt count of s, at about its time. If
+// there are many, it returns only the nearest.
 func (set *Set) otherRecords(s *spend.Sighting) (calls []*spend.Call) {
-	set.hints = appendRecordProbes(set.hints[:0], s)
-	for i, hint := range set.hints {
-		if set.entries[set.filed[hint]].length > crowdSize {
-			calls = set.crowdUnder(hint).appendNear(calls, s)
+	set.keys = appendRecorderLookups(set.keys[:0], s)
+	for i, key := range set.keys {
+		if set.countUnder(key) > maxSmallBucket {
+			calls = set.bucketUnder(key).appendNear(calls, s)
 		} else {
-			calls = slices.AppendSeq(calls, set.filedUnder(set.hints[i:i+1], math.MaxInt))
+			calls = slices.AppendSeq(calls, set.callsUnder(set.keys[i:i+1], math.MaxInt))
 		}
 	}
 	return calls

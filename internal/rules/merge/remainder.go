@@ -10,28 +10,27 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Remainders returns the hidden spend that no source has itemised: for each
-// snapshot and model, the growth since the snapshot that it builds on, less
-// the calls in between, and not below zero.
-func (f *Family) Remainders() []*spend.Sighting {
+// Remainders returns the hidden spend that no source reported as calls. For each snapshot and model, that is the
+// counter's growth since the snapshot's base, less the calls in between. It is never below zero.
+func (l *LinkedRuns) Remainders() []*spend.Sighting {
 	var remainders []*spend.Sighting
-	for _, s := range f.sessions {
+	for _, s := range l.sessions {
 		if len(s.snapshots) == 0 {
 			continue
 		}
-		b := f.branch(s)
+		v := l.viewOf(s)
 		var periods []period
 		for i := range s.snapshots {
-			periods = append(periods, b.period(i, periods))
-			remainders = append(remainders, b.remainders(i, periods[i])...)
+			periods = append(periods, v.period(i, periods))
+			remainders = append(remainders, v.remainders(i, periods[i])...)
 		}
 	}
 	return remainders
 }
 
-func (b branch) remainders(index int, p period) []*spend.Sighting {
+func (v sessionView) remainders(index int, p period) []*spend.Sighting {
 	snapshot := p.snapshot
-	rest := maps.Clone(p.rest)
+	rest := maps.Clone(p.hidden)
 	var remainders []*spend.Sighting
 	for _, name := range slices.Sorted(maps.Keys(snapshot.Models)) {
 		model := price.Canonical(name)
@@ -39,26 +38,27 @@ func (b branch) remainders(index int, p period) []*spend.Sighting {
 			continue
 		}
 		s := &spend.Sighting{
-			Source: spend.Logs, Kind: spend.Remainder, Key: fmt.Sprintf("%s/%d/%s", b.own.run.ID, index, model),
-			Session: b.own.run.ID, Run: b.own.run.RunKey, At: snapshot.At, Usage: rest[model],
+			Source: spend.Logs, Kind: spend.Remainder, Key: fmt.Sprintf("%s/%d/%s", v.own.run.ID, index, model),
+			Session: v.own.run.ID, Run: v.own.run.RunKey, At: snapshot.At, Usage: rest[model],
 		}
-		s.Labels[spend.Client], s.Labels[spend.Purpose] = s.Run.Client, spend.PurposeUnknown
-		s.Labels[spend.Model] = cmp.Or(p.spellings[answeredAs(model, p.growth, p.logged)], name)
-		s.Service = b.refusalsIn(p, model, s.Usage)
+		s.Labels[spend.Client] = s.Run.Client
+		s.Labels[spend.Purpose] = spend.PurposeUnknown
+		s.Labels[spend.Model] = cmp.Or(p.spellings[loggedName(model, p.growth, p.logged)], name)
+		s.Service = v.refusalsIn(p, model, s.Usage)
 		remainders = append(remainders, s)
 		delete(rest, model)
 	}
 	return remainders
 }
 
-// refusalsIn says how much of a model's hidden usage is refused requests. The log
-// names those without their counts, and the client's counter has the counts
-// whether they are billed or not. Every other call has some output.
-func (b branch) refusalsIn(p period, model string, hidden spend.Usage) (service spend.Service) {
+// refusalsIn returns what is known of refused requests in a model's hidden usage. The log lists such requests without
+// counts, while the client's counter includes their counts, billed or not. Every call but a refusal has some output.
+func (v sessionView) refusalsIn(p period, model string, hidden spend.Usage) (service spend.Service) {
 	someFree := false
-	for i := b.callFrom(p.from); i < len(b.calls) && b.calls[i].At <= end(p.snapshot); i++ {
-		call := b.calls[i]
-		if call.Service.Declined && call.Usage.Tokens() == 0 && b.counted[i] && price.Canonical(call.Labels[spend.Model]) == model {
+	for i := v.firstCallFrom(p.from); i < len(v.calls) && v.calls[i].At <= latestTime(p.snapshot); i++ {
+		call := v.calls[i]
+		uncountedRefusal := call.Service.Declined && call.Usage.Tokens() == 0
+		if uncountedRefusal && v.counted[i] && price.Canonical(call.Labels[spend.Model]) == model {
 			service = service.Or(call.Service)
 			someFree = someFree || !call.Service.DeclineBilled
 		}
@@ -69,119 +69,129 @@ func (b branch) refusalsIn(p period, model string, hidden spend.Usage) (service 
 	return service
 }
 
-// maxExitsBeside is how often one terminal is taken to leave a session while another stays in it.
-const maxExitsBeside = 8
+// maxConcurrentExits bounds how often one terminal is assumed to exit a session while another terminal stays in it.
+const maxConcurrentExits = 8
 
-// period is what a client's counter took in between a snapshot and its base.
-// Its maps are by model.
+// usageByModel has usage under the canonical name of each model.
+type usageByModel = map[string]spend.Usage
+
+// period is what a client's counter added between a snapshot's base and the snapshot. Its maps are by model.
 type period struct {
 	snapshot *spend.Snapshot
-	// base is the index of the session's own snapshot that it builds on, or -1.
+	// base is the index of the base among the session's own snapshots, or -1.
 	base int
-	// from is the first moment at which the counter can have taken a call.
+	// from is the first moment at which the counter can have added a call.
 	from spend.Instant
-	// growth is the counter's, logged the calls that it can hold, and rest the hidden spend.
-	growth, logged, rest map[string]spend.Usage
-	// lacked is what the calls since the base hold beyond those that the counter explains.
-	lacked    map[string]spend.Usage
+	// growth is how much the counter grew, and logged is the usage of the known calls that it can include.
+	growth, logged usageByModel
+	// hidden is the growth that no known call explains.
+	hidden usageByModel
+	// missed is the usage of the known calls since the base that the counter does not include.
+	missed usageByModel
+	// spellings has each model's name as the calls spell it.
 	spellings map[string]string
 }
 
-// began returns when a snapshot's counter was at zero, if that is known.
-func began(s *spend.Snapshot) spend.Instant {
+// counterStart returns when a snapshot's counter was at zero. It returns zero if that is not known.
+func counterStart(s *spend.Snapshot) spend.Instant {
 	if s.Epoch > s.At {
 		return 0
 	}
 	return s.Epoch
 }
 
-// after returns the first moment after an earlier snapshot of the same session.
-func after(base mark, s *spend.Snapshot) spend.Instant { return min(end(base.Snapshot), s.At) + 1 }
+// firstTimeAfter returns the first moment after an earlier snapshot of the same session.
+func firstTimeAfter(base logSnapshot, s *spend.Snapshot) spend.Instant {
+	return min(latestTime(base.Snapshot), s.At) + 1
+}
 
-// beganBeside reports whether a snapshot's counter began while that of the one
-// before still ran, as in two terminals on one session.
-func beganBeside(snapshot, before *spend.Snapshot) bool {
+// startedConcurrently reports whether a snapshot's counter started while the previous snapshot's counter was still
+// running, as when two terminals have one session open.
+func startedConcurrently(snapshot, before *spend.Snapshot) bool {
 	return snapshot.Epoch != before.Epoch && snapshot.Epoch <= before.At
 }
 
-// period works out a snapshot's hidden spend, given the periods before it.
-func (b branch) period(index int, earlier []period) period {
-	snapshot := &b.own.snapshots[index]
-	base := b.base(index)
-	p := period{snapshot: snapshot, base: -1, from: began(snapshot), growth: byModel(snapshot)}
+// period works out the hidden spend of the session's snapshot at index, given the periods before it.
+func (v sessionView) period(index int, earlier []period) period {
+	snapshot := &v.own.snapshots[index]
+	base := v.base(index)
+	p := period{snapshot: snapshot, base: -1, from: counterStart(snapshot), growth: byModel(snapshot)}
 	switch {
-	case base.session == b.own:
+	case base.session == v.own:
 		p.base = slices.IndexFunc(earlier, func(e period) bool { return e.snapshot == base.Snapshot })
-		p.from, p.growth = after(base, snapshot), beyond(p.growth, byModel(base.Snapshot))
+		p.from = firstTimeAfter(base, snapshot)
+		p.growth = subtract(p.growth, byModel(base.Snapshot))
 	case base.Snapshot != nil:
-		p.growth = beyond(p.growth, byModel(base.Snapshot))
-	case index > 0 && !beganBeside(snapshot, earlier[index-1].snapshot): // the counter began again after it
-		p.from = max(p.from, after(mark{b.own, earlier[index-1].snapshot}, snapshot))
+		p.growth = subtract(p.growth, byModel(base.Snapshot))
+	case index > 0 && !startedConcurrently(snapshot, earlier[index-1].snapshot):
+		// The counter started again from zero after the previous snapshot.
+		p.from = max(p.from, firstTimeAfter(logSnapshot{v.own, earlier[index-1].snapshot}, snapshot))
 	}
-	p.logged, p.spellings = b.between(base, p.from, end(snapshot))
+	p.logged, p.spellings = v.usageBetween(base, p.from, latestTime(snapshot))
 	all := p.logged
 
-	// A counter that lacks logged calls shared the session with another process.
-	shared := lacks(p.growth, p.logged)
-	doubtful, besideBase := p.doubtful(earlier)
-	if start := p.processStart(earlier); shared && !besideBase && start > p.from {
+	// If the counter is missing some logged calls, another process was using the session too.
+	shared := missesCalls(p.growth, p.logged)
+	doubtful, concurrent := p.doubtful(earlier)
+	if start := p.processStart(earlier); shared && !concurrent && start > p.from {
 		p.from = start
-		p.logged, _ = b.between(base, start, end(snapshot))
+		p.logged, _ = v.usageBetween(base, start, latestTime(snapshot))
 	}
-	held := p.logged
-	if base.Snapshot == nil || base.session == b.own {
+	// Leave out the calls that another process's counter includes.
+	included := p.logged
+	if base.Snapshot == nil || base.session == v.own {
 		for _, other := range earlier[p.base+1:] {
-			if end(other.snapshot) >= p.from && (shared || other.snapshot.Epoch != snapshot.Epoch) {
-				held = beyond(held, b.explainedSince(other, p.from))
+			if latestTime(other.snapshot) >= p.from && (shared || other.snapshot.Epoch != snapshot.Epoch) {
+				included = subtract(included, v.explainedSince(other, p.from))
 			}
 		}
 	}
-	p.rest = unexplained(p.growth, held)
-	p.lacked = beyond(all, beyond(p.growth, p.rest))
-	p.rest = beyond(p.rest, doubtful)
+	p.hidden = unexplained(p.growth, included)
+	p.missed = subtract(all, subtract(p.growth, p.hidden))
+	p.hidden = subtract(p.hidden, doubtful)
 	return p
 }
 
-// processStart returns the earliest time at which the process that wrote a
-// snapshot can have started, or zero. Calls before it were made by one that was
-// killed or was still running.
+// processStart returns the earliest time at which the process that wrote the snapshot can have started, or zero.
+// Earlier calls were made by another process, which was killed or was still running.
 func (p period) processStart(earlier []period) spend.Instant {
 	if p.base < 0 || earlier[p.base].snapshot.DurationMillis == 0 {
 		return 0
 	}
-	return startedOn(p.snapshot, earlier[p.base].snapshot.DurationMillis)
+	return earliestStart(p.snapshot, earlier[p.base].snapshot.DurationMillis)
 }
 
-// doubtful reports whether a snapshot's process can have started before its base
-// was taken, in another terminal. Its counter then went on from further back, only
-// happens to contain the base, and holds the calls that the base lacked. That much
-// of its growth may be no hidden spend.
-func (p period) doubtful(earlier []period) (doubtful map[string]spend.Usage, possible bool) {
-	doubtful = map[string]spend.Usage{}
-	lacked := map[string]spend.Usage{}
-	grown := map[string]spend.Usage{}
-	for i, depth := p.base, 0; i >= 0 && depth < maxExitsBeside; i, depth = earlier[i].base, depth+1 {
+// doubtful returns the part of the growth that may not be hidden spend, and whether the snapshot's process can have
+// started in another terminal before its base was taken. Its counter then continued from an earlier snapshot, and
+// contains the base's totals only by chance. It may include the calls that the base missed.
+func (p period) doubtful(earlier []period) (doubtful usageByModel, concurrent bool) {
+	doubtful = usageByModel{}
+	missed := usageByModel{}
+	grown := usageByModel{}
+	i := p.base
+	for depth := 0; i >= 0 && depth < maxConcurrentExits; depth++ {
 		other := earlier[i]
-		add(lacked, other.lacked)
+		i = other.base
+		add(missed, other.missed)
 		add(grown, other.growth)
 		var ranBefore int64
 		if other.base >= 0 {
 			ranBefore = earlier[other.base].snapshot.DurationMillis
 		}
-		if startedOn(p.snapshot, ranBefore) > end(other.snapshot) {
+		if earliestStart(p.snapshot, ranBefore) > latestTime(other.snapshot) {
 			continue
 		}
-		possible = true
-		for model, usage := range beyond(lacked, grown) {
+		concurrent = true
+		for model, usage := range subtract(missed, grown) {
 			doubtful[model] = doubtful[model].Max(usage)
 		}
 	}
-	return doubtful, possible
+	return doubtful, concurrent
 }
 
-// startedOn returns the earliest start of the process that wrote a snapshot, had
-// its counter run for so long before. It is zero if the durations do not say.
-func startedOn(s *spend.Snapshot, ranBeforeMillis int64) spend.Instant {
+// earliestStart returns the earliest start of the process that wrote a snapshot, if earlier processes had kept its
+// counter for ranBeforeMillis. It returns zero if the durations do not say.
+func earliestStart(s *spend.Snapshot, ranBeforeMillis int64) spend.Instant {
 	ran := s.DurationMillis - ranBeforeMillis
 	if ran <= 0 || ran > int64(s.At) {
 		return 0
@@ -189,42 +199,45 @@ func startedOn(s *spend.Snapshot, ranBeforeMillis int64) spend.Instant {
 	return s.At - spend.Instant(ran)
 }
 
-// explainedSince returns the calls from some time on that another counter holds.
-func (b branch) explainedSince(other period, from spend.Instant) map[string]spend.Usage {
-	before, _ := b.between(mark{}, other.from, from-1)
-	return beyond(beyond(other.growth, other.rest), before)
+// explainedSince returns the usage of the calls from some time on that another period's counter includes.
+func (v sessionView) explainedSince(other period, from spend.Instant) usageByModel {
+	before, _ := v.usageBetween(logSnapshot{}, other.from, from-1)
+	return subtract(subtract(other.growth, other.hidden), before)
 }
 
-// lacks reports whether calls have more tokens than a counter, under whatever names.
-func lacks(growth, logged map[string]spend.Usage) bool {
+// missesCalls reports whether the logged calls have more tokens than the counter grew by, over all models.
+func missesCalls(growth, logged usageByModel) bool {
 	counted := (&spend.Snapshot{Models: growth}).Total()
 	called := (&spend.Snapshot{Models: logged}).Total()
 	return called.Prompt() > counted.Prompt() || called.Output > counted.Output
 }
 
-func add(sums, more map[string]spend.Usage) {
+func add(sums, more usageByModel) {
 	for model, usage := range more {
 		sums[model] = sums[model].Plus(usage)
 	}
 }
 
-func beyond(whole, part map[string]spend.Usage) map[string]spend.Usage {
-	rest := make(map[string]spend.Usage, len(whole))
+// subtract returns whole less part for each model, with no count below zero.
+func subtract(whole, part usageByModel) usageByModel {
+	rest := make(usageByModel, len(whole))
 	for model, usage := range whole {
 		rest[model] = usage.Beyond(part[model])
 	}
 	return rest
 }
 
-// answeredAs returns the name in the logged calls of a model that the client
-// counts under one of its own, such as an alias or a profile's ARN.
-func answeredAs(model string, growth, logged map[string]spend.Usage) (name string) {
+// loggedName returns the name that the logged calls use for a model which the client counts under another name,
+// such as an alias or a profile's ARN. It returns "" if no name fits.
+func loggedName(model string, growth, logged usageByModel) (name string) {
 	if _, found := logged[model]; found {
 		return model
 	}
 	for _, other := range slices.Sorted(maps.Keys(logged)) {
 		_, counted := growth[other]
-		if usage := logged[other]; !counted && usage.Beyond(growth[model]) == (spend.Usage{}) && usage.Tokens() > logged[name].Tokens() {
+		usage := logged[other]
+		fits := usage.Beyond(growth[model]) == spend.Usage{}
+		if !counted && fits && usage.Tokens() > logged[name].Tokens() {
 			name = other
 		}
 	}
@@ -232,29 +245,33 @@ func answeredAs(model string, growth, logged map[string]spend.Usage) (name strin
 }
 
 // unexplained returns the growth beyond the logged calls.
-func unexplained(growth, logged map[string]spend.Usage) map[string]spend.Usage {
-	// A relay may answer under another name than the client asked for and
-	// counts by. Such calls are in the total all the same.
+func unexplained(growth, logged usageByModel) usageByModel {
+	// A proxy may answer under another model name than the one that the client asked for and counts by. Such calls
+	// are still in the counter, so they are taken from the models with the most unexplained growth.
 	var renamed spend.Usage
 	for model, usage := range logged {
 		if _, counted := growth[model]; !counted {
 			renamed = renamed.Plus(usage)
 		}
 	}
-	rest := map[string]spend.Usage{}
+	rest := usageByModel{}
 	for model, usage := range growth {
 		rest[model] = usage.Beyond(logged[model])
 	}
-	for _, model := range slices.SortedFunc(maps.Keys(rest), func(a, b string) int {
+	largestFirst := func(a, b string) int {
 		return cmp.Or(cmp.Compare(rest[b].Tokens(), rest[a].Tokens()), cmp.Compare(a, b))
-	}) {
-		rest[model], renamed = rest[model].Beyond(renamed), renamed.Beyond(rest[model])
+	}
+	for _, model := range slices.SortedFunc(maps.Keys(rest), largestFirst) {
+		usage := rest[model]
+		rest[model] = usage.Beyond(renamed)
+		renamed = renamed.Beyond(usage)
 	}
 	return rest
 }
 
-func byModel(s *spend.Snapshot) map[string]spend.Usage {
-	totals := make(map[string]spend.Usage, len(s.Models))
+// byModel returns a snapshot's totals under the canonical name of each model.
+func byModel(s *spend.Snapshot) usageByModel {
+	totals := make(usageByModel, len(s.Models))
 	for name, usage := range s.Models {
 		model := price.Canonical(name)
 		totals[model] = totals[model].Plus(usage)
@@ -262,7 +279,8 @@ func byModel(s *spend.Snapshot) map[string]spend.Usage {
 	return totals
 }
 
-func contains(whole, part map[string]spend.Usage) bool {
+// contains reports whether whole has at least every count of part.
+func contains(whole, part usageByModel) bool {
 	for model, usage := range part {
 		if usage.Beyond(whole[model]) != (spend.Usage{}) {
 			return false

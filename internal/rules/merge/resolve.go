@@ -12,7 +12,7 @@ import (
 
 // The orders of trust among the sources, best first.
 var (
-	// The gateway read the provider's own bytes; logs keep more of them than events.
+	// The gateway read the provider's own answer, and logs keep more of that answer than telemetry does.
 	trustForUsage = []spend.Source{spend.Gateway, spend.Logs, spend.Telemetry, spend.API, spend.Import}
 	// The client knows best which run a call was for, and why it made it.
 	trustForWork = []spend.Source{spend.Logs, spend.API, spend.Telemetry, spend.Gateway, spend.Import}
@@ -20,79 +20,81 @@ var (
 	trustForPayer = []spend.Source{spend.Gateway, spend.API, spend.Telemetry, spend.Logs, spend.Import}
 )
 
-// resolve makes a call of its sightings. Their order does not matter.
+// resolve works out a call from its sightings. Their order does not matter.
 func resolve(sightings []spend.Sighting) spend.Call {
 	if len(sightings) == 1 {
 		return spend.Call{Sighting: sightings[0]}
 	}
 	slices.SortFunc(sightings, func(a, b spend.Sighting) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), original(&a, &b), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.Source, b.Source), compareWithinSource(&a, &b), cmp.Compare(a.Key, b.Key))
 	})
-	speakers := speakersOf(sightings)
-	if len(speakers) == 1 {
-		return spend.Call{Sighting: speakers[0], Merged: sightings}
+	bySource := bestOfEachSource(sightings)
+	if len(bySource) == 1 {
+		return spend.Call{Sighting: bySource[0], Merged: sightings}
 	}
 
-	sortByTrust(speakers, trustForWork)
-	call := spend.Call{Sighting: speakers[0], Merged: sightings}
-	for i := range speakers[1:] {
-		fillIn(&call.Sighting, &speakers[i+1])
+	sortByTrust(bySource, trustForWork)
+	call := spend.Call{Sighting: bySource[0], Merged: sightings}
+	for i := range bySource[1:] {
+		fillIn(&call.Sighting, &bySource[i+1])
 	}
-	resolvePayer(&call.Labels, speakers)
+	resolvePayer(&call.Labels, bySource)
 
-	sortByTrust(speakers, trustForUsage)
-	if gateway := speakers[0]; gateway.Source == spend.Gateway {
-		keepWork(&call.Sighting, &gateway)
-		keepFigures(&call.Sighting, &gateway, speakers[1:])
+	sortByTrust(bySource, trustForUsage)
+	if gateway := bySource[0]; gateway.Source == spend.Gateway {
+		keepGatewayWork(&call.Sighting, &gateway)
+		keepGatewayFigures(&call.Sighting, &gateway, bySource[1:])
 	} else {
-		resolveUsage(&call.Sighting, speakers)
+		resolveUsage(&call.Sighting, bySource)
 	}
 	return call
 }
 
-// speakersOf returns the one sighting that speaks for each source, given them
-// in order. A plain copy may hold a later count than its original; a replay
-// under another key is not trusted.
-func speakersOf(sightings []spend.Sighting) []spend.Sighting {
-	speakers := make([]spend.Sighting, 0, 3)
+// bestOfEachSource returns one sighting for each source, given the sightings in the order that resolve sorts them.
+// A copy in another log may raise the counts of its original, but a replay under another key may not.
+func bestOfEachSource(sightings []spend.Sighting) []spend.Sighting {
+	bySource := make([]spend.Sighting, 0, 3)
 	for i := range sightings {
 		s := &sightings[i]
-		if n := len(speakers); n == 0 || speakers[n-1].Source != s.Source {
-			speakers = append(speakers, *s)
+		if n := len(bySource); n == 0 || bySource[n-1].Source != s.Source {
+			bySource = append(bySource, *s)
 			if s.Span != nil {
-				speakers[n] = innermost(sightings)
+				bySource[n] = mergeSpans(sightings)
 			}
 			continue
 		}
-		switch speaker := &speakers[len(speakers)-1]; s.Source {
+		switch best := &bySource[len(bySource)-1]; s.Source {
 		case spend.Logs:
-			if speaker.Key == s.Key {
-				foldCounts(speaker, s)
+			if best.Key == s.Key {
+				mergeCounts(best, s)
 			}
-			s.Shape = spend.Shape{} // a copy that has lost to another never wins again
+			s.Shape = spend.Shape{} // this copy can never become the best, so its shape need not be stored
 		case spend.API, spend.Import:
-			speaker.Billed = cmp.Or(speaker.Billed, s.Billed)
+			best.Billed = cmp.Or(best.Billed, s.Billed)
 		}
 	}
-	return speakers
+	return bySource
 }
 
-// original orders one source's sightings of a call, the one that speaks first.
-// Among logs that is a session before its side chains, and then the log that
-// was born first. Among gateways it is this database's own.
-func original(a, b *spend.Sighting) int {
+// compareWithinSource orders one source's sightings of a call, the best first. Among logs, a session comes before
+// its side chains, and then the log that began first. Among gateways, this database's own comes first.
+func compareWithinSource(a, b *spend.Sighting) int {
 	switch a.Source {
 	case spend.Gateway:
-		return firstIf(a.Measured(), b.Measured())
+		return trueFirst(a.Measured(), b.Measured())
 	case spend.API, spend.Import:
-		nearness := slices.Index(spend.Recorders[:], recorder(a)) - slices.Index(spend.Recorders[:], recorder(b))
-		return cmp.Or(cmp.Compare(a.Quality, b.Quality), nearness, firstIf(!omitsCache(a), !omitsCache(b)), cmp.Compare(a.At, b.At))
+		return cmp.Or(
+			cmp.Compare(a.Quality, b.Quality),
+			slices.Index(spend.Recorders[:], recorder(a))-slices.Index(spend.Recorders[:], recorder(b)),
+			trueFirst(!omitsCache(a), !omitsCache(b)),
+			cmp.Compare(a.At, b.At),
+		)
 	}
-	return cmp.Or(firstIf(a.Run.Scope == "", b.Run.Scope == ""), cmp.Compare(a.Born, b.Born), a.Run.Compare(b.Run))
+	return cmp.Or(trueFirst(a.Run.Scope == "", b.Run.Scope == ""), cmp.Compare(a.Born, b.Born), a.Run.Compare(b.Run))
 }
 
-// firstIf compares two things by a property that puts a thing first.
-func firstIf(a, b bool) int {
+// trueFirst orders true before false.
+func trueFirst(a, b bool) int {
 	switch {
 	case a == b:
 		return 0
@@ -102,45 +104,60 @@ func firstIf(a, b bool) int {
 	return 1
 }
 
-func sortByTrust(speakers []spend.Sighting, trust []spend.Source) {
-	slices.SortFunc(speakers, func(a, b spend.Sighting) int {
+func sortByTrust(bySource []spend.Sighting, trust []spend.Source) {
+	slices.SortFunc(bySource, func(a, b spend.Sighting) int {
 		return slices.Index(trust, a.Source) - slices.Index(trust, b.Source)
 	})
 }
 
+// fillIn adds to a call what only a less trusted sighting knows.
 func fillIn(call, s *spend.Sighting) {
-	call.RequestID, call.ResponseID = cmp.Or(call.RequestID, s.RequestID), cmp.Or(call.ResponseID, s.ResponseID)
+	fillInIDs(call, s)
 	call.Session = cmp.Or(call.Session, s.Session)
 	call.DurationMillis = cmp.Or(call.DurationMillis, s.DurationMillis)
 	labels := s.Labels
 	if call.Source == spend.Logs && s.Source == spend.Telemetry {
-		labels[spend.Agent] = "" // it may be masked, and the log's run has the true one
+		labels[spend.Agent] = "" // telemetry may mask the name, and the log's run has the true one
 	}
 	call.Labels = call.Labels.Or(labels)
-	// An answer on Bedrock names its model without the region, which prices it.
-	if asked := labels[spend.Model]; strings.Contains(asked, "anthropic.") && price.Canonical(asked) == price.Canonical(call.Labels[spend.Model]) {
+	// An answer from Bedrock names its model without the region, but the price depends on the region.
+	asked := labels[spend.Model]
+	if strings.Contains(asked, "anthropic.") && price.Canonical(asked) == price.Canonical(call.Labels[spend.Model]) {
 		call.Labels[spend.Model] = asked
 	}
 	call.Failed = call.Failed || s.Failed
 	if !hasSteps(&call.Shape) {
-		foldShape(&call.Shape, &s.Shape)
+		mergeShape(&call.Shape, &s.Shape)
 	}
+}
+
+func fillInIDs(call, s *spend.Sighting) {
+	call.RequestID = cmp.Or(call.RequestID, s.RequestID)
+	call.ResponseID = cmp.Or(call.ResponseID, s.ResponseID)
+}
+
+// fillInAmounts adds the service and the stated costs of s, where the call has none.
+func fillInAmounts(call, s *spend.Sighting) {
+	call.Service = call.Service.Or(s.Service)
+	call.Billed = cmp.Or(call.Billed, s.Billed)
+	call.ClientEstimate = cmp.Or(call.ClientEstimate, s.ClientEstimate)
 }
 
 func hasSteps(shape *spend.Shape) bool { return len(shape.Inputs) > 0 || len(shape.Uses) > 0 }
 
-// rerouted reports whether the gateway had another model answer than the one
-// that the client asked for, and goes on naming in its logs and totals.
+// rerouted reports whether the gateway sent the call to another model than the client asked for. The client's logs
+// and totals still name the model that it asked for.
 func rerouted(s *spend.Sighting) bool {
-	deeds := s.Labels[spend.Policy]
-	return policy.Routed.In(deeds) || policy.Degraded.In(deeds)
+	applied := s.Labels[spend.Policy]
+	return policy.Routed.In(applied) || policy.Degraded.In(applied)
 }
 
-func resolvePayer(labels *spend.Labels, speakers []spend.Sighting) {
-	sortByTrust(speakers, trustForPayer)
-	for _, s := range slices.Backward(speakers) {
+// resolvePayer sets the labels that say who pays. The most trusted source is applied last, so its values win.
+func resolvePayer(labels *spend.Labels, bySource []spend.Sighting) {
+	sortByTrust(bySource, trustForPayer)
+	for _, s := range slices.Backward(bySource) {
 		if s.Source == spend.Telemetry && s.Labels[spend.Client] == spend.Codex {
-			s.Labels[spend.Provider] = "" // guessed from the model, where the log names it
+			s.Labels[spend.Provider] = "" // telemetry's is inferred from the model, and the log has the true one
 		}
 		for _, d := range [...]spend.Dim{spend.Provider, spend.User, spend.Project, spend.Task} {
 			labels[d] = cmp.Or(s.Labels[d], labels[d])
@@ -154,28 +171,29 @@ func resolvePayer(labels *spend.Labels, speakers []spend.Sighting) {
 	}
 }
 
-// resolveUsage takes the counts of the best of the speakers, which come in
-// order of trust, and from the others what that one cannot know.
-func resolveUsage(call *spend.Sighting, speakers []spend.Sighting) {
-	slices.SortStableFunc(speakers, func(a, b spend.Sighting) int { return cmp.Compare(vagueness(&a), vagueness(&b)) })
-	best := &speakers[0]
-	call.Usage, call.Quality = best.Usage, best.Quality
+// resolveUsage takes the counts of the best sighting, and adds from the others what that one cannot know. The
+// sightings come in order of trust.
+func resolveUsage(call *spend.Sighting, bySource []spend.Sighting) {
+	slices.SortStableFunc(bySource, func(a, b spend.Sighting) int { return cmp.Compare(usageRank(&a), usageRank(&b)) })
+	best := &bySource[0]
+	call.Usage = best.Usage
+	call.Quality = best.Quality
 	call.Service = spend.Service{}
 	call.Billed = nil
 	call.ClientEstimate = nil
-	for i := range speakers {
-		s := &speakers[i]
-		call.Service = call.Service.Or(s.Service)
-		call.Billed, call.ClientEstimate = cmp.Or(call.Billed, s.Billed), cmp.Or(call.ClientEstimate, s.ClientEstimate)
+	for i := range bySource {
+		s := &bySource[i]
+		fillInAmounts(call, s)
 		if IsGuess(s) {
 			continue
 		}
-		// Of a declined attempt, the log has the counts and telemetry has the category.
-		if best.Source == spend.Logs && best.Service.Declined && best.Usage.Tokens() > 0 && s.Source == spend.Telemetry && s.Service.Declined {
+		// For a declined request, the log has the counts and telemetry has the category. Together they are final.
+		declinedInLog := best.Source == spend.Logs && best.Service.Declined && best.Usage.Tokens() > 0
+		if declinedInLog && s.Source == spend.Telemetry && s.Service.Declined {
 			call.Quality = spend.Final
 		}
-		// Not every source has the cache's lifetimes or the fees, and of two
-		// lower bounds on the output the greater is the truer.
+		// Not every source has the cache's lifetimes or the fees. A partial output count is a lower bound, so a
+		// greater one is closer to the truth.
 		detail := spend.Usage{WebSearches: s.Usage.WebSearches, Images: s.Usage.Images, Detail: s.Usage.Detail}
 		if s.Usage.CacheWrite() == call.Usage.CacheWrite() {
 			detail.CacheWrite1h = s.Usage.CacheWrite1h
@@ -187,9 +205,9 @@ func resolveUsage(call *spend.Sighting, speakers []spend.Sighting) {
 	}
 }
 
-// vagueness ranks counts, the best lowest. Any that a source did give are better
-// than a gateway's guess, and that is better than none.
-func vagueness(s *spend.Sighting) spend.Quality {
+// usageRank ranks a sighting's counts, the best lowest. Counts that a source reported are better than a gateway's
+// estimate, and an estimate is better than no counts.
+func usageRank(s *spend.Sighting) spend.Quality {
 	switch {
 	case s.Lacks()&spend.LacksUsage != 0:
 		return spend.Guessed + 2

@@ -6,18 +6,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maskedAgent is what Claude Code's telemetry calls every agent of a user's own.
+// maskedAgent is the name that Claude Code's telemetry gives to every agent that a user defined.
 const maskedAgent = "custom"
 
 const (
 	// LoginAttribute keeps a run's login name, once telemetry has named its user.
 	LoginAttribute = "login"
-	// senderAttribute has the name of the key that a report came with.
-	senderAttribute = "key"
+	// keyAttribute has the name of the key that a report came with.
+	keyAttribute = "key"
 )
 
-// declaredAgent returns the agent that labels name, unless that is one of the
-// words with which a client stands in for a name.
+// declaredAgent returns the agent that the labels name, or "" if that is one of a client's placeholder names.
 func declaredAgent(labels *spend.Labels) string {
 	switch agent := labels[spend.Agent]; agent {
 	case spend.ClaudeCode, spend.Codex, spend.GeminiCLI, spend.PurposeSubagent, maskedAgent, "third-party":
@@ -27,9 +26,8 @@ func declaredAgent(labels *spend.Labels) string {
 	}
 }
 
-// Run adds a report of a run to what is known. The later of the two says how
-// the run stands, and the better informed what it is. Reading an older part of
-// a log again changes nothing.
+// Run merges a report of a run into what is known of it. The later of the two gives the run's state, and the
+// better informed gives the other fields. Reading an older part of a log again changes nothing.
 func Run(known, report spend.Run) spend.Run {
 	if known.Managed && !report.Managed {
 		known.Ended = max(known.Ended, report.Ended)
@@ -41,7 +39,7 @@ func Run(known, report spend.Run) spend.Run {
 		older, later = report, known
 	}
 	run, other := later, older
-	if insight(&older) > insight(&later) {
+	if reportRank(&older) > reportRank(&later) {
 		run, other = older, later
 	}
 
@@ -49,22 +47,24 @@ func Run(known, report spend.Run) spend.Run {
 	run.ErrorCode = later.ErrorCode
 	run.Ended = later.Ended
 	if later.State == "" {
-		run.State, run.ErrorCode = older.State, older.ErrorCode
-		// Other sources run a little ahead of a log. Were the run dated by
-		// them, the log's last word on its state would pass for an old one.
+		run.State = older.State
+		run.ErrorCode = older.ErrorCode
+		// Other sources run a little ahead of a log. If the run took their time, the log's next report of its
+		// state would look older than what is known, and be ignored.
 		if older.Born != 0 && later.Born == 0 && later.Ended.Sub(older.Ended) < spend.IdleAfter {
 			run.Ended = older.Ended
 		}
 	}
-	run.Born, run.Started = spend.Earliest(run.Born, other.Born), spend.Earliest(run.Started, other.Started)
+	run.Born = spend.Earliest(run.Born, other.Born)
+	run.Started = spend.Earliest(run.Started, other.Started)
 	run.HiddenKnown = run.HiddenKnown || other.HiddenKnown
-	describe(&run, &other)
+	fillInRun(&run, &other)
 	return run
 }
 
-// insight ranks what reports know of a run. Its own log knows most, and one
-// that names a parent more than one that may only have missed it.
-func insight(r *spend.Run) int {
+// reportRank ranks how much a report knows of a run, the best highest. The run's own log knows most. A report that
+// names a parent knows more than one without, which may only have missed it.
+func reportRank(r *spend.Run) int {
 	switch {
 	case r.Born != 0:
 		return 2
@@ -74,9 +74,9 @@ func insight(r *spend.Run) int {
 	return 0
 }
 
-// describe fills in what only the other report knows.
-func describe(run, other *spend.Run) {
-	// A subagent hangs from its session until a source names its true parent.
+// fillInRun adds what only the other report knows.
+func fillInRun(run, other *spend.Run) {
+	// A subagent's parent is its session until a source names its true parent.
 	if run.Parent.ID == "" || run.Parent.Scope == "" && other.Parent.Scope != "" {
 		run.Parent = other.Parent
 	}
@@ -85,8 +85,9 @@ func describe(run, other *spend.Run) {
 	}
 	run.Origin = cmp.Or(run.Origin, other.Origin)
 
-	// A log that does not say whether a person was there takes its run for a chat.
-	if run.Trigger == "" || run.Trigger == spend.Chat && run.Labels[spend.Mode] == "" && other.Trigger == spend.Automation {
+	// A log that does not say whether a person was present assumes that its run is a chat.
+	assumedChat := run.Trigger == spend.Chat && run.Labels[spend.Mode] == ""
+	if run.Trigger == "" || assumedChat && other.Trigger == spend.Automation {
 		run.Trigger = other.Trigger
 	}
 	run.Labels[spend.Agent] = cmp.Or(declaredAgent(&run.Labels), declaredAgent(&other.Labels), run.Labels[spend.Agent])
@@ -94,46 +95,45 @@ func describe(run, other *spend.Run) {
 	run.Labels = run.Labels.Or(other.Labels)
 }
 
-// takePayer adds what the other report knows of who pays. A log knows only a
-// login name and a folder, and gives way to a source that names the user.
+// takePayer adds what the other report knows of who pays. A log knows only a login name and a folder, so a source
+// that names the user replaces them.
 func takePayer(run, other *spend.Run) {
-	if login, user := run.Labels[spend.User], other.Labels[spend.User]; differ(login, user) && byLogin(run) && !byLogin(other) {
+	login := run.Labels[spend.User]
+	user := other.Labels[spend.User]
+	if differ(login, user) && userIsLogin(run) && !userIsLogin(other) {
 		run.Labels[spend.User] = user
 		run.Labels[spend.Project] = cmp.Or(other.Labels[spend.Project], run.Labels[spend.Project])
 		run.Labels.Set(LoginAttribute, login)
 	}
-	addAttributes(&run.Labels, &other.Labels)
+	own := spend.Labels{spend.Attributes: run.Labels[spend.Attributes]}
+	run.Labels[spend.Attributes] = own.Within(&other.Labels)[spend.Attributes]
 }
 
-func addAttributes(labels, from *spend.Labels) {
-	own := spend.Labels{spend.Attributes: labels[spend.Attributes]}
-	labels[spend.Attributes] = own.Within(from)[spend.Attributes]
-}
-
-// Inherit returns the labels of a client's subagent, with the payer of the run
-// above it. Telemetry may name a session's user before, after or without naming
-// that of each subagent.
+// Inherit returns the labels of a client's subagent with the payer of its parent run. Telemetry may name a
+// session's user before or after a subagent's, or never name the subagent's.
 func Inherit(child, parent *spend.Run) spend.Labels {
 	if !spend.IsCodingClient(child.Client) || child.Client != parent.Client {
 		return child.Labels
 	}
-	heir, payer := *child, *parent
-	if byLogin(parent) { // so that it is not taken for a name that was declared
+	merged := *child
+	payer := *parent
+	if userIsLogin(parent) { // a login name must not be taken for a declared user
 		payer.Labels[spend.User] = ""
 	}
-	takePayer(&heir, &payer)
-	heir.Labels[spend.User] = cmp.Or(heir.Labels[spend.User], payer.Labels[spend.User])
-	return heir.Labels
+	takePayer(&merged, &payer)
+	merged.Labels[spend.User] = cmp.Or(merged.Labels[spend.User], payer.Labels[spend.User])
+	return merged.Labels
 }
 
 // LoginName returns the name that the run's log knows its user by, if it has a log.
 func LoginName(r *spend.Run) string {
-	if byLogin(r) {
+	if userIsLogin(r) {
 		return r.Labels[spend.User]
 	}
 	return r.Labels.Get(LoginAttribute)
 }
 
-func byLogin(r *spend.Run) bool {
+// userIsLogin reports whether the run's user is still the login name from its log.
+func userIsLogin(r *spend.Run) bool {
 	return r.Born != 0 && attribute(r.Labels[spend.Attributes], LoginAttribute) == ""
 }

@@ -8,98 +8,111 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Set is the calls that new sightings may belong to.
+// Set holds the calls that new sightings may belong to, under their index keys.
 type Set struct {
+	// inUse has the sources that are worth searching.
 	inUse spend.Source
-	// filed has the latest entry for each hint, and entries chains them: nearly
-	// every hint has one call, and a slice for each would be most of the work.
-	filed   map[Hint]int32
+	// The calls under each key are a linked list in entries, the latest first, and heads has where each list
+	// starts. Nearly every key has one call, so allocating a slice for each would be most of the work.
+	heads   map[Hint]int32
 	entries []entry
-	// crowds has the hints that have many calls and were looked up.
-	crowds map[Hint]*crowd
-	// These are buffers.
-	hints []Hint
+	// buckets has an index for each key that has many calls. It is built at the key's first lookup.
+	buckets map[Hint]*largeBucket
+	// keys and found are buffers that lookups reuse.
+	keys  []Hint
 	found []*spend.Call
 }
 
+// entry is an element of a linked list of calls.
 type entry struct {
 	call   *spend.Call
-	next   int32 // zero ends the chain
-	length int32 // of the chain from here on
+	next   int32 // zero ends the list
+	length int32 // of the list from this entry on
 }
 
-// NewSet returns an empty set, with room for about size calls of the sources
-// in use.
+// NewSet returns an empty set with room for about size calls. Only the sources in inUse are searched for another
+// source's sighting of a call.
 func NewSet(inUse spend.Source, size int) *Set {
-	return &Set{inUse: inUse, filed: make(map[Hint]int32, 2*size), entries: make([]entry, 1, 1+2*size), crowds: map[Hint]*crowd{}}
+	return &Set{
+		inUse:   inUse,
+		heads:   make(map[Hint]int32, 2*size),
+		entries: make([]entry, 1, 1+2*size),
+		buckets: map[Hint]*largeBucket{},
+	}
 }
 
 // Put adds a call that is known already.
 func (set *Set) Put(call *spend.Call) {
 	for s := range call.Sightings {
-		set.file(call, s)
+		set.index(call, s)
 	}
 }
 
-func (set *Set) file(call *spend.Call, s *spend.Sighting) {
-	set.hints = Hints(set.hints[:0], s)
-	for _, hint := range set.hints {
-		if latest := set.filed[hint]; set.entries[latest].call != call {
-			set.filed[hint] = int32(len(set.entries))
-			set.entries = append(set.entries, entry{call, latest, set.entries[latest].length + 1})
+// index puts a call under the index keys of one of its sightings.
+func (set *Set) index(call *spend.Call, s *spend.Sighting) {
+	set.keys = Hints(set.keys[:0], s)
+	for _, key := range set.keys {
+		if head := set.heads[key]; set.entries[head].call != call {
+			set.heads[key] = int32(len(set.entries))
+			set.entries = append(set.entries, entry{call, head, set.entries[head].length + 1})
 		}
-		if c := set.crowds[hint]; c != nil {
-			c.put(call)
+		if bucket := set.buckets[key]; bucket != nil {
+			bucket.put(call)
 		}
 	}
 }
 
-// candidates returns the calls that s may repeat, or be another source's sighting
-// of. Some may be there twice. The slice is good until the next call.
+// candidates returns the calls that s may repeat, or that another source may have reported. A call may be listed
+// twice. The next lookup overwrites the slice.
 func (set *Set) candidates(s *spend.Sighting) []*spend.Call {
-	set.hints = appendCallProbes(set.hints[:0], s, set.inUse)
+	set.keys = appendCallLookups(set.keys[:0], s, set.inUse)
 	set.found = set.found[:0]
-	for i, hint := range set.hints {
-		switch length := set.entries[set.filed[hint]].length; {
-		case length > crowdSize && !slices.Contains(appendNames(nil, s.Source, s.Key, s.Alias), hint):
-			set.found = set.crowdUnder(hint).appendNear(set.found, s)
-		case length > 0:
-			set.found = slices.AppendSeq(set.found, set.filedUnder(set.hints[i:i+1], math.MaxInt))
+	for i, key := range set.keys {
+		switch count := set.countUnder(key); {
+		case count > maxSmallBucket && !slices.Contains(appendIDKeys(nil, s.Source, s.Key, s.Alias), key):
+			set.found = set.bucketUnder(key).appendNear(set.found, s)
+		case count > 0:
+			set.found = slices.AppendSeq(set.found, set.callsUnder(set.keys[i:i+1], math.MaxInt))
 		}
 	}
 	return set.found
 }
 
-func (set *Set) crowdUnder(hint Hint) *crowd {
-	c := set.crowds[hint]
-	if c == nil {
-		c = newCrowd()
-		set.crowds[hint] = c
-		for _, call := range slices.Backward(slices.Collect(set.filedUnder([]Hint{hint}, math.MaxInt))) {
-			c.put(call)
+func (set *Set) countUnder(key Hint) int32 { return set.entries[set.heads[key]].length }
+
+func (set *Set) bucketUnder(key Hint) *largeBucket {
+	bucket := set.buckets[key]
+	if bucket == nil {
+		bucket = newLargeBucket()
+		set.buckets[key] = bucket
+		latestFirst := slices.Collect(set.callsUnder([]Hint{key}, math.MaxInt))
+		for _, call := range slices.Backward(latestFirst) {
+			bucket.put(call)
 		}
 	}
-	return c
+	return bucket
 }
 
-// filedUnder yields the calls under some hints, the latest first and no more
-// than most for each hint. A call may come more than once.
-func (set *Set) filedUnder(hints []Hint, most int) iter.Seq[*spend.Call] {
+// callsUnder yields up to limit calls for each key, the latest first. A call may come more than once.
+func (set *Set) callsUnder(keys []Hint, limit int) iter.Seq[*spend.Call] {
 	return func(yield func(*spend.Call) bool) {
-		for _, hint := range hints {
-			for i, n := set.filed[hint], 0; i != 0 && n < most; i, n = set.entries[i].next, n+1 {
-				absorbed := set.entries[i].call.Source == 0
-				if !absorbed && !yield(set.entries[i].call) {
+		for _, key := range keys {
+			i := set.heads[key]
+			for n := 0; i != 0 && n < limit; n++ {
+				if call := set.entries[i].call; !absorbed(call) && !yield(call) {
 					return
 				}
+				i = set.entries[i].next
 			}
 		}
 	}
 }
 
-func abs(n int64) int64 { return max(n, -n) }
+// absorbed reports whether Add has made the call part of another.
+func absorbed(call *spend.Call) bool { return call.Source == 0 }
 
-func anySighting(call *spend.Call, s *spend.Sighting, rule func(a, b *spend.Sighting) bool) bool {
+// anySighting reports whether a rule holds between s and any sighting of the call.
+func anySighting(call *spend.Call, s *spend.Sighting, rule func(seen, s *spend.Sighting) bool) bool {
 	for seen := range call.Sightings {
 		if rule(seen, s) {
 			return true
@@ -108,20 +121,20 @@ func anySighting(call *spend.Call, s *spend.Sighting, rule func(a, b *spend.Sigh
 	return false
 }
 
-// Add makes s part of the first of the matches, or a new call if there are
-// none, and returns that call. The other matches are absorbed and left zero.
+// Add makes s part of the first match, or a new call if there is no match, and returns that call. The other
+// matches are absorbed: their sightings move to the first, and they are set to the zero value.
 func (set *Set) Add(s *spend.Sighting, matches []*spend.Call) *spend.Call {
 	if len(matches) == 0 {
 		call := &spend.Call{Sighting: *s}
-		set.file(call, s)
+		set.index(call, s)
 		return call
 	}
 
 	call := matches[0]
-	s = withoutClaims(call, s)
+	s = withoutPrices(call, s)
 	if call.Merged == nil && len(matches) == 1 && sameReport(&call.Sighting, s) {
-		fold(&call.Sighting, s)
-		set.file(call, s)
+		applyRepeat(&call.Sighting, s)
+		set.index(call, s)
 		return call
 	}
 	all := make([]spend.Sighting, 0, max(len(call.Merged), 1)+len(matches))
@@ -136,20 +149,21 @@ func (set *Set) Add(s *spend.Sighting, matches []*spend.Call) *spend.Call {
 	return call
 }
 
+// include adds s to a call's sightings, or updates the one that it repeats.
 func include(all []spend.Sighting, s *spend.Sighting) []spend.Sighting {
 	for i := range all {
 		if sameReport(&all[i], s) {
-			fold(&all[i], s)
+			applyRepeat(&all[i], s)
 			return all
 		}
 	}
 	return append(all, *s)
 }
 
-// sameReport tells a repeat from a copy in another run's log. A span has no
-// copies, though its run depends on which of its ancestors came with it. Nor
-// has a table's row, whose run may be corrected. No push repeats what this
-// database's gateway measured.
+// sameReport reports whether b is a sent again, and not a copy of a in another run's log.
+//
+// The run is not compared for a span, whose run depends on which of its ancestors have arrived, or for an imported
+// row, whose run may be corrected. A pushed sighting is never a repeat of what this database's gateway measured.
 func sameReport(a, b *spend.Sighting) bool {
 	return a.Source == b.Source && a.Key == b.Key && a.Measured() == b.Measured() &&
 		(a.Run == b.Run || a.Span != nil || a.Source == spend.Import)

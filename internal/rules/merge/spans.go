@@ -10,85 +10,88 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Several spans may tell of one call. Those that nest are found by package
-// trace, and name each other in Holds. The rest are twins: a framework's span
-// and that of the provider's SDK, side by side or in two traces.
+// Several spans may report one call. Package trace finds those that are nested, and the outer span lists the inner
+// one in Span.Holds. The others are called peers here: a framework's span and the span of the provider's SDK, side
+// by side in one trace or in two traces.
 
 const (
-	// twinSlack is how far apart two libraries may end their spans of one call.
-	twinSlack = 2 * time.Second
-	// uncountedTwinSlack is that for their starts and ends, where only time ties them.
-	uncountedTwinSlack = 250 * time.Millisecond
-	// maxKin bounds the calls that are looked at under one hint, so that a trace
-	// of look-alikes takes no more than its share of time.
-	maxKin = 64
+	// peerSlack is how far apart two libraries may end their spans of one call.
+	peerSlack = 2 * time.Second
+	// noCountsPeerSlack is how far apart their starts and their ends may be when only time links the spans.
+	noCountsPeerSlack = 250 * time.Millisecond
+	// maxSpanChecks bounds the calls that are compared under one index key, so that a trace with many equal spans
+	// costs little time.
+	maxSpanChecks = 64
 )
 
-func appendSpanHints(hints []Hint, s *spend.Sighting) []Hint {
-	return append(hints, twinHint(s, s.At), modelHint(s, counted(s), s.At))
+func appendSpanKeys(keys []Hint, s *spend.Sighting) []Hint {
+	return append(keys, peerKey(s, s.At), modelKey(s, hasCounts(s), s.At))
 }
 
-func appendSpanProbes(probes []Hint, s *spend.Sighting) []Hint {
-	probes = appendNames(probes, s.Source, s.Key, s.RequestID, s.ResponseID)
-	probes = appendNames(probes, s.Source, s.Span.Holds...)
-	for _, at := range [...]spend.Instant{s.At.Add(-twinSlack), s.At.Add(twinSlack)} {
-		probes = append(probes, twinHint(s, at), modelHint(s, false, at))
-		if !counted(s) {
-			probes = append(probes, modelHint(s, true, at))
+func appendSpanLookups(keys []Hint, s *spend.Sighting) []Hint {
+	keys = appendIDKeys(keys, s.Source, s.Key, s.RequestID, s.ResponseID)
+	keys = appendIDKeys(keys, s.Source, s.Span.Holds...)
+	for _, at := range [...]spend.Instant{s.At.Add(-peerSlack), s.At.Add(peerSlack)} {
+		keys = append(keys, peerKey(s, at), modelKey(s, false, at))
+		if !hasCounts(s) {
+			keys = append(keys, modelKey(s, true, at))
 		}
 	}
-	return probes
+	return keys
 }
 
-// twinHint finds a twin in any trace, by the count that every library reads alike.
-func twinHint(s *spend.Sighting, at spend.Instant) Hint {
-	return countHint(s.Labels[spend.Client], s.Source, cmp.Or(s.Usage.Output, s.Usage.Prompt()), at, twinSlack)
+// peerKey finds a peer in any trace. It uses the output count, which all libraries report in the same way.
+func peerKey(s *spend.Sighting, at spend.Instant) Hint {
+	return countKey(s.Labels[spend.Client], s.Source, cmp.Or(s.Usage.Output, s.Usage.Prompt()), at, peerSlack)
 }
 
-// modelHint finds a twin where one of the two has no counts. Spans with counts
-// are filed apart, as they are many and never seek each other this way.
-func modelHint(s *spend.Sighting, withCounts bool, at spend.Instant) Hint {
+// modelKey finds a peer when one of the two spans has no counts. Spans with counts have a separate key, because
+// they are many and never look each other up by this one.
+func modelKey(s *spend.Sighting, withCounts bool, at spend.Instant) Hint {
 	name := s.Labels[spend.Client] + "/" + price.Canonical(s.Labels[spend.Model])
 	if withCounts {
 		name += "/counted"
 	}
-	return countHint(name, s.Source, 0, at, twinSlack)
+	return countKey(name, s.Source, 0, at, peerSlack)
 }
 
-func counted(s *spend.Sighting) bool { return s.Lacks()&spend.LacksUsage == 0 }
+func hasCounts(s *spend.Sighting) bool { return s.Lacks()&spend.LacksUsage == 0 }
 
-func trace(s *spend.Sighting) string {
+func traceID(s *spend.Sighting) string {
 	id, _ := s.SpanIDs()
 	return id
 }
 
-// matchSpans adds to the calls that are known to have s those that other spans show it to be.
+// matchSpans returns own, the calls that are known to have s, and any call that other spans show to be the same.
 func (set *Set) matchSpans(s *spend.Sighting, own []*spend.Call) []*spend.Call {
-	var held, sameID, twin *spend.Call
-	set.hints = appendSpanProbes(set.hints[:0], s)
-	for call := range set.filedUnder(set.hints, maxKin) {
+	var held, sameID, peer *spend.Call
+	set.keys = appendSpanLookups(set.keys[:0], s)
+	for call := range set.callsUnder(set.keys, maxSpanChecks) {
 		switch {
-		case slices.Contains(own, call) || !set.admits(call, s):
+		case slices.Contains(own, call) || !payersAllow(call, s):
 		case anySighting(call, s, isSameSpan):
 			own = append(own, call)
 		case anySighting(call, s, isHeldBy):
 			held = call
 		case anySighting(call, s, sharesSpanID):
 			sameID = call
-		case anySighting(call, s, twins) && !anySighting(call, s, rivals):
-			if twin == nil || spanGap(call, s) < spanGap(twin, s) {
-				twin = call
+		case anySighting(call, s, arePeers) && !anySighting(call, s, areSeparateCalls):
+			if peer == nil || spanDistance(call, s) < spanDistance(peer, s) {
+				peer = call
 			}
 		}
 	}
 
-	other := cmp.Or(held, sameID, twin)
+	other := cmp.Or(held, sameID, peer)
 	if len(s.Span.Holds) > 0 {
 		other = held
 	}
-	// A span that is placed again has had its twin. It joins a call below it only
-	// while it counts by itself, or two calls below it would become one.
-	if other == nil || len(own) > 0 && (other != held || anySighting(own[0], s, isAnotherLeaf)) {
+	if other == nil {
+		return own
+	}
+	// A span that is reported again has already been matched with its peer. It may join a call below it, but only
+	// while it is the only innermost span of its call. Otherwise two calls below it would become one.
+	if len(own) > 0 && (other != held || anySighting(own[0], s, isAnotherLeaf)) {
 		return own
 	}
 	return append(own, other)
@@ -108,45 +111,46 @@ func isAnotherLeaf(seen, s *spend.Sighting) bool {
 // Some servers reuse their ids, so the counts or the time must agree too.
 func sharesSpanID(a, b *spend.Sighting) bool {
 	same := a.ResponseID != "" && a.ResponseID == b.ResponseID || a.RequestID != "" && a.RequestID == b.RequestID
-	if !same || a.Span == nil || contradicts(a, b) {
+	if !same || a.Span == nil || idsDiffer(a, b) {
 		return false
 	}
-	return counted(a) && counted(b) && spend.CountsAgree(a, b) || a.Span.Instrument != b.Span.Instrument && overlap(a, b)
+	if hasCounts(a) && hasCounts(b) && spend.CountsAgree(a, b) {
+		return true
+	}
+	return a.Span.Instrument != b.Span.Instrument && overlap(a, b)
 }
 
-// twins reports whether two libraries of one program tell of one call: the same
-// model and counts, at the same time.
-func twins(a, b *spend.Sighting) bool {
+// arePeers reports whether two libraries of one program report one call: the same model and counts at the same time.
+func arePeers(a, b *spend.Sighting) bool {
 	if a.Span == nil || a.Kind != spend.Single || b.Kind != spend.Single || a.Span.Instrument == b.Span.Instrument {
 		return false
 	}
-	if !overlap(a, b) || a.At.Sub(b.At).Abs() > twinSlack || !spend.CountsAgree(a, b) {
+	if !overlap(a, b) || a.At.Sub(b.At).Abs() > peerSlack || !spend.CountsAgree(a, b) {
 		return false
 	}
-	bothCounted := counted(a) && counted(b)
-	if trace(a) == trace(b) {
+	bothCounted := hasCounts(a) && hasCounts(b)
+	if traceID(a) == traceID(b) {
 		return bothCounted || sameModel(a, b)
 	}
-	together := a.At.Sub(b.At).Abs() <= uncountedTwinSlack && a.Start().Sub(b.Start()).Abs() <= uncountedTwinSlack
+	together := a.At.Sub(b.At).Abs() <= noCountsPeerSlack && a.Start().Sub(b.Start()).Abs() <= noCountsPeerSlack
 	return (bothCounted || together) && sameModel(a, b) && a.Labels[spend.Client] == b.Labels[spend.Client]
 }
 
 func overlap(a, b *spend.Sighting) bool { return a.Start() < b.At && b.Start() < a.At || a.At == b.At }
 
-// rivals reports whether two spans are two calls, whatever else they share: one
-// library writes one span for each.
-func rivals(a, b *spend.Sighting) bool {
-	return contradicts(a, b) || a.Span != nil && a.Kind == spend.Single && a.Span.Instrument == b.Span.Instrument
+// areSeparateCalls reports whether two spans are two calls, whatever else they share. One library writes only one
+// span for each call.
+func areSeparateCalls(a, b *spend.Sighting) bool {
+	return idsDiffer(a, b) || a.Span != nil && a.Kind == spend.Single && a.Span.Instrument == b.Span.Instrument
 }
 
-func spanGap(call *spend.Call, s *spend.Sighting) int64 {
+func spanDistance(call *spend.Call, s *spend.Sighting) int64 {
 	return abs(int64(call.At-s.At)) + abs(int64(call.Start()-s.Start()))
 }
 
-// innermost returns a sighting that speaks for the spans of one call. It has the
-// counts of the span that knows them best, and the run of the one that knows
-// most of the agent.
-func innermost(sightings []spend.Sighting) spend.Sighting {
+// mergeSpans combines the spans of one call into one sighting. It has the counts of the span with the best counts,
+// and the run of the span that knows most about the agent.
+func mergeSpans(sightings []spend.Sighting) spend.Sighting {
 	var spans, sums []*spend.Sighting
 	for i := range sightings {
 		switch s := &sightings[i]; {
@@ -157,25 +161,26 @@ func innermost(sightings []spend.Sighting) spend.Sighting {
 			spans = append(spans, s)
 		}
 	}
-	if spans == nil { // the calls below them are about to join
+	if spans == nil { // there are only sums, and the calls below them are about to be added
 		spans = sums
 	}
 	slices.SortStableFunc(spans, byCounts)
-	speaker := *spans[0]
-	placed := slices.MaxFunc(spans, byPlace)
-	speaker.Run, speaker.Labels = placed.Run, placed.Labels
-	speaker.Labels[spend.Model], speaker.Labels[spend.Provider] = "", ""
+	merged := *spans[0]
+	informed := slices.MaxFunc(spans, byAgentKnowledge)
+	merged.Run = informed.Run
+	merged.Labels = informed.Labels
+	merged.Labels[spend.Model] = ""
+	merged.Labels[spend.Provider] = ""
 	for _, s := range spans {
-		speaker.Labels = speaker.Labels.Or(s.Labels)
-		speaker.RequestID, speaker.ResponseID = cmp.Or(speaker.RequestID, s.RequestID), cmp.Or(speaker.ResponseID, s.ResponseID)
-		speaker.Billed, speaker.ClientEstimate = cmp.Or(speaker.Billed, s.Billed), cmp.Or(speaker.ClientEstimate, s.ClientEstimate)
-		speaker.Service = speaker.Service.Or(s.Service)
-		foldShape(&speaker.Shape, &s.Shape)
+		merged.Labels = merged.Labels.Or(s.Labels)
+		fillInIDs(&merged, s)
+		fillInAmounts(&merged, s)
+		mergeShape(&merged.Shape, &s.Shape)
 	}
-	return speaker
+	return merged
 }
 
-// byCounts puts first the span that lacks least, and then the nearest to the provider.
+// byCounts puts first the span that lacks the least, and then the one that is closest to the provider.
 func byCounts(a, b *spend.Sighting) int {
 	return cmp.Or(
 		cmp.Compare(bits.Len(uint(a.Lacks()&^spend.LacksLifetime)), bits.Len(uint(b.Lacks()&^spend.LacksLifetime))),
@@ -186,9 +191,9 @@ func byCounts(a, b *spend.Sighting) int {
 	)
 }
 
-// byPlace puts last the span that knows most of its agent. A framework's span
-// does, and lasts longer than that of the SDK which it calls.
-func byPlace(a, b *spend.Sighting) int {
+// byAgentKnowledge puts last the span that knows most about its agent. That is usually a framework's span, which
+// lasts longer than the span of the SDK that it calls.
+func byAgentKnowledge(a, b *spend.Sighting) int {
 	known := func(s *spend.Sighting) (score int) {
 		for _, has := range [...]bool{s.Run.Scope != "", s.Run.Client != spend.TraceClient, s.Labels[spend.Agent] != ""} {
 			score *= 2

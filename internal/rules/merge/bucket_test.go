@@ -10,7 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func TestCrowdsOfEqualCallsPairInAnyOrder(t *testing.T) {
+func TestManyEqualCallsPairInAnyOrder(t *testing.T) {
 	for seed := range uint64(6) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var all []spend.Sighting
@@ -20,9 +20,9 @@ func TestCrowdsOfEqualCallsPairInAnyOrder(t *testing.T) {
 			at := noon + spend.Instant(random.IntN(1+int(seed)*200_000))
 			usage := spend.Usage{Input: 1000, Output: 100 + random.Int64N(2)}
 			truth[p.key] = truth[p.key].plus(usage, nil)
-			request, span := p.sees(spend.Gateway, fmt.Sprint(i), at, usage), p.sees(spend.Telemetry, fmt.Sprint(i), at+20, usage)
+			request, span := p.sighting(spend.Gateway, fmt.Sprint(i), at, usage), p.sighting(spend.Telemetry, fmt.Sprint(i), at+20, usage)
 			if seed%2 == 0 { // only its trace then finds the partner of a span
-				request.Session = trace(&span)
+				request.Session = traceID(&span)
 				span.At = span.At.Add(10 * time.Minute)
 				span.Labels.Set("key", "collector")
 			}
@@ -35,19 +35,19 @@ func TestCrowdsOfEqualCallsPairInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestASightingIsComparedWithFewOfACrowd(t *testing.T) {
+func TestASightingIsComparedWithFewOfManyEqualCalls(t *testing.T) {
 	for _, outputs := range []int64{1, 5000} {
 		set := NewSet(spend.Gateway|spend.Telemetry, 0)
-		sees := func(source spend.Source, i int64) *spend.Sighting {
-			return new(payer{key: "app"}.sees(source, fmt.Sprint(i), noon+spend.Instant(i), spend.Usage{Input: 1000, Output: i % outputs}))
+		sighting := func(source spend.Source, i int64) *spend.Sighting {
+			return new(payer{key: "app"}.sighting(source, fmt.Sprint(i), noon+spend.Instant(i), spend.Usage{Input: 1000, Output: i % outputs}))
 		}
 		for i := range int64(5000) {
-			set.Add(sees(spend.Gateway, i), nil)
+			set.Add(sighting(spend.Gateway, i), nil)
 		}
 		for i := range int64(5000) {
-			span := sees(spend.Telemetry, i)
+			span := sighting(spend.Telemetry, i)
 			compared, matches := len(set.candidates(span)), set.Match(span)
-			if compared > crowdSize || len(matches) != 1 || matches[0].At != span.At {
+			if compared > maxSmallBucket || len(matches) != 1 || matches[0].At != span.At {
 				t.Fatalf("span %d is compared with %d calls, and matches %v", i, compared, matches)
 			}
 			set.Add(span, matches)

@@ -7,19 +7,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// The gateway saw the request and read the provider's answer. Other sources add
-// what it could not know. They take nothing away, and no agent key can move a
-// call out from under a cap.
+// The gateway saw the request and read the provider's answer. Other sources only add what it could not know. So an
+// agent's key cannot lower a call's cost, or move the call out from under a cap.
 
-// keepWork puts back what the gateway knows better of a call's run, time and
-// shape than the source that call was taken from.
-func keepWork(call, gateway *spend.Sighting) {
+// keepGatewayWork restores the gateway's run, time and shape where they are better than those of the source that
+// the call was taken from.
+func keepGatewayWork(call, gateway *spend.Sighting) {
 	fromClient := call.Source&(spend.Logs|spend.Telemetry) != 0 && call.Span == nil
 	if staysInRun(call, gateway, fromClient) {
-		call.Run, call.Session = gateway.Run, cmp.Or(gateway.Session, call.Session)
+		call.Run = gateway.Run
+		call.Session = cmp.Or(gateway.Session, call.Session)
 	}
-	if !fromClient || !mayCorrect(call, gateway) && !near(call, gateway) {
-		call.At, call.DurationMillis = gateway.At, gateway.DurationMillis
+	if !fromClient || !mayCorrect(call, gateway) && !withinSessionSlack(call, gateway) {
+		call.At = gateway.At
+		call.DurationMillis = gateway.DurationMillis
 	}
 	if !fromClient && hasSteps(&gateway.Shape) {
 		call.Shape = gateway.Shape
@@ -29,8 +30,8 @@ func keepWork(call, gateway *spend.Sighting) {
 	}
 }
 
-// staysInRun reports whether a call stays in the run that its request named, or
-// in its client's session. A client's own report may say which subagent made it.
+// staysInRun reports whether a call stays in the gateway's run: the one that its request named, or its client's
+// session. A client's own report may move it to the subagent that made it.
 func staysInRun(report, gateway *spend.Sighting, fromClient bool) bool {
 	if fromClient && fromCodingClient(gateway) && (mayCorrect(report, gateway) || sameSession(report, gateway)) {
 		return false
@@ -38,9 +39,9 @@ func staysInRun(report, gateway *spend.Sighting, fromClient bool) bool {
 	return inNamedRun(gateway) || fromCodingClient(gateway) && gateway.Session != ""
 }
 
-// keepFigures gives a call the gateway's model, usage and cost, as far as it has
-// them. The reports come in order of trust.
-func keepFigures(call, gateway *spend.Sighting, reports []spend.Sighting) {
+// keepGatewayFigures gives a call the gateway's model, usage and cost. Where the gateway has only an estimate,
+// trusted reports replace it and others can only raise it. The reports come in order of trust.
+func keepGatewayFigures(call, gateway *spend.Sighting, reports []spend.Sighting) {
 	call.Labels[spend.Model] = cmp.Or(gateway.Labels[spend.Model], call.Labels[spend.Model])
 	trusted := slices.DeleteFunc(slices.Clone(reports), func(s spend.Sighting) bool { return !mayCorrect(&s, gateway) })
 	if gateway.Quality != spend.Final {
@@ -54,7 +55,8 @@ func keepFigures(call, gateway *spend.Sighting, reports []spend.Sighting) {
 	call.Usage = gateway.Usage
 	call.Quality = gateway.Quality
 	call.Service = gateway.Service
-	call.Billed, call.ClientEstimate = gateway.Billed, nil
+	call.Billed = gateway.Billed
+	call.ClientEstimate = nil
 	for i := range trusted {
 		s := &trusted[i]
 		call.ClientEstimate = cmp.Or(call.ClientEstimate, s.ClientEstimate)
@@ -68,9 +70,8 @@ func keepFigures(call, gateway *spend.Sighting, reports []spend.Sighting) {
 // key may not, since the cap that counts the estimate is there to stop it.
 func mayCorrect(s, gateway *spend.Sighting) bool { return !s.FromAgent() || !gateway.Measured() }
 
-// raised returns an estimate with what a report holds beyond it. The report's
-// prompt counts only if no part of it is smaller, or tokens that the two put in
-// different parts would count twice.
+// raised returns an estimate, raised to a report's counts where those are higher. The report's prompt is used only
+// if no part of it is lower. Otherwise tokens that the two put in different parts would count twice.
 func raised(estimate, report spend.Usage) spend.Usage {
 	if estimate.Beyond(report).Prompt() == 0 {
 		return estimate.Max(report)

@@ -7,17 +7,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// fold adds a later report under the same key to what is known.
-func fold(known, report *spend.Sighting) {
+// applyRepeat updates a sighting with another report that has the same source and key.
+func applyRepeat(known, report *spend.Sighting) {
 	switch {
 	case report.Span != nil && report.Revision != known.Revision:
-		// A span is issued again, whole, when more of its trace has come.
+		// A span is reported again in full when more of its trace has arrived.
 		if report.Revision > known.Revision {
 			*known = *report
 		}
 		return
 	case report.Source == spend.Import && report.Revision != known.Revision:
-		// A table's row says all of a call, so its correction moves the time and run too.
+		// An imported row describes the whole call, so a corrected row also changes the time and the run.
 		if report.Revision > known.Revision {
 			labels := report.Labels.Or(known.Labels)
 			*known = *report
@@ -29,21 +29,24 @@ func fold(known, report *spend.Sighting) {
 		known.Usage = report.Usage
 		known.Quality = report.Quality
 		known.Labels = report.Labels.Or(known.Labels)
-		known.Billed, known.Service = report.Billed, report.Service.Or(known.Service)
+		known.Billed = report.Billed
+		known.Service = report.Service.Or(known.Service)
 		known.Alias = cmp.Or(report.Alias, known.Alias)
 	case report.Revision == known.Revision:
-		foldCounts(known, report)
+		mergeCounts(known, report)
 		known.Labels = known.Labels.Or(report.Labels)
 		known.Billed = cmp.Or(known.Billed, report.Billed)
 	}
 	known.Alias = cmp.Or(known.Alias, report.Alias)
-	known.RequestID, known.ResponseID = cmp.Or(known.RequestID, report.RequestID), cmp.Or(known.ResponseID, report.ResponseID)
-	known.At, known.Born = spend.Earliest(known.At, report.At), spend.Earliest(known.Born, report.Born)
+	fillInIDs(known, report)
+	known.At = spend.Earliest(known.At, report.At)
+	known.Born = spend.Earliest(known.Born, report.Born)
 	known.DurationMillis = max(known.DurationMillis, report.DurationMillis)
-	foldShape(&known.Shape, &report.Shape)
+	mergeShape(&known.Shape, &report.Shape)
 }
 
-func foldCounts(known, report *spend.Sighting) {
+// mergeCounts takes the greater of each count, and the better quality.
+func mergeCounts(known, report *spend.Sighting) {
 	if report.Usage.Output > known.Usage.Output || known.ClientEstimate == nil {
 		known.ClientEstimate = cmp.Or(report.ClientEstimate, known.ClientEstimate)
 	}
@@ -52,11 +55,11 @@ func foldCounts(known, report *spend.Sighting) {
 	known.Service = known.Service.Or(report.Service)
 }
 
-func foldShape(known, report *spend.Shape) {
+func mergeShape(known, report *spend.Shape) {
 	if len(known.Inputs) == 0 {
 		known.Inputs = report.Inputs
 	}
-	known.Uses = slices.Clip(known.Uses) // the sighting that it came from may share them
+	known.Uses = slices.Clip(known.Uses) // another sighting may share the array, so an append must copy it
 	for _, use := range report.Uses {
 		known.AddUse(use)
 	}

@@ -10,9 +10,10 @@ import (
 // GatewaySlack is how far outside an agent's span the gateway may date its calls.
 const GatewaySlack = time.Second
 
-// BeyondGateway returns what an agent's total holds beyond those of its calls
-// that the gateway counted, or nil if that is nothing. No id ties them to it, so
-// they are its payer's calls of that time, if one is in its trace or went to its model.
+// BeyondGateway returns the part of an agent's total that the gateway has not counted, or nil if there is none.
+//
+// No id links the total to its calls. They are taken to be the gateway's calls for the same caller during the span,
+// provided that at least one of them is in the span's trace or went to its model.
 func BeyondGateway(total *spend.Sighting, calls []*spend.Call) *spend.Sighting {
 	var seen spend.Usage
 	var cost spend.Money
@@ -20,16 +21,19 @@ func BeyondGateway(total *spend.Sighting, calls []*spend.Call) *spend.Sighting {
 	related := false
 	for _, call := range calls {
 		during := call.At >= total.Start().Add(-GatewaySlack) && call.At <= total.At.Add(GatewaySlack)
-		if during && call.Sources() == spend.Gateway && OneCaller(&call.Sighting, total) {
-			seen = seen.Plus(call.Usage)
-			cost = min(cost+call.Cost, spend.MaxMoney)
-			related = related || sameSession(&call.Sighting, total) || model == "" || model == price.Canonical(call.Labels[spend.Model])
+		if !during || call.Sources() != spend.Gateway || !sameCaller(&call.Sighting, total) {
+			continue
+		}
+		seen = seen.Plus(call.Usage)
+		cost = min(cost+call.Cost, spend.MaxMoney)
+		if sameSession(&call.Sighting, total) || model == "" || model == price.Canonical(call.Labels[spend.Model]) {
+			related = true
 		}
 	}
 	if !related {
 		return total
 	}
-	// The output decides, as libraries differ in how much of the prompt they count.
+	// Only the output is compared, because libraries differ in how much of the prompt they count.
 	if seen.Output >= total.Usage.Output {
 		return nil
 	}

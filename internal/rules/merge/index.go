@@ -1,0 +1,167 @@
+package merge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Hint is a hash under which a stored call can be found in the call index. It only narrows the search: a match is
+// decided on the sightings themselves. The keys are stored, so the way that they are computed must not change.
+type Hint = int64
+
+// lacksPrompt marks a span whose prompt count may be only a part of the call's.
+const lacksPrompt = spend.LacksWholePrompt | spend.LacksCacheWrite
+
+// Hints appends the index keys under which a sighting is stored.
+func Hints(keys []Hint, s *spend.Sighting) []Hint {
+	keys = appendIDKeys(keys, s.Source, s.Key, s.Alias, s.RequestID, s.ResponseID)
+	if mayLackIDs(s) {
+		keys = append(keys, promptKey(s.Source, s, s.At))
+		if indexedByOutput(s) {
+			keys = append(keys, outputKey(s.Source, s, s.At))
+		}
+		if indexedByTime(s) {
+			keys = append(keys, timeKey(s.Source, s.At))
+		}
+	}
+	if name := recorder(s); name != "" {
+		keys = append(keys, recorderKey(name, s, s.At))
+	}
+	if IsGuess(s) {
+		keys = append(keys, estimateKey(s, s.At))
+	}
+	if s.Span != nil {
+		keys = appendSpanKeys(keys, s)
+	}
+	return keys
+}
+
+// Probes appends the index keys under which the same call may have been stored, by the sighting's own source or by
+// any of the sources in use.
+func Probes(keys []Hint, s *spend.Sighting, inUse spend.Source) []Hint {
+	if s.Span != nil {
+		keys = appendSpanLookups(keys, s)
+	}
+	keys = appendCallLookups(keys, s, inUse)
+	keys = appendDuplicateLookups(keys, s)
+	return appendRecorderLookups(keys, s)
+}
+
+// appendCallLookups appends the keys that find a repeat of s, and other sources' sightings of its call.
+func appendCallLookups(keys []Hint, s *spend.Sighting, inUse spend.Source) []Hint {
+	keys = appendIDKeys(keys, s.Source, s.Key, s.Alias)
+	for other := spend.Logs; other <= spend.Import; other <<= 1 {
+		if other == s.Source || inUse&other == 0 {
+			continue
+		}
+		keys = appendIDKeys(keys, other, s.RequestID, s.ResponseID)
+		early := s.At.Add(-sessionSlack)
+		late := s.At.Add(sessionSlack)
+		if other == spend.Gateway {
+			keys = append(keys, estimateKey(s, early), estimateKey(s, late))
+		}
+		if !mayLackIDs(s) {
+			continue
+		}
+		keys = append(keys, promptKey(other, s, early), promptKey(other, s, late))
+		if (s.Source|other)&spend.Telemetry == 0 {
+			continue
+		}
+		if indexedByOutput(s) {
+			keys = append(keys, outputKey(other, s, early), outputKey(other, s, late))
+		}
+		if indexedByTime(s) {
+			keys = append(keys, timeKey(other, s.At.Add(-noCountsSlack)))
+			keys = append(keys, timeKey(other, s.At.Add(noCountsSlack)))
+		}
+	}
+	return keys
+}
+
+// appendDuplicateLookups appends the keys that find the provider's ids within the sighting's own source.
+func appendDuplicateLookups(keys []Hint, s *spend.Sighting) []Hint {
+	if !mayDuplicate(s) {
+		return keys
+	}
+	return appendIDKeys(keys, s.Source, s.RequestID, s.ResponseID)
+}
+
+// appendRecorderLookups appends the keys that find other services' records of an imported call.
+func appendRecorderLookups(keys []Hint, s *spend.Sighting) []Hint {
+	own := recorder(s)
+	for _, name := range spend.Recorders {
+		if own != "" && name != own {
+			keys = append(keys, recorderKey(name, s, s.At.Add(-sessionSlack)), recorderKey(name, s, s.At.Add(sessionSlack)))
+		}
+	}
+	return keys
+}
+
+func appendIDKeys(keys []Hint, source spend.Source, ids ...string) []Hint {
+	for i, name := range ids {
+		if name != "" && !slices.Contains(ids[:i], name) {
+			keys = append(keys, keyOfHash(xxh3.HashStringSeed(name, uint64(source))))
+		}
+	}
+	return keys
+}
+
+// mayLackIDs reports whether another source's sighting of the call might have no id in common with s. If a coding
+// client knows the request id, then every source knows it.
+func mayLackIDs(s *spend.Sighting) bool {
+	return s.Kind == spend.Single && (s.RequestID == "" || s.Source&(spend.Gateway|spend.API) != 0 || s.Span != nil)
+}
+
+// indexedByOutput reports whether s is a span that may have only a part of the prompt, or a sighting that such a
+// span could match.
+func indexedByOutput(s *spend.Sighting) bool {
+	if s.Source&(spend.Logs|spend.Telemetry) != 0 {
+		return s.Lacks()&lacksPrompt != 0
+	}
+	return s.Usage.Prompt() > s.Usage.Input
+}
+
+// indexedByTime reports whether s is a span with no counts, or a sighting that such a span could match.
+func indexedByTime(s *spend.Sighting) bool {
+	return s.Source&(spend.Gateway|spend.API) != 0 || s.Lacks()&spend.LacksUsage != 0
+}
+
+func promptKey(source spend.Source, s *spend.Sighting, at spend.Instant) Hint {
+	return countKey("", source, s.Usage.Prompt(), at, sessionSlack)
+}
+
+func recorderKey(recorder string, s *spend.Sighting, at spend.Instant) Hint {
+	return countKey(recorder, spend.Import, s.Usage.Prompt(), at, sessionSlack)
+}
+
+func outputKey(source spend.Source, s *spend.Sighting, at spend.Instant) Hint {
+	return countKey("output", source, s.Usage.Output, at, sessionSlack)
+}
+
+func timeKey(source spend.Source, at spend.Instant) Hint {
+	return countKey("time", source, 0, at, noCountsSlack)
+}
+
+// countKey hashes a count with a window of time that is twice the slack wide. So two lookups, one slack before a
+// time and one slack after it, find everything that is within the slack.
+func countKey(name string, source spend.Source, count int64, at spend.Instant, slack time.Duration) Hint {
+	window := at.Truncate(2 * slack)
+	seed := uint64(window)<<20 + uint64(count)<<8 + uint64(source)
+	return keyOfHash(xxh3.HashStringSeed(name, seed))
+}
+
+// estimateKey is the same for all of a client's estimates in one window of time. Estimates are rare.
+func estimateKey(s *spend.Sighting, at spend.Instant) Hint {
+	var client string
+	if fromCodingClient(s) { // the gateway knows no other program's name
+		client = s.Labels[spend.Client]
+	}
+	return keyOfHash(xxh3.HashStringSeed(client, uint64(at.Truncate(2*sessionSlack))))
+}
+
+// keyOfHash keeps 47 bits of a hash, which SQLite stores in six bytes.
+func keyOfHash(hash uint64) Hint { return Hint(hash >> 17) }

@@ -1,5 +1,5 @@
-// Package access holds the rules of keys: what each role may do, what a key
-// binds to the spend that it sends, and where a request carries one.
+// Package access has the rules for gasto's keys: what each [Role] may do, which labels a [Key] puts on the spend
+// that it sends, and where a request carries a key's [Secret].
 package access
 
 import (
@@ -17,12 +17,12 @@ const KeyAttribute = "key"
 
 const maxNameBytes = 64
 
-// Key is all that is kept of a key. Its secret is shown once, when it is made.
+// Key is what is stored of a key. Its secret is not stored, and is shown only when the key is made.
 type Key struct {
 	Hash      Hash
 	Workspace string
-	// Name is unique among a workspace's live keys. A later key may take the
-	// name of a revoked one, and with it the spend and the budgets.
+	// Name is unique among a workspace's active keys. A later key may take the name of a revoked one, and with it
+	// the spend and the budgets.
 	Name string
 	Role Role
 	// Labels are bound to the key, and win over those that its holder sends.
@@ -30,13 +30,18 @@ type Key struct {
 	Created, Revoked spend.Instant
 }
 
-// Check refuses a key that cannot be made. It need not have a name yet.
+// Check refuses a key that is not valid. The key need not have a name yet.
 func (k *Key) Check() error {
-	_, err := ParseRole(string(k.Role))
-	if err = cmp.Or(err, checkName("workspace", k.Workspace), checkName("key", cmp.Or(k.Name, string(k.Role)))); err != nil {
+	if _, err := ParseRole(string(k.Role)); err != nil {
 		return err
 	}
-	// These say what a call was, and so decide its price and whether it counts.
+	if err := checkName("workspace", k.Workspace); err != nil {
+		return err
+	}
+	if err := checkName("key", cmp.Or(k.Name, string(k.Role))); err != nil {
+		return err
+	}
+	// These labels say what a call was, and so decide its price and whether it counts.
 	for _, name := range []string{"model", "provider", "client", "purpose", KeyAttribute} {
 		if k.Labels.Get(name) != "" {
 			return fmt.Errorf("a key cannot bind %s; bind who pays, such as user, project, agent or team", name)
@@ -46,10 +51,10 @@ func (k *Key) Check() error {
 }
 
 func checkName(of, name string) error {
-	odd := func(r rune) bool {
+	invalid := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.@", r)
 	}
-	if name == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, odd) {
+	if name == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, invalid) {
 		return fmt.Errorf("%q cannot name a %s; use up to %d letters, digits and - _ . @", name, of, maxNameBytes)
 	}
 	return nil
@@ -69,12 +74,12 @@ func (k *Key) Bound() map[string]string {
 	return bound
 }
 
-// Bind returns a caller's labels with the key's own, and its name, laid over them.
+// Bind returns a caller's labels with the key's labels and name in place of any that the caller sent.
 func (k *Key) Bind(labels spend.Labels) spend.Labels {
 	return k.overlay(&labels, k.attributes(&labels))
 }
 
-// Reporter returns the authority of the sightings that the key sends.
+// Reporter returns the Sighting.Reporter of the sightings that the key sends.
 func (k *Key) Reporter() string {
 	if k.Role == Admin {
 		return k.withBinding(spend.ByAdmin)
@@ -82,7 +87,7 @@ func (k *Key) Reporter() string {
 	return k.withBinding(spend.ByAgent)
 }
 
-// GatewayReporter returns that of the calls which the gateway measures for the key.
+// GatewayReporter returns the Sighting.Reporter of the calls that the gateway measures for the key.
 func (k *Key) GatewayReporter() string { return k.withBinding(spend.ByGateway) }
 
 func (k *Key) withBinding(reporter string) string {
@@ -92,10 +97,10 @@ func (k *Key) withBinding(reporter string) string {
 	return reporter + spend.BoundSuffix
 }
 
-// BindBatch binds the labels of every call and run in a batch, and puts the
-// calls on the key's authority, whichever they claim.
+// BindBatch binds the labels of every call and run in a batch. It also sets each call's Reporter to the key's,
+// whatever the caller sent.
 func (k *Key) BindBatch(batch spend.Batch) {
-	bound := map[string]string{} // attributes are slow to unpack, and a batch has few sets of them
+	bound := map[string]string{} // a cache: attributes are slow to parse, and a batch has few distinct sets
 	bind := func(labels *spend.Labels) {
 		sent := labels[spend.Attributes]
 		if bound[sent] == "" {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Role is what a key's holder is to its workspace.
+// Role says what a key may do in its workspace.
 type Role string
 
 // The roles. The names are stored.
@@ -23,13 +23,13 @@ func ParseRole(name string) (Role, error) {
 	return "", fmt.Errorf("%q is not a role; use admin, viewer or agent", name)
 }
 
-// Need is the least that a route asks of a caller. No role meets the zero value.
+// Need is the permission that a route requires of a caller. No role meets the zero value.
 type Need uint8
 
 const (
-	// Open routes ask for no key, and tell nothing of any workspace.
+	// Open routes require no key, and reveal nothing about any workspace.
 	Open Need = iota + 1
-	// AnyKey routes must show an agent key no spend but its own.
+	// AnyKey routes accept every role. They must show an agent's key only its own spend.
 	AnyKey
 	// Write routes record spend, or cause it.
 	Write

@@ -9,19 +9,20 @@ import (
 	"unicode"
 )
 
-// SecretPrefix tells a gasto key from a provider's, which may travel beside it.
+// SecretPrefix tells a gasto key from a provider's, which the same request may also carry.
 const SecretPrefix = "gasto_"
 
 // NewSecret returns a secret with 128 random bits or more.
 func NewSecret() string { return SecretPrefix + rand.Text() }
 
-// CheckSecret refuses a secret that is shorter than gasto's own, or that some
-// header could not carry.
+// CheckSecret refuses a secret that is shorter than those that gasto makes, or that a header might not carry.
 func CheckSecret(secret string) error {
-	const leastLength = 26
-	odd := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	if random, ok := strings.CutPrefix(secret, SecretPrefix); !ok || len(random) < leastLength || strings.ContainsFunc(random, odd) {
-		return fmt.Errorf("it must be %s and then %d or more random letters and digits, as from `openssl rand -hex 16`", SecretPrefix, leastLength)
+	const minLength = 26
+	invalid := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	random, hasPrefix := strings.CutPrefix(secret, SecretPrefix)
+	if !hasPrefix || len(random) < minLength || strings.ContainsFunc(random, invalid) {
+		return fmt.Errorf("it must be %s and then %d or more random letters and digits, "+
+			"as from `openssl rand -hex 16`", SecretPrefix, minLength)
 	}
 	return nil
 }
@@ -33,7 +34,7 @@ type Hash [sha256.Size]byte
 // HashOf returns the hash of a secret.
 func HashOf(secret string) Hash { return sha256.Sum256([]byte(secret)) }
 
-// secretHeaders are gasto's own, and then those of the providers' SDKs.
+// secretHeaders are the headers that may carry a key: gasto's own first, and then those of the providers' SDKs.
 var secretHeaders = [...]string{"Gasto-Key", "Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"}
 
 // Secret returns the gasto key that a request carries, or "".
@@ -53,7 +54,8 @@ func Secret(r *http.Request) string {
 
 // secretIn reads a bare key, a bearer token, or the key id of an AWS signature.
 func secretIn(value string) string {
-	if scheme, rest, ok := strings.Cut(value, " "); ok && strings.EqualFold(scheme, "Bearer") {
+	scheme, rest, hasScheme := strings.Cut(value, " ")
+	if hasScheme && strings.EqualFold(scheme, "Bearer") {
 		value = strings.TrimSpace(rest)
 	} else if credential, ok := strings.CutPrefix(rest, "Credential="); ok {
 		value, _, _ = strings.Cut(credential, "/")

@@ -4,10 +4,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// growth is by how much the users are multiplied to show what scale does.
+// growth is the factor by which the users are multiplied, to show the bill at a larger scale.
 const growth = 10
 
-// Bill is all that a period cost.
+// Bill is everything that a period cost.
 type Bill struct {
 	// Months is the period's length, by which monthly prices were multiplied.
 	Months float64 `json:"months"`
@@ -15,7 +15,7 @@ type Bill struct {
 	Metered       spend.Money `json:"metered_usd"`
 	Fixed         []Item      `json:"fixed"`
 	Subscriptions []Seats     `json:"subscriptions"`
-	// UsersAssumed says that no call names its user.
+	// UsersAssumed says that no call names its user, so the number of users is taken from the seats.
 	UsersAssumed bool  `json:"users_assumed"`
 	Now          Scale `json:"now"`
 	Tenfold      Scale `json:"at_ten_times"`
@@ -32,9 +32,9 @@ type Item struct {
 type Seats struct {
 	Item
 	Seats int64 `json:"seats"`
-	// Value is the usage that the seats and their pools covered. It is not paid.
+	// Value is the usage that the seats and their pools covered. It is not billed.
 	Value spend.Money `json:"value_usd"`
-	// Overage is the automated use that passed the pools. It is paid.
+	// Overage is the automated usage beyond the pools. It is billed.
 	Overage spend.Money `json:"overage_usd"`
 	// Pools are those of the period's last month.
 	Pools []Pool `json:"pools"`
@@ -69,7 +69,9 @@ func (t *Tally) Bill(period Period, now spend.Instant, finishedRuns int64) Bill 
 		if term := c.Term.within(period); term.Start < term.End {
 			seats := c.bill(period, now)
 			b.Subscriptions = append(b.Subscriptions, seats)
-			scale.Seats, scale.Usage, mostSeats = scale.Seats+seats.Cost, scale.Usage+seats.Overage, max(mostSeats, c.Seats)
+			scale.Seats += seats.Cost
+			scale.Usage += seats.Overage
+			mostSeats = max(mostSeats, c.Seats)
 		}
 	}
 	b.UsersAssumed = scale.Users == 0
@@ -83,17 +85,21 @@ func (t *Tally) Bill(period Period, now spend.Instant, finishedRuns int64) Bill 
 
 func (c *covered) bill(period Period, now spend.Instant) Seats {
 	monthly := c.Monthly * spend.Money(c.Seats)
-	seats := Seats{Item: Item{c.Name, monthly, c.Term.within(period).prorate(monthly)}, Seats: c.Seats, Pools: []Pool{}}
+	item := Item{Name: c.Name, Monthly: monthly, Cost: c.Term.within(period).prorate(monthly)}
+	seats := Seats{Item: item, Seats: c.Seats, Pools: []Pool{}}
 	if c.Pool != nil {
-		seats.Overage, seats.Pools = c.drawPools(period, now)
+		seats.Overage, seats.Pools = c.poolOverage(period, now)
 	}
 	seats.Value = c.cost - seats.Overage
 	return seats
 }
 
-// times multiplies all but the fixed costs, and works out what follows.
+// times multiplies everything but the fixed costs by n, and works out the total and the averages.
 func (s Scale) times(n int64) Scale {
-	s.Users, s.FinishedRuns, s.Seats, s.Usage = s.Users*n, s.FinishedRuns*n, s.Seats*spend.Money(n), s.Usage*spend.Money(n)
+	s.Users *= n
+	s.FinishedRuns *= n
+	s.Seats *= spend.Money(n)
+	s.Usage *= spend.Money(n)
 	s.Total = s.Fixed + s.Seats + s.Usage
 	if s.Total > 0 {
 		s.FixedShare = s.Fixed.USD() / s.Total.USD()

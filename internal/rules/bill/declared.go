@@ -1,8 +1,8 @@
-// Package bill puts the costs that no call shows, fixed costs and seats, beside
-// the calls' own, and works out what a user and a run cost.
+// Package bill adds fixed costs and subscriptions to the cost of the calls, and works out the cost per user and per
+// run. [Declared] has those monthly costs. Its [Tally] takes a period's usage, and returns the [Bill].
 //
-// Every time in it is a reading of the wall clock, as Wall gives it, so that
-// all days are equally long and a month is the calendar's.
+// Every time in this package is a local wall-clock time, as [Wall] returns it. So all days are equally long, and a
+// month is a calendar month.
 package bill
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Limits that keep ten times the longest period's bill from wrapping.
+// These limits keep ten times the bill of the longest period from overflowing.
 const (
 	// MaxMonthly bounds all declared prices together, and each subscription's pools.
 	MaxMonthly = 1_000_000 * spend.Dollar
@@ -26,14 +26,14 @@ type Declared struct {
 	Subscriptions []Subscription
 }
 
-// Cost is a price by the month, for as long as its term.
+// Cost is a monthly price that is paid during its term.
 type Cost struct {
 	Name    string
 	Monthly spend.Money
 	Term    Period
 }
 
-// Subscription is seats, at a Cost each, that cover some usage.
+// Subscription is a number of seats that cover some usage. Its Cost is that of one seat.
 type Subscription struct {
 	Cost
 	Seats  int64
@@ -46,13 +46,13 @@ type Subscription struct {
 // Period runs from Start up to End.
 type Period struct{ Start, End spend.Instant }
 
-// Wall returns what the clocks of a zone read at a moment.
+// Wall returns a moment's local time in a zone, written as if that were UTC.
 func Wall(at spend.Instant, zone *time.Location) spend.Instant {
 	_, offset := at.Time().In(zone).Zone()
 	return at.Add(time.Duration(offset) * time.Second)
 }
 
-func (p Period) holds(at spend.Instant) bool { return p.Start <= at && at < p.End }
+func (p Period) contains(at spend.Instant) bool { return p.Start <= at && at < p.End }
 
 func (p Period) within(other Period) Period {
 	return Period{max(p.Start, other.Start), min(p.End, other.End)}
@@ -63,8 +63,8 @@ func monthOf(at spend.Instant) Period {
 	return Period{spend.StartOfDay(year, month, 1, time.UTC), spend.StartOfDay(year, month+1, 1, time.UTC)}
 }
 
-// prorate charges each calendar month by the share of it that lies in the
-// period. Two periods that meet cost exactly what they cost as one.
+// prorate charges each calendar month by the share of it that lies in the period. Two adjacent periods cost exactly
+// what they would cost as one.
 func (p Period) prorate(monthly spend.Money) (sum spend.Money) {
 	for at := p.Start; at < p.End; {
 		month := monthOf(at)

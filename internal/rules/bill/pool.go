@@ -9,10 +9,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Pool is one user's automated use in one month, against what a seat covers.
+// Pool compares one user's automated usage in one month with what a seat covers.
 type Pool struct {
 	Month string `json:"month"`
-	// User is empty for the use that names none.
+	// User is empty for the usage that names no user.
 	User string      `json:"user"`
 	Size spend.Money `json:"size_usd"`
 	Used spend.Money `json:"used_usd"`
@@ -24,60 +24,64 @@ type Pool struct {
 	RunsOut *string `json:"runs_out_on"`
 }
 
-// pools are a subscription's in one month, by user.
+// pools has a subscription's pools in one month, by user.
 type pools map[string]*Pool
 
-// drawPools returns the period's automated use that passes the pools, and how
-// those of its last month stand.
-func (c *covered) drawPools(period Period, now spend.Instant) (overage spend.Money, latest []Pool) {
+// poolOverage returns the period's automated usage beyond the pools, and the pools of its last month.
+func (c *covered) poolOverage(period Period, now spend.Instant) (overage spend.Money, latest []Pool) {
 	type monthly struct {
-		draws   []draw
-		earlier int // how many of them came before the period
+		poolUses []poolUse
+		earlier  int // how many of them came before the period
 	}
 	months := map[Period]monthly{}
-	for i, d := range c.draws {
-		month := monthOf(d.at)
+	for i, use := range c.poolUses {
+		month := monthOf(use.at)
 		m := months[month]
-		m.draws = append(m.draws, d)
+		m.poolUses = append(m.poolUses, use)
 		if i < c.earlier {
 			m.earlier++
 		}
 		months[month] = m
 	}
 	for _, m := range months {
-		overage += c.fill(m.draws).overage() - c.fill(m.draws[:m.earlier]).overage()
+		overage += c.fill(m.poolUses).overage() - c.fill(m.poolUses[:m.earlier]).overage()
 	}
 
 	last := monthOf(min(period.End, c.Term.End) - 1)
 	latest = []Pool{}
-	for _, pool := range c.fill(months[last].draws) {
+	for _, pool := range c.fill(months[last].poolUses) {
 		pool.forecast(last.within(c.Term), min(now, period.End))
 		latest = append(latest, *pool)
 	}
-	slices.SortFunc(latest, func(a, b Pool) int { return cmp.Or(cmp.Compare(b.Used, a.Used), cmp.Compare(a.User, b.User)) })
+	slices.SortFunc(latest, func(a, b Pool) int {
+		return cmp.Or(cmp.Compare(b.Used, a.Used), cmp.Compare(a.User, b.User))
+	})
 	return overage, latest
 }
 
-// fill draws one month's uses from its pools. Users take a seat each as they
-// come, and the use that names no user has the seats that are left.
-func (s Subscription) fill(draws []draw) pools {
-	all, free := pools{}, s.Seats
-	for _, d := range draws {
-		if user := d.user; all[user] == nil {
-			all[user] = &Pool{Month: d.at.Time().Format("2006-01"), User: user}
-			if user != "" && free > 0 {
-				all[user].Size, free = *s.Pool, free-1
-			}
+// fill counts one month's automated usage against its pools. Users get a seat each in order of their first usage.
+// The usage that names no user gets the seats that are left.
+func (s Subscription) fill(poolUses []poolUse) pools {
+	all := pools{}
+	free := s.Seats
+	for _, use := range poolUses {
+		if all[use.user] != nil {
+			continue
+		}
+		all[use.user] = &Pool{Month: use.at.Time().Format("2006-01"), User: use.user}
+		if use.user != "" && free > 0 {
+			all[use.user].Size = *s.Pool
+			free--
 		}
 	}
 	if unnamed := all[""]; unnamed != nil {
 		unnamed.Size = *s.Pool * spend.Money(free)
 	}
-	for _, d := range draws {
-		pool := all[d.user]
-		pool.Used += d.cost
+	for _, use := range poolUses {
+		pool := all[use.user]
+		pool.Used += use.cost
 		if pool.Used >= pool.Size && pool.RunsOut == nil {
-			pool.RunsOut = day(d.at)
+			pool.RunsOut = day(use.at)
 		}
 	}
 	return all
@@ -90,7 +94,7 @@ func (all pools) overage() (sum spend.Money) {
 	return sum
 }
 
-// forecast carries the pace so far on to the month's end, as a budget's does.
+// forecast extends the pace so far to the end of the month, as a budget's forecast does.
 func (p *Pool) forecast(month Period, now spend.Instant) {
 	p.Forecast = limit.Forecast(p.Used, month.Start, month.End, now)
 	p.ForecastOverage = max(p.Forecast-p.Size, 0)

@@ -2,7 +2,7 @@ package bill
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// Use is usage at its price.
+// Use is the cost of some usage, with its time and labels.
 type Use struct {
 	At     spend.Instant
 	Labels spend.Labels
@@ -21,19 +21,19 @@ type Tally struct {
 type covered struct {
 	Subscription
 	cost spend.Money
-	// draws are those on its pools, of which the first few came before the period.
-	draws   []draw
-	earlier int
+	// poolUses has the usage that counts against its pools. The first of them, up to earlier, came before the period.
+	poolUses []poolUse
+	earlier  int
 }
 
-// draw is automated use.
-type draw struct {
+// poolUse is automated usage, which counts against a pool.
+type poolUse struct {
 	at   spend.Instant
 	user string
 	cost spend.Money
 }
 
-// NewTally returns a tally of nothing.
+// NewTally returns an empty tally.
 func (d Declared) NewTally() *Tally {
 	t := &Tally{fixed: d.Fixed, users: map[string]bool{}}
 	for _, s := range d.Subscriptions {
@@ -42,11 +42,10 @@ func (d Declared) NewTally() *Tally {
 	return t
 }
 
-// AddEarlier takes usage in the period's first month before its start, which
-// has drawn on the pools.
+// AddEarlier takes usage from the period's first month that came before its start. It only counts against the pools.
 func (t *Tally) AddEarlier(u *Use) {
 	if c := t.cover(u); c != nil {
-		c.earlier = len(c.draws)
+		c.earlier = len(c.poolUses)
 	}
 }
 
@@ -62,14 +61,14 @@ func (t *Tally) Add(u *Use) {
 	}
 }
 
-// cover returns the first subscription that covers some usage, and notes its draw there.
+// cover returns the first subscription that covers some usage, or nil. It counts automated usage against its pools.
 func (t *Tally) cover(u *Use) *covered {
 	for _, c := range t.covered {
-		if !c.Term.holds(u.At) || !c.Covers.Matches(&u.Labels) {
+		if !c.Term.contains(u.At) || !c.Covers.Matches(&u.Labels) {
 			continue
 		}
 		if c.Pool != nil && u.Labels[spend.Mode] == spend.Automated {
-			c.draws = append(c.draws, draw{u.At, u.Labels[spend.User], u.Cost})
+			c.poolUses = append(c.poolUses, poolUse{u.At, u.Labels[spend.User], u.Cost})
 		}
 		return c
 	}

@@ -1,5 +1,5 @@
-// Package capacity knows how much each model can read and write in one call.
-// The gateway sizes its holds by that.
+// Package capacity knows how many tokens each model can read and write in one call. The gateway uses that to work
+// out a call's worst-case cost. [Of] looks a model up.
 package capacity
 
 import (
@@ -19,12 +19,12 @@ import (
 //go:embed models.txt
 var table string
 
-// Model is the most that a model takes and gives in one call.
+// Model is the most tokens that a model reads and writes in one call.
 type Model struct {
 	ContextTokens, OutputTokens int64
-	// Reasons says that it may be billed for output which it does not show.
+	// Reasons says that the model may bill for reasoning tokens, which its answer does not show.
 	Reasons bool
-	// Known is false where the figures only stand in for the model's own.
+	// Known is false if the model is not listed, and the figures are assumed.
 	Known bool
 }
 
@@ -33,7 +33,7 @@ var unknown = Model{ContextTokens: 1_100_000, OutputTokens: 128_000, Reasons: tr
 
 // Of returns the capacity of a model, under any spelling of its name.
 func Of(name string) Model {
-	// Most callers use the canonical name, which spares working it out.
+	// Most callers use the canonical name, so try the name as it is before parsing it.
 	if model, listed := models()[name]; listed {
 		return model
 	}

@@ -11,7 +11,7 @@ import (
 // of a few hours, which would get a whole month's grant.
 const shortestPeriod = 14 * 24 * time.Hour
 
-// Account is a workspace's credits. Every method first catches up with its now.
+// Account is a workspace's credits. A method that changes it first calls Advance with the time that it is given.
 type Account struct {
 	Plan Plan
 	// Since is when credits were turned on. Older calls are not charged.
@@ -20,12 +20,12 @@ type Account struct {
 	Renews spend.Instant
 	Balance
 
-	// Fresh has the entries that were made and are yet to be stored.
+	// Fresh has the new entries that have not been stored yet.
 	Fresh []Entry `json:"-"`
 }
 
 // Open turns credits on.
-func Open(now spend.Instant) *Account { return &Account{Plan: DefaultPlan(), Since: now} }
+func Open(now spend.Instant) *Account { return &Account{Plan: defaultPlan(), Since: now} }
 
 func (a *Account) post(e Entry) {
 	e.Number = a.Entries + 1
@@ -33,7 +33,7 @@ func (a *Account) post(e Entry) {
 	a.Fresh = append(a.Fresh, e)
 }
 
-// Due returns the next moment at which time alone changes the account, or zero.
+// Due returns the time of the next expiry or monthly grant, or zero if there is none.
 func (a *Account) Due() spend.Instant {
 	if len(a.Grants) == 0 {
 		return a.Renews
@@ -41,8 +41,7 @@ func (a *Account) Due() spend.Instant {
 	return spend.Earliest(a.Renews, a.Grants[0].Expires)
 }
 
-// Advance makes the expiries, rollovers and monthly grants up to now, each at
-// its own time, however long ago that was.
+// Advance makes the entries for all expiries, rollovers and monthly grants up to now. Each is dated when it was due.
 func (a *Account) Advance(now spend.Instant) {
 	for at := a.Due(); at != 0 && at <= now; at = a.Due() {
 		var unused spend.Money
@@ -54,12 +53,12 @@ func (a *Account) Advance(now spend.Instant) {
 			a.post(Entry{At: at, Kind: Expired, Amount: g.Left, Grant: g.ID, Origin: g.Origin})
 		}
 		if at == a.Renews {
-			a.renew(at, a.Plan.PeriodEnd(at.Add(shortestPeriod)), min(unused, a.Plan.RolloverCap))
+			a.renew(at, a.Plan.periodEnd(at.Add(shortestPeriod)), min(unused, a.Plan.RolloverCap))
 		}
 	}
 }
 
-// renew grants the rollover first, so that it burns first: it cannot roll again.
+// renew starts a period. It grants the rollover first so that it is used first, because it cannot roll over again.
 func (a *Account) renew(at, end spend.Instant, rollover spend.Money) {
 	a.Renews = end
 	a.grant(Entry{At: at, Origin: Rollover, Amount: rollover, Expires: a.Renews})
@@ -73,32 +72,31 @@ func (a *Account) grant(e Entry) {
 	if e.Amount == 0 {
 		return
 	}
-	e.Kind, e.Grant = Granted, a.Entries+1
+	e.Kind = Granted
+	e.Grant = a.Entries + 1
 	a.post(e)
 	if repaid := min(a.Owed, e.Amount); repaid > 0 {
 		a.post(Entry{At: e.At, Kind: Repaid, Amount: repaid, Grant: e.Grant, Origin: e.Origin})
 	}
 }
 
-// SetPlan follows a new plan from the next period on. A first monthly grant
-// is made at once.
+// SetPlan changes the plan from the next period on. If the account had no monthly grant, it gets one at once.
 func (a *Account) SetPlan(now spend.Instant, plan Plan) {
 	a.Advance(now)
 	a.Plan = plan
 	if a.Renews == 0 {
-		a.renew(now, plan.PeriodEnd(now), 0)
+		a.renew(now, plan.periodEnd(now), 0)
 	}
 }
 
-// TopUp adds credits, which expire at a time after now, or never if it is zero.
+// TopUp adds credits. expires is a time after now, or zero for credits that never expire.
 func (a *Account) TopUp(now spend.Instant, id string, amount spend.Money, expires spend.Instant) {
 	a.Advance(now)
 	a.grant(Entry{At: now, Origin: TopUp, Amount: amount, Expires: expires, Reference: id})
 }
 
-// Charge consumes credits, of the kind Charged or Adjusted. What the grants
-// cannot pay is owed, since the provider has billed it. A negative amount
-// gives back.
+// Charge uses credits, in entries of the kind Charged or Adjusted. What the grants cannot pay is owed, since the
+// provider has already billed it. A negative amount is a refund.
 func (a *Account) Charge(now spend.Instant, kind Kind, amount spend.Money, run string) {
 	a.Advance(now)
 	take := func(part spend.Money, from Grant) {
@@ -120,9 +118,9 @@ func (a *Account) Charge(now spend.Instant, kind Kind, amount spend.Money, run s
 	for _, g := range slices.Backward(a.Grants) {
 		take(max(amount, g.Left-g.Amount), g)
 	}
-	// The rest was paid by grants that have expired since, and expires with them.
-	if lapsed := -amount; lapsed > 0 {
+	// The rest was paid by grants that have since expired, so its refund expires at once.
+	if expired := -amount; expired > 0 {
 		take(amount, Grant{})
-		a.post(Entry{At: now, Kind: Expired, Amount: lapsed, Reference: run})
+		a.post(Entry{At: now, Kind: Expired, Amount: expired, Reference: run})
 	}
 }

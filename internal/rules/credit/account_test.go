@@ -28,7 +28,7 @@ func drawLater(t *rapid.T, than spend.Instant, most time.Duration) spend.Instant
 
 func drawPlan(t *rapid.T) Plan {
 	return Plan{
-		Value: DefaultValue, Monthly: drawMoney(t, "monthly", 1), RolloverCap: drawMoney(t, "cap", 0), Day: rapid.IntRange(1, 31).Draw(t, "day"),
+		Value: defaultValue, Monthly: drawMoney(t, "monthly", 1), RolloverCap: drawMoney(t, "cap", 0), Day: rapid.IntRange(1, 31).Draw(t, "day"),
 		Zone: rapid.SampledFrom([]spend.Zone{"UTC", "Europe/Madrid", "America/Santiago", "Pacific/Kiritimati"}).Draw(t, "zone"),
 	}
 }
@@ -105,7 +105,7 @@ func TestSplittingAPeriodChangesNothing(t *testing.T) {
 		for range rapid.IntRange(2, 6).Draw(t, "parts") {
 			now = drawLater(t, now, 70*day)
 			if rapid.Bool().Draw(t, "at a boundary") {
-				now = split.Plan.PeriodEnd(now)
+				now = split.Plan.periodEnd(now)
 			}
 			split.Advance(now)
 		}

@@ -7,13 +7,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// DefaultValue is what one credit is worth unless the plan says otherwise.
-const DefaultValue = spend.Cent
+// defaultValue is what one credit is worth unless the plan says otherwise.
+const defaultValue = spend.Cent
 
 // Plan says what a workspace is granted.
 type Plan struct {
-	// Value is what one credit is worth. Balances are money, so a change of it
-	// changes how they read and not what they buy.
+	// Value is what one credit is worth. Balances are kept as money, so changing it changes how many credits are
+	// shown, and not what they buy.
 	Value spend.Money
 	// Monthly is granted at the start of each billing period. What is left of it
 	// at the end is kept for one more period, up to RolloverCap.
@@ -24,10 +24,10 @@ type Plan struct {
 	Zone spend.Zone
 }
 
-// DefaultPlan grants nothing by itself.
-func DefaultPlan() Plan { return Plan{Value: DefaultValue, Day: 1} }
+// defaultPlan grants nothing by itself.
+func defaultPlan() Plan { return Plan{Value: defaultValue, Day: 1} }
 
-// Check refuses a plan that cannot be followed.
+// Check refuses a plan that is not valid.
 func (p Plan) Check() error {
 	switch {
 	case p.Value <= 0:
@@ -40,8 +40,8 @@ func (p Plan) Check() error {
 	return p.Zone.Check()
 }
 
-// PeriodEnd returns the start of the first billing period after a moment.
-func (p Plan) PeriodEnd(after spend.Instant) spend.Instant {
+// periodEnd returns the start of the first billing period after a moment.
+func (p Plan) periodEnd(after spend.Instant) spend.Instant {
 	zone := p.Zone.Location()
 	year, month, _ := after.Time().In(zone).Date()
 	for ; ; month++ {

@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Clause is the conditions on one dimension: it must have one of the values, or
-// if the clause is negated none of them.
+// Clause is the conditions on one dimension. The dimension must have one of the values, or none of them if the
+// clause is negated.
 type Clause struct {
 	Dimension string
 	Negated   bool
@@ -21,9 +21,8 @@ func clauseOf(left string, values []string) Clause {
 	return Clause{dimension, negated, values}
 }
 
-// Holds reports whether a call passes, given its value of the dimension. A call
-// that was requested under one model's name and answered under another's passes
-// for both, and is left out only for the one that answered.
+// Holds reports whether a call passes, given its value of the dimension. If a call asked for one model and another
+// answered, model=NAME matches it under both names. model!=NAME excludes it only for the model that answered.
 func (c Clause) Holds(value string, labels *spend.Labels) bool {
 	if c.Lists(value) {
 		return !c.Negated
@@ -35,17 +34,17 @@ func (c Clause) Holds(value string, labels *spend.Labels) bool {
 	return c.Negated
 }
 
-// Lists reports whether any of the clause's values means this one.
+// Lists reports whether any of the clause's values matches this one.
 func (c Clause) Lists(value string) bool {
 	for _, listed := range c.Values {
-		if means(c.Dimension, listed, value) {
+		if valueMatches(c.Dimension, listed, value) {
 			return true
 		}
 	}
 	return false
 }
 
-func means(dimension, listed, value string) bool {
+func valueMatches(dimension, listed, value string) bool {
 	switch {
 	case listed == value:
 		return true
@@ -59,7 +58,7 @@ func means(dimension, listed, value string) bool {
 	return Value(dimension, listed) == Value(dimension, value)
 }
 
-// Value returns the one spelling of a dimension's value.
+// Value returns the canonical spelling of a dimension's value.
 func Value(dimension, value string) string {
 	value = strings.TrimSpace(value)
 	switch dimension {
@@ -71,8 +70,7 @@ func Value(dimension, value string) string {
 	return value
 }
 
-// providers has those whose names in gasto.toml are not their labels in reports
-// and in the catalogue.
+// providers lists those whose name in gasto.toml differs from their label in reports and in the catalogue.
 var providers = [...]struct{ name, label string }{{"bedrock", "aws"}, {"gemini", "google"}}
 
 // ProviderLabel returns the label of the provider that has a name in gasto.toml.
@@ -95,9 +93,8 @@ func ProviderName(label string) string {
 	return label
 }
 
-// Doubt is a condition whose value looks like a list, a pattern or more
-// conditions. The language has none of those, so it is a slip unless some call
-// has that very value.
+// Doubt is a condition whose value looks like a list, a pattern or further conditions. Filters have none of those,
+// so it is a mistake unless some call has exactly that value.
 type Doubt struct{ Dimension, Value string }
 
 func (d Doubt) Error() string {
@@ -105,7 +102,7 @@ func (d Doubt) Error() string {
 		"give each as a condition of its own, like project=shop and project=blog", d.Dimension, d.Value)
 }
 
-// Doubts returns the filter's doubtful conditions.
+// Doubts returns the conditions that look like mistakes.
 func (f Filter) Doubts() (doubts []Doubt) {
 	for _, c := range f.Clauses() {
 		if c.Dimension == "run" || c.Dimension == "error_code" { // callers choose these freely

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// reportOnly are the dimensions that are no labels. They are known only once a call is booked.
+	// reportOnly are the dimensions that are not labels. They are known only once a call is booked.
 	reportOnly = []string{"hour", "day", "week", "month", "block", "source", "trigger", "state", "error_code", "run"}
 
 	// FromLogs are the labels that a client's log gives a call after it was made.
@@ -27,8 +27,8 @@ var (
 	underscores = strings.NewReplacer("-", "_", " ", "_")
 )
 
-// Dimension returns the name of a built-in dimension for its usual spellings.
-// Any other name is an attribute's, and only loses the spaces around it.
+// Dimension returns the name of a built-in dimension, given any of its usual spellings. Any other name is that of an
+// attribute, and is only trimmed of spaces.
 func Dimension(name string) string {
 	name = strings.TrimSpace(name)
 	plain := underscores.Replace(strings.ToLower(name))
@@ -54,10 +54,11 @@ func CheckDimension(name string) error {
 	return nil
 }
 
-// CheckLabel also refuses the dimensions that a call lacks when it is admitted.
+// CheckLabel is like CheckDimension, but also refuses the dimensions that are not known when a call is admitted.
 func CheckLabel(name string) error {
 	if slices.Contains(reportOnly, Dimension(name)) {
-		return fmt.Errorf("%.64q is not a label of calls, so only reports can use it; use one such as project, user, agent, model, team or key", name)
+		return fmt.Errorf("%.64q is not a label of calls, so only reports can use it; "+
+			"use one such as project, user, agent, model, team or key", name)
 	}
 	return CheckDimension(name)
 }

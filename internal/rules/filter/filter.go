@@ -1,5 +1,5 @@
-// Package filter is the one language in which reports, caps and policies choose
-// spend: conditions of the form DIM=VALUE and DIM!=VALUE.
+// Package filter parses and matches the conditions with which reports, caps and policies select spend. They have the
+// form DIM=VALUE or DIM!=VALUE. Start reading at [Parse] and [Filter.Matches].
 package filter
 
 import (
@@ -16,8 +16,8 @@ import (
 // budgets are counted again.
 const Version = 1
 
-// Filter has the values of its conditions by what stands before their equals
-// sign, such as "project" or "team!". An empty one matches all.
+// Filter maps the left side of its conditions, such as "project" or "team!", to their values. An empty filter
+// matches everything.
 type Filter map[string][]string
 
 // Parse reads conditions as they are typed.
@@ -29,8 +29,8 @@ func Parse(conditions []string) (Filter, error) {
 	return f, f.check(CheckDimension)
 }
 
-// ParseUnchecked is Parse for a filter that may be broken, so that a stored one
-// can be named in order to remove it.
+// ParseUnchecked is like Parse, but accepts invalid dimensions. It lets a user name a stored filter that is invalid,
+// in order to remove it.
 func ParseUnchecked(conditions []string) (Filter, error) {
 	f := Filter{}
 	for _, condition := range conditions {
@@ -55,7 +55,7 @@ func (f Filter) Add(left, value string) {
 	f[left] = slices.Compact(values)
 }
 
-// UnmarshalJSON gives a stored filter today's spelling. It takes a broken one too.
+// UnmarshalJSON reads a stored filter, even an invalid one, and gives its dimensions their current spelling.
 func (f *Filter) UnmarshalJSON(text []byte) error {
 	var stored map[string][]string
 	if err := json.Unmarshal(text, &stored); err != nil || stored == nil {
@@ -90,10 +90,11 @@ func (f Filter) Clauses() (clauses []Clause) {
 
 // Equal reports whether two filters mean the same.
 func (f Filter) Equal(other Filter) bool {
-	return slices.Equal(f.meaning(), other.meaning())
+	return slices.Equal(f.canonical(), other.canonical())
 }
 
-func (f Filter) meaning() (conditions []string) {
+// canonical returns the sorted conditions, with each value in its canonical spelling.
+func (f Filter) canonical() (conditions []string) {
 	for left, values := range f {
 		dimension := clauseOf(left, values).Dimension
 		for _, value := range values {
@@ -108,7 +109,7 @@ func (f Filter) meaning() (conditions []string) {
 	return slices.Compact(conditions)
 }
 
-// Check refuses a filter that a call's labels cannot answer.
+// Check refuses a filter that cannot be decided from a call's labels.
 func (f Filter) Check() error { return f.check(CheckLabel) }
 
 func (f Filter) check(checkName func(string) error) error {
@@ -140,7 +141,7 @@ func (f Filter) Uses(dimensions ...string) bool {
 	return false
 }
 
-// Distinguishes reports whether two sets of labels differ in any that the filter uses.
+// Distinguishes reports whether two sets of labels differ in a label that the filter uses.
 func (f Filter) Distinguishes(one, other *spend.Labels) bool {
 	for left := range f {
 		if name := strings.TrimSuffix(left, "!"); one.Get(name) != other.Get(name) {

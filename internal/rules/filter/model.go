@@ -12,23 +12,23 @@ import (
 const (
 	// Model is the dimension of the model that answered.
 	Model = "model"
-	// RequestedModel is the attribute with the name in a call's request, where
-	// its spelling does not show the model: an alias, a deployment or a router.
+	// RequestedModel is the attribute that has the model name from a call's request, if that is not a spelling of
+	// the model that answered. It is then an alias, a deployment or a router.
 	RequestedModel = "requested_model"
 
 	// maxModels bounds the cache of names, which come from outside.
 	maxModels = 4096
 )
 
-// model is what a name says, whoever spelled it.
+// model is a parsed model name. It is the same for every seller's spelling.
 type model struct {
 	name string
 	// snapshot has the digits of a date or a build, if the name has one.
 	snapshot string
 }
 
-// covers reports whether a filter's model means a call's. A name without a
-// snapshot may stand for any, on either side.
+// covers reports whether a filter's model matches a call's. A name without a snapshot, on either side, matches any
+// snapshot.
 func (m model) covers(call model) bool {
 	return m.name == call.name && (m.snapshot == call.snapshot || m.snapshot == "" || call.snapshot == "")
 }
@@ -38,8 +38,7 @@ func SameModel(one, other string) bool {
 	return one == other || parseModel(one).name == parseModel(other).name
 }
 
-// SetModel labels a call with its model, and with the name in its request if
-// that is no spelling of the same.
+// SetModel labels a call with its model. It also records the name in the request, if that is of another model.
 func SetModel(labels *spend.Labels, name, requested string) {
 	labels[spend.Model] = name
 	if requested != "" && !SameModel(name, requested) {
@@ -51,7 +50,7 @@ func SetModel(labels *spend.Labels, name, requested string) {
 	}
 }
 
-// parsed spares each call and each line of a report the parsing of its model.
+// parsed caches model names, which would otherwise be parsed for each call and each line of a report.
 var parsed = struct {
 	sync.RWMutex
 	models map[string]model
@@ -64,8 +63,8 @@ func parseModel(id string) model {
 	if known {
 		return m
 	}
-	id = strings.Clone(id) // or it would keep what it was cut from in memory
-	m = spellings().read(id)
+	id = strings.Clone(id) // a substring would keep its whole source in memory
+	m = parser().parse(id)
 	parsed.Lock()
 	defer parsed.Unlock()
 	if len(parsed.models) >= maxModels {
@@ -75,9 +74,9 @@ func parseModel(id string) model {
 	return m
 }
 
-// speller knows how sellers and libraries spell models, beyond price.Canonical.
-// That keeps apart some names of one model, as their prices may differ.
-type speller struct {
+// modelParser undoes the ways in which sellers and libraries spell a model. It goes further than price.Canonical,
+// which keeps some names of one model apart because their prices may differ.
+type modelParser struct {
 	decoration, date, build *regexp.Regexp
 	respellings             []respelling
 }
@@ -87,18 +86,19 @@ type respelling struct {
 	to   string
 }
 
-var spellings = sync.OnceValue(func() *speller {
+var parser = sync.OnceValue(func() *modelParser {
 	re := regexp.MustCompile
-	return &speller{
-		// A library's "openai:" in front, or a router's variant or a moving alias behind.
-		decoration: re(`^(openai|azure|azure_openai|anthropic|bedrock|google[-_a-z]*|groq|mistral|xai|deepseek|openrouter|ollama):` +
+	return &modelParser{
+		// A library's prefix, such as "openai:", or a suffix that names a router's variant or an alias.
+		decoration: re(`^(openai|azure|azure_openai|anthropic|bedrock|google[-_a-z]*|` +
+			`groq|mistral|xai|deepseek|openrouter|ollama):` +
 			`|([-:@]latest|:(free|beta|thinking|extended|online|nitro|floor|exacto|batch))+$`),
 		date:  re(`[-@](\d{8}|\d{4}-\d\d-\d\d)\b`),
 		build: re(`^(.+?)-(\d\d-\d{4}|\d\d-\d\d|\d{4}|\d{6})$|^(gemini-.+)-(00\d)$`),
 		respellings: []respelling{
 			{re(`^databricks-|-maas$|(-1)?:0$`), ""},
 			{re(`^(nova-.+)-v1$`), "$1"},
-			{re(`^(r1|v3.*)$`), "deepseek-$1"}, // Bedrock has the maker as a prefix, which is gone by now
+			{re(`^(r1|v3.*)$`), "deepseek-$1"}, // Bedrock has the maker only in the prefix that was removed
 			{re(`^gpt-35-`), "gpt-3.5-"},
 			{re(`^(meta-)?llama-?v?(\d)`), "llama-$2"},
 			{re(`(\d)[-_p](\d)($|[-:])`), "$1.$2$3"},
@@ -111,7 +111,7 @@ var spellings = sync.OnceValue(func() *speller {
 	}
 })
 
-func (s *speller) read(id string) (m model) {
+func (s *modelParser) parse(id string) (m model) {
 	id = s.decoration.ReplaceAllString(strings.ToLower(strings.TrimSpace(id)), "")
 	m.name = price.Canonical(id)
 	if date := s.date.FindStringSubmatch(id); date != nil {

@@ -7,19 +7,21 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxAsked bounds the tool uses that wait for their results.
-const maxAsked = 32
+// maxPendingUses bounds the tool uses that are waiting for their results.
+const maxPendingUses = 32
 
-// Breaker follows a live run's steps. Its zero value is ready.
+// Breaker follows a live run's steps, to find a loop while the run can still be stopped. Its zero value is ready to
+// use. It is stored as JSON under these field names.
 type Breaker struct {
 	Detector loop.Detector
-	Asked    []spend.ToolUse `json:",omitempty"`
+	// Asked has the tool uses that are waiting for their results.
+	Asked []spend.ToolUse `json:",omitempty"`
 	// Verdict is the repetition that the run is in now, if any.
 	Verdict loop.Verdict
 }
 
-// Hear takes what a call is about to read, and reports whether a person spoke.
-// A result that was heard before is not heard again, as when a call is retried.
+// Hear takes the new inputs of a call that is about to be made, and reports whether one is a person's message. A
+// tool's result counts only once, even if a retried call sends it again.
 func (b *Breaker) Hear(inputs []spend.Input) (personSpoke bool) {
 	for i := range inputs {
 		input := &inputs[i]
@@ -38,25 +40,23 @@ func (b *Breaker) Hear(inputs []spend.Input) (personSpoke bool) {
 	return personSpoke
 }
 
-// Interrupt starts again: what repeats after a person's word was asked for.
+// Interrupt starts counting again after a person's message, because the person may have asked for a repeat.
 func (b *Breaker) Interrupt() {
 	b.Detector.Interrupt()
 	b.Verdict = loop.Verdict{}
 }
 
-// Answer takes what a call answered, and reports whether the run now looks like
-// a writer and its critic going round.
+// Answer takes a call's answer, and reports whether the run now looks like a loop between a writer and a critic.
 func (b *Breaker) Answer(call *spend.Sighting) (judging bool) {
 	if len(call.Shape.Uses) == 0 {
 		return b.Detector.Turn(loop.TurnOf(call)).Kind == loop.Judging
 	}
 	b.Asked = append(b.Asked, call.Shape.Uses...)
-	b.Asked = b.Asked[max(len(b.Asked)-maxAsked, 0):]
+	b.Asked = b.Asked[max(len(b.Asked)-maxPendingUses, 0):]
 	return false
 }
 
-// Rounds returns how often the run has repeated a cycle of the same actions and
-// results. Waiting for something is no cycle.
+// Rounds returns how often the run has repeated a cycle of the same actions and results. Polling does not count.
 func (b *Breaker) Rounds() int64 {
 	if b.Verdict.Kind != loop.Cycle {
 		return 0

@@ -21,8 +21,8 @@ const (
 	Month Period = "month"
 )
 
-// Thresholds are the percentages of a budget at which an alert is raised.
-var Thresholds = []int64{75, 95}
+// alertPercents are the percentages of a budget at which an alert is raised.
+var alertPercents = []int64{75, 95}
 
 // Budget is a limit on the spend that matches a filter, in each period.
 type Budget struct {
@@ -31,10 +31,10 @@ type Budget struct {
 	Per   Period
 	Zone  spend.Zone
 	Where filter.Filter
-	// Each names a label of which every value has the whole limit to itself.
-	// Without it the budget is pooled.
+	// Each names a label, such as user, for each value of which the limit applies separately. If it is empty, all
+	// matching spend shares the limit.
 	Each string
-	// Strict admits only what fits at its worst.
+	// Strict admits a call only if its worst-case cost fits.
 	Strict bool
 	// From is the start of the first period whose spend is counted.
 	From spend.Instant
@@ -42,7 +42,7 @@ type Budget struct {
 	Counted int `json:",omitempty"`
 }
 
-// Check refuses a budget that cannot be kept.
+// Check refuses a budget that is not valid.
 func (b *Budget) Check() error {
 	switch {
 	case b.Name == "" || b.Name != spend.Name(b.Name):
@@ -55,15 +55,16 @@ func (b *Budget) Check() error {
 	return cmp.Or(b.CheckScope(), b.Zone.Check())
 }
 
-// CheckScope refuses a filter or an Each that the budget cannot keep to.
+// CheckScope refuses a filter or an Each that the budget cannot enforce.
 func (b *Budget) CheckScope() error {
 	if b.Strict && (b.Where.Uses(filter.FromLogs...) || slices.Contains(filter.FromLogs, b.Each)) {
-		return errors.New("a call's skill, plugin and MCP server are known only after it is made, so a budget on them cannot be strict; use --strict=false")
+		return errors.New("a call's skill, plugin and MCP server are known only after it is made, " +
+			"so a budget on them cannot be strict; use --strict=false")
 	}
 	return cmp.Or(filter.CheckLabel(cmp.Or(b.Each, "user")), b.Where.Check())
 }
 
-// Span returns the start and the end of the period that holds a moment.
+// Span returns the start and the end of the period that contains a moment.
 func (b *Budget) Span(at spend.Instant) (start, end spend.Instant) {
 	zone := b.Zone.Location()
 	t := at.Time().In(zone)
@@ -78,8 +79,7 @@ func (b *Budget) Span(at spend.Instant) (start, end spend.Instant) {
 	return spend.StartOfDay(year, month, day, zone), spend.StartOfDay(year, month, day+1, zone)
 }
 
-// Covers reports whether spend with these labels counts, and for which value
-// of Each.
+// Covers reports whether spend with these labels counts against the budget, and under which value of Each.
 func (b *Budget) Covers(labels *spend.Labels) (value string, covered bool) {
 	covered = b.Where.Matches(labels)
 	if covered && b.Each != "" {
@@ -96,7 +96,7 @@ func (b *Budget) Title(value string) string {
 	return fmt.Sprintf("budget %s for %s %s", b.Name, b.Each, cmp.Or(value, "(none)"))
 }
 
-// Current names the present period in a sentence.
+// Current names the current period in a sentence.
 func (b *Budget) Current() string {
 	if b.Per == Day {
 		return "today"
@@ -104,42 +104,42 @@ func (b *Budget) Current() string {
 	return "this " + string(b.Per)
 }
 
-// Crossed returns the thresholds that spend passes in going from before to after.
+// Crossed returns the alert thresholds, in percent, that spend passes when it goes from before to after.
 func (b *Budget) Crossed(before, after spend.Money) (percents []int64) {
-	for _, threshold := range Thresholds {
-		if mark := b.Limit / 100 * spend.Money(threshold); before < mark && after >= mark {
+	for _, threshold := range alertPercents {
+		amount := b.Limit / 100 * spend.Money(threshold)
+		if before < amount && after >= amount {
 			percents = append(percents, threshold)
 		}
 	}
 	return percents
 }
 
-// paceOver returns the time over which a pace is taken: a twentieth of the
-// period at least, so that one early call is no trend.
-func paceOver(start, end, now spend.Instant) time.Duration {
+// paceWindow returns the time over which the pace of spending is measured. It is at least a twentieth of the period,
+// so that one early call does not look like a trend.
+func paceWindow(start, end, now spend.Instant) time.Duration {
 	return max(now.Sub(start), end.Sub(start)/20)
 }
 
-// Forecast returns what a period's spend comes to at the pace so far.
+// Forecast returns a period's total spend if the pace so far continues.
 func Forecast(spent spend.Money, start, end, now spend.Instant) spend.Money {
-	return spent + spend.Money(float64(spent)*float64(max(end.Sub(now), 0))/float64(paceOver(start, end, now)))
+	remaining := max(end.Sub(now), 0)
+	return spent + spend.Money(float64(spent)*float64(remaining)/float64(paceWindow(start, end, now)))
 }
 
-// RunsOut returns when a limit is reached at the pace so far, or zero if not
-// before the period ends.
+// RunsOut returns when a limit is reached if the pace so far continues, or zero if the period ends first.
 func RunsOut(limit, spent spend.Money, start, end, now spend.Instant) spend.Instant {
 	if spent >= limit {
 		return now
 	}
-	left := float64(paceOver(start, end, now)) * (limit - spent).USD() / spent.USD()
+	left := float64(paceWindow(start, end, now)) * (limit - spent).USD() / spent.USD()
 	if spent <= 0 || left >= float64(end.Sub(now)) {
 		return 0
 	}
 	return now.Add(time.Duration(left))
 }
 
-// Distinguishes reports whether two sets of labels differ in any that the
-// budget looks at.
+// Distinguishes reports whether two sets of labels differ in a label that the budget uses.
 func (b *Budget) Distinguishes(one, other *spend.Labels) bool {
 	return b.Where.Distinguishes(one, other) || b.Each != "" && one.Get(b.Each) != other.Get(b.Each)
 }

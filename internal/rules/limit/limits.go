@@ -1,5 +1,8 @@
-// Package limit holds the rules that stop spending: budgets, the limits on a
-// run and its tree, and whether a call fits under a cap.
+// Package limit has the rules that stop spending. A cap is any limit on cost: a [Budget], a run's limit on cost, or
+// a balance of credits. Start reading at [Cap.Fit], which decides whether a call fits under one.
+//
+// A run has other [Limits] too, such as on its calls or its duration. [Lineage.Limit] works out which one applies,
+// and [Breaker] finds loops in a live run. A [Refusal] tells the caller what stopped it and how to go on.
 package limit
 
 import (
@@ -14,11 +17,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Kind is what a limit bounds, or what else refused a call.
+// Kind is what a limit applies to, or another reason for refusing a call.
 type Kind string
 
-// The limits on a run. The first three bound its whole tree together; the next
-// four bind each run below it too.
+// The limits on a run. The first three apply to the sum of the run and all runs below it. The next four apply to
+// the run and to each run below it separately.
 const (
 	MaxCost       Kind = "cost" // in nano-dollars
 	MaxCalls      Kind = "calls"
@@ -39,8 +42,8 @@ const None int64 = math.MaxInt64
 // WarnRound is the round at which a run that iterates is warned.
 const WarnRound = 3
 
-// builtIn holds with no config. Five equal rounds of a cycle are one more than
-// sound work was ever seen to need.
+// builtIn has the limits that apply when none is set. Five equal rounds of a cycle are one more than useful work was
+// ever seen to need.
 var builtIn = map[Kind]int64{MaxDepth: 5, MaxLoop: 5, MaxUnattended: 2000, MaxRounds: 5}
 
 // Parse reads a limit as it is typed: dollars, a duration, a count, or "none".
@@ -58,7 +61,8 @@ func (k Kind) Parse(text string) (value int64, err error) {
 		}
 		return d.Milliseconds(), nil
 	}
-	if value, err = strconv.ParseInt(text, 10, 64); err != nil {
+	value, err = strconv.ParseInt(text, 10, 64)
+	if err != nil {
 		return 0, fmt.Errorf("%.40q is not a whole number, or none", text)
 	}
 	return value, nil
@@ -80,7 +84,7 @@ func (k Kind) Format(value int64) string {
 // Limits is what was set for a run, or for the runs that match a filter.
 type Limits struct {
 	Max map[Kind]int64 `json:",omitempty"`
-	// Pause says that a limit pauses the run for approval, and does not stop it.
+	// Pause says that reaching a limit pauses the run for approval instead of stopping it.
 	Pause bool `json:",omitempty"`
 	// TargetScore is the score at which a run that iterates is told to stop.
 	TargetScore float64 `json:",omitempty"`
@@ -95,7 +99,8 @@ func (l Limits) Check() error {
 		}
 		if !slices.Contains(Kinds, kind) {
 			return fmt.Errorf("%.40q is not a limit; use one of %v", string(kind), Kinds)
-		} else if value < 0 || value > most && value != None {
+		}
+		if value < 0 || value > most && value != None {
 			return fmt.Errorf("the limit on %s must be from 0 to %s", kind, kind.Format(most))
 		}
 	}
@@ -108,7 +113,7 @@ func (l Limits) Check() error {
 // Empty reports whether nothing is set.
 func (l Limits) Empty() bool { return len(l.Max) == 0 && !l.Pause && l.TargetScore == 0 }
 
-// With returns l with all that other sets laid over it.
+// With returns l with everything that other sets in place of its own.
 func (l Limits) With(other Limits) Limits {
 	merged := map[Kind]int64{}
 	maps.Copy(merged, l.Max)
@@ -127,15 +132,15 @@ type Rule struct {
 	Limits
 }
 
-// Policy is all that a workspace's owner has set.
+// Policy is the budgets and the rules that a workspace's owner has set.
 type Policy struct {
 	Budgets []Budget
-	// Rules are in order of their number of conditions: a narrower one wins.
+	// Rules are sorted by their number of conditions, so a narrower one comes later and wins.
 	Rules []Rule
 }
 
-// For returns what the rules set for a run. A rule on what only a call has, such
-// as its model, applies if the labels are those of the run's latest call.
+// For returns the limits that the rules set for a run. A rule on a label that only calls have, such as the model,
+// applies only if the labels include those of the run's latest call.
 func (p *Policy) For(labels *spend.Labels) (limits Limits) {
 	for _, rule := range p.Rules {
 		needsCall := rule.Where.Uses(filter.Model, "provider", "purpose") || rule.Where.Uses(filter.FromPolicies...)
@@ -146,7 +151,7 @@ func (p *Policy) For(labels *spend.Labels) (limits Limits) {
 	return limits
 }
 
-// CallLabels returns those of a call's labels that the rules use and its run lacks.
+// CallLabels returns the labels that a call has and its run lacks, if any rule uses such a label.
 func (p *Policy) CallLabels(call *spend.Labels) (kept spend.Labels) {
 	if slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Where.Uses(filter.PerCall...) }) {
 		for _, name := range filter.PerCall {
@@ -160,42 +165,45 @@ func (p *Policy) CallLabels(call *spend.Labels) (kept spend.Labels) {
 
 // UsesModel reports whether any budget or rule tells models apart.
 func (p *Policy) UsesModel() bool {
-	return slices.ContainsFunc(p.Budgets, func(b Budget) bool { return b.Each == filter.Model || b.Where.Uses(filter.Model) }) ||
-		slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Where.Uses(filter.Model) })
+	inBudget := func(b Budget) bool { return b.Each == filter.Model || b.Where.Uses(filter.Model) }
+	inRule := func(r Rule) bool { return r.Where.Uses(filter.Model) }
+	return slices.ContainsFunc(p.Budgets, inBudget) || slices.ContainsFunc(p.Rules, inRule)
 }
 
-// Member is a run, as its limits see it.
+// Member is the limits that were set on one run of a Lineage.
 type Member struct {
-	// Policy is what the owner's rules set, Own what its caller asked for, and
-	// Lifted what the owner has set for this very run.
+	// Policy is what the owner's rules set, Own is what the run's caller asked for, and Lifted is what the owner
+	// has set for this run alone.
 	Policy, Own, Lifted Limits
 }
 
-// Lineage is a run and its ancestors, the root last.
+// Lineage is the limits of a run and of its ancestors, the root last.
 type Lineage []Member
 
-// Limit returns the limit of a kind on the lineage's first run. A caller can
-// tighten what the owner set, and only the owner can loosen it.
+// Limit returns the limit of a kind on the lineage's first run. A caller can tighten what the owner set, but only
+// the owner can loosen it.
 func (l Lineage) Limit(kind Kind) int64 {
 	if kind == MaxCost || kind == MaxCalls || kind == MaxDuration || kind == MaxRounds {
 		l = l[:1]
 	}
-	owners, callers := None, None
-	ownerSet, callerSet := false, false
+	owners := None
+	callers := None
+	var ownerSet, callerSet bool
 	for _, m := range l {
 		if lifted, ok := m.Lifted.Max[kind]; ok {
 			return lifted
 		}
 		if value, ok := m.Policy.Max[kind]; ok && !ownerSet {
-			owners, ownerSet = value, true
+			owners = value
+			ownerSet = true
 		}
 		if value, ok := m.Own.Max[kind]; ok {
 			callers = min(callers, value)
 			callerSet = true
 		}
 	}
-	// How many rounds its work takes is for the caller to say. The other
-	// built-in limits guard against the caller itself.
+	// A caller may replace the built-in limit on rounds, since it knows how many its work takes. The other built-in
+	// limits guard against the caller itself.
 	if value, ok := builtIn[kind]; ok && !ownerSet && (kind != MaxRounds || !callerSet) {
 		owners = value
 	}

@@ -9,25 +9,25 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// What can refuse a call, beside the limits on its run.
+// The reasons for refusing a call, other than the limits on its run.
 const (
 	OverBudget Kind = "budget"
 	NoCredits  Kind = "credits"
 	NoPrice    Kind = "unpriced"
 	RunState   Kind = "state"
-	// TargetMet is no failure: the run is told to stop because it is good enough.
+	// TargetMet is not a failure: the run is told to stop because its result is good enough.
 	TargetMet Kind = "target_score"
 )
 
-// Refusal says what stands in the way, and how to lift it.
+// Refusal says why a call or a run was refused, and how to lift the limit.
 type Refusal struct {
 	Limit Kind `json:"limit"`
 	// Name is the budget's, or the id of the run whose limit it is.
 	Name    string `json:"name,omitempty"`
 	Message string `json:"message"`
-	// Lift is the command that removes the obstacle, if one does.
+	// Lift is the command that would let the caller go on, if there is one.
 	Lift string `json:"lift,omitempty"`
-	// Busy says that only others' holds are in the way, so a retry may work.
+	// Busy says that only other calls' holds are in the way, so a retry may work.
 	Busy bool `json:"busy,omitempty"`
 	// Approval is the id of the approval that the run now waits for.
 	Approval string `json:"approval,omitempty"`
@@ -42,8 +42,8 @@ func (r *Refusal) Error() string {
 	return r.Message + " To go on: " + r.Lift
 }
 
-// Command writes a gasto command for a workspace, safe to paste into a shell.
-// A name that could pass for a flag goes last, after two dashes.
+// Command returns a gasto command for a workspace that is safe to paste into a shell. A name that looks like a flag
+// goes last, after two dashes.
 func Command(workspace, verb, name string, flags ...string) string {
 	if workspace != spend.DefaultWorkspace {
 		flags = append(flags, "--workspace", workspace)
@@ -64,7 +64,8 @@ func Command(workspace, verb, name string, flags ...string) string {
 	return line
 }
 
-// shortfall words what a cap lacks, and returns a round amount that would do.
+// shortfall describes why a cost does not fit under a cap, as the end of a sentence. It also returns a round limit
+// under which it would fit, or zero if there is none.
 func shortfall(c Cap, cost Cost) (words string, enough spend.Money) {
 	need := cost.Expected
 	switch {
@@ -122,19 +123,21 @@ func CreditsRefusal(workspace string, c Cap, cost Cost) *Refusal {
 // CostRefusal says that something does not fit in a run's limit on cost.
 func CostRefusal(workspace, run string, c Cap, cost Cost) *Refusal {
 	words, enough := shortfall(c, cost)
-	return lifted(workspace, run, MaxCost, int64(enough), fmt.Sprintf("Run %s has spent %s of its limit of %s%s.", run, c.Spent, c.Limit, words))
+	message := fmt.Sprintf("Run %s has spent %s of its limit of %s%s.", run, c.Spent, c.Limit, words)
+	return runLimitRefusal(workspace, run, MaxCost, int64(enough), message)
 }
 
-// PriceRefusal says that a cap could not count a call.
+// PriceRefusal says that a call has no price, so a cap cannot count it.
 func PriceRefusal(model string) *Refusal {
 	return &Refusal{
 		Limit: NoPrice, Name: model,
-		Message: fmt.Sprintf("The model %q has no price, so no cap could hold it. Give its dollars for a million tokens, which may be 0.", model),
-		Lift:    Command(spend.DefaultWorkspace, "prices set", cmp.Or(model, "MODEL"), "--input", "N", "--output", "N"),
+		Message: fmt.Sprintf("The model %q has no price, so no cap could hold it. "+
+			"Give its dollars for a million tokens, which may be 0.", model),
+		Lift: Command(spend.DefaultWorkspace, "prices set", cmp.Or(model, "MODEL"), "--input", "N", "--output", "N"),
 	}
 }
 
-// StatePhrase says, after a run's name, what state it is in.
+// StatePhrase describes a run's state, in words that follow the run's name.
 func StatePhrase(s spend.State) string {
 	switch s {
 	case spend.Succeeded, spend.Failed:
@@ -149,10 +152,11 @@ func StatePhrase(s spend.State) string {
 
 // TargetRefusal says that a run which iterates needs no further round.
 func TargetRefusal(run string, score float64) *Refusal {
-	return &Refusal{Limit: TargetMet, Name: run, Message: fmt.Sprintf("Run %s has reached its target with a score of %v, and should finish.", run, score)}
+	message := fmt.Sprintf("Run %s has reached its target with a score of %v, and should finish.", run, score)
+	return &Refusal{Limit: TargetMet, Name: run, Message: message}
 }
 
-// RunRefusal says that a run has come to one of its other limits.
+// RunRefusal says that a run has reached a limit other than that on cost.
 func RunRefusal(workspace, run string, kind Kind, reached, limit int64) *Refusal {
 	var what string
 	raised := min(2*max(limit, reached, 1), spend.MaxTotalsCount)
@@ -161,11 +165,13 @@ func RunRefusal(workspace, run string, kind Kind, reached, limit int64) *Refusal
 		what = fmt.Sprintf("has made the %s calls that it may", spend.Commas(limit))
 	case MaxDuration:
 		raised = min(roundUp(raised, time.Minute.Milliseconds()), spend.MaxTotalsCount)
-		what = fmt.Sprintf("has lasted %s, and its limit is %s", (time.Duration(reached) * time.Millisecond).Round(time.Second), kind.Format(limit))
+		lasted := (time.Duration(reached) * time.Millisecond).Round(time.Second)
+		what = fmt.Sprintf("has lasted %s, and its limit is %s", lasted, kind.Format(limit))
 	case MaxDepth:
 		what = fmt.Sprintf("delegates to a depth of %d, and its limit is %d", reached, limit)
 	case MaxContext:
-		what = fmt.Sprintf("has a context of about %s tokens, and its limit is %s", spend.Commas(reached), spend.Commas(limit))
+		tokens := spend.Commas(reached)
+		what = fmt.Sprintf("has a context of about %s tokens, and its limit is %s", tokens, spend.Commas(limit))
 	case MaxLoop:
 		what = fmt.Sprintf("is in a loop: it has taken the same steps, with the same results, %d times", reached)
 	case MaxUnattended:
@@ -173,10 +179,10 @@ func RunRefusal(workspace, run string, kind Kind, reached, limit int64) *Refusal
 	default:
 		what = fmt.Sprintf("has had the %d rounds that it may", limit)
 	}
-	return lifted(workspace, run, kind, raised, fmt.Sprintf("Run %s %s.", run, what))
+	return runLimitRefusal(workspace, run, kind, raised, fmt.Sprintf("Run %s %s.", run, what))
 }
 
-func lifted(workspace, run string, kind Kind, raised int64, message string) *Refusal {
+func runLimitRefusal(workspace, run string, kind Kind, raised int64, message string) *Refusal {
 	return &Refusal{
 		Limit: kind, Name: run, Message: message, Raised: raised,
 		Lift: Command(workspace, "limits lift", run, "--max-"+string(kind), kind.Format(raised)),

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Stated is Limits in the form that gasto takes and publishes.
+// Stated is Limits in the form that the API accepts and returns.
 type Stated struct {
 	Cost           *spend.Money `json:"max_cost_usd,omitempty" doc:"Of the run and all below it"`
 	Calls          *int64       `json:"max_calls,omitempty" doc:"Of the run and all below it"`
@@ -23,7 +23,7 @@ type Stated struct {
 	TargetScore    float64      `json:"target_score,omitempty" doc:"The score at which a run that iterates is told to stop"`
 }
 
-// counts returns the members that are not money.
+// counts returns pointers to the limits that are not money.
 func (s *Stated) counts() map[Kind]**int64 {
 	return map[Kind]**int64{
 		MaxCalls: &s.Calls, MaxDuration: &s.DurationMillis, MaxDepth: &s.Depth, MaxContext: &s.Context,
@@ -31,7 +31,7 @@ func (s *Stated) counts() map[Kind]**int64 {
 	}
 }
 
-// Limits returns what was stated, unchecked.
+// Limits converts from the API's form. It does not check the values.
 func (s Stated) Limits() Limits {
 	l := Limits{Max: map[Kind]int64{}, Pause: s.OnLimit == "pause", TargetScore: s.TargetScore}
 	for _, kind := range s.Off {
@@ -48,7 +48,7 @@ func (s Stated) Limits() Limits {
 	return l
 }
 
-// Stated returns the limits as they are published.
+// Stated converts to the API's form.
 func (l Limits) Stated() Stated {
 	s := Stated{TargetScore: l.TargetScore}
 	if l.Pause {
@@ -68,7 +68,7 @@ func (l Limits) Stated() Stated {
 	return s
 }
 
-// InForce returns all that binds the lineage's first run.
+// InForce returns all the limits that apply to the lineage's first run.
 func (l Lineage) InForce() Limits {
 	limits := Limits{Max: map[Kind]int64{}}
 	limits.Pause, limits.TargetScore = l.Settings()
@@ -80,15 +80,14 @@ func (l Lineage) InForce() Limits {
 	return limits
 }
 
-// RuleChange has what is to change in the limits on the runs that match a filter.
-// The rest stays as it is.
+// RuleChange is a change to the limits on the runs that match a filter. What it does not name stays as it is.
 type RuleChange struct {
 	Where   []string `json:"where" required:"false" doc:"Conditions of the form DIM=VALUE or DIM!=VALUE; none for every run"`
 	Limits  Stated   `json:"limits" required:"false" doc:"The limits to set"`
 	Default []Kind   `json:"default,omitempty" doc:"The settings to take away, such as cost or target_score"`
 }
 
-// Apply changes limits. It leaves their map as it was, since that may be shared.
+// Apply makes the change. It gives the limits a new map, because the old one may be shared.
 func (c RuleChange) Apply(l *Limits) error {
 	changed := l.With(Limits{})
 	for _, kind := range c.Default {
@@ -108,7 +107,7 @@ func (c RuleChange) Apply(l *Limits) error {
 	return nil
 }
 
-// BudgetChange has what is to change in a budget. The rest stays as it is.
+// BudgetChange is a change to a budget. What it does not name stays as it is.
 type BudgetChange struct {
 	Limit  *spend.Money `json:"limit_usd,omitempty" doc:"Needed for a new budget"`
 	Per    Period       `json:"per,omitempty" enum:"day,week,month" doc:"Needed for a new budget"`
@@ -118,8 +117,7 @@ type BudgetChange struct {
 	Strict *bool        `json:"strict,omitempty" doc:"Admit only the calls that fit at their worst"`
 }
 
-// Apply changes a budget. A new one, which has no period yet, is in the zone
-// given unless the change names another.
+// Apply makes the change. A budget with no period is a new one, and gets zone unless the change names another.
 func (c BudgetChange) Apply(b *Budget, zone spend.Zone) (err error) {
 	if b.Per == "" {
 		b.Zone = zone
@@ -127,7 +125,7 @@ func (c BudgetChange) Apply(b *Budget, zone spend.Zone) (err error) {
 			return fmt.Errorf("there is no budget %.64q yet, and a new one needs its limit and its period", b.Name)
 		}
 	}
-	b.Counted = filter.Version // a change has the budget counted again
+	b.Counted = filter.Version // after any change, the budget's spend is counted again
 	if c.Limit != nil {
 		b.Limit = *c.Limit
 	}
@@ -144,7 +142,8 @@ func (c BudgetChange) Apply(b *Budget, zone spend.Zone) (err error) {
 		b.Strict = *c.Strict
 	}
 	if c.Where != nil {
-		b.Where, err = filter.Parse(slices.DeleteFunc(slices.Clone(*c.Where), func(condition string) bool { return condition == "" }))
+		isEmpty := func(condition string) bool { return condition == "" }
+		b.Where, err = filter.Parse(slices.DeleteFunc(slices.Clone(*c.Where), isEmpty))
 	}
 	return err
 }

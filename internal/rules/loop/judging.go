@@ -7,18 +7,18 @@ import (
 )
 
 const (
-	// MinJudgedRounds is well beyond the few rounds in which a critic helps.
+	// MinJudgedRounds is how many rounds of a writer and a critic count as a loop. A critic helps for only a few.
 	MinJudgedRounds = 20
-	// machinePace is the longest that a program leaves between two answers.
-	machinePace = 2 * time.Minute
-	// contrast is how much longer a draft is than a verdict on it.
-	contrast = 2
+	// maxAutomatedPause is the longest time that a program is expected to leave between two answers.
+	maxAutomatedPause = 2 * time.Minute
+	// minLengthRatio is how many times longer a draft is than the critic's answer to it.
+	minLengthRatio = 2
 )
 
 // Turn is a call whose answer used no tool.
 type Turn struct {
 	At spend.Instant `json:"at"`
-	// Role stands for the model, the agent and the task.
+	// Role is a hash of the model, the agent and the task.
 	Role spend.Hash `json:"role,string"`
 	// Prompt is the hash of the newest message, if it is known.
 	Prompt       spend.Hash `json:"prompt,string"`
@@ -37,12 +37,12 @@ func TurnOf(s *spend.Sighting) Turn {
 	return turn
 }
 
-// Turn takes the run's next call, if its answer used no tool. A person's message
-// does not end the suspicion, as programs write in the user's role too; a pause does.
+// Turn takes the run's next call, if its answer used no tool. A pause resets the count of alternating turns. A
+// person's message does not, because programs also write messages in the user's role.
 func (d *Detector) Turn(turn Turn) Verdict {
 	last, before := &d.Turns[0], &d.Turns[1]
 	switch {
-	case d.Alternated == 0 || turn.At.Sub(last.At) > machinePace:
+	case d.Alternated == 0 || turn.At.Sub(last.At) > maxAutomatedPause:
 		d.Alternated = 1
 	case d.Alternated == 1 || turn.alternates(last, before):
 		d.Alternated++
@@ -56,12 +56,12 @@ func (d *Detector) Turn(turn Turn) Verdict {
 	return Verdict{Judging, 2, d.Alternated}
 }
 
-// alternates reports whether t takes the part that the turn before last took.
+// alternates reports whether t has the same part, writer or critic, as the turn before the last.
 func (t *Turn) alternates(last, before *Turn) bool {
 	if t.Role != before.Role {
 		return false
 	}
-	longer := func(a, b *Turn) bool { return a.OutputTokens > contrast*b.OutputTokens }
+	longer := func(a, b *Turn) bool { return a.OutputTokens > minLengthRatio*b.OutputTokens }
 	return t.Role != last.Role ||
 		t.Prompt != 0 && t.Prompt == before.Prompt ||
 		longer(t, last) && longer(before, last) || longer(last, t) && longer(last, before)

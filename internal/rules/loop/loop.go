@@ -1,5 +1,5 @@
-// Package loop tells when an agent is going round in circles. It is one rule,
-// whether a finished run is examined or a live one is about to be stopped.
+// Package loop detects an agent that repeats itself. The same rule is used to diagnose a finished run and to stop a
+// live one. Start reading at [Detector.Step].
 package loop
 
 import (
@@ -11,27 +11,26 @@ import (
 const (
 	// MaxPeriod is the most steps in a cycle that is looked for.
 	MaxPeriod = 5
-	// MinRounds is how often a cycle must come round. Three equal steps in a row
-	// do occur in sound work, as a retry of something flaky.
+	// MinRounds is how often a cycle must repeat. Three equal steps in a row do occur in useful work, as retries of
+	// something flaky.
 	MinRounds = 4
 
-	// maxPollPeriod allows a wait and two looks. A longer cycle with one pause in
-	// it is work.
+	// maxPollPeriod allows one wait and two checks. A longer cycle with one wait in it is not polling.
 	maxPollPeriod = 3
-	// A step that succeeds after blockingStep waited for something, whatever its
-	// tool is called. A pause of realPause is more than a breather in batch work.
+	// A step that succeeds after blockingStep or longer was waiting for something, whatever its tool is called.
 	blockingStep = 30 * time.Second
-	realPause    = 10 * time.Second
+	// minBackoff is the shortest wait that counts as backing off. Batch work has shorter pauses.
+	minBackoff = 10 * time.Second
 )
 
-// Kind is a way of going round.
+// Kind is a kind of repetition.
 type Kind string
 
-// The kinds. The zero Kind is sound work.
+// The kinds. The zero Kind means that there is no repetition.
 const (
 	// Cycle is the same steps with the same results.
 	Cycle Kind = "cycle"
-	// Polling is the same steps around a wait. It is dear, but it is no fault.
+	// Polling is the same steps around a wait. It is expensive, but the agent is not stuck.
 	Polling Kind = "polling"
 	// Judging is calls without tools that alternate like a writer and its critic.
 	// Without their text it can only be suspected.
@@ -51,7 +50,7 @@ func (v Verdict) Rounds() int { return v.Steps / max(v.Period, 1) }
 
 // Step is a tool use with its result.
 type Step struct {
-	// Action stands for the tool and its arguments.
+	// Action is a hash of the tool's name and its arguments.
 	Action spend.Hash    `json:"action,string"`
 	Result spend.Hash    `json:"result,string"`
 	Took   time.Duration `json:"took,omitempty"`
@@ -68,7 +67,7 @@ func StepOf(use *spend.ToolUse, result *spend.Input) Step {
 	return step
 }
 
-// mix folds text into a hash, in the manner of FNV.
+// mix adds text to a hash, as FNV does.
 func mix(hash spend.Hash, text string) spend.Hash {
 	for i := range len(text) {
 		hash = (hash ^ spend.Hash(text[i])) * 0x100000001b3
@@ -76,21 +75,20 @@ func mix(hash spend.Hash, text string) spend.Hash {
 	return hash
 }
 
-// asksAgain reports whether s does what earlier did. Waits that back off differ
-// in their arguments, and are known by their unchanged answer.
-func (s *Step) asksAgain(earlier *Step) bool {
+// sameAction reports whether s does what an earlier step did. Waits that back off have different arguments, so they
+// are recognised by their equal results.
+func (s *Step) sameAction(earlier *Step) bool {
 	return s.Action == earlier.Action ||
-		s.Waits && earlier.Waits && s.Result == earlier.Result && min(s.Took, earlier.Took) >= realPause
+		s.Waits && earlier.Waits && s.Result == earlier.Result && min(s.Took, earlier.Took) >= minBackoff
 }
 
-// Detector follows one run. Its zero value is ready, its size is fixed, and it
-// survives a trip through JSON.
+// Detector follows one run. Its zero value is ready to use, its size is fixed, and it can be stored as JSON.
 type Detector struct {
 	// Recent has the latest steps, the newest first, and Seen how many are set.
 	Recent [MaxPeriod]Step `json:"recent"`
 	Seen   int             `json:"seen"`
-	// Asked[p-1] counts the latest steps that asked what the step p before them
-	// did, and Answered[p-1] those that also got the same result.
+	// Asked[p-1] counts the latest steps in a row that have the same action as the step p places before them.
+	// Answered[p-1] counts those that also have the same result.
 	Asked    [MaxPeriod]int `json:"asked"`
 	Answered [MaxPeriod]int `json:"answered"`
 
@@ -100,22 +98,25 @@ type Detector struct {
 	Alternated int     `json:"alternated"`
 }
 
-// Interrupt notes a person's message: what repeats after it was asked for.
+// Interrupt starts counting steps again after a person's message, because the person may have asked for a repeat.
 func (d *Detector) Interrupt() { *d = Detector{Turns: d.Turns, Alternated: d.Alternated} }
 
 // Step takes the run's next tool use, once its result is known.
 func (d *Detector) Step(step Step) Verdict {
 	for i := range d.Seen {
 		earlier := &d.Recent[i]
-		d.Asked[i] = streak(d.Asked[i], step.asksAgain(earlier))
+		d.Asked[i] = streak(d.Asked[i], step.sameAction(earlier))
 		d.Answered[i] = streak(d.Answered[i], step.Action == earlier.Action && step.Result == earlier.Result)
 	}
 	copy(d.Recent[1:], d.Recent[:])
-	d.Recent[0], d.Seen, d.Alternated = step, min(d.Seen+1, MaxPeriod), 0
+	d.Recent[0] = step
+	d.Seen = min(d.Seen+1, MaxPeriod)
+	d.Alternated = 0
 
 	waits, blocks := 0, 0
 	for i := range d.Seen {
-		period, s := i+1, &d.Recent[i]
+		period := i + 1
+		s := &d.Recent[i]
 		if s.Waits {
 			waits++
 		} else if !s.Failed && s.Took >= blockingStep {
@@ -135,8 +136,8 @@ func (d *Detector) Step(step Step) Verdict {
 	return Verdict{}
 }
 
-func streak(count int, goesOn bool) int {
-	if goesOn {
+func streak(count int, continues bool) int {
+	if continues {
 		return count + 1
 	}
 	return 0

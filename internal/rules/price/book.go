@@ -1,5 +1,12 @@
-// Package price says what a call costs, and where that price came from. It
-// reads nothing but its embedded catalogue.
+// Package price works out what a call costs, and says where that price came from. It reads nothing but its embedded
+// files: catalogue.txt has the providers' list prices, and gaps.json has what that catalogue lacks.
+//
+// Start reading at [Book.Price]. It takes three steps:
+//
+//  1. Find the model's entry in the catalogue, and the user's prices and discount for it (name.go, lookup.go,
+//     pricing.go). The result is cached for each provider and model.
+//  2. Work out the call's rate for each unit, given its date, prompt size and service tier (card.go, service.go).
+//  3. Multiply the usage by the rates in integers, and round once (rates.go).
 package price
 
 import (
@@ -15,8 +22,8 @@ import (
 // price, so that stored history is priced again.
 const rulesVersion = "3"
 
-// maxPlans bounds the cache of models, whose names come from outside.
-const maxPlans = 4096
+// maxCachedModels bounds the cache of each model's pricing, because model names come from outside.
+const maxCachedModels = 4096
 
 // Book holds every price. It is safe for concurrent use.
 type Book struct {
@@ -24,15 +31,14 @@ type Book struct {
 	overrides   Overrides
 	fingerprint string
 
-	mu    sync.RWMutex
-	plans map[planKey]*plan
+	mu       sync.RWMutex
+	pricings map[pricingKey]*pricing
 }
 
-type planKey struct{ provider, model string }
+type pricingKey struct{ provider, model string }
 
-// NewBook returns the built-in prices, under those of catalogue if it is not
-// nil, under the user's overrides. The catalogue is either what Pack takes or,
-// much quicker to open, what Pack returns.
+// NewBook returns a price book. The user's overrides come first, then catalogue if it is not nil, and then the
+// built-in prices. The catalogue may be the input of Pack or its output, which is much quicker to open.
 func NewBook(catalogue []byte, overrides Overrides) (*Book, error) {
 	if err := overrides.check(); err != nil {
 		return nil, err
@@ -45,75 +51,82 @@ func NewBook(catalogue []byte, overrides Overrides) (*Book, error) {
 		catalogue:   c,
 		overrides:   Overrides{slices.Clone(overrides.Prices), slices.Clone(overrides.Discounts)},
 		fingerprint: checksum(rulesVersion + c.checksums + gapsText + string(overrides.describe())),
-		plans:       map[planKey]*plan{},
+		pricings:    map[pricingKey]*pricing{},
 	}, nil
 }
 
 // Fingerprint changes whenever any price could.
 func (b *Book) Fingerprint() string { return b.fingerprint }
 
-// Catalogue describes the catalogue that is asked first.
+// Catalogue describes the catalogue that is searched first.
 func (b *Book) Catalogue() (info CatalogueInfo) {
 	_ = json.Unmarshal([]byte(b.catalogue.info), &info) // written by Pack
 	return info
 }
 
-// Price returns a call's cost from the first of: the amount billed, the user's
-// price, the catalogue, the client's estimate, and the model's family. A price
-// that lacks a rate which the call needs counts as an estimate of the last kind.
+// Price returns a call's cost from the first of these that is known: the amount billed, the user's price, the
+// catalogue, the client's estimate, and the price of an earlier model of the same family. If the call needs a rate
+// that has to be estimated, the price counts as a family estimate.
 func (b *Book) Price(s *spend.Sighting) (spend.Money, spend.Basis) {
 	if s.Billed != nil {
 		return *s.Billed, spend.AmountBilled
 	}
-	p := b.plan(s.Labels[spend.Provider], s.Labels[spend.Model])
+	p := b.pricing(s.Labels[spend.Provider], s.Labels[spend.Model])
 	t := termsOf(s)
-	var c card
+	var c rateCard
 	basis := p.rates(&c, &t)
-	if basis == spend.Unpriced && p.discount == whole { // whatever its price, it is free
+	if basis == spend.Unpriced && p.discount == hundredPercent { // it is free, whatever its list price
 		return 0, spend.UserPrice
 	}
-	// A client that does not know the model may say zero, which is no estimate.
-	if s.ClientEstimate != nil && *s.ClientEstimate > 0 {
-		// Telemetry may state a cost, and lack some or all of the counts behind it.
-		lacksCounts := s.Source == spend.Telemetry && s.Quality == spend.Guessed
-		if basis == spend.Unpriced || lacksCounts && s.Usage.Tokens() == 0 ||
-			(basis == spend.FamilyEstimate || lacksCounts) && p.userPriceAt(t.at) == nil {
-			return scale(*s.ClientEstimate, whole-p.discount, whole), spend.ClientEstimate
-		}
+	if p.usesClientEstimate(s, basis) {
+		return scale(*s.ClientEstimate, hundredPercent-p.discount, hundredPercent), spend.ClientEstimate
 	}
 	return p.cost(&c, &t), basis
 }
 
-// Rates returns the rates for a call, with its long-context tier, service and
-// discount applied, or false if there are none. It pays no heed to an amount
-// billed or a client's estimate, which have no rates.
+// usesClientEstimate reports whether the client's own estimate is better than a price of this basis.
+func (p *pricing) usesClientEstimate(s *spend.Sighting, basis spend.Basis) bool {
+	// A client that does not know the model may report zero, which is not an estimate.
+	if s.ClientEstimate == nil || *s.ClientEstimate <= 0 {
+		return false
+	}
+	// Telemetry may state a cost, and lack some or all of the counts behind it.
+	lacksCounts := s.Source == spend.Telemetry && s.Quality == spend.Guessed
+	if basis == spend.Unpriced || lacksCounts && s.Usage.Tokens() == 0 {
+		return true
+	}
+	return (basis == spend.FamilyEstimate || lacksCounts) && p.userPriceAt(orLatest(s.At)) == nil
+}
+
+// Rates returns the rates for a call, with its long-context tier, service and discount applied, or false if there
+// are none. It ignores an amount billed and a client's estimate, which have no rates.
 func (b *Book) Rates(s *spend.Sighting) (Rates, bool) {
-	p := b.plan(s.Labels[spend.Provider], s.Labels[spend.Model])
+	p := b.pricing(s.Labels[spend.Provider], s.Labels[spend.Model])
 	t := termsOf(s)
-	var c card
+	var c rateCard
 	basis := p.rates(&c, &t)
 	return p.discounted(&c, &t), basis != spend.Unpriced
 }
 
 // Provider returns who sells a model under this name, or "" if that is unknown.
-func (b *Book) Provider(model string) string { return b.plan("", model).seller }
+func (b *Book) Provider(model string) string { return b.pricing("", model).seller }
 
 // Seller returns the catalogue's name for the provider of a call, or "" if that is unknown.
-func (b *Book) Seller(provider, model string) string { return b.plan(provider, model).seller }
+func (b *Book) Seller(provider, model string) string { return b.pricing(provider, model).seller }
 
-func (b *Book) plan(provider, model string) *plan {
+func (b *Book) pricing(provider, model string) *pricing {
 	b.mu.RLock()
-	p := b.plans[planKey{provider, model}]
+	p := b.pricings[pricingKey{provider, model}]
 	b.mu.RUnlock()
 	if p != nil {
 		return p
 	}
-	p = b.makePlan(provider, model)
+	p = b.makePricing(provider, model)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.plans) >= maxPlans {
-		clear(b.plans)
+	if len(b.pricings) >= maxCachedModels {
+		clear(b.pricings)
 	}
-	b.plans[planKey{strings.Clone(provider), strings.Clone(model)}] = p
+	b.pricings[pricingKey{strings.Clone(provider), strings.Clone(model)}] = p
 	return p
 }

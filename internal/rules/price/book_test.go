@@ -58,7 +58,7 @@ func TestListPrices(t *testing.T) {
 	expect(t, b, s, "0.132", spend.FamilyEstimate)
 }
 
-func TestRelatives(t *testing.T) {
+func TestFamilyEstimatesAndEconomyModels(t *testing.T) {
 	b := open(t, nil, Overrides{})
 	for model, want := range map[string][2]string{ // family, economy
 		"claude-sonnet-9": {"claude-sonnet-5-5", "claude-haiku-5-5"}, "claude-sonnet-4-50": {"claude-sonnet-4-6", "claude-haiku-4-5"},
@@ -89,18 +89,18 @@ func TestOrderOfPrices(t *testing.T) {
 }
 
 func TestOwnServersAreFreeUntilTheyHaveAPrice(t *testing.T) {
-	served := func(provider, model string) *spend.Sighting {
+	tiered := func(provider, model string) *spend.Sighting {
 		s := call(model, small)
 		s.Labels[spend.Provider] = provider
 		return s
 	}
-	b := open(t, nil, Overrides{Discounts: []Discount{{Percent: whole / 2}}})
-	expect(t, b, served("openai", "gpt-5.6-terra"), "0.016", spend.Catalogue)
-	expect(t, b, served("Ollama", "gpt-5.6-terra"), "0", spend.Catalogue)
-	expect(t, b, served("lmstudio", "mine:3b"), "0", spend.UserPrice)
+	b := open(t, nil, Overrides{Discounts: []Discount{{Percent: hundredPercent / 2}}})
+	expect(t, b, tiered("openai", "gpt-5.6-terra"), "0.016", spend.Catalogue)
+	expect(t, b, tiered("Ollama", "gpt-5.6-terra"), "0", spend.Catalogue)
+	expect(t, b, tiered("lmstudio", "mine:3b"), "0", spend.UserPrice)
 
 	b = open(t, nil, Overrides{Prices: []UserPrice{{Model: "mine:3b", Input: new(spend.Dollar), Output: new(spend.Dollar)}}})
-	expect(t, b, served("vllm", "mine:3b"), "0.011", spend.UserPrice)
+	expect(t, b, tiered("vllm", "mine:3b"), "0.011", spend.UserPrice)
 }
 
 func TestCostIsExact(t *testing.T) {

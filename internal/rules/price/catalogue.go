@@ -14,10 +14,10 @@ import (
 //go:embed catalogue.txt
 var builtIn string
 
-// catalogue is the packed catalogues in force, parsed only as far as needed.
-// Decoding ignores errors, since Pack checked the text and a checksum kept it.
+// catalogue is the packed catalogues that are in use. They are parsed only as far as needed. Decoding ignores
+// errors, because Pack checked the text and a checksum shows that it has not changed.
 type catalogue struct {
-	layers    []string // packed
+	layers    []string // the packed catalogues, the user's first
 	info      string
 	checksums string
 	providers func() []*provider
@@ -38,7 +38,7 @@ type entry struct {
 	tariff   func() *tariff // nil if the model is billed in units that gasto does not count
 }
 
-// openCatalogue lays the user's catalogue, if any, over the built-in one.
+// openCatalogue returns the built-in catalogue, with the user's in front of it if there is one.
 func openCatalogue(loaded []byte) (*catalogue, error) {
 	layers := []string{builtIn}
 	if loaded != nil {
@@ -142,10 +142,11 @@ func (c *catalogue) providerNamed(label string) *provider {
 	return c.firstProvider(func(p *provider) bool { return p.ProviderMatch.matches(label, anywhere) })
 }
 
-// maker returns the provider whose own model this is, or nil.
+// maker returns the provider that made a model, or nil.
 func (c *catalogue) maker(n name) *provider {
 	for _, spelling := range [...]string{n.full, n.bare} {
-		if p := c.firstProvider(func(p *provider) bool { return p.ModelMatch.matches(spelling, anywhere) }); p != nil {
+		makes := func(p *provider) bool { return p.ModelMatch.matches(spelling, anywhere) }
+		if p := c.firstProvider(makes); p != nil {
 			return p
 		}
 	}
@@ -153,8 +154,8 @@ func (c *catalogue) maker(n name) *provider {
 	return c.providerNamed(gaps().Makers[word])
 }
 
-// sellers returns the providers whose prices may apply, the likeliest first.
-// A Bedrock id outranks the label, which often names only the wire format.
+// sellers returns the providers whose prices may apply, the most likely first. A Bedrock model id comes before the
+// provider label, which often names only the API's format.
 func (c *catalogue) sellers(label string, n name) []*provider {
 	var sellers []*provider
 	add := func(p *provider) {
@@ -198,5 +199,5 @@ func (p *provider) find(n name) *entry {
 
 // serves reports whether the entry has prices for the region that n names.
 func (e *entry) serves(n name) bool {
-	return (e.name.region == "" || e.name.sameReach(n)) && e.tariff() != nil
+	return (e.name.region == "" || e.name.sameRegionPrice(n)) && e.tariff() != nil
 }

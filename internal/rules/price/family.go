@@ -8,14 +8,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// lineage is a model's family and its place in it. Both claude-3-5-sonnet and
-// claude-sonnet-3-5 are version 3.5 of the words "claude sonnet".
-type lineage struct {
+// familyVersion is a model's family and its version. Both claude-3-5-sonnet and claude-sonnet-3-5 are version 3.5
+// of the family with the words "claude" and "sonnet".
+type familyVersion struct {
 	words   []string
 	version []int
 }
 
-func lineageOf(bare string) (l lineage) {
+func familyVersionOf(bare string) (l familyVersion) {
 	versionEnded := false
 	for _, part := range strings.FieldsFunc(bare, func(c rune) bool { return c == '-' || c == '.' }) {
 		number, err := strconv.Atoi(part)
@@ -24,7 +24,7 @@ func lineageOf(bare string) (l lineage) {
 			continue
 		}
 		versionEnded = l.version != nil
-		// Other numbers are dates and builds, which like these words leave the family as it is.
+		// Other numbers are dates and builds. Neither they nor these words change the family.
 		if err != nil && part != "preview" && part != "latest" && part != "exp" {
 			l.words = append(l.words, part)
 		}
@@ -35,44 +35,46 @@ func lineageOf(bare string) (l lineage) {
 	return l
 }
 
-func (l lineage) newerThan(other lineage) bool { return slices.Compare(l.version, other.version) > 0 }
+func (l familyVersion) newerThan(other familyVersion) bool {
+	return slices.Compare(l.version, other.version) > 0
+}
 
-// leadsTo reports whether l is of the same family as later, and not newer.
-func (l lineage) leadsTo(later lineage) bool {
+// precedes reports whether l is of the same family as later, and is not newer.
+func (l familyVersion) precedes(later familyVersion) bool {
 	return slices.Equal(l.words, later.words) && !l.newerThan(later)
 }
 
-// newest returns the newest entry that passes a test. A tie goes to the
-// likelier seller.
-func newest(sellers []*provider, n name, passes func(lineage) bool) (best *entry) {
-	var bestLineage lineage
+// newest returns the newest entry that passes a test. A tie goes to the more likely seller.
+func newest(sellers []*provider, n name, passes func(familyVersion) bool) (best *entry) {
+	var bestVersion familyVersion
 	for _, p := range sellers {
 		for _, e := range p.entries() {
-			l := lineageOf(e.name.bare)
-			if passes(l) && (best == nil || l.newerThan(bestLineage)) && e.serves(n) {
-				best, bestLineage = e, l
+			l := familyVersionOf(e.name.bare)
+			if passes(l) && (best == nil || l.newerThan(bestVersion)) && e.serves(n) {
+				best, bestVersion = e, l
 			}
 		}
 	}
 	return best
 }
 
-// relative returns the newest earlier model of the same family, or nil. Last
-// words are dropped until a family is found, as in gpt-5.3-codex-spark. The
-// brand alone is no family, unless the version is the same too.
-func relative(sellers []*provider, n name) *entry {
-	wanted := lineageOf(n.bare)
+// predecessor returns the newest earlier model of the same family, or nil. It drops words from the end of the name
+// until it finds a family, as for gpt-5.3-codex-spark. A match on the brand alone needs the same version too.
+func predecessor(sellers []*provider, n name) *entry {
+	wanted := familyVersionOf(n.bare)
 	if wanted.version == nil {
 		return nil
 	}
-	for all := len(wanted.words); len(wanted.words) > 0; wanted.words = wanted.words[:len(wanted.words)-1] {
-		brandAlone := len(wanted.words) == 1 && all > 1
-		found := newest(sellers, n, func(l lineage) bool {
-			return l.leadsTo(wanted) && (!brandAlone || !wanted.newerThan(l))
+	wordCount := len(wanted.words)
+	for len(wanted.words) > 0 {
+		brandAlone := len(wanted.words) == 1 && wordCount > 1
+		found := newest(sellers, n, func(l familyVersion) bool {
+			return l.precedes(wanted) && (!brandAlone || !wanted.newerThan(l))
 		})
 		if found != nil {
 			return found
 		}
+		wanted.words = wanted.words[:len(wanted.words)-1]
 	}
 	return nil
 }
@@ -85,16 +87,16 @@ var (
 	economyWords = []string{"haiku", "luna", "mini", "nano", "lite", "micro"}
 )
 
-// Economy returns the newest economy-tier model of the same provider and brand
-// that is of no later generation than model, and was cheaper at the time. It
-// reports false if model is of that tier already, or unknown.
+// Economy returns the newest economy-tier model of the same provider and brand that is not of a later generation
+// than model, and was cheaper at the time. It reports false if model is unknown, or is already of that tier.
 func (b *Book) Economy(provider, model string, at spend.Instant) (string, bool) {
 	n := parseName(model)
-	own := lineageOf(n.bare)
-	if len(own.words) == 0 || slices.ContainsFunc(own.words, func(w string) bool { return slices.Contains(economyWords, w) }) {
+	own := familyVersionOf(n.bare)
+	isEconomy := func(word string) bool { return slices.Contains(economyWords, word) }
+	if len(own.words) == 0 || slices.ContainsFunc(own.words, isEconomy) {
 		return "", false
 	}
-	found := newest(b.catalogue.sellers(provider, n), n, func(l lineage) bool {
+	found := newest(b.catalogue.sellers(provider, n), n, func(l familyVersion) bool {
 		isFamily := func(words []string) bool { return slices.Equal(words, l.words) }
 		return slices.ContainsFunc(economyFamilies, isFamily) && l.words[0] == own.words[0] && !l.newerThan(own)
 	})

@@ -13,8 +13,8 @@ import (
 //go:embed gaps.json
 var gapsText string
 
-// gapTable is what the catalogue lacks, whether built in or loaded. Its
-// percentages are of the standard rates for tokens.
+// gapTable has the prices that a catalogue lacks, whether it is the built-in one or the user's. Its percentages are
+// of the standard rates for tokens.
 type gapTable struct {
 	Fast map[string]int64 `json:"fast_percent"` // by model
 	// LowLatency is by model too.
@@ -22,22 +22,22 @@ type gapTable struct {
 	USOnly     int64            `json:"us_only_percent"`
 	// Regional is for Claude 4.5 and later on Vertex, outside its global endpoint.
 	Regional int64 `json:"regional_percent"`
-	// Tiers holds, by provider, the factors that it states for all its models.
-	// Where it states none, UsualTiers gives an estimate.
+	// Tiers has, by provider and service tier, the percentages that a provider states for all its models. If it
+	// states none, UsualTiers gives an estimate.
 	Tiers      map[string]map[string]int64 `json:"tier_percent"`
 	UsualTiers map[string]int64            `json:"usual_tier_percent"`
 	// Contracts names, by provider, a tier whose price is agreed with each
 	// customer, so that its factor is only an estimate.
 	Contracts map[string]string `json:"contract_tiers"`
-	// Models has the prices of models that the catalogue lacks, in its own form.
-	// That of an image is for the default size and quality.
+	// Models has the prices of models that the catalogue lacks, in the catalogue's format. An image's price is for
+	// the default size and quality.
 	Models map[string]struct {
 		Provider string `json:"provider"`
 		modelPrices
 	} `json:"models"`
 	// Audio has, by model, rates that the catalogue's entry lacks.
 	Audio map[string]audioRates `json:"audio_mtok"`
-	// SamePrice says what to write for a part of a name, to find a model of the same price.
+	// SamePrice has replacements for parts of a name, which lead to a model with the same price.
 	SamePrice map[string]string `json:"same_price"`
 	// Fees are the same with every model, and UsualFees are estimates of fees
 	// that vary. Both are by the name of their rate.
@@ -64,7 +64,7 @@ var gaps = sync.OnceValue(func() (table *gapTable) {
 // factor is a price as a percentage of the standard one.
 type factor struct {
 	percent int64
-	stated  bool // for this very model and seller, and so no estimate
+	stated  bool // for this model and seller, so it is not an estimate
 }
 
 // fast returns the price of fast mode. A later model of a family inherits it.
@@ -73,9 +73,10 @@ func (g *gapTable) fast(bare string) factor {
 		return factor{percent, true}
 	}
 	percent := g.UsualTiers["fast"]
-	wanted, newest := lineageOf(bare), lineage{}
+	wanted := familyVersionOf(bare)
+	var newest familyVersion
 	for model, p := range g.Fast {
-		if l := lineageOf(model); l.leadsTo(wanted) && l.newerThan(newest) {
+		if l := familyVersionOf(model); l.precedes(wanted) && l.newerThan(newest) {
 			percent, newest = p, l
 		}
 	}
@@ -90,7 +91,7 @@ func (g *gapTable) lowLatency(bare string) factor {
 }
 
 func (g *gapTable) regional(seller, bare string) factor {
-	if seller != bedrock && isClaude(bare) && slices.Compare(lineageOf(bare).version, []int{4, 5}) >= 0 {
+	if seller != bedrock && isClaude(bare) && slices.Compare(familyVersionOf(bare).version, []int{4, 5}) >= 0 {
 		return factor{g.Regional, true}
 	}
 	return factor{100, true}
@@ -112,5 +113,10 @@ func (g *gapTable) entry(n name) *entry {
 		return nil
 	}
 	t, _ := model.tariff() // embedded, and read by the tests
-	return &entry{modelHead: modelHead{ID: n.bare}, provider: model.Provider, name: n, tariff: func() *tariff { return t }}
+	return &entry{
+		modelHead: modelHead{ID: n.bare},
+		provider:  model.Provider,
+		name:      n,
+		tariff:    func() *tariff { return t },
+	}
 }

@@ -18,11 +18,11 @@ type matcher struct {
 	Contains   string     `json:"contains,omitempty"`
 	Regex      string     `json:"regex,omitempty"`
 
-	compile        sync.Once
-	wanted, barred *regexp.Regexp
+	compile          sync.Once
+	wanted, excluded *regexp.Regexp
 }
 
-// boundary says whether rest may follow the part of a name that a rule found.
+// boundary reports whether a match may end between found and rest, which are the two parts of a name.
 type boundary func(found, rest string) bool
 
 func anywhere(_, _ string) bool { return true }
@@ -48,7 +48,7 @@ func (m *matcher) matches(text string, ends boundary) bool {
 		return ok && ends(text[:len(text)-len(rest)], rest)
 	case m.Regex != "":
 		m.compile.Do(m.compileRegex)
-		if m.wanted == nil || m.barred != nil && m.barred.MatchString(text) {
+		if m.wanted == nil || m.excluded != nil && m.excluded.MatchString(text) {
 			return false
 		}
 		at := m.wanted.FindStringIndex(text)
@@ -58,31 +58,29 @@ func (m *matcher) matches(text string, ends boundary) bool {
 	}
 }
 
-// compileRegex turns a leading ^(?!…), which Go lacks, into a second pattern.
-// Any other pattern that Go cannot read matches nothing: its model is then
-// still found by its id.
+// compileRegex turns a leading ^(?!…), which Go does not support, into a second pattern. Any other pattern that Go
+// cannot compile matches nothing. Its model is still found by its id.
 func (m *matcher) compileRegex() {
 	rest, negated := strings.CutPrefix(m.Regex, "^(?!")
 	if !negated {
 		m.wanted, _ = regexp.Compile("(?i)" + m.Regex)
 		return
 	}
-	// The lookahead ends at the first bracket that leaves a whole pattern.
+	// The lookahead ends at the first closing parenthesis that gives a valid pattern.
 	for i, c := range rest {
 		if c != ')' {
 			continue
 		}
-		if barred, err := regexp.Compile("(?i)^(?:" + rest[:i+1]); err == nil {
-			m.barred = barred
+		if excluded, err := regexp.Compile("(?i)^(?:" + rest[:i+1]); err == nil {
+			m.excluded = excluded
 			m.wanted, _ = regexp.Compile("(?i)^" + rest[i+1:])
 			return
 		}
 	}
 }
 
-// atVersionEnd refuses a match that stops inside a word or a version, so that
-// claude-opus-4 takes neither claude-opus-40 nor claude-opus-4-9. A date, or a
-// size such as -8b, may follow.
+// atVersionEnd refuses a match that stops inside a word or a version, so that claude-opus-4 matches neither
+// claude-opus-40 nor claude-opus-4-9. A date, or a size such as -8b, may follow.
 func atVersionEnd(found, rest string) bool {
 	inWord := func(c byte) bool { return isDigit(c) || isLetter(c) }
 	if found == "" || rest == "" || !inWord(found[len(found)-1]) {

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// name is a model's id, taken apart.
+// name is a parsed model id.
 type name struct {
 	full string // in lower case, without a context marker such as [1m]
 	id   string // full, without a vendor's path or the front of an ARN
@@ -38,29 +38,38 @@ func parseName(model string) name {
 	if i := strings.IndexByte(full, '['); i > 0 && strings.HasSuffix(full, "]") {
 		full = full[:i]
 	}
-	n := name{bedrock: strings.HasPrefix(full, "arn:")}
-	if strings.Contains(full, "%") { // as it stands in the path of a request
-		full = strings.ReplaceAll(strings.ReplaceAll(full, "%2f", "/"), "%3a", ":")
-		n.bedrock = strings.HasPrefix(full, "arn:")
+	if strings.Contains(full, "%") { // escaped, as in the path of a request
+		full = strings.ReplaceAll(full, "%2f", "/")
+		full = strings.ReplaceAll(full, "%3a", ":")
 	}
-	n.full, n.id = full, full[strings.LastIndexAny(full, "/,")+1:]
+	n := name{
+		full:    full,
+		id:      full[strings.LastIndexAny(full, "/,")+1:],
+		bedrock: strings.HasPrefix(full, "arn:"),
+	}
 
 	rest := cutMaker(n.id)
 	if region, after, ok := strings.Cut(rest, "."); ok && slices.Contains(bedrockRegions, region) {
-		n.bedrock, n.region, rest = true, region, after
+		n.bedrock = true
+		n.region = region
+		rest = after
 	}
 	if vendor, after, ok := strings.Cut(rest, "."); ok && slices.Contains(bedrockVendors, vendor) {
-		n.bedrock, rest = true, after
+		n.bedrock = true
+		rest = after
 	}
 	rest, n.date, _ = strings.Cut(rest, "@")
 	rest = cutRevision(rest, n.bedrock)
 	for _, form := range [...]string{"-########", "-####-##-##"} {
 		if i := len(rest) - len(form); i > 0 && fits(rest[i:], form) {
-			rest, n.date = rest[:i], strings.ReplaceAll(rest[i:], "-", "")
+			n.date = strings.ReplaceAll(rest[i:], "-", "")
+			rest = rest[:i]
 		}
 	}
-	if isClaude(rest) { // Anthropic's aliases, and other sellers' dots
-		rest = strings.TrimSuffix(strings.TrimSuffix(strings.ReplaceAll(rest, ".", "-"), "-latest"), "-0")
+	if isClaude(rest) {
+		rest = strings.ReplaceAll(rest, ".", "-")  // other sellers write versions with dots
+		rest = strings.TrimSuffix(rest, "-latest") // these two endings are Anthropic's aliases
+		rest = strings.TrimSuffix(rest, "-0")
 		rest = familyFirst(rest)
 	}
 	n.bare = rest
@@ -91,8 +100,8 @@ func familyFirst(bare string) string {
 	return strings.TrimSuffix(versionFirst().ReplaceAllString(bare, "claude-$2-$1"), "-0")
 }
 
-// cutRevision removes Bedrock's -v1:0. A later revision is another model with
-// another price, except among Claude's.
+// cutRevision removes Bedrock's -v1:0. A later revision is kept, because it is another model with another price.
+// That is not so for Claude's revisions.
 func cutRevision(id string, bedrock bool) string {
 	i := strings.LastIndex(id, "-v")
 	if i < 0 {
@@ -126,16 +135,15 @@ func isClaude(bare string) bool { return strings.HasPrefix(bare, "claude-") }
 func isDigit(c byte) bool       { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool      { return 'a' <= c && c <= 'z' }
 
-// sameReach reports whether both ids are global or both are not. On Bedrock
-// the two have different prices.
-func (n name) sameReach(other name) bool {
+// sameRegionPrice reports whether both ids are global or both are regional. Bedrock prices the two differently.
+func (n name) sameRegionPrice(other name) bool {
 	return (n.region == globalRegion) == (other.region == globalRegion)
 }
 
-// covers reports whether a name that the user wrote means the model of a call.
-// A plain name covers every spelling; a Bedrock id or a date narrows it.
+// covers reports whether a name that the user wrote applies to the model of a call. A plain name applies to every
+// spelling. A Bedrock id or a date narrows it.
 func (n name) covers(call name) bool {
 	return n.bare == call.bare &&
-		(!n.bedrock || call.bedrock && n.sameReach(call)) &&
+		(!n.bedrock || call.bedrock && n.sameRegionPrice(call)) &&
 		(n.date == "" || call.date == "" || n.date == call.date)
 }

@@ -5,20 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Overrides is what the user says about prices.
+// Overrides is the user's own prices and discounts.
 type Overrides struct {
 	Prices    []UserPrice
 	Discounts []Discount
 }
 
-// UserPrice is the user's own price for a model, in the units of Rates. A rate
-// that is nil stays the catalogue's, except that the rates of cached tokens
-// keep their proportion to Input, and that Input and Output cover every modality.
+// UserPrice is the user's own price for a model, in the units of Rates. A nil rate is taken from the catalogue, with
+// two exceptions. Cached tokens keep their proportion to Input, and Input and Output apply to every modality.
 type UserPrice struct {
 	Model string
 	Since spend.Instant // zero for all time
@@ -29,9 +27,11 @@ type UserPrice struct {
 	Other map[string]spend.Money
 }
 
-// fields returns the rates that have a field, by their units.
+// fields returns pointers to the rates that have their own field, indexed by unit.
 func (p *UserPrice) fields() [request]**spend.Money {
-	return [...]**spend.Money{&p.Input, &p.CacheRead, &p.CacheWrite5m, &p.CacheWrite1h, &p.Output, &p.WebSearches, &p.Image}
+	return [...]**spend.Money{
+		&p.Input, &p.CacheRead, &p.CacheWrite5m, &p.CacheWrite1h, &p.Output, &p.WebSearches, &p.Image,
+	}
 }
 
 func (p *UserPrice) rates() (rates [unitCount]*spend.Money) {
@@ -56,14 +56,17 @@ func (p *UserPrice) Rates(yield func(string, spend.Money) bool) {
 	}
 }
 
-// SetRate reads the dollars for one of the rates that RateNames lists.
+// SetRate parses an amount of dollars, and sets one of the rates that RateNames lists.
 func (p *UserPrice) SetRate(name, dollars string) error {
 	u, known := unitNamed(name)
 	if !known {
 		return fmt.Errorf("%.40q is not the name of a rate; `gasto prices set --help` lists them", name)
 	}
 	rate, err := spend.ParseMoney(dollars)
-	if err = cmp.Or(err, CheckRate(rate)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := checkRate(rate); err != nil {
 		return err
 	}
 	if u < request {
@@ -87,7 +90,7 @@ func (p *UserPrice) Check() error {
 	}
 	for _, rate := range p.rates() {
 		if rate != nil {
-			if err := CheckRate(*rate); err != nil {
+			if err := checkRate(*rate); err != nil {
 				return err
 			}
 		}
@@ -98,7 +101,7 @@ func (p *UserPrice) Check() error {
 // ownPrice is a UserPrice in the form in which it is applied.
 type ownPrice struct {
 	*UserPrice
-	stated card
+	stated rateCard
 }
 
 func newOwnPrice(p *UserPrice) *ownPrice {
@@ -111,30 +114,30 @@ func newOwnPrice(p *UserPrice) *ownPrice {
 	return own
 }
 
-// overlay puts the user's rates in the place of the catalogue's.
-func (p *ownPrice) overlay(c *card) {
+// overlay replaces the catalogue's rates with the user's.
+func (p *ownPrice) overlay(c *rateCard) {
 	if p.Input != nil {
 		if listed := c.rates[input]; listed > 0 {
 			c.multiply(cacheUnits, int64(*p.Input), int64(listed))
 		} else {
 			c.known &^= cacheUnits
 		}
-		c.guessed &^= cacheUnits
+		c.estimated &^= cacheUnits
 	}
 	for u := range partUnits.each {
 		if whole := u.whole(); p.stated.known.has(whole) || p.Input != nil && cacheUnits.has(whole) {
 			c.known &^= 1 << u
-			c.guessed &^= 1 << u
+			c.estimated &^= 1 << u
 		}
 	}
 	for u := range p.stated.known.each {
 		c.set(u, p.stated.rates[u])
 	}
-	c.guessed &^= p.stated.known
+	c.estimated &^= p.stated.known
 }
 
-// Discount takes a share off every price but an amount billed. Provider and
-// Model narrow it where they are set, and only the narrowest discount applies.
+// Discount takes a percentage off every price except an amount billed. Provider and Model narrow it if they are
+// set, and only the narrowest discount applies.
 type Discount struct {
 	Provider, Model string
 	Percent         Percent
@@ -142,36 +145,11 @@ type Discount struct {
 
 // Check refuses a discount outside 0 to 100 percent.
 func (d *Discount) Check() error {
-	if d.Percent < 0 || d.Percent > whole {
+	if d.Percent < 0 || d.Percent > hundredPercent {
 		return fmt.Errorf("a discount of %s is outside 0 to 100", d.Percent)
 	}
 	return nil
 }
-
-// Percent is an exact percentage, in billionths of one percent.
-type Percent int64
-
-// OnePercent is the unit to count a Percent in.
-const OnePercent Percent = 1_000_000_000
-
-const whole = 100 * OnePercent
-
-// ParsePercent reads a percentage such as "12.5" or "12.5%".
-func ParsePercent(text string) (Percent, error) {
-	billionths, err := spend.ParseMoney(strings.TrimSpace(strings.TrimSuffix(text, "%")))
-	if err != nil {
-		return 0, fmt.Errorf("%.40q is not a percentage; write it like 12.5", text)
-	}
-	return Percent(billionths), nil
-}
-
-// Decimal returns the exact number of percent.
-func (p Percent) Decimal() string { return spend.Money(p).Decimal() }
-
-func (p Percent) String() string { return p.Decimal() + "%" }
-
-// MarshalJSON writes the number of percent.
-func (p Percent) MarshalJSON() ([]byte, error) { return []byte(p.Decimal()), nil }
 
 func (o *Overrides) check() error {
 	for _, p := range o.Prices {
@@ -204,9 +182,9 @@ func (o *Overrides) describe() (text []byte) {
 	return text
 }
 
-// closeness ranks how narrowly a name that the user wrote means the model of a
-// call. It is zero if it does not mean it.
-func closeness(written string, call name) int {
+// specificity ranks how closely a name that the user wrote fits the model of a call. It is zero if the name does
+// not apply.
+func specificity(written string, call name) int {
 	switch n := parseName(written); {
 	case !n.covers(call):
 		return 0
@@ -219,10 +197,9 @@ func closeness(written string, call name) int {
 	}
 }
 
-// precedence orders the prices that cover a call: the closest name first, and
-// then the latest start.
+// precedence orders the prices that apply to a call: the most specific name first, and then the latest start.
 func precedence(call name) func(a, b *ownPrice) int {
 	return func(a, b *ownPrice) int {
-		return cmp.Or(cmp.Compare(closeness(b.Model, call), closeness(a.Model, call)), cmp.Compare(b.Since, a.Since))
+		return cmp.Or(cmp.Compare(specificity(b.Model, call), specificity(a.Model, call)), cmp.Compare(b.Since, a.Since))
 	}
 }

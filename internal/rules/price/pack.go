@@ -10,13 +10,14 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// MaxCatalogueBytes bounds a catalogue file, at many times the size of today's.
+// MaxCatalogueBytes bounds a catalogue file. It is many times the size of the built-in one.
 const MaxCatalogueBytes = 16 << 20
 
-// A packed catalogue can be read a piece at a time. It is packedMark and the
-// checksum of the rest on one line; then blocks with an empty line between
-// them. The first block is the CatalogueInfo. Each other one has a line for a
-// provider and then one for each model: its modelHead, a tab, its modelPrices.
+// packedMark starts a packed catalogue, which is a format that can be parsed a piece at a time.
+//
+// The first line is packedMark and a checksum of the rest. Blocks follow, separated by empty lines. The first block
+// is the CatalogueInfo. Each other block has a line for a provider, and then a line for each of its models: the
+// modelHead, a tab and the modelPrices.
 const packedMark = "gasto-catalogue-1 "
 
 // CatalogueInfo says where a catalogue came from.
@@ -40,8 +41,8 @@ type modelHead struct {
 	Match *matcher `json:"match,omitempty"`
 }
 
-// Pack checks all of a catalogue in the form of genai-prices' data.json or
-// data_slim.json, and returns it in the form that NewBook opens at once.
+// Pack checks a catalogue in the format of genai-prices' data.json or data_slim.json, and returns it in the packed
+// format, which NewBook opens quickly.
 func Pack(upstream []byte, info CatalogueInfo) ([]byte, error) {
 	if len(upstream) > MaxCatalogueBytes {
 		return nil, fmt.Errorf("the catalogue is larger than the limit of %d MiB", MaxCatalogueBytes>>20)

@@ -22,10 +22,10 @@ type Quote struct {
 
 // Quote returns the price of a model at a time. The provider may be empty.
 func (b *Book) Quote(provider, model string, at spend.Instant) Quote {
-	p := b.plan(provider, model)
-	t := terms{at: orLatest(at), usage: &spend.Usage{}, seesImages: true}
+	p := b.pricing(provider, model)
+	t := callTerms{at: orLatest(at), usage: &spend.Usage{}, seesImages: true}
 	q := Quote{Provider: p.seller, Discount: p.discount}
-	// Asking about input shows whether a user's price stands on its own.
+	// Find a unit that the model is priced by. Trying input also shows whether a user's price is complete.
 	for asked := range (1<<input | measureUnits).each {
 		t.used = 1 << asked
 		q.Rates, q.Basis = p.stated(&t)
@@ -34,13 +34,13 @@ func (b *Book) Quote(provider, model string, at spend.Instant) Quote {
 		}
 	}
 	if p.entry != nil {
-		sheet := p.tariff.standardAt(t.at)
+		list := p.tariff.standardAt(t.at)
 		q.Entry = spend.Name(p.entry.ID)
 		q.Provider = spend.Name(p.entry.provider)
-		q.Since = sheet.since
-		t.prompt = sheet.longContext() + 1
+		q.Since = list.since
+		t.prompt = list.longContext() + 1
 		if long, _ := p.stated(&t); long != q.Rates {
-			q.LongContextAbove = sheet.longContext()
+			q.LongContextAbove = list.longContext()
 			q.LongContext = long
 		}
 	}
@@ -53,22 +53,22 @@ func (b *Book) Quote(provider, model string, at spend.Instant) Quote {
 // RatesOfDetail returns the rates that the detail of some usage pays, for the
 // standard service and before the discount.
 func (b *Book) RatesOfDetail(provider, model string, at spend.Instant, usage spend.Usage) UnitRates {
-	t := terms{at: orLatest(at), usage: &usage, used: unitsUsed(&usage)}
-	var c card
-	b.plan(provider, model).rates(&c, &t)
+	t := callTerms{at: orLatest(at), usage: &usage, used: unitsUsed(&usage)}
+	var c rateCard
+	b.pricing(provider, model).rates(&c, &t)
 	return c.export(t.used).Other
 }
 
-// stated returns a model's rates without the stand-in fees, which most models never incur.
-func (p *plan) stated(t *terms) (Rates, spend.Basis) {
-	var c card
+// stated returns a model's rates without the estimated fees, which most models never incur.
+func (p *pricing) stated(t *callTerms) (Rates, spend.Basis) {
+	var c rateCard
 	basis := p.rates(&c, t)
-	c.multiply(c.guessed&(1<<webSearch|1<<image), 0, 1)
+	c.multiply(c.estimated&(1<<webSearch|1<<image), 0, 1)
 	return c.export(p.named(t.at)), basis
 }
 
 // named returns the units for which the catalogue or the user gives a rate.
-func (p *plan) named(at spend.Instant) (named units) {
+func (p *pricing) named(at spend.Instant) (named units) {
 	if p.tariff != nil {
 		named = p.tariff.standardAt(at).named
 	}

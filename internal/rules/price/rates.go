@@ -11,14 +11,14 @@ import (
 const (
 	// MaxRate bounds a rate from outside.
 	MaxRate = 100_000 * spend.Dollar
-	// MaxCost is where a cost stops growing, so that absurd counts cannot wrap it.
+	// MaxCost caps a cost, so that absurd counts cannot overflow it.
 	MaxCost = 1_000_000_000 * spend.Dollar
 
 	million = 1_000_000
 )
 
-// CheckRate refuses a rate that is negative or above MaxRate.
-func CheckRate(rate spend.Money) error {
+// checkRate refuses a rate that is negative or above MaxRate.
+func checkRate(rate spend.Money) error {
 	if rate < 0 || rate > MaxRate {
 		return fmt.Errorf("a price of %s is outside 0 to %s", rate.Decimal(), MaxRate)
 	}
@@ -42,8 +42,8 @@ type Rates struct {
 	Other    UnitRates   `json:"other,omitzero"`
 }
 
-// UnitRates has a rate for some of the units of spend.Detail. It is packed as
-// one, with each rate plus one, so that a rate of zero differs from none.
+// UnitRates has a rate for some of the units of spend.Detail, and is encoded like a spend.Detail. Each rate is
+// stored plus one, so that a rate of zero differs from no rate.
 type UnitRates string
 
 func packRates(rates *[unitCount]spend.Money, which units) UnitRates {
@@ -76,20 +76,20 @@ func (r UnitRates) MarshalJSON() ([]byte, error) {
 func (r *UnitRates) UnmarshalJSON(text []byte) error {
 	var named map[string]spend.Money
 	err := json.Unmarshal(text, &named)
-	var c card
+	var c rateCard
 	for name, amount := range named {
 		if u, known := unitNamed(name); known {
 			c.set(u, amount)
 		}
 	}
-	*r = packRates(&c.rates, c.known&^plainUnits)
+	*r = packRates(&c.rates, c.known&^basicUnits)
 	return err
 }
 
 // Cost prices usage, rounding once to the nearest nano-dollar. A negative
 // count, as in a difference of two usages, takes away from the cost.
 func (r Rates) Cost(u spend.Usage) spend.Money {
-	var sum wide
+	var sum int128
 	if u.Detail != "" {
 		r.addDetail(&sum, &u)
 	}
@@ -100,12 +100,12 @@ func (r Rates) Cost(u spend.Usage) spend.Money {
 	sum.add(r.Output, u.Output)
 	sum.add(r.WebSearches, bounded(u.WebSearches)*(million/1000))
 	sum.add(r.Image, bounded(u.Images)*million)
-	return sum.over(million)
+	return sum.divide(million)
 }
 
-// addDetail adds the cost of a usage's detail, and takes the parts that it has
-// priced out of their wholes. A part with no rate stays in its whole.
-func (r Rates) addDetail(sum *wide, u *spend.Usage) {
+// addDetail adds the cost of a usage's detail, such as audio tokens. It subtracts the tokens that it has priced from
+// the counts that include them. Tokens with no rate of their own stay in those counts.
+func (r Rates) addDetail(sum *int128, u *spend.Usage) {
 	_, counts := u.Split()
 	for detail, packed := range spend.Detail(r.Other).All {
 		rate := spend.Money(packed - 1)
@@ -123,12 +123,12 @@ func (r Rates) addDetail(sum *wide, u *spend.Usage) {
 
 func bounded(count int64) int64 { return min(max(count, -spend.MaxTotalsCount), spend.MaxTotalsCount) }
 
-// wide is a signed sum of products in 128 bits.
-type wide struct{ high, low uint64 }
+// int128 is a signed sum of products.
+type int128 struct{ high, low uint64 }
 
-func (w *wide) add(amount spend.Money, count int64) {
+func (w *int128) add(amount spend.Money, count int64) {
 	high, low := bits.Mul64(uint64(amount), uint64(count))
-	// These two make the unsigned product a signed one.
+	// These two lines turn the unsigned product into a signed one.
 	high -= uint64(amount>>63) & uint64(count)
 	high -= uint64(count>>63) & uint64(amount)
 	var carry uint64
@@ -136,13 +136,14 @@ func (w *wide) add(amount spend.Money, count int64) {
 	w.high += high + carry
 }
 
-// over divides, rounds half away from zero, and stops at MaxCost.
-func (w wide) over(divisor uint64) spend.Money {
+// divide rounds half away from zero, and caps the result at MaxCost.
+func (w int128) divide(divisor uint64) spend.Money {
 	sign := spend.Money(1)
 	if int64(w.high) < 0 {
 		var borrow uint64
 		w.low, borrow = bits.Sub64(0, w.low, 0)
-		w.high, sign = -w.high-borrow, -1
+		w.high = -w.high - borrow
+		sign = -1
 	}
 	w.add(1, int64(divisor/2))
 	if w.high >= divisor {
@@ -157,7 +158,7 @@ func scale[N ~int64](amount spend.Money, by, per N) spend.Money {
 	if by == per {
 		return amount
 	}
-	var product wide
+	var product int128
 	product.add(amount, int64(by))
-	return product.over(uint64(per))
+	return product.divide(uint64(per))
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// sharedBook is all that a book was made from. It has the built-in catalogue
-// too, since its reader may be another release.
+// sharedBook is everything that a book was made from. It includes the built-in catalogue, because the program that
+// reads it may be another release.
 type sharedBook struct {
 	Fingerprint string
 	Layers      []string
@@ -24,7 +24,7 @@ type sharedPrice struct {
 	Other map[string]spend.Money `json:",omitempty"`
 }
 
-// Share returns the book in a form for ReadShared, on any machine.
+// Share encodes the book so that ReadShared can read it on another machine.
 func (b *Book) Share() (string, error) {
 	shared := sharedBook{Fingerprint: b.fingerprint, Layers: b.catalogue.layers, Discounts: b.overrides.Discounts}
 	for _, p := range b.overrides.Prices {
@@ -41,7 +41,8 @@ func (b *Book) Share() (string, error) {
 // ReadShared returns the book that Share was called on.
 func ReadShared(text string) (*Book, error) {
 	var shared sharedBook
-	if err := json.Unmarshal([]byte(text), &shared); err != nil || len(shared.Layers) == 0 || !strings.HasPrefix(shared.Layers[0], packedMark) {
+	err := json.Unmarshal([]byte(text), &shared)
+	if err != nil || len(shared.Layers) == 0 || !strings.HasPrefix(shared.Layers[0], packedMark) {
 		return nil, errors.New("the team's prices are in a form that this gasto does not know; upgrade gasto")
 	}
 	overrides := Overrides{Discounts: shared.Discounts}
@@ -52,5 +53,10 @@ func ReadShared(text string) (*Book, error) {
 		}
 		overrides.Prices = append(overrides.Prices, p)
 	}
-	return &Book{catalogue: layered(shared.Layers), overrides: overrides, fingerprint: shared.Fingerprint, plans: map[planKey]*plan{}}, nil
+	return &Book{
+		catalogue:   layered(shared.Layers),
+		overrides:   overrides,
+		fingerprint: shared.Fingerprint,
+		pricings:    map[pricingKey]*pricing{},
+	}, nil
 }

@@ -33,8 +33,9 @@ var catalogueKeys = [unitCount]string{
 	input: "input_mtok", cacheRead: "cache_read_mtok", cacheWrite5m: "cache_write_mtok",
 	cacheWrite1h: "cache_write_1h_mtok", output: "output_mtok", imageOutput: "output_image_mtok",
 	audioInput: "input_audio_mtok", imageInput: "input_image_mtok", videoInput: "input_video_mtok",
-	audioCacheRead: "cache_audio_read_mtok", imageCacheRead: "cache_image_read_mtok", videoCacheRead: "cache_video_read_mtok",
-	audioOutput: "output_audio_mtok", videoOutput: "output_video_mtok",
+	audioCacheRead: "cache_audio_read_mtok", imageCacheRead: "cache_image_read_mtok",
+	videoCacheRead: "cache_video_read_mtok",
+	audioOutput:    "output_audio_mtok", videoOutput: "output_video_mtok",
 	reasoningOutput: "output_reasoning_mtok", citationOutput: "output_citation_mtok",
 	image:     "image_each", // which only gaps.json has
 	webSearch: "web_searches_kcount", fileSearch: "storage_searches_kcount", request: "requests_kcount",
@@ -42,18 +43,18 @@ var catalogueKeys = [unitCount]string{
 	page: "input_document_kpages", annotatedPage: "input_annotated_document_kpages",
 }
 
-// tariff is all that the catalogue says of one model's prices.
+// tariff is all of one model's prices in the catalogue.
 type tariff struct {
-	standard []sheet            // the last one in force holds
-	tiers    map[string][]sheet // by service tier; the first one in force holds
+	standard []priceList            // the last one that is in force applies
+	tiers    map[string][]priceList // by service tier; the first one that is in force applies
 }
 
-// sheet is a set of prices, and when it is in force.
-type sheet struct {
+// priceList is a set of prices, and when it is in force.
+type priceList struct {
 	since       spend.Instant
 	from, until time.Duration // the hours of the day in UTC; all day if equal
 	rates       [unitCount]steppedRate
-	named       units
+	named       units // the units that have a rate
 }
 
 // steppedRate is a rate that may rise with the size of the prompt.
@@ -78,20 +79,21 @@ func (m *modelPrices) tariff() (*tariff, error) {
 	if json.Unmarshal(m.Prices, target) != nil || len(standard) == 0 {
 		return nil, errors.New("it has no prices")
 	}
-	t := &tariff{tiers: map[string][]sheet{}}
+	t := &tariff{tiers: map[string][]priceList{}}
 	for _, c := range standard {
-		s, err := c.sheet()
+		s, err := c.priceList()
 		if err != nil {
 			return nil, err
 		}
 		if len(c.Prices) == 0 { // how the catalogue writes a free model
 			s.named = 1<<input | 1<<output
-			s.rates[input].Base, s.rates[output].Base = new(spend.Money), new(spend.Money)
+			s.rates[input].Base = new(spend.Money)
+			s.rates[output].Base = new(spend.Money)
 		}
 		t.standard = append(t.standard, s)
 	}
 	for _, c := range m.Variants {
-		s, err := c.sheet()
+		s, err := c.priceList()
 		if err != nil {
 			return nil, err
 		}
@@ -99,23 +101,26 @@ func (m *modelPrices) tariff() (*tariff, error) {
 			t.tiers[tier] = append(t.tiers[tier], s)
 		}
 	}
-	if !slices.ContainsFunc(t.standard, func(s sheet) bool { return s.named&(tokenUnits|measureUnits) != 0 }) {
+	if !slices.ContainsFunc(t.standard, func(s priceList) bool { return s.named&(tokenUnits|measureUnits) != 0 }) {
 		return nil, nil
 	}
 	return t, nil
 }
 
-func (c *conditionalPrices) sheet() (s sheet, err error) {
+func (c *conditionalPrices) priceList() (s priceList, err error) {
 	if c.Prices == nil {
 		return s, errors.New("it has no prices")
 	}
 	for u, key := range catalogueKeys {
-		if text := c.Prices[key]; key != "" && text != nil && string(text) != "null" {
-			if s.rates[u], err = parseRate(text); err != nil {
-				return s, fmt.Errorf("%s: %w", key, err)
-			}
-			s.named |= 1 << u
+		text := c.Prices[key]
+		if key == "" || text == nil || string(text) == "null" {
+			continue
 		}
+		s.rates[u], err = parseRate(text)
+		if err != nil {
+			return s, fmt.Errorf("%s: %w", key, err)
+		}
+		s.named |= 1 << u
 	}
 	switch when := c.Constraint; {
 	case when == nil:
@@ -126,7 +131,8 @@ func (c *conditionalPrices) sheet() (s sheet, err error) {
 		}
 		s.since = spend.InstantOf(date)
 	default:
-		if s.from, err = parseTimeOfDay(when.StartTime); err == nil {
+		s.from, err = parseTimeOfDay(when.StartTime)
+		if err == nil {
 			s.until, err = parseTimeOfDay(when.EndTime)
 		}
 	}
@@ -147,7 +153,7 @@ func parseRate(text []byte) (r steppedRate, err error) {
 		if s.Rate == nil || s.Above < 0 {
 			return r, errors.New("a tiered price needs a base, and each tier a start and a price")
 		}
-		if err := CheckRate(*s.Rate); err != nil {
+		if err := checkRate(*s.Rate); err != nil {
 			return r, err
 		}
 	}
@@ -164,7 +170,7 @@ func parseTimeOfDay(text string) (time.Duration, error) {
 	return t.Sub(t.Truncate(day)), nil
 }
 
-func (s *sheet) inForce(at spend.Instant) bool {
+func (s *priceList) inForce(at spend.Instant) bool {
 	if s.from == s.until {
 		return at >= s.since
 	}
@@ -176,7 +182,7 @@ func (s *sheet) inForce(at spend.Instant) bool {
 }
 
 // standardAt returns the prices of the standard service at a time.
-func (t *tariff) standardAt(at spend.Instant) *sheet {
+func (t *tariff) standardAt(at spend.Instant) *priceList {
 	for i := len(t.standard) - 1; i > 0; i-- {
 		if t.standard[i].inForce(at) {
 			return &t.standard[i]
@@ -185,23 +191,23 @@ func (t *tariff) standardAt(at spend.Instant) *sheet {
 	return &t.standard[0]
 }
 
-// tierAt returns the prices of a service tier, or nil. The catalogue dates them
-// from when it first recorded them, so the oldest also speaks for earlier calls.
-func (t *tariff) tierAt(tier string, at spend.Instant) (oldest *sheet) {
-	sheets := t.tiers[tier]
-	for i := range sheets {
-		if sheets[i].inForce(at) {
-			return &sheets[i]
+// tierAt returns the prices of a service tier, or nil. The catalogue dates them from when it first recorded them,
+// so the oldest also applies to earlier calls.
+func (t *tariff) tierAt(tier string, at spend.Instant) (oldest *priceList) {
+	lists := t.tiers[tier]
+	for i := range lists {
+		if lists[i].inForce(at) {
+			return &lists[i]
 		}
-		if sheets[i].since > at && (oldest == nil || sheets[i].since < oldest.since) {
-			oldest = &sheets[i]
+		if lists[i].since > at && (oldest == nil || lists[i].since < oldest.since) {
+			oldest = &lists[i]
 		}
 	}
 	return oldest
 }
 
-// overlay sets the rates that the sheet names, for a prompt of this size.
-func (s *sheet) overlay(c *card, prompt int64) {
+// overlay sets the rates that the list has, for a prompt of this size.
+func (s *priceList) overlay(c *rateCard, prompt int64) {
 	for u := range s.named.each {
 		c.set(u, *s.rates[u].Base)
 		for _, step := range s.rates[u].Steps {
@@ -213,7 +219,7 @@ func (s *sheet) overlay(c *card, prompt int64) {
 }
 
 // longContext returns the size of prompt above which a rate first rises, or 0.
-func (s *sheet) longContext() (threshold int64) {
+func (s *priceList) longContext() (threshold int64) {
 	for u := range s.named.each {
 		if r := &s.rates[u]; len(r.Steps) > 0 && (threshold == 0 || r.Steps[0].Above < threshold) {
 			threshold = r.Steps[0].Above

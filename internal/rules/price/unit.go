@@ -7,7 +7,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// unit is something that has a rate: one of these, or a spend.Unit after them.
+// unit is something that has a rate. The basic units come first, and then each spend.Unit.
 type unit uint8
 
 const (
@@ -45,24 +45,29 @@ const (
 	textMessage     = firstDetail + unit(spend.TextMessages)
 )
 
-// units is a set of them.
+// units is a set of units, with a bit for each.
 type units uint64
 
 const (
 	allUnits   units = 1<<unitCount - 1
-	plainUnits units = 1<<firstDetail - 1
+	basicUnits units = 1<<firstDetail - 1
 	cacheUnits units = 1<<cacheRead | 1<<cacheWrite5m | 1<<cacheWrite1h
-	// partUnits are the tokens that are parts of the plain ones.
+	// partUnits are the kinds of tokens, such as audio, that are counted within a basic unit.
 	partUnits  units = 1<<fileSearch - 1<<firstDetail
 	tokenUnits       = 1<<input | cacheUnits | 1<<output | partUnits
-	// measureUnits are those by which some models are priced in the place of tokens.
+	// measureUnits are the units that some models are priced by instead of tokens.
 	measureUnits units = 1<<image | 1<<audioSecond | 1<<character | 1<<page | 1<<annotatedPage | 1<<textMessage
 )
 
 func (s units) has(u unit) bool { return s&(1<<u) != 0 }
 
 func (s units) each(yield func(unit) bool) {
-	for ; s != 0 && yield(unit(bits.TrailingZeros64(uint64(s)))); s &= s - 1 {
+	for s != 0 {
+		lowest := unit(bits.TrailingZeros64(uint64(s)))
+		if !yield(lowest) {
+			return
+		}
+		s &= s - 1
 	}
 }
 
@@ -89,7 +94,7 @@ func unitsUsed(usage *spend.Usage) (used units) {
 	return used
 }
 
-// whole returns the plain tokens that a part belongs to.
+// whole returns the basic unit that one of partUnits is counted within.
 func (u unit) whole() unit {
 	switch {
 	case u <= retrievedInput:
@@ -117,11 +122,15 @@ func (u unit) per() int64 {
 	}
 }
 
+var basicUnitNames = [firstDetail]string{
+	"input", "cache_read", "cache_write", "cache_write_1h", "output", "web_searches", "image", "requests",
+}
+
 // String returns the name of the unit's rate in gasto.toml.
 func (u unit) String() string {
 	switch {
 	case u < firstDetail:
-		return [...]string{"input", "cache_read", "cache_write", "cache_write_1h", "output", "web_searches", "image", "requests"}[u]
+		return basicUnitNames[u]
 	case u == audioSecond:
 		return "audio_hour"
 	case u == container:

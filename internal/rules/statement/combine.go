@@ -11,13 +11,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// scopes are the attributes by which an export may be narrowed to a part of an
-// account. Names and ids are apart, since one cannot be matched with the other.
+// scopes are the attributes by which an export may be narrowed to a part of an account. Names and ids are separate
+// scopes, because one cannot be matched with the other.
 var scopes = []string{
 	"account", "organization_id", "workspace_id", "workspace_name", "project_id", "user_id", "api_key_id", "api_key_name",
 }
 
-// row is a row of a statement, with what the rules ask of it worked out once.
+// row is a row of a statement, with the values that the rules need worked out once.
 type row struct {
 	spend.Sighting
 	// scope has the value of each of scopes, and then the model.
@@ -27,7 +27,7 @@ type row struct {
 	basis spend.Basis
 	// knownModel says that gasto has a price under the model's name.
 	knownModel bool
-	// spread says that its dollars are a share of some that name no model, or not as its counts do.
+	// spread says that its dollars are a share of an amount that names no model, or names it differently.
 	spread bool
 }
 
@@ -59,8 +59,8 @@ func (r *row) cost() spend.Money {
 	return r.list
 }
 
-// combine returns rows that tell of each call once, given all the rows that
-// have been imported for one provider and day. Their order does not matter.
+// combine returns rows that count each call once, given all the rows that were imported for one provider and day.
+// Their order does not matter. A usage export has counts, and a cost export has only dollars.
 func combine(stated []spend.Sighting, book *price.Book) []*row {
 	byImport := map[string][]*row{}
 	for i := range stated {
@@ -92,8 +92,8 @@ func compareRows(a, b *row) int {
 		cmp.Compare(a.cost(), b.cost()), cmp.Compare(a.Usage.Tokens(), b.Usage.Tokens()), cmp.Compare(a.Key, b.Key))
 }
 
-// groupByScope groups the rows of several exports by those of the first width
-// scopes that they all name. Each group has a list of rows for each export.
+// groupByScope groups the rows of several exports. It groups by those of the first width scopes that every export
+// names. Each group has a list of rows for each export.
 func groupByScope(exports [][]*row, width int) map[string][][]*row {
 	var shared []int
 	for i := range width {
@@ -121,12 +121,12 @@ func groupByScope(exports [][]*row, width int) map[string][][]*row {
 	return groups
 }
 
-// latest takes each part of the account from the export that came last. Where
-// that is not known it takes the one with most, since a day's totals grow.
+// latest takes each part of the account from the latest export. If their order is not known it takes the largest,
+// because a day's totals only grow.
 func latest(exports [][]*row) (chosen []*row) {
-	for _, rivals := range groupByScope(exports, len(scopes)+1) {
-		current := slices.DeleteFunc(slices.Clone(rivals), func(earlier []*row) bool {
-			return slices.ContainsFunc(rivals, func(later []*row) bool { return supersedes(later, earlier) })
+	for _, candidates := range groupByScope(exports, len(scopes)+1) {
+		current := slices.DeleteFunc(slices.Clone(candidates), func(earlier []*row) bool {
+			return slices.ContainsFunc(candidates, func(later []*row) bool { return supersedes(later, earlier) })
 		})
 		chosen = append(chosen, slices.MaxFunc(current, compareExports)...)
 	}
@@ -134,17 +134,17 @@ func latest(exports [][]*row) (chosen []*row) {
 	return chosen
 }
 
-// supersedes reports whether one export is known to have come after another, and
-// tells of all the same parts of the account.
+// supersedes reports whether one export is known to be later than another, and covers all the same parts of the
+// account.
 func supersedes(later, earlier []*row) bool {
 	if len(later) == 0 || len(earlier) == 0 || earlier[0].Born == 0 || later[0].Born <= earlier[0].Born {
 		return false
 	}
-	told := map[string]bool{}
+	covered := map[string]bool{}
 	for _, r := range later {
-		told[strings.Join(r.scope, "\x00")] = true
+		covered[strings.Join(r.scope, "\x00")] = true
 	}
-	return !slices.ContainsFunc(earlier, func(r *row) bool { return !told[strings.Join(r.scope, "\x00")] })
+	return !slices.ContainsFunc(earlier, func(r *row) bool { return !covered[strings.Join(r.scope, "\x00")] })
 }
 
 // compareExports prefers more tokens, then more dollars, then more detail.
@@ -162,8 +162,8 @@ func compareExports(a, b []*row) int {
 	return cmp.Or(slices.Compare(size(a), size(b)), slices.CompareFunc(a, b, compareRows))
 }
 
-// withoutOutdated leaves out a model's dollars if they are the price of one usage
-// export's counts, and another has more. They were downloaded with the former.
+// withoutOutdated leaves out a model's dollars if they equal the price of one usage export's counts, and another
+// usage export has more. Such dollars were downloaded with the earlier counts.
 func withoutOutdated(dollars, counts []*row, usageExports [][]*row) []*row {
 	listPrice := func(rows []*row, model string) (sum spend.Money) {
 		for _, r := range rows {
@@ -204,21 +204,21 @@ func attachDollars(counts, dollars []*row) []*row {
 	dollarsOf := byModel(dollars)
 	namesModels := len(dollarsOf) > 1 || dollarsOf[""] == nil
 	if namesModels && len(countsOf) == 1 && countsOf[""] != nil {
-		share(nil, counts) // the dollars say more, so they stay as they are
+		allocate(nil, counts) // only the dollars name models, so they are kept and the counts cost nothing
 		return append(counts, dollars...)
 	}
 
 	var unbilled, unnamed, others []*row
 	for _, model := range slices.Sorted(maps.Keys(countsOf)) {
 		if model != "" && dollarsOf[model] != nil {
-			share(dollarsOf[model], countsOf[model])
+			allocate(dollarsOf[model], countsOf[model])
 			delete(dollarsOf, model)
 		} else {
 			unbilled = append(unbilled, countsOf[model]...)
 		}
 	}
 	for model, rows := range dollarsOf {
-		// Beside dollars that name their models, those that name none are fees.
+		// If other dollars name their models, those that name none are fees.
 		if !namesModels || model != "" && !rows[0].knownModel {
 			unnamed = append(unnamed, rows...)
 		} else {
@@ -228,7 +228,7 @@ func attachDollars(counts, dollars []*row) []*row {
 	if unbilled == nil || unnamed == nil {
 		return slices.Concat(counts, unnamed, others)
 	}
-	share(unnamed, unbilled)
+	allocate(unnamed, unbilled)
 	for _, r := range unbilled {
 		r.spread = true
 	}
@@ -243,8 +243,8 @@ func byModel(rows []*row) map[string][]*row {
 	return groups
 }
 
-// share divides dollars among counts by their prices, or evenly if they have none.
-func share(dollars, counts []*row) {
+// allocate divides dollars among counts in proportion to their list prices, or evenly if they have none.
+func allocate(dollars, counts []*row) {
 	left := sumCost(dollars)
 	var weights spend.Money
 	for _, r := range counts {
@@ -261,7 +261,7 @@ func share(dollars, counts []*row) {
 	}
 }
 
-// scale returns amount × by ÷ per, up to spend.MaxMoney. None is below zero, and per is above it.
+// scale returns amount × by ÷ per, capped at spend.MaxMoney. No argument may be negative, and per may not be zero.
 func scale[N ~int64](amount spend.Money, by, per N) spend.Money {
 	high, low := bits.Mul64(uint64(amount), uint64(by))
 	if high >= uint64(per) {

@@ -9,8 +9,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Split is a statement's dollars, gasto's, and why they differ. The last four
-// amounts add up to Difference.
+// Split has a statement's dollars, gasto's dollars, and the reasons why they differ. The last four amounts add up to
+// Difference.
 type Split struct {
 	Stated     spend.Money `json:"statement_usd"`
 	Metered    spend.Money `json:"metered_usd"`
@@ -54,7 +54,7 @@ type Line struct {
 	ratedTokens int64
 }
 
-// NoteCall takes from one of a line's calls how they were priced. It may be nil.
+// NoteCall records how a line's calls were priced, given one of them. The call may be nil.
 func (l *Line) NoteCall(call *spend.Call) {
 	if call != nil {
 		l.OwnAmounts = call.Basis == spend.AmountBilled
@@ -62,16 +62,16 @@ func (l *Line) NoteCall(call *spend.Call) {
 	}
 }
 
-// Metered is a provider's calls of one day, apart by whether a subscription covers them.
+// Metered is a provider's calls of one day, divided by whether a subscription covers them.
 type Metered struct{ Billable, Subscribed Seen }
 
 // Reconcile compares the statements of one provider and day with what gasto metered.
 func Reconcile(provider string, day spend.Instant, stated []spend.Sighting, metered Metered, book *price.Book) []Line {
-	pairs := pairUp(stated, metered.Billable, book)
-	feesApart := slices.ContainsFunc(pairs, func(p *pair) bool { return p.model == "" && p.billed() })
+	comparisons := compareByModel(stated, metered.Billable, book)
+	feesApart := slices.ContainsFunc(comparisons, func(c *comparison) bool { return c.model == "" && c.billed() })
 	lines := map[string]Line{}
-	for _, p := range pairs {
-		lines[p.model] = p.split(provider, feesApart, book)
+	for _, c := range comparisons {
+		lines[c.model] = c.split(provider, feesApart, book)
 	}
 	for model, use := range metered.Subscribed {
 		line := lines[model]
@@ -86,21 +86,25 @@ func Reconcile(provider string, day spend.Instant, stated []spend.Sighting, mete
 		if line.Split == (Split{}) && line.StatedTokens == 0 && line.MeteredTokens == 0 {
 			continue
 		}
-		line.day, line.Day = day, day.Time().Format(time.DateOnly)
-		line.Provider, line.Model = provider, model
+		line.day = day
+		line.Day = day.Time().Format(time.DateOnly)
+		line.Provider = provider
+		line.Model = model
 		ordered = append(ordered, line)
 	}
 	return ordered
 }
 
-func (p *pair) split(provider string, feesApart bool, book *price.Book) Line {
-	stated, metered := p.stated, p.metered
+// split divides the difference between the stated and the metered dollars among its reasons.
+func (c *comparison) split(provider string, feesApart bool, book *price.Book) Line {
+	stated, metered := c.stated, c.metered
 	l := Line{
 		Split:        Split{Stated: stated.Cost, Metered: metered.Cost, Difference: stated.Cost - metered.Cost},
 		StatedTokens: stated.Usage.Tokens(), MeteredTokens: metered.Usage.Tokens(),
-		HasDollars: p.billed(), HasCounts: stated.Usage != spend.Usage{},
+		HasDollars: c.billed(), HasCounts: stated.Usage != spend.Usage{},
 	}
-	l.Unpriced = l.HasCounts && !l.HasDollars && slices.ContainsFunc(p.rows, func(r *row) bool { return r.basis == spend.Unpriced })
+	unpriced := func(r *row) bool { return r.basis == spend.Unpriced }
+	l.Unpriced = l.HasCounts && !l.HasDollars && slices.ContainsFunc(c.rows, unpriced)
 	if !l.HasCounts || l.MeteredTokens == 0 {
 		l.Unseen = max(l.Difference, 0)
 		l.Uncovered = min(l.Difference, 0)
@@ -117,9 +121,9 @@ func (p *pair) split(provider string, feesApart bool, book *price.Book) Line {
 		l.ratedTokens = l.MeteredTokens
 		return l
 	}
-	if list := p.list(feesApart, book); l.HasDollars && !cacheUnknown && list > 0 {
-		l.rated = max(min(metered.Cost, list), 0)
-		l.OtherRates = scale(stated.Cost, l.rated, list) - l.rated
+	if listPrice := c.listPrice(feesApart, book); l.HasDollars && !cacheUnknown && listPrice > 0 {
+		l.rated = max(min(metered.Cost, listPrice), 0)
+		l.OtherRates = scale(stated.Cost, l.rated, listPrice) - l.rated
 	}
 
 	rest := l.Difference - l.OtherRates
@@ -140,9 +144,9 @@ func sameCache(a, b spend.Usage) bool {
 	return a.CacheRead == b.CacheRead && a.CacheWrite5m == b.CacheWrite5m && a.CacheWrite1h == b.CacheWrite1h
 }
 
-// list returns the stated counts at gasto's rates. feesApart leaves the searches out.
-func (p *pair) list(feesApart bool, book *price.Book) (sum spend.Money) {
-	for _, r := range p.rows {
+// listPrice returns the cost of the stated counts at gasto's rates. If feesApart is set, it leaves out web searches.
+func (c *comparison) listPrice(feesApart bool, book *price.Book) (sum spend.Money) {
+	for _, r := range c.rows {
 		s := r.Sighting
 		s.Billed = nil
 		if feesApart {

@@ -1,6 +1,9 @@
-// Package statement holds the rules for a provider's own totals: which of
-// several exports of one day hold, what they add to the calls that gasto saw,
-// and why the two differ. Its days are those of UTC, as the providers' are.
+// Package statement compares a provider's own daily totals, its statements, with the calls that gasto saw. Days are
+// in UTC, as the providers' are.
+//
+// Several imported exports of one day are first combined, so that they count each call once (combine.go). [TopUps]
+// then returns the spend that gasto did not see, which is added to the bill. [Reconcile] explains why the totals
+// differ, and [Cures] suggests commands that correct gasto's rates.
 package statement
 
 import (
@@ -31,7 +34,7 @@ func RunOf(provider string, day spend.Instant) spend.RunKey {
 	return spend.RunKey{ID: "statement-" + provider + "-" + day.Time().Format(time.DateOnly)}
 }
 
-// Use is some calls' totals.
+// Use is the totals of some calls.
 type Use struct {
 	Calls int64       `json:"calls"`
 	Cost  spend.Money `json:"cost_usd"`
@@ -45,12 +48,12 @@ func (u Use) plus(more Use) Use {
 // Seen has what gasto metered of one provider on one day, by model.
 type Seen map[string]Use
 
-// Add counts more calls of a model, or takes some away.
+// Add adds the totals of a model's calls. They are negative for calls that are removed.
 func (seen Seen) Add(model string, t *spend.Totals) {
 	seen.add(Model(model), Use{t.Calls, t.Cost, t.Usage})
 }
 
-// AddAll adds all that another has.
+// AddAll adds everything in other.
 func (seen Seen) AddAll(other Seen) {
 	for model, use := range other {
 		seen.add(model, use)
@@ -73,15 +76,17 @@ func Biller(book *price.Book, labels *spend.Labels, sources spend.Source) string
 		return ""
 	}
 	provider, model := labels[spend.Provider], labels[spend.Model]
-	// A client that calls OpenRouter logs only the model, with its maker before a slash.
-	viaRouter := sources&spend.Gateway == 0 && sources != spend.Import && strings.Contains(model, "/") && !strings.HasPrefix(model, "arn:")
+	// A client that calls OpenRouter logs only the model, as MAKER/MODEL.
+	hasMaker := strings.Contains(model, "/") && !strings.HasPrefix(model, "arn:")
+	viaRouter := sources&spend.Gateway == 0 && sources != spend.Import && hasMaker
 	if viaRouter || strings.HasPrefix(model, openRouter+"/") || strings.Contains(strings.ToLower(provider), openRouter) {
 		return openRouter
 	}
 	if cloud := labels.Get(spend.CloudAttribute); cloud != "" {
 		return cloud
 	}
-	// A client's log takes the maker for the provider, and outranks an imported record.
+	// A client's log names the model's maker as the provider, and that label wins over an imported record's. So
+	// the service that recorded the call is checked first.
 	switch attributes := labels[spend.Attributes]; {
 	case strings.Contains(attributes, spend.RecorderAttribute+"="+spend.OpenRouterRecords):
 		return openRouter
@@ -91,13 +96,13 @@ func Biller(book *price.Book, labels *spend.Labels, sources spend.Source) string
 	if provider == "cursor" {
 		return provider
 	}
-	if strings.Contains(model, "@") { // as only Vertex writes a version
+	if strings.Contains(model, "@") { // only Vertex writes a version in this way
 		return "google"
 	}
 	return book.Seller(provider, model)
 }
 
-// Subscription is use that seats pay for, and that no statement therefore holds.
+// Subscription describes usage that seats pay for, and that is therefore on no statement.
 type Subscription struct {
 	Since  spend.Instant `json:"since"`
 	Until  spend.Instant `json:"until"`
@@ -114,8 +119,8 @@ func (all Subscriptions) Cover(at spend.Instant, labels *spend.Labels) bool {
 	})
 }
 
-// Model returns one spelling for a model, whether an API, a console or a
-// reseller names it: "Claude Sonnet 4.6" and claude-4.6-sonnet are claude-sonnet-4-6.
+// Model returns the same spelling for a model, whether an API, a console or a reseller names it. Both "Claude Sonnet
+// 4.6" and claude-4.6-sonnet become claude-sonnet-4-6.
 func Model(name string) string {
 	if rest, tuned := strings.CutPrefix(name, "ft:"); tuned { // a cost export names only the base model
 		base, _, _ := strings.Cut(rest, ":")
@@ -142,7 +147,7 @@ func Model(name string) string {
 	switch {
 	case family == "" || version == nil:
 		return name
-	case version[0] == "3": // the last to have its version first
+	case version[0] == "3": // the last generation whose names have the version first
 		return "claude-" + strings.Join(version, "-") + "-" + family
 	}
 	return "claude-" + family + "-" + strings.Join(version, "-")

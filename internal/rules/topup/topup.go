@@ -1,5 +1,6 @@
-// Package topup works out what a session has spent beyond its calls. Claude Code
-// states a session's cost in a metric, and its Agent SDK on an agent's span.
+// Package topup works out the part of a session's stated cost that its known calls do not explain. That part is
+// added to the bill as a top-up. Claude Code states a session's cost in a metric, and its Agent SDK on an agent's
+// span. Start reading at [Derive].
 package topup
 
 import (
@@ -15,8 +16,8 @@ import (
 
 const (
 	topUpPrefix = "stated/"
-	// A stated cost's calls may be dated outside its period. The metric starts when
-	// its first call ends, which a log may date by its start, and clocks differ.
+	// The calls in a stated cost may be dated outside its period. The metric starts when its first call ends, while
+	// a log may date that call by its start. Clocks also differ.
 	slackBefore = 30 * time.Minute
 	slackAfter  = 2 * time.Minute
 	// minTopUp is more than the rounding of the client's sums.
@@ -28,13 +29,13 @@ func IsStatedCost(s *spend.Sighting) bool {
 	return s.Source == spend.Telemetry && s.Kind == spend.Remainder && s.ClientEstimate != nil
 }
 
-// Is reports whether a call is one that Derive made.
+// Is reports whether a call is a top-up that Derive made.
 func Is(call *spend.Call) bool {
 	return call.Source == spend.Telemetry && call.Kind != spend.Single && strings.HasPrefix(call.Key, topUpPrefix)
 }
 
-// Derive returns, for each model, what a session's stated costs hold beyond its
-// calls. The client counts at list prices, so the calls are compared at those.
+// Derive returns, for each model, the part of a session's stated costs that its calls do not explain. The client
+// counts at list prices, so the calls are priced at those too.
 func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (topUps []*spend.Sighting) {
 	totals := sumStated(stated, list)
 	from := stated[0].Start()
@@ -49,7 +50,7 @@ func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (to
 	var seen spend.Money
 	seenOf := map[string]spend.Money{}
 	for _, call := range calls {
-		// A log's remainder is dated by its last line, however long after the spend.
+		// A log's remainder is dated by the log's last line, which may be long after the spend.
 		if Is(call) || call.At < from.Add(-slackBefore) || call.At > until.Add(slackAfter) && call.Kind != spend.Remainder {
 			continue
 		}
@@ -61,7 +62,7 @@ func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (to
 		seenOf[price.Canonical(call.Labels[spend.Model])] += cost
 	}
 
-	// The client may count a model under another name, so the sum of all bounds each.
+	// The client may count a model under another name, so the gap over all models limits the gap of each.
 	left := statedSum(totals) - seen
 	for _, model := range slices.Sorted(maps.Keys(totals)) {
 		topUp := totals[model]
@@ -71,32 +72,36 @@ func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (to
 		}
 		left -= gap
 		if topUp.Span != nil && seen == 0 {
-			topUp.Kind = spend.Summed // an agent's span is then all that tells of its calls
+			topUp.Kind = spend.Summed // the agent's span is the only report of its calls
 		} else {
 			topUp.Usage = spend.Usage{}
 			topUp.Labels[spend.Purpose] = spend.PurposeUnknown
 		}
 		topUp.Key = topUpPrefix + topUp.Session + "/" + model
 		topUp.ClientEstimate = &gap
-		topUp.Span, topUp.DurationMillis = nil, 0
+		topUp.Span = nil
+		topUp.DurationMillis = 0
 		topUps = append(topUps, topUp)
 	}
 	return topUps
 }
 
-// clientsCost returns what the client took a call to cost, if that can be known.
+// clientsCost returns the cost that the client counted for a call, and whether that can be known.
 func clientsCost(call *spend.Call, list *price.Book) (spend.Money, bool) {
 	if call.ClientEstimate != nil {
 		return *call.ClientEstimate, true
 	}
 	rates, listed := list.Rates(&call.Sighting)
-	return rates.Cost(call.Usage), listed && call.Labels[spend.Policy] == "" // which may have changed the model
+	hasPolicy := call.Labels[spend.Policy] != "" // a policy may have changed the model
+	return rates.Cost(call.Usage), listed && !hasPolicy
 }
 
-// sumStated sums by model either the metric's points or the agents' spans. Both
-// tell of the same calls, so the greater holds.
+// sumStated sums by model the metric's points and the agents' spans. Both report the same calls, so it returns
+// whichever has the greater total.
 func sumStated(stated []*spend.Sighting, list *price.Book) map[string]*spend.Sighting {
-	slices.SortFunc(stated, func(a, b *spend.Sighting) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(stated, func(a, b *spend.Sighting) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Key, b.Key))
+	})
 	points := map[string]*spend.Sighting{}
 	spans := map[string]*spend.Sighting{}
 	var lastTurn spend.Money
@@ -105,7 +110,8 @@ func sumStated(stated []*spend.Sighting, list *price.Book) map[string]*spend.Sig
 		model := price.Canonical(s.Labels[spend.Model])
 		cost := *s.ClientEstimate
 		if s.Span != nil {
-			totals, cost = spans, costOfTurn(s, lastTurn, list)
+			totals = spans
+			cost = costOfTurn(s, lastTurn, list)
 			lastTurn = *s.ClientEstimate
 		}
 		total := *s
@@ -122,9 +128,9 @@ func sumStated(stated []*spend.Sighting, list *price.Book) map[string]*spend.Sig
 	return points
 }
 
-// costOfTurn returns what an agent's span adds to the cost that the one before it
-// stated. Its counts are those of one turn, but its cost runs on from the last
-// turn's, unless the client began to count again. It then has no room for both.
+// costOfTurn returns what an agent's span adds to the cost that the previous span stated. Its counts are of one
+// turn, but its cost is a running total. If the total grew by too little to pay for those counts, the client has
+// started again from zero.
 func costOfTurn(span *spend.Sighting, before spend.Money, list *price.Book) spend.Money {
 	rates, _ := list.Rates(span)
 	least := rates.Cost(span.Usage) / 5 * 4 // the client may not know a region's premium

@@ -7,20 +7,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxDirect bounds the calls below a span that it is compared with. The latest
-// are kept, as a span that wraps several takes its id from the last.
+// maxDirect bounds the calls below a span that it is compared with. The latest are kept, because a span that wraps
+// several calls takes its id from the last.
 const maxDirect = 16
 
-// below is the calls that were found under a span.
-type below struct {
-	// direct has those with no tool or agent in between. Only they can be the
-	// span's own call: what its tools ask of a model is billed apart.
+// callsBelow is the calls that were found below a span.
+type callsBelow struct {
+	// direct has the calls with no tool or agent in between. Only these can be the span's own call, because a call
+	// that a tool makes is billed separately.
 	direct []*spend.Sighting
-	// any is one of them all, or nil.
+	// any is one of the calls, direct or not, or nil if there are none.
 	any *spend.Sighting
 }
 
-func (b *below) add(more below) {
+func (b *callsBelow) add(more callsBelow) {
 	b.direct = append(b.direct, more.direct...)
 	b.direct = b.direct[max(len(b.direct)-maxDirect, 0):]
 	if b.any == nil {
@@ -28,8 +28,8 @@ func (b *below) add(more below) {
 	}
 }
 
-// placeCall adds a model call, and says whether it only wraps one below it.
-func (p *placer) placeCall(n *node, here *place, found *below) {
+// placeCall adds a span of a model call. If it only wraps a call below it, it is marked as part of that call.
+func (p *placer) placeCall(n *node, here *ancestry, found *callsBelow) {
 	s := p.sighting(n, here)
 	find := func(rule func(outer, inner *spend.Sighting) bool) *spend.Sighting {
 		i := slices.IndexFunc(found.direct, func(inner *spend.Sighting) bool { return rule(s, inner) })
@@ -41,30 +41,33 @@ func (p *placer) placeCall(n *node, here *place, found *below) {
 	if inner := find(repeats); inner != nil {
 		s.Span.Holds = []string{inner.Key}
 	} else if inner := find(sums); inner != nil {
-		asSum(s, inner)
+		markAsSum(s, inner)
 	} else {
-		found.add(below{[]*spend.Sighting{s}, s})
+		found.add(callsBelow{[]*spend.Sighting{s}, s})
 		if n.Role == spend.CallSpan {
 			here.turns.calls = append(here.turns.calls, s)
 		}
 	}
 }
 
-// repeats reports whether outer tells of the same request as inner.
+// repeats reports whether outer is a report of the same request as inner.
 func repeats(outer, inner *spend.Sighting) bool {
+	if idsDiffer(outer, inner) || !spend.CountsAgree(outer, inner) {
+		return false
+	}
 	counted := (outer.Lacks()|inner.Lacks())&spend.LacksUsage == 0
-	return !twoIDs(outer, inner) && spend.CountsAgree(outer, inner) && (counted || sameModel(outer, inner) || oneID(outer, inner))
+	return counted || sameModel(outer, inner) || sameID(outer, inner)
 }
 
-// sums reports whether outer's usage can be a sum that has inner's in it.
+// sums reports whether outer's usage can be a sum that includes inner's.
 func sums(outer, inner *spend.Sighting) bool {
 	large := outer.Usage.Output >= inner.Usage.Output && outer.Usage.Prompt() >= inner.Usage.Input
-	return oneID(outer, inner) || !twoIDs(outer, inner) && large && sameModel(outer, inner)
+	return sameID(outer, inner) || !idsDiffer(outer, inner) && large && sameModel(outer, inner)
 }
 
-func oneID(a, b *spend.Sighting) bool { return a.ResponseID != "" && a.ResponseID == b.ResponseID }
+func sameID(a, b *spend.Sighting) bool { return a.ResponseID != "" && a.ResponseID == b.ResponseID }
 
-func twoIDs(a, b *spend.Sighting) bool {
+func idsDiffer(a, b *spend.Sighting) bool {
 	return a.ResponseID != "" && b.ResponseID != "" && a.ResponseID != b.ResponseID
 }
 
@@ -73,11 +76,12 @@ func sameModel(a, b *spend.Sighting) bool {
 	return x == "" || y == "" || price.Canonical(x) == price.Canonical(y)
 }
 
-// asSum makes s a part of a call below it, in which it has no say.
-func asSum(s, inner *spend.Sighting) {
+// markAsSum makes s part of a call below it. The call takes none of its values from s.
+func markAsSum(s, inner *spend.Sighting) {
 	s.Kind = spend.Summed
 	s.Span.Holds = []string{inner.Key}
-	s.RequestID, s.ResponseID = "", ""
+	s.RequestID = ""
+	s.ResponseID = ""
 }
 
 func isSum(s *spend.Sighting) bool { return s.Kind == spend.Summed && len(s.Span.Holds) > 0 }

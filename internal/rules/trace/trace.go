@@ -1,6 +1,8 @@
-// Package trace turns the spans of a trace into calls and runs. What a span
-// means depends on those around it, which may come earlier or later, so a trace
-// is placed again as it grows. The result does not depend on the spans' order.
+// Package trace turns the spans of a trace into calls and runs, which is called placing them. Start reading at
+// [Place].
+//
+// What a span means depends on the spans above and below it, which may arrive earlier or later. So a trace is placed
+// again whenever it grows, and [Changes] returns what is new. The result does not depend on the order of the spans.
 package trace
 
 import (
@@ -11,10 +13,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxInheritedBytes bounds the dimensions that a span passes on to those below it.
+// maxInheritedBytes bounds the attributes that a span passes on to those below it.
 const maxInheritedBytes = 512
 
-// inherited are the labels that a span passes on, beside the users' own.
+// inherited are the labels that a span passes on, in addition to its attributes.
 var inherited = [...]spend.Dim{spend.User, spend.Agent, spend.Project, spend.Task, spend.Branch, spend.Instructions}
 
 // node is a span with its children, in order of their start.
@@ -25,42 +27,43 @@ type node struct {
 	visited  bool
 }
 
-// place is what a span's ancestors say of it.
-type place struct {
+// ancestry is what a span's ancestors say about it.
+type ancestry struct {
 	labels spend.Labels
 	// conversation is zero until a span names one.
 	conversation spend.RunKey
-	// delegate is the nearest agent that another agent or a tool started.
-	delegate *delegate
-	// inAgent and inTool say that an agent is above, and a tool with no agent after it.
+	// subagent is the nearest agent that another agent or a tool started.
+	subagent *subagent
+	// inAgent says that an agent is above the span. inTool says that a tool is, with no agent in between.
 	inAgent, inTool bool
 	parentRole      spend.Role
-	// rooted says that every ancestor has come.
+	// rooted says that every ancestor has arrived.
 	rooted bool
 	turns  *turns
 }
 
-type delegate struct {
+type subagent struct {
 	*node
-	parent *delegate
+	parent *subagent
 }
 
+// placer collects the result of Place.
 type placer struct {
 	spend.Batch
 	runs     map[spend.RunKey]bool
 	allTurns []*turns
 }
 
-// Place returns the calls among the spans of one trace, each after those that it
-// holds, and their runs. Of a span that is there twice, the last counts.
+// Place returns the calls among the spans of one trace, and their runs. A span comes after those that it wraps. If a
+// span is given twice, the last one is used.
 func Place(spans []*spend.Sighting) spend.Batch {
 	nodes, tops := link(spans)
 	p := placer{runs: map[spend.RunKey]bool{}}
 	outside := p.newTurns()
-	// In bad data a span is its own ancestor, and so is below no top.
+	// In bad data a span may be its own ancestor, and so be below no top span. That is why all nodes are tried.
 	for _, n := range append(tops, nodes...) {
 		if !n.visited {
-			p.visit(n, place{rooted: n.Outermost, turns: outside})
+			p.visit(n, ancestry{rooted: n.Outermost, turns: outside})
 		}
 	}
 	for _, t := range p.allTurns {
@@ -69,7 +72,7 @@ func Place(spans []*spend.Sighting) spend.Batch {
 	return p.Batch
 }
 
-// link returns a node for each span, and those whose parents have not come.
+// link returns a node for each span, and the top nodes, whose parents have not arrived.
 func link(spans []*spend.Sighting) (nodes, tops []*node) {
 	byID := make(map[string]*node, len(spans))
 	for _, s := range spans {
@@ -96,7 +99,7 @@ func byStart(a, b *spend.Sighting) int {
 }
 
 // visit places a span and all below it.
-func (p *placer) visit(n *node, above place) (found below) {
+func (p *placer) visit(n *node, above ancestry) (found callsBelow) {
 	n.visited = true
 	role := n.Role
 	if role == spend.ChainSpan && above.parentRole == spend.ToolSpan {
@@ -125,22 +128,23 @@ func (p *placer) visit(n *node, above place) (found below) {
 	return found
 }
 
-// enter returns the place that a span makes for itself and those below it.
-func (p *placer) enter(n *node, role spend.Role, above place) place {
+// enter returns the ancestry that applies to a span and to those below it.
+func (p *placer) enter(n *node, role spend.Role, above ancestry) ancestry {
 	here := above
 	here.labels = inherit(n.Labels, &above.labels)
 	here.parentRole = role
-	// A subagent may have a thread of its own, and is a part of its caller's run all the same.
-	delegated := above.delegate != nil || role == spend.AgentSpan && (above.inAgent || above.inTool)
+	// A subagent may name a conversation of its own, but it is still part of its caller's run.
+	delegated := above.subagent != nil || role == spend.AgentSpan && (above.inAgent || above.inTool)
 	if n.InConversation && (!delegated || above.conversation.ID == "") {
 		here.conversation = n.Run
 	}
 	switch role {
 	case spend.ToolSpan:
-		here.inTool, here.turns = true, p.newTurns()
+		here.inTool = true
+		here.turns = p.newTurns()
 	case spend.AgentSpan:
 		if above.inAgent || above.inTool {
-			here.delegate = &delegate{n, above.delegate}
+			here.subagent = &subagent{n, above.subagent}
 		}
 		here.labels[spend.Agent] = cmp.Or(n.Name, here.labels[spend.Agent])
 		here.inAgent = true
@@ -163,7 +167,7 @@ func inherit(own spend.Labels, above *spend.Labels) spend.Labels {
 }
 
 // sighting adds the placed form of a span to the result.
-func (p *placer) sighting(n *node, here *place) *spend.Sighting {
+func (p *placer) sighting(n *node, here *ancestry) *spend.Sighting {
 	s := *n.Sighting
 	s.Span = &spend.Span{Instrument: n.Span.Instrument, Lacks: n.Span.Lacks}
 	root := cmp.Or(here.conversation, n.Run)
@@ -172,17 +176,17 @@ func (p *placer) sighting(n *node, here *place) *spend.Sighting {
 		p.Runs = append(p.Runs, spend.Run{RunKey: root, Labels: spend.Labels{spend.Client: n.Labels[spend.Client]}})
 	}
 	s.Labels = here.labels
-	s.Run = p.run(root, here.delegate)
+	s.Run = p.run(root, here.subagent)
 	s.Labels[spend.Purpose] = cmp.Or(n.Labels[spend.Purpose], spend.PurposeMain)
-	if here.delegate != nil && s.Labels[spend.Purpose] == spend.PurposeMain {
+	if here.subagent != nil && s.Labels[spend.Purpose] == spend.PurposeMain {
 		s.Labels[spend.Purpose] = spend.PurposeSubagent
 	}
 	p.Sightings = append(p.Sightings, &s)
 	return &s
 }
 
-// run returns the run of a delegate under a root, and reports the runs on the way there.
-func (p *placer) run(root spend.RunKey, d *delegate) spend.RunKey {
+// run returns a subagent's run, or root if there is no subagent. It adds that run and its ancestors to the result.
+func (p *placer) run(root spend.RunKey, d *subagent) spend.RunKey {
 	if d == nil {
 		return root
 	}
@@ -201,31 +205,33 @@ func (p *placer) run(root spend.RunKey, d *delegate) spend.RunKey {
 // runOf returns what an agent's span says of its run.
 func runOf(key spend.RunKey, agent *node) spend.Run {
 	run := spend.Run{RunKey: key, Started: agent.Start(), Ended: agent.At, State: spend.Succeeded, Labels: agent.Labels}
-	run.Labels[spend.Agent], run.Labels[spend.Model], run.Labels[spend.Provider] = agent.Name, "", ""
+	run.Labels[spend.Agent] = agent.Name
+	run.Labels[spend.Model] = ""
+	run.Labels[spend.Provider] = ""
 	if agent.Failed {
 		run.State = spend.Failed
 	}
 	return run
 }
 
-func (p *placer) placeAgent(n *node, here *place, found *below) {
-	// The outermost agent names its run, also where the gateway alone saw its calls.
-	if here.rooted && here.delegate == nil {
+func (p *placer) placeAgent(n *node, here *ancestry, found *callsBelow) {
+	// The outermost agent describes its run, even if only the gateway saw its calls.
+	if here.rooted && here.subagent == nil {
 		p.Runs = append(p.Runs, runOf(cmp.Or(here.conversation, n.Run), n))
 	}
 	if n.Usage.Tokens() == 0 && n.ClientEstimate == nil {
 		return
 	}
-	// An agent's usage is that of the calls below it, and counts only where none has come.
+	// An agent's usage is the sum of the calls below it, so it counts only if none of them has arrived.
 	s := p.sighting(n, here)
 	if found.any != nil {
-		asSum(s, found.any)
+		markAsSum(s, found.any)
 	} else {
 		found.any = s
 	}
 }
 
-// Changes returns the part of a trace's placing that an earlier one does not have.
+// Changes returns the sightings and runs of one result of Place that an earlier result does not have.
 func Changes(before, after spend.Batch) spend.Batch {
 	calls := make(map[string]*spend.Sighting, len(before.Sightings))
 	for _, s := range before.Sightings {
@@ -236,11 +242,11 @@ func Changes(before, after spend.Batch) spend.Batch {
 		runs[run] = true
 	}
 	after.Sightings = slices.DeleteFunc(after.Sightings, func(s *spend.Sighting) bool {
-		// A sum is needed only to take back what it was counted as.
-		if earlier := calls[s.Key]; isSum(s) {
+		earlier := calls[s.Key]
+		if isSum(s) { // a sum is needed only if it was counted as a call before
 			return earlier == nil || isSum(earlier)
 		}
-		return reflect.DeepEqual(calls[s.Key], s)
+		return reflect.DeepEqual(earlier, s)
 	})
 	after.Runs = slices.DeleteFunc(after.Runs, func(run spend.Run) bool { return runs[run] })
 	return after

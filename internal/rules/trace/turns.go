@@ -16,15 +16,15 @@ func (p *placer) newTurns() *turns {
 	return t
 }
 
-// addSteps gives each tool's use to the last call that began before it, and its
-// result to the first that began after it.
+// addSteps adds each tool's use to the last call that began before the tool, and its result to the first call that
+// began after it.
 func (t *turns) addSteps() {
 	if len(t.calls) == 0 || len(t.tools) == 0 {
 		return
 	}
 	slices.SortFunc(t.calls, byStart)
 	slices.SortFunc(t.tools, byStart)
-	// An agent is started by a message, and what it repeats of its last turn is no loop.
+	// An agent is started by a message, so repeating what it did for the previous message is not a loop.
 	first := t.calls[0]
 	first.Shape.AddInput(spend.Input{Author: spend.Person, At: first.Start()})
 

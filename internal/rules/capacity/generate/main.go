@@ -59,7 +59,8 @@ func generate() error {
 	}
 
 	var table bytes.Buffer
-	fmt.Fprintf(&table, "# Generated from %s %s: see NOTICE.\n# model context output reasons\n", name, strings.Join(versions, " and "))
+	fmt.Fprintf(&table, "# Generated from %s %s: see NOTICE.\n", name, strings.Join(versions, " and "))
+	fmt.Fprintln(&table, "# model context output reasons")
 	for _, model := range slices.Sorted(maps.Keys(listings)) {
 		most := greatest(listings[model])
 		fmt.Fprintln(&table, model, most.Context, most.Output, most.Reasoning)

@@ -33,7 +33,8 @@ func generate() error {
 			return err
 		}
 		defer func() { _ = os.RemoveAll(scratch) }()
-		if _, err := run("npm", "install", "--ignore-scripts", "--prefix", scratch, release.Name+"@"+release.Version); err != nil {
+		pinned := release.Name + "@" + release.Version
+		if _, err := run("npm", "install", "--ignore-scripts", "--prefix", scratch, pinned); err != nil {
 			return err
 		}
 		directory = filepath.Join(scratch, "node_modules", release.Name)

@@ -6,9 +6,9 @@ import (
 	"sync"
 )
 
-// entryFor returns the entry that prices a model, or nil. It is a relative's
-// where the name leaves the model or its price in doubt.
-func (c *catalogue) entryFor(label string, n name) (e *entry, isRelative bool) {
+// entryFor returns the entry that prices a model, or nil. It tries the exact name, the name without a reseller's
+// changes, and then similar models. An entry of the last kind gives only an estimate.
+func (c *catalogue) entryFor(label string, n name) (e *entry, similar bool) {
 	e = c.exact(label, n)
 	if e != nil {
 		return e, false
@@ -18,7 +18,7 @@ func (c *catalogue) entryFor(label string, n name) (e *entry, isRelative bool) {
 	if e != nil {
 		return e, false
 	}
-	e = relative(c.sellers(label, plain), plain)
+	e = predecessor(c.sellers(label, plain), plain)
 	if e != nil {
 		return e, true
 	}
@@ -28,7 +28,7 @@ func (c *catalogue) entryFor(label string, n name) (e *entry, isRelative bool) {
 	}
 	e = c.exact(label, inner)
 	if e == nil {
-		e = relative(c.sellers(label, inner), inner)
+		e = predecessor(c.sellers(label, inner), inner)
 	}
 	return e, e != nil
 }
@@ -49,9 +49,9 @@ var spellings = sync.OnceValue(func() (s struct{ effort, dashedVersion, brand *r
 	return s
 })
 
-// plainSpelling undoes what proxies and resellers do to a name without changing
-// its price: other separators, and an effort of reasoning at the end. It also
-// puts a model of the same price in the place of one that the catalogue lacks.
+// plainSpelling undoes the changes that proxies and resellers make to a name without changing its price: other
+// separators, and a reasoning effort at the end. It also replaces a model that the catalogue lacks with one that
+// has the same price.
 func plainSpelling(n name) name {
 	id := strings.NewReplacer(" ", "-", "_", "-").Replace(n.id)
 	id = spellings().effort.ReplaceAllString(id, "")
@@ -64,8 +64,8 @@ func plainSpelling(n name) name {
 	return plain
 }
 
-// innerModel returns the model after a reseller's own prefix, as in
-// databricks-claude-sonnet-4-6. A fine-tuned model has other prices than its base.
+// innerModel returns the model that follows a reseller's prefix, as in databricks-claude-sonnet-4-6. It leaves out
+// fine-tuned models, which have other prices than their base model.
 func innerModel(n name) (name, bool) {
 	found := spellings().brand.FindStringSubmatch(n.bare)
 	if found == nil || strings.HasPrefix(n.bare, "ft:") {

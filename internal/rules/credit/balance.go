@@ -1,6 +1,6 @@
-// Package credit holds the rules of a workspace's credits: what is granted,
-// which grant pays, and what expires. A balance changes through entries alone,
-// so that the entries, read again, give the balance.
+// Package credit has the rules for a workspace's credits: what is granted, which grant pays, and what expires. A
+// [Balance] changes only through an [Entry], so replaying the entries gives the same balance. Start reading at
+// [Account], whose methods make the entries.
 package credit
 
 import (
@@ -28,17 +28,17 @@ type Kind string
 const (
 	// Granted adds a grant.
 	Granted Kind = "grant"
-	// Charged consumes from a grant, or with no grant adds to what is owed.
+	// Charged takes from a grant. With no grant, it adds to what is owed.
 	Charged Kind = "charge"
 	// Adjusted is a charge that corrects an earlier one. It may be negative.
 	Adjusted Kind = "adjustment"
-	// Repaid moves what was owed onto a grant.
+	// Repaid pays what was owed out of a new grant.
 	Repaid Kind = "repayment"
-	// Expired takes what is left of a grant.
+	// Expired removes what is left of a grant.
 	Expired Kind = "expiry"
 )
 
-// Entry is one line of a statement. Entries are only ever appended.
+// Entry is one line of the credit ledger. Entries are only ever appended.
 type Entry struct {
 	Number int64 // from 1, without gaps
 	At     spend.Instant
@@ -60,24 +60,25 @@ type Grant struct {
 	Expires      spend.Instant
 }
 
-// burnOrder is total: the soonest expiry first, and then the oldest.
+// burnOrder is the order in which grants are used: the soonest to expire first, and then the oldest.
 func burnOrder(a, b Grant) int {
-	return cmp.Or(cmp.Compare(cmp.Or(a.Expires, math.MaxInt64), cmp.Or(b.Expires, math.MaxInt64)), cmp.Compare(a.ID, b.ID))
+	expiry := func(g Grant) spend.Instant { return cmp.Or(g.Expires, math.MaxInt64) }
+	return cmp.Or(cmp.Compare(expiry(a), expiry(b)), cmp.Compare(a.ID, b.ID))
 }
 
-// Balance is what all entries so far come to.
+// Balance is the result of all entries so far.
 type Balance struct {
 	Entries                    int64
 	Granted, Consumed, Expired spend.Money
 	// Owed is the part of Consumed that no grant has paid yet.
 	Owed   spend.Money
-	Grants []Grant // in the order in which they burn
+	Grants []Grant // in the order in which they are used
 }
 
-// Left returns granted less consumed less expired, before any reserve.
+// Left returns what was granted, less what was consumed or has expired. It does not subtract reservations.
 func (b *Balance) Left() spend.Money { return b.Granted - b.Consumed - b.Expired }
 
-// Sound reports whether the grants hold what the totals say.
+// Sound reports whether the grants agree with the totals.
 func (b *Balance) Sound() bool {
 	held := -b.Owed
 	for _, g := range b.Grants {
@@ -89,7 +90,7 @@ func (b *Balance) Sound() bool {
 	return held == b.Left() && b.Owed >= 0
 }
 
-// spentGrantsKept is how many used-up grants stay, to take refunds.
+// spentGrantsKept is how many used-up grants are kept, so that refunds can go back to them.
 const spentGrantsKept = 16
 
 // Apply adds an entry to the balance.

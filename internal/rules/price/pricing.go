@@ -9,23 +9,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// plan is all that bears on the price of one model from one provider.
-type plan struct {
-	seller   string
-	entry    *entry  // nil if the catalogue has neither the model nor a relative
-	tariff   *tariff // the entry's
-	relative bool    // the entry is another model's
-	claude   bool
-	draws    bool // its images are paid for as tokens
-	// mostlyDraws says that it writes little or no text beside them.
-	mostlyDraws bool
+// pricing is everything that affects the price of one model from one provider.
+type pricing struct {
+	seller  string
+	entry   *entry  // nil if the catalogue has neither the model nor a similar one
+	tariff  *tariff // the entry's
+	similar bool    // the entry is that of a similar model, so the price is an estimate
+	claude  bool
+	// imagesAsTokens says that the model's images are billed as output tokens.
+	imagesAsTokens bool
+	// mostlyImages says that its output has little or no text.
+	mostlyImages bool
 
-	// namedFast says that the name asks for fast mode, which the entry's rates are not for.
+	// namedFast says that the model's name asks for fast mode, while the entry has the standard rates.
 	namedFast bool
 	// audio has the rates of audio that the entry lacks, if any.
 	audio audioRates
 
-	// searchFee is the rate of a model that searches, and pays for it, in every call.
+	// searchFee is the fee of a model that makes a billed web search in every call.
 	searchFee spend.Money
 	// The prices of services, as percentages of the standard one.
 	fast, lowLatency, regional factor
@@ -34,13 +35,18 @@ type plan struct {
 	discount   Percent
 }
 
-func (b *Book) makePlan(label, model string) *plan {
+// makePricing looks up a model. The label is the call's provider label, which may be empty.
+func (b *Book) makePricing(label, model string) *pricing {
 	n := parseName(model)
-	p := &plan{claude: isClaude(n.bare), draws: strings.Contains(n.bare, "-image"), searchFee: gaps().searchFee(n.bare)}
-	p.mostlyDraws = strings.Contains(n.bare, "gpt-image")
+	p := &pricing{
+		claude:         isClaude(n.bare),
+		imagesAsTokens: strings.Contains(n.bare, "-image"),
+		mostlyImages:   strings.Contains(n.bare, "gpt-image"),
+		searchFee:      gaps().searchFee(n.bare),
+	}
 
 	sellers := b.catalogue.sellers(label, n)
-	p.entry, p.relative = b.catalogue.entryFor(label, n)
+	p.entry, p.similar = b.catalogue.entryFor(label, n)
 	if len(sellers) > 0 {
 		p.seller = sellers[0].ID
 	} else if p.entry != nil {
@@ -50,35 +56,36 @@ func (b *Book) makePlan(label, model string) *plan {
 	if p.entry != nil {
 		p.tariff = p.entry.tariff()
 		p.claude = p.claude || isClaude(p.entry.name.bare)
-		if !p.relative {
+		if !p.similar {
 			priced = p.entry.name
 		}
 		p.namedFast = p.claude && strings.HasSuffix(n.bare, "-fast") && !strings.HasSuffix(p.entry.name.bare, "-fast")
 		p.audio = gaps().Audio[p.entry.name.bare]
 	}
-	p.fast, p.lowLatency = gaps().fast(priced.bare), gaps().lowLatency(priced.bare)
+	p.fast = gaps().fast(priced.bare)
+	p.lowLatency = gaps().lowLatency(priced.bare)
 	p.regional = gaps().regional(p.seller, priced.bare)
 
 	for i := range b.overrides.Prices {
-		if own := &b.overrides.Prices[i]; closeness(own.Model, n) > 0 {
+		if own := &b.overrides.Prices[i]; specificity(own.Model, n) > 0 {
 			p.userPrices = append(p.userPrices, newOwnPrice(own))
 		}
 	}
 	slices.SortStableFunc(p.userPrices, precedence(n))
 	p.discount = b.discountFor(label, p.seller, n)
 	if p.userPrices == nil && slices.Contains(gaps().OwnServers, strings.ToLower(label)) {
-		p.discount = whole // nobody bills it, whoever else sells the model
+		p.discount = hundredPercent // the user runs the model, so it is free even if a provider also sells it
 	}
 	return p
 }
 
-// discountFor returns the narrowest discount: a model counts for more than a provider.
+// discountFor returns the narrowest discount that applies. One for a model is narrower than one for a provider.
 func (b *Book) discountFor(label, seller string, n name) (percent Percent) {
 	best := -1
 	for _, d := range b.overrides.Discounts {
 		rank := 0
 		if d.Model != "" {
-			rank = 2 * closeness(d.Model, n)
+			rank = 2 * specificity(d.Model, n)
 			if rank == 0 {
 				continue
 			}
@@ -97,11 +104,11 @@ func (b *Book) discountFor(label, seller string, n name) (percent Percent) {
 	return percent
 }
 
-// terms is what, beside its model, decides a call's rates.
-type terms struct {
+// callTerms is what decides a call's rates, apart from its model.
+type callTerms struct {
 	at      spend.Instant
-	prompt  int64 // that chooses the long-context rates
-	calls   int64 // as far as is known
+	prompt  int64 // the size that decides whether long-context rates apply
+	calls   int64 // how many calls the usage is of, as far as is known
 	usage   *spend.Usage
 	used    units
 	service spend.Service
@@ -109,13 +116,14 @@ type terms struct {
 	seesImages bool
 }
 
-func termsOf(s *spend.Sighting) terms {
-	t := terms{
+func termsOf(s *spend.Sighting) callTerms {
+	t := callTerms{
 		at: orLatest(s.At), calls: s.Requests, usage: &s.Usage, used: unitsUsed(&s.Usage),
 		service: s.Service, seesImages: s.Source == spend.Gateway,
 	}
 	if s.Kind == spend.Single { // a sum of prompts says nothing of the size of each
-		t.prompt, t.calls = s.Usage.Prompt(), 1
+		t.prompt = s.Usage.Prompt()
+		t.calls = 1
 		if t.used.has(retrievedInput) {
 			t.prompt -= s.Usage.Count(spend.RetrievedInput)
 		}
@@ -134,7 +142,7 @@ func orLatest(at spend.Instant) spend.Instant {
 	return at
 }
 
-func (p *plan) userPriceAt(at spend.Instant) *ownPrice {
+func (p *pricing) userPriceAt(at spend.Instant) *ownPrice {
 	for _, own := range p.userPrices {
 		if own.Since <= at {
 			return own
@@ -146,34 +154,35 @@ func (p *plan) userPriceAt(at spend.Instant) *ownPrice {
 // refusalsBilledSince is when Anthropic began to bill some refusals that come before any output.
 var refusalsBilledSince = spend.InstantOf(time.Date(2026, time.September, 1, 0, 0, 0, 0, time.UTC))
 
-// rates works out a call's rates before any discount, and says how good they are.
-func (p *plan) rates(c *card, t *terms) spend.Basis {
-	if t.service.Declined && t.usage.Output == 0 && (!t.service.DeclineBilled || t.at < refusalsBilledSince) {
+// rates fills in a call's rates before any discount, and returns where they came from.
+func (p *pricing) rates(c *rateCard, t *callTerms) spend.Basis {
+	refused := t.service.Declined && t.usage.Output == 0
+	if refused && (!t.service.DeclineBilled || t.at < refusalsBilledSince) {
 		c.known = allUnits
 		return spend.Catalogue
 	}
 	basis := spend.Catalogue
 	if p.tariff != nil {
-		sheet := p.tariff.standardAt(t.at)
+		list := p.tariff.standardAt(t.at)
 		if p.audio != (audioRates{}) {
 			c.set(audioInput, p.audio.Input)
 			c.set(audioOutput, p.audio.Output)
 		}
-		sheet.overlay(c, t.prompt)
+		list.overlay(c, t.prompt)
 		if p.searchFee != 0 {
 			c.set(webSearch, p.searchFee)
 		}
-		// No provider says whether the threshold goes by each turn or by their sum.
-		inDoubt := t.service.Looped && sheet.longContext() > 0 && t.prompt > sheet.longContext()
-		if p.relative || inDoubt {
-			c.guessed = c.known & (tokenUnits | measureUnits)
+		// If the provider looped over several turns, none says whether the threshold applies to each or to their sum.
+		inDoubt := t.service.Looped && list.longContext() > 0 && t.prompt > list.longContext()
+		if p.similar || inDoubt {
+			c.estimated = c.known & (tokenUnits | measureUnits)
 		}
-		c.guessed |= c.known & (1 << request) // the catalogue has only the highest of several
+		c.estimated |= c.known & (1 << request) // the catalogue has only the highest of several fees for a request
 	}
 	if own := p.userPriceAt(t.at); own != nil {
 		own.overlay(c)
 		basis = spend.UserPrice
-	} else if p.relative {
+	} else if p.similar {
 		basis = spend.FamilyEstimate
 	}
 	if c.known == 0 {
@@ -181,29 +190,30 @@ func (p *plan) rates(c *card, t *terms) spend.Basis {
 	}
 	c.fill(p, t)
 	if p.namedFast || t.service != (spend.Service{}) {
-		p.serve(c, t)
+		p.applyService(c, t)
 	}
 	switch used := t.used | c.known&(1<<request); {
 	case used&^c.known != 0:
-		*c = card{}
+		*c = rateCard{}
 		return spend.Unpriced
-	case used&c.guessed != 0:
+	case used&c.estimated != 0:
 		return spend.FamilyEstimate
 	default:
 		return basis
 	}
 }
 
-func (p *plan) discounted(c *card, t *terms) Rates {
+func (p *pricing) discounted(c *rateCard, t *callTerms) Rates {
 	if p.discount != 0 {
-		c.multiply(allUnits, int64(whole-p.discount), int64(whole))
+		c.multiply(allUnits, int64(hundredPercent-p.discount), int64(hundredPercent))
 	}
 	return c.export(t.used)
 }
 
 // cost prices a call's usage, and adds the fees for the call that usage does not show.
-func (p *plan) cost(c *card, t *terms) spend.Money {
-	rates, usage := p.discounted(c, t), *t.usage
+func (p *pricing) cost(c *rateCard, t *callTerms) spend.Money {
+	rates := p.discounted(c, t)
+	usage := *t.usage
 	if p.searchFee != 0 {
 		usage.WebSearches = max(usage.WebSearches, t.calls)
 	}

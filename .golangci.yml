@@ -90,7 +90,7 @@ linters:
             - {pkg: github.com/gasto-dev/gasto, desc: the service imports only the layers below it}
         interfaces:
           list-mode: lax
-          files: ["**/internal/interfaces/**", "!$test", "!**/internal/interfaces/cli/app.go"]
+          files: ["**/internal/interfaces/**", "!$test"]
           allow:
             - github.com/gasto-dev/gasto/internal/spend
             - github.com/gasto-dev/gasto/internal/rules

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	caps "github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -22,7 +23,8 @@ func (s *session) withMeter(home string, write func(context.Context, *meter.Mete
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	m, err := meter.New(ctx, db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
+	loadBook := func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) }
+	m, err := meter.New(ctx, db, loadBook, caps.OpenAccounts)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/formats/source/table"
@@ -77,7 +78,7 @@ func openBooks(t *rapid.T, path string) books {
 	b.db, err = store.Open(context.Background(), path)
 	b.must(err)
 	t.Cleanup(func() { b.must(b.db.Close()) })
-	b.meter, err = meter.New(context.Background(), b.db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
+	b.meter, err = meter.New(context.Background(), b.db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) }, ledger.OpenAccounts)
 	b.must(err)
 	return b
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/teamsync"
 	"github.com/gasto-dev/gasto/internal/formats/source/table"
 	"github.com/gasto-dev/gasto/internal/rules/statement"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -276,7 +277,7 @@ func (im *importer) compare(ctx context.Context, old meter.Import, r *reading) (
 
 // readExport records what another gasto wrote, and notes where it came from.
 func (im *importer) readExport(ctx context.Context, t *table.Table, result *Table, skip func(int64, error)) error {
-	provenance, err := im.meter.Provenance(ctx)
+	provenance, err := teamsync.NewProvenance(ctx, im.meter.DB())
 	if err == nil {
 		err = readAhead(im.recorder(ctx), func(emit emitter) error { return t.Read(emit, skip) })
 	}

@@ -19,7 +19,7 @@ const (
 	minBacklogRuns = 16
 	// maxBacklogCalls bounds the merging that a read or a gateway's call may wait for.
 	maxBacklogCalls = 16_384
-	// maxBacklogCost keeps out the calls that checkRoom might have to refuse.
+	// maxBacklogCost keeps out the calls that CheckOverflow might have to refuse.
 	maxBacklogCost = 100 * spend.Dollar
 )
 
@@ -43,13 +43,13 @@ func (m *Meter) addToBacklog(ctx context.Context, workspace string, batch spend.
 		if err != nil || calls < maxBacklogCalls {
 			return err
 		}
-		return m.prepare(tx)
+		return m.Prepare(tx)
 	})
 }
 
-// prepare readies a transaction that may decide on a cap. It puts the prices in
+// Prepare readies a transaction that may decide on a cap. It puts the prices in
 // step, and merges the backlog.
-func (m *Meter) prepare(tx *store.Tx) error {
+func (m *Meter) Prepare(tx *store.Tx) error {
 	if err := m.usePrices(tx); err != nil {
 		return err
 	}
@@ -59,11 +59,11 @@ func (m *Meter) prepare(tx *store.Tx) error {
 	}
 	for workspace, batch := range batches {
 		p := m.newPosting(tx, workspace)
-		newClaimant(p.ledger, &access.Key{Workspace: workspace}).keepPayers(batch.Runs)
-		if _, err := p.record(batch); err != nil {
+		NewKeyScope(p, &access.Key{Workspace: workspace}).keepPayers(batch.Runs)
+		if _, err := p.Record(batch); err != nil {
 			return err
 		}
-		if err := p.save(); err != nil {
+		if err := p.Save(); err != nil {
 			return err
 		}
 	}

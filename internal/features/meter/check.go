@@ -19,10 +19,10 @@ type Audit struct {
 	// Faults has a sentence for each thing that disagrees.
 	Faults []string
 
-	charged map[string]spend.Money // to credits, by workspace, as the calls have it
+	Charged map[string]spend.Money // to credits, by workspace, as the calls have it
 }
 
-func (a *Audit) fault(format string, args ...any) {
+func (a *Audit) Fault(format string, args ...any) {
 	a.Faults = append(a.Faults, fmt.Sprintf(format, args...))
 }
 
@@ -40,9 +40,9 @@ func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 			return err
 		}
 		for _, extent := range untrue {
-			audit.fault("the copy that reports read of %s differs from them", extent)
+			audit.Fault("the copy that reports read of %s differs from them", extent)
 		}
-		return m.eachLedger(tx, func(l *ledger) error { return l.audit(&audit) })
+		return m.eachLedger(tx, func(p *Posting) error { return p.accounts.Audit(&audit) })
 	})
 	return audit, err
 }
@@ -63,7 +63,7 @@ func (m *Meter) Repair(ctx context.Context) error {
 		if err := cmp.Or(missing.save(tx, newRunSet(tx, "")), rebuildBelow(tx), m.rebuildTopUps(tx)); err != nil {
 			return err
 		}
-		return m.eachLedger(tx, func(l *ledger) error { return cmp.Or(l.audit(&Audit{}), l.save()) })
+		return m.eachLedger(tx, func(p *Posting) error { return cmp.Or(p.accounts.Audit(&Audit{}), p.Save()) })
 	})
 	if err != nil {
 		return err
@@ -78,14 +78,14 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 	}
 	tx.ShunPacks() // which are checked by themselves
 	missing = newTally()
-	audit.charged = map[string]spend.Money{}
+	audit.Charged = map[string]spend.Money{}
 	err = tx.EachPage(func(page *store.Page) error {
 		for _, call := range page.Calls {
 			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
-				audit.fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
+				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
 			}
 			audit.Calls += call.Totals().Calls
-			audit.charged[page.Workspace] += call.Charged
+			audit.Charged[page.Workspace] += call.Charged
 			missing.add(page.Workspace, page.RunID, call, call.Totals())
 		}
 		return nil
@@ -112,7 +112,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 		}
 	}
 	for _, rowID := range slices.Sorted(maps.Keys(missing.runs)) {
-		audit.fault("the totals of run %s differ from its calls' %s", names[rowID], gap(missing.runs[rowID]))
+		audit.Fault("the totals of run %s differ from its calls' %s", names[rowID], gap(missing.runs[rowID]))
 	}
 
 	for workspace := range workspaces {
@@ -122,7 +122,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(missing.rollups), inStoredOrder) {
 		if lacks := missing.rollups[key]; *lacks != (spend.Totals{}) {
-			audit.fault("the rollup of run %s at %s differs from its calls %s",
+			audit.Fault("the rollup of run %s at %s differs from its calls %s",
 				names[key.RunRowID], key.Quarter.Time().Format(time.RFC3339), gap(lacks))
 		}
 	}

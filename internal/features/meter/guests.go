@@ -12,21 +12,21 @@ import (
 // has a key. What it sends for one goes to a run of its own, ID+USER, so that
 // it changes neither the host's labels, nor their limits, nor their hidden spend.
 
-// anothers reports whether labels are those of another user who has a key.
-func (c *claimant) anothers(labels *spend.Labels) bool {
+// ownedByOtherUser reports whether labels are those of another user who has a key.
+func (c *KeyScope) ownedByOtherUser(labels *spend.Labels) bool {
 	own, theirs := c.key.Labels[spend.User], labels[spend.User]
 	// A name without a key may be this user's own, as another source spells it.
 	return own != "" && theirs != "" && theirs != own && !c.owns(labels) && c.holdsKey(theirs)
 }
 
 // holdsKey reports whether a key was ever bound to the user.
-func (c *claimant) holdsKey(user string) bool {
+func (c *KeyScope) holdsKey(user string) bool {
 	if c.keyHolders == nil {
-		keys, err := c.tx.Keys()
-		c.note(err)
+		keys, err := c.Tx.Keys()
+		c.Note(err)
 		c.keyHolders = map[string]bool{}
 		for _, key := range keys {
-			if key.Workspace == c.workspace {
+			if key.Workspace == c.Workspace {
 				c.keyHolders[key.Labels[spend.User]] = true
 			}
 		}
@@ -34,19 +34,19 @@ func (c *claimant) holdsKey(user string) bool {
 	return c.keyHolders[user]
 }
 
-// seat returns the run to which the key's spend goes, given the one that it names.
-func (c *claimant) seat(named spend.RunKey) spend.RunKey {
+// RunFor returns the run to which the key's spend goes, given the one that it names.
+func (c *KeyScope) RunFor(named spend.RunKey) spend.RunKey {
 	if named.ID == "" || c.key.Labels[spend.User] == "" {
 		return named
 	}
 	root := spend.RunKey{Client: named.Client, ID: cmp.Or(named.Scope, named.ID)}
-	id, known := c.seats[root]
+	id, known := c.sessionIDs[root]
 	if !known {
 		seat := root
-		for run := c.find(seat); run != nil && c.anothers(&run.Labels); run = c.find(seat) {
+		for run := c.FindRun(seat); run != nil && c.ownedByOtherUser(&run.Labels); run = c.FindRun(seat) {
 			seat.ID += "+" + c.key.Labels[spend.User]
 		}
-		id, c.seats[root] = seat.ID, seat.ID
+		id, c.sessionIDs[root] = seat.ID, seat.ID
 	}
 	if named.Scope != "" {
 		named.Scope = id
@@ -56,60 +56,41 @@ func (c *claimant) seat(named spend.RunKey) spend.RunKey {
 	return named
 }
 
-func (c *claimant) isGuest(run spend.RunKey) bool { return c.seat(run) != run }
+func (c *KeyScope) isGuest(run spend.RunKey) bool { return c.RunFor(run) != run }
 
-func (c *claimant) seatRun(run *spend.Run) {
+func (c *KeyScope) redirectRun(run *spend.Run) {
 	if run.Born != 0 && c.isGuest(run.RunKey) {
 		run.HiddenKnown = false // its snapshots are left out
 	}
-	run.RunKey, run.Parent = c.seat(run.RunKey), c.seat(run.Parent)
+	run.RunKey, run.Parent = c.RunFor(run.RunKey), c.RunFor(run.Parent)
 }
 
-func (c *claimant) seatCall(s *spend.Sighting) {
+func (c *KeyScope) redirectCall(s *spend.Sighting) {
 	// Claude Code's hidden spend goes by the session. The others need it to pair their calls.
-	s.Run = c.seat(s.Run)
+	s.Run = c.RunFor(s.Run)
 	if s.Labels[spend.Client] == spend.ClaudeCode {
-		s.Session = c.seat(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session}).ID
+		s.Session = c.RunFor(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session}).ID
 	}
 }
 
-// seatRequest says whose a call through the gateway is, and moves a guest's.
-// Another's declared run is refused instead.
-func (c *claimant) seatRequest(r *Request) {
-	r.Call.Reporter = c.key.GatewayReporter()
-	if r.Call.Run.Client == "" {
-		return
-	}
-	c.seatCall(&r.Call)
-	c.nameSession(&r.Call)
-	for i := range r.Runs {
-		if run := &r.Runs[i]; run.Client != "" {
-			run.RunKey = c.seat(run.RunKey)
-			if run.Parent.Client != "" {
-				run.Parent = c.seat(run.Parent)
-			}
-		}
-	}
-}
-
-// seatBatch moves a guest's runs and calls. It leaves out their snapshots, which
+// RedirectBatch moves a guest's runs and calls. It leaves out their snapshots, which
 // count the host's spend too, and the host's calls that their log has copies of.
-func (c *claimant) seatBatch(batch spend.Batch) spend.Batch {
+func (c *KeyScope) RedirectBatch(batch spend.Batch) spend.Batch {
 	if c.key.Labels[spend.User] == "" {
 		return batch
 	}
-	c.note(c.runs.seek(runsNamedIn(batch)...))
+	c.Note(c.Runs.seek(runsNamedIn(batch)...))
 	mayBeCopy := func(s *spend.Sighting) bool { return s.Source == spend.Logs && c.isGuest(s.Run) }
 	stored := c.callsLike(batch.Sightings, mayBeCopy)
 	batch.Sightings = slices.DeleteFunc(batch.Sightings, func(s *spend.Sighting) bool {
-		return mayBeCopy(s) && slices.ContainsFunc(stored.Originals(s), func(call *spend.Call) bool { return c.anothers(&call.Labels) })
+		return mayBeCopy(s) && slices.ContainsFunc(stored.Originals(s), func(call *spend.Call) bool { return c.ownedByOtherUser(&call.Labels) })
 	})
 	batch.Snapshots = slices.DeleteFunc(batch.Snapshots, func(s spend.Snapshot) bool { return c.isGuest(s.Run) })
 	for i := range batch.Runs {
-		c.seatRun(&batch.Runs[i])
+		c.redirectRun(&batch.Runs[i])
 	}
 	for _, s := range batch.Sightings {
-		c.seatCall(s)
+		c.redirectCall(s)
 	}
 	return batch
 }
@@ -130,7 +111,7 @@ func runsNamedIn(batch spend.Batch) (keys []spend.RunKey) {
 }
 
 // callsLike returns the stored calls that some of the sightings may belong to.
-func (c *claimant) callsLike(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
+func (c *KeyScope) callsLike(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
 	const sources = spend.Logs | spend.Telemetry | spend.Gateway | spend.API
 	var probes []merge.Hint
 	for _, s := range sightings {
@@ -142,12 +123,31 @@ func (c *claimant) callsLike(sightings []*spend.Sighting, chosen func(*spend.Sig
 	if probes == nil {
 		return set
 	}
-	pages, err := c.tx.PagesHinted(probes)
-	c.note(err)
+	pages, err := c.Tx.PagesHinted(probes)
+	c.Note(err)
 	for _, page := range pages {
-		for i := 0; i < len(page.Calls) && page.Workspace == c.workspace; i++ {
+		for i := 0; i < len(page.Calls) && page.Workspace == c.Workspace; i++ {
 			set.Put(page.Calls[i])
 		}
 	}
 	return set
+}
+
+// RedirectRequest records which key a call through the gateway came with. If the
+// call names another user's session, the call and its runs move to a run of the key's own.
+func (c *KeyScope) RedirectRequest(call *spend.Sighting, runs []spend.Run) {
+	call.Reporter = c.key.GatewayReporter()
+	if call.Run.Client == "" {
+		return // the ledger refuses a declared run that is another key's
+	}
+	c.redirectCall(call)
+	c.nameSession(call)
+	for i := range runs {
+		if run := &runs[i]; run.Client != "" {
+			run.RunKey = c.RunFor(run.RunKey)
+			if run.Parent.Client != "" {
+				run.Parent = c.RunFor(run.Parent)
+			}
+		}
+	}
 }

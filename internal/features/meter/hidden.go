@@ -15,7 +15,7 @@ const callsDerivedTogether = 1024
 
 // relate stores the snapshots, and which sessions share the changed calls. It
 // returns the sessions that changed, each with the time of its earliest change.
-func (p *posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Instant, error) {
+func (p *Posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Instant, error) {
 	sessions := map[*store.Run]spend.Instant{}
 	relatives := map[[2]int64]bool{}
 	for _, call := range p.changed {
@@ -24,13 +24,13 @@ func (p *posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Insta
 			if s.Session == "" || s.Labels[spend.Client] != spend.ClaudeCode {
 				continue
 			}
-			session, err := p.runs.get(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session})
+			session, err := p.Runs.GetOrCreate(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session})
 			if err != nil {
 				return nil, err
 			}
 			sessions[session] = spend.Earliest(sessions[session], call.At)
 			if root := cmp.Or(call.Run.Scope, call.Run.ID); root != s.Session {
-				owner, err := p.runs.get(spend.RunKey{Client: call.Run.Client, ID: root})
+				owner, err := p.Runs.GetOrCreate(spend.RunKey{Client: call.Run.Client, ID: root})
 				if err != nil {
 					return nil, err
 				}
@@ -39,21 +39,21 @@ func (p *posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Insta
 		}
 	}
 	for _, snapshot := range snapshots {
-		session, err := p.runs.get(snapshot.Run)
+		session, err := p.Runs.GetOrCreate(snapshot.Run)
 		if err != nil {
 			return nil, err
 		}
 		sessions[session] = spend.Earliest(sessions[session], snapshot.At)
-		if err := p.tx.SaveSnapshot(session.RowID, snapshot); err != nil {
+		if err := p.Tx.SaveSnapshot(session.RowID, snapshot); err != nil {
 			return nil, err
 		}
 	}
-	return sessions, p.tx.Relate(slices.Collect(maps.Keys(relatives)))
+	return sessions, p.Tx.Relate(slices.Collect(maps.Keys(relatives)))
 }
 
 // deriveHidden brings the hidden remainders up to date, in the families of the
 // sessions whose changes can bear on any.
-func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
+func (p *Posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 	var all, withSnapshots []int64
 	byKey := map[spend.RunKey]*store.Run{}
 	for session := range sessions {
@@ -66,11 +66,11 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 			withSnapshots = append(withSnapshots, session.RowID)
 		}
 	}
-	due, err := p.tx.Related(all)
+	due, err := p.Tx.Related(all)
 	if err != nil {
 		return err
 	}
-	snapshots, err := p.tx.Snapshots(withSnapshots)
+	snapshots, err := p.Tx.Snapshots(withSnapshots)
 	if err != nil {
 		return err
 	}
@@ -81,16 +81,16 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		}
 	}
 
-	families, err := p.tx.Families(p.workspace, due)
+	families, err := p.Tx.Families(p.Workspace, due)
 	if err != nil {
 		return err
 	}
-	if _, err := p.runs.withRowIDs(slices.Concat(families...)); err != nil {
+	if _, err := p.Runs.withRowIDs(slices.Concat(families...)); err != nil {
 		return err
 	}
 	for from, to, calls := 0, 1, int64(0); to <= len(families); to++ {
 		for _, rowID := range families[to-1] {
-			calls += p.run(rowID).Totals.Calls + 1
+			calls += p.Run(rowID).Totals.Calls + 1
 		}
 		if calls < callsDerivedTogether && to < len(families) {
 			continue
@@ -104,7 +104,7 @@ func (p *posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 }
 
 // deriveFamilies reads all that some families have, with one query of each kind.
-func (p *posting) deriveFamilies(families [][]int64) error {
+func (p *Posting) deriveFamilies(families [][]int64) error {
 	familyOf := map[int64]int{}
 	members := slices.Concat(families...)
 	for i, family := range families {
@@ -112,11 +112,11 @@ func (p *posting) deriveFamilies(families [][]int64) error {
 			familyOf[rowID] = i
 		}
 	}
-	snapshots, err := p.tx.SnapshotsByRun(members)
+	snapshots, err := p.Tx.SnapshotsByRun(members)
 	if err != nil {
 		return err
 	}
-	below, err := p.tx.Descendants(members)
+	below, err := p.Tx.Descendants(members)
 	if err != nil {
 		return err
 	}
@@ -137,11 +137,11 @@ func (p *posting) deriveFamilies(families [][]int64) error {
 	return nil
 }
 
-func (p *posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, pages []*store.Page) {
+func (p *Posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, pages []*store.Page) {
 	var roots []spend.Run
 	var snapshots []spend.Snapshot
 	for _, rowID := range rowIDs {
-		member := p.run(rowID)
+		member := p.Run(rowID)
 		roots = append(roots, member.Run)
 		snapshots = append(snapshots, snapshotsOf[member.RunKey]...)
 	}
@@ -153,7 +153,7 @@ func (p *posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]sp
 
 	origins := family.Origins()
 	for _, rowID := range rowIDs {
-		if member := p.run(rowID); member.Client == spend.ClaudeCode {
+		if member := p.Run(rowID); member.Client == spend.ClaudeCode {
 			member.Origin = origins[member.RunKey]
 		}
 	}
@@ -162,12 +162,12 @@ func (p *posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]sp
 }
 
 // pagesOf returns the runs' pages, and reads only those that are not in hand.
-func (p *posting) pagesOf(runRowIDs []int64) ([]*store.Page, error) {
-	ids, err := p.tx.PageIDs(runRowIDs)
+func (p *Posting) pagesOf(runRowIDs []int64) ([]*store.Page, error) {
+	ids, err := p.Tx.PageIDs(runRowIDs)
 	if err != nil {
 		return nil, err
 	}
-	pages, err := p.tx.Pages(slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return p.inHand[id] != nil }))
+	pages, err := p.Tx.Pages(slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return p.inHand[id] != nil }))
 	for _, id := range ids {
 		if page := p.inHand[id]; page != nil {
 			pages = append(pages, page)
@@ -178,10 +178,10 @@ func (p *posting) pagesOf(runRowIDs []int64) ([]*store.Page, error) {
 
 // replaceRemainders leaves the stored ones that still hold, and opens no other
 // page, so that memory holds a few families at a time.
-func (p *posting) replaceRemainders(pages []*store.Page, remainders []*spend.Sighting) {
+func (p *Posting) replaceRemainders(pages []*store.Page, remainders []*spend.Sighting) {
 	wanted := map[string]*spend.Sighting{}
 	for _, s := range remainders {
-		p.nameProvider(s)
+		p.NameProvider(s)
 		wanted[s.Key] = s
 	}
 	for _, page := range pages {

@@ -39,13 +39,13 @@ func (m *Meter) RecordImport(ctx context.Context, im Import, batch spend.Batch) 
 			part.Rows = append(part.Rows, &spend.Sighting{Run: key})
 		}
 	}
-	err = m.post(ctx, im.Workspace, func(p *posting) (err error) {
-		if err := cmp.Or(p.tx.SaveImport(im), p.tx.SaveImportPart(part)); err != nil {
+	err = m.Post(ctx, im.Workspace, func(p *Posting) (err error) {
+		if err := cmp.Or(p.Tx.SaveImport(im), p.Tx.SaveImportPart(part)); err != nil {
 			return err
 		}
-		recorded, err = p.record(batch)
-		if err == nil && p.checkRoom() != nil {
-			err = fmt.Errorf("%w: %w", ErrBadCall, p.checkRoom())
+		recorded, err = p.Record(batch)
+		if err == nil && p.CheckOverflow() != nil {
+			err = fmt.Errorf("%w: %w", ErrBadCall, p.CheckOverflow())
 		}
 		return err
 	})

@@ -22,19 +22,23 @@ type Meter struct {
 	book     atomic.Pointer[price.Book]
 	clock    func() time.Time
 	watchers watchers
-	silences silences
+	// openAccounts gives each posting its accounts.
+	openAccounts func(*Posting) Accounts
 	// offered is the fingerprint of the prices that RefreshPrices last shared.
 	offered atomic.Value
 }
 
 // New returns a meter whose history is priced as loadBook's prices say. It
 // loads them again whenever another process turns out to have used other ones.
-func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error)) (*Meter, error) {
+func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error),
+	openAccounts func(*Posting) Accounts,
+) (*Meter, error) {
 	book, err := loadBook()
 	if err != nil {
 		return nil, err
 	}
-	m := &Meter{db: db, loadBook: loadBook, clock: func() time.Time { return time.Now().Add(db.Skew()) }}
+	m := &Meter{db: db, loadBook: loadBook, openAccounts: openAccounts}
+	m.clock = func() time.Time { return time.Now().Add(db.Skew()) }
 	m.book.Store(book)
 
 	var pricedWith string
@@ -49,11 +53,11 @@ func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error)
 	default:
 		err = db.Write(ctx, m.usePrices)
 	}
-	if err != nil {
-		return m, err
-	}
-	return m, m.recountOutdated(ctx)
+	return m, err
 }
+
+// DB returns the database, for the features that are built on the meter.
+func (m *Meter) DB() *store.DB { return m.db }
 
 // Book returns the prices in use.
 func (m *Meter) Book() *price.Book { return m.book.Load() }
@@ -61,13 +65,14 @@ func (m *Meter) Book() *price.Book { return m.book.Load() }
 // SetClock replaces the wall clock, before the meter is used.
 func (m *Meter) SetClock(clock func() time.Time) { m.clock = clock }
 
-func (m *Meter) now() spend.Instant { return spend.InstantOf(m.clock()) }
+// Now returns the time by the database's clock.
+func (m *Meter) Now() spend.Instant { return spend.InstantOf(m.clock()) }
 
-// post makes changes to one workspace in one transaction, at one reading of
+// Post makes changes to one workspace in one transaction, at one reading of
 // the clock. If change fails, nothing has changed.
-func (m *Meter) post(ctx context.Context, workspace string, change func(*posting) error) error {
+func (m *Meter) Post(ctx context.Context, workspace string, change func(*Posting) error) error {
 	return m.db.Write(ctx, func(tx *store.Tx) error {
-		if err := m.prepare(tx); err != nil {
+		if err := m.Prepare(tx); err != nil {
 			return err
 		}
 		return m.apply(tx, workspace, change)
@@ -76,7 +81,7 @@ func (m *Meter) post(ctx context.Context, workspace string, change func(*posting
 
 // posted is the transaction of post for a change that only records spend, and so
 // need not wait for the backlog.
-func (m *Meter) posted(workspace string, change func(*posting) error) func(*store.Tx) error {
+func (m *Meter) posted(workspace string, change func(*Posting) error) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
 		if err := m.usePrices(tx); err != nil {
 			return err
@@ -85,12 +90,12 @@ func (m *Meter) posted(workspace string, change func(*posting) error) func(*stor
 	}
 }
 
-func (m *Meter) apply(tx *store.Tx, workspace string, change func(*posting) error) error {
+func (m *Meter) apply(tx *store.Tx, workspace string, change func(*Posting) error) error {
 	p := m.newPosting(tx, workspace)
-	if err := change(p); err != nil || p.err != nil {
-		return cmp.Or(p.err, err)
+	if err := change(p); err != nil || p.Err != nil {
+		return cmp.Or(p.Err, err)
 	}
-	return p.save()
+	return p.Save()
 }
 
 // Recorded counts what became of a batch's sightings.
@@ -121,12 +126,12 @@ func (m *Meter) record(ctx context.Context, write func(context.Context, func(*st
 		return recorded, err
 	}
 	namePayers(batch)
-	err = write(ctx, m.posted(workspace, func(p *posting) (err error) {
+	err = write(ctx, m.posted(workspace, func(p *Posting) (err error) {
 		if recorded, err = p.recordWithinRoom(batch); err != nil {
 			return err
 		}
 		for _, cursor := range cursors {
-			if err := p.tx.SaveCursor(cursor); err != nil {
+			if err := p.Tx.SaveCursor(cursor); err != nil {
 				return err
 			}
 		}
@@ -147,12 +152,12 @@ func checkBatch(batch spend.Batch) error {
 	return nil
 }
 
-func (p *posting) recordWithinRoom(batch spend.Batch) (Recorded, error) {
-	recorded, err := p.record(batch)
+func (p *Posting) recordWithinRoom(batch spend.Batch) (Recorded, error) {
+	recorded, err := p.Record(batch)
 	if err != nil {
 		return recorded, err
 	}
-	if err := p.checkRoom(); err != nil {
+	if err := p.CheckOverflow(); err != nil {
 		return recorded, fmt.Errorf("%w: %w", ErrBadCall, err)
 	}
 	return recorded, nil

@@ -8,7 +8,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
-	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 	_ "github.com/gasto-dev/gasto/internal/testsupport/seeded"
 )
@@ -62,15 +61,7 @@ func drawSession(t *rapid.T) (reports []spend.Batch, billed spend.Usage, calls i
 
 func TestAnyOrderAndRepetitionGivesTheTrueBill(t *testing.T) {
 	ctx := t.Context()
-	db, err := openDB(t)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = db.Close() }()
-	m, err := New(ctx, db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
-	if err != nil {
-		t.Fatal(err)
-	}
+	m := newTestMeter(t)
 
 	// Every try has the same ids in a workspace of its own, which must see no other.
 	tries := 0
@@ -90,7 +81,7 @@ func TestAnyOrderAndRepetitionGivesTheTrueBill(t *testing.T) {
 		}
 
 		q, _ := report.Filter{}.Query(workspace, time.Now())
-		byRun, err := report.New(db).Report(ctx, q, "run")
+		byRun, err := report.New(m.db).Report(ctx, q, "run")
 		if err != nil {
 			t.Fatal(err)
 		}

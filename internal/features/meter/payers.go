@@ -38,11 +38,11 @@ func payerOf(labels *spend.Labels) (payer spend.Labels) {
 
 // keepPayers keeps reports from renaming the runs that are known to be another
 // user's.
-func (c *claimant) keepPayers(reports []spend.Run) {
-	c.note(c.runs.seek(runsNamedIn(spend.Batch{Runs: reports})...))
+func (c *KeyScope) keepPayers(reports []spend.Run) {
+	c.Note(c.Runs.seek(runsNamedIn(spend.Batch{Runs: reports})...))
 	for i := range reports {
 		labels := &reports[i].Labels
-		run := c.find(reports[i].RunKey)
+		run := c.FindRun(reports[i].RunKey)
 		if run == nil {
 			continue
 		}
@@ -58,31 +58,31 @@ func (c *claimant) keepPayers(reports []spend.Run) {
 }
 
 // nameSession gives a session that goes by a login name the user of a request in it.
-func (c *claimant) nameSession(s *spend.Sighting) {
+func (c *KeyScope) nameSession(s *spend.Sighting) {
 	user := s.Labels[spend.User]
 	if user == "" {
 		return
 	}
-	session := c.find(spend.RunKey{Client: s.Run.Client, ID: cmp.Or(s.Session, s.Run.ID)})
+	session := c.FindRun(spend.RunKey{Client: s.Run.Client, ID: cmp.Or(s.Session, s.Run.ID)})
 	if session != nil && session.Labels[spend.User] != user && c.goesByLogin(session) {
 		report := spend.Run{RunKey: session.RunKey, Labels: payerOf(&s.Labels)}
-		c.note(c.runs.record(spend.Batch{Runs: []spend.Run{report}}, c.relabel))
+		c.Note(c.RecordRuns(spend.Batch{Runs: []spend.Run{report}}))
 	}
 }
 
 // goesByLogin reports whether a run's user is a login name, and not one that a key is bound to.
-func (c *claimant) goesByLogin(run *store.Run) bool {
+func (c *KeyScope) goesByLogin(run *store.Run) bool {
 	user := run.Labels[spend.User]
 	return user != "" && user == merge.LoginName(&run.Run) && !c.holdsKey(user)
 }
 
 // dropLoginName takes from a gateway's call the login name that it was admitted
 // under. The call then goes by its run's user, whom telemetry may yet name.
-func (p *posting) dropLoginName(s *spend.Sighting) {
+func (p *Posting) dropLoginName(s *spend.Sighting) {
 	if s.Source != spend.Gateway || s.Bound() || s.Labels[spend.User] == "" {
 		return
 	}
-	if run := p.runs.byKey[s.Run]; run != nil && run.Born != 0 && s.Labels[spend.User] == merge.LoginName(&run.Run.Run) {
+	if run := p.Runs.byKey[s.Run]; run != nil && run.Born != 0 && s.Labels[spend.User] == merge.LoginName(&run.Run.Run) {
 		s.Labels[spend.User] = ""
 	}
 }

@@ -16,37 +16,76 @@ import (
 // not looked for among those that have not.
 const sourcesSetting = "sources"
 
-// posting is the changes of one transaction to one workspace. A call is taken
+// Posting is the changes of one transaction to one workspace. A call is taken
 // out of the totals before it changes, and flush puts it back as it then is.
-type posting struct {
-	*ledger
-	book  *price.Book
-	tally *tally
+type Posting struct {
+	Tx        *store.Tx
+	Workspace string
+	// Now is the one reading of the clock that the transaction uses.
+	Now  spend.Instant
+	Book *price.Book
+	Runs *RunSet
+	// Err is the first error of the database. Reads then return zeros, and nothing
+	// that was worked out from those is kept, since Save fails.
+	Err error
+
+	accounts Accounts
+	tally    *tally
 	audience
 
 	changed []*spend.Call
-	// homes has the page of each stored call that was loaded, and taken the
-	// calls that are out of the totals, with what they stood at in the credits.
+	// homes has the page of each stored call that was loaded.
 	homes map[*spend.Call]*store.Page
-	taken map[*spend.Call]charge
+	// taken has the calls that are out of the totals, with how they were counted.
+	taken map[*spend.Call]Counted
 	// inHand has the pages that were saved, by id.
 	inHand map[int64]*store.Page
-	// priced sums the calls that were priced, and stops just past maxSum.
+	// priced sums the calls that were priced, and stops just past MaxSum.
 	priced spend.Money
 }
 
-func (m *Meter) newPosting(tx *store.Tx, workspace string) *posting {
-	return m.postingOn(openLedger(tx, workspace, m.now()))
-}
-
-func (m *Meter) postingOn(l *ledger) *posting {
-	return &posting{
-		ledger: l, book: m.Book(), tally: newTally(), audience: m.watchers.audience(),
-		homes: map[*spend.Call]*store.Page{}, taken: map[*spend.Call]charge{}, inHand: map[int64]*store.Page{},
+// NewPosting starts a posting in a transaction. One that may decide on a cap
+// needs Prepare first.
+func (m *Meter) NewPosting(tx *store.Tx, workspace string, openAccounts func(*Posting) Accounts) *Posting {
+	p := &Posting{
+		Tx: tx, Workspace: workspace, Now: m.Now(), Book: m.Book(), Runs: newRunSet(tx, workspace),
+		tally: newTally(), audience: m.watchers.audience(),
+		homes: map[*spend.Call]*store.Page{}, taken: map[*spend.Call]Counted{}, inHand: map[int64]*store.Page{},
 	}
+	p.accounts = openAccounts(p)
+	return p
 }
 
-func (p *posting) record(batch spend.Batch) (recorded Recorded, err error) {
+func (m *Meter) newPosting(tx *store.Tx, workspace string) *Posting {
+	return m.NewPosting(tx, workspace, m.openAccounts)
+}
+
+// Note keeps an error in Err, unless there is one already.
+func (p *Posting) Note(err error) { p.Err = cmp.Or(p.Err, err) }
+
+// Save writes the runs and the accounts that have changed.
+func (p *Posting) Save() error {
+	if p.Err != nil {
+		return p.Err
+	}
+	p.Note(p.Runs.Save())
+	return p.accounts.Save()
+}
+
+// RecordRuns merges what a batch says of runs into the stored runs.
+func (p *Posting) RecordRuns(batch spend.Batch) error {
+	return p.Runs.record(batch, p.accounts.Relabel)
+}
+
+// StoredCopies returns copies of the stored calls that some sightings may belong
+// to. Merging into those changes nothing.
+func (p *Posting) StoredCopies(sightings []*spend.Sighting) (*merge.Set, error) {
+	set, err := p.candidates(sightings)
+	clear(p.homes)
+	return set, err
+}
+
+func (p *Posting) Record(batch spend.Batch) (recorded Recorded, err error) {
 	if batch, err = p.recordStatements(batch, &recorded); err != nil {
 		return recorded, err
 	}
@@ -54,7 +93,7 @@ func (p *posting) record(batch spend.Batch) (recorded Recorded, err error) {
 	if batch, err = p.placeSpans(batch); err != nil {
 		return recorded, err
 	}
-	if err := p.runs.record(batch, p.relabel); err != nil {
+	if err := p.RecordRuns(batch); err != nil {
 		return recorded, err
 	}
 	set, err := p.candidates(batch.Sightings)
@@ -63,7 +102,7 @@ func (p *posting) record(batch spend.Batch) (recorded Recorded, err error) {
 	}
 	var displaced []*spend.Sighting
 	for _, s := range batch.Sightings {
-		p.nameProvider(s)
+		p.NameProvider(s)
 		p.dropLoginName(s)
 		matches := set.Match(s)
 		if call := set.Mispaired(s, matches); call != nil {
@@ -95,19 +134,19 @@ func (p *posting) record(batch spend.Batch) (recorded Recorded, err error) {
 	if err := p.topUpSessions(stated, sessions); err != nil || displaced == nil {
 		return recorded, err
 	}
-	again, err := p.record(spend.Batch{Sightings: displaced})
+	again, err := p.Record(spend.Batch{Sightings: displaced})
 	return Recorded{recorded.New + again.New, recorded.Known - again.New}, err
 }
 
-func (p *posting) nameProvider(s *spend.Sighting) {
+func (p *Posting) NameProvider(s *spend.Sighting) {
 	if s.Labels[spend.Provider] == "" {
-		s.Labels[spend.Provider] = p.book.Provider(s.Labels[spend.Model])
+		s.Labels[spend.Provider] = p.Book.Provider(s.Labels[spend.Model])
 	}
 }
 
 // candidates loads the stored calls that the sightings may belong to.
-func (p *posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
-	setting, err := p.tx.Setting(sourcesSetting)
+func (p *Posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
+	setting, err := p.Tx.Setting(sourcesSetting)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +156,7 @@ func (p *posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
 		inUse |= s.Source
 	}
 	if int(inUse) != stored {
-		if err := p.tx.SetSetting(sourcesSetting, strconv.Itoa(int(inUse))); err != nil {
+		if err := p.Tx.SetSetting(sourcesSetting, strconv.Itoa(int(inUse))); err != nil {
 			return nil, err
 		}
 	}
@@ -134,12 +173,12 @@ func (p *posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
 			continue
 		}
 		// The true call may have come first, and is then in the same run.
-		if run := p.runs.byKey[s.Run]; run != nil && run.Client != "" {
+		if run := p.Runs.byKey[s.Run]; run != nil && run.Client != "" {
 			guessedIn[run.RowID] = true
 		}
 	}
-	pages, err := p.tx.PagesHinted(probes)
-	ofRuns, runsErr := p.tx.PagesOfRuns(slices.Collect(maps.Keys(guessedIn)))
+	pages, err := p.Tx.PagesHinted(probes)
+	ofRuns, runsErr := p.Tx.PagesOfRuns(slices.Collect(maps.Keys(guessedIn)))
 	for _, page := range ofRuns {
 		if !slices.ContainsFunc(pages, func(hinted *store.Page) bool { return hinted.ID == page.ID }) {
 			pages = append(pages, page)
@@ -152,9 +191,9 @@ func (p *posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
 }
 
 // open returns the calls in those of the pages that are this workspace's.
-func (p *posting) open(pages []*store.Page) (calls []*spend.Call) {
+func (p *Posting) open(pages []*store.Page) (calls []*spend.Call) {
 	for _, page := range pages {
-		if page.Workspace != p.workspace {
+		if page.Workspace != p.Workspace {
 			continue
 		}
 		for _, call := range page.Calls {
@@ -166,22 +205,21 @@ func (p *posting) open(pages []*store.Page) (calls []*spend.Call) {
 }
 
 // take takes a stored call out of the totals. Left zero, it is then removed.
-func (p *posting) take(call *spend.Call) {
-	if page := p.homes[call]; page != nil && p.taken[call].runRowID == 0 {
-		p.taken[call] = charge{runRowID: page.RunID, cost: call.Cost, credited: call.Charged}
+func (p *Posting) take(call *spend.Call) {
+	if page := p.homes[call]; page != nil && p.taken[call].RunRowID == 0 {
+		p.taken[call] = Counted{RunRowID: page.RunID, Cost: call.Cost, Charged: call.Charged}
 		p.noteBefore(call)
-		p.takeUnconfirmed(call)
+		p.accounts.BeforeChange(call)
 		p.changed = append(p.changed, call)
-		p.tally.add(p.workspace, page.RunID, call, call.Totals().Negated())
+		p.tally.add(p.Workspace, page.RunID, call, call.Totals().Negated())
 	}
 }
 
 // flush prices the changed calls, and writes them with all that follows from them.
-func (p *posting) flush() error {
+func (p *Posting) flush() error {
 	if err := p.adjustTopUps(); err != nil {
 		return err
 	}
-	var charges charges
 	var pages []*store.Page
 	dirty := map[*store.Page]bool{}
 	filling := map[int64]*store.Page{}
@@ -194,21 +232,20 @@ func (p *posting) flush() error {
 	}
 
 	for i, call := range p.changed {
+		var run *store.Run
 		var runRowID int64
 		if call.Source != 0 {
-			run, err := p.runs.get(call.Run)
-			if err != nil {
+			var err error
+			if run, err = p.Runs.GetOrCreate(call.Run); err != nil {
 				return err
 			}
 			runRowID = run.RowID
-			call.Cost, call.Basis = p.book.Price(&call.Sighting)
-			p.priced = min(p.priced+call.Cost, maxSum+1)
-			p.tally.add(p.workspace, runRowID, call, call.Totals())
+			call.Cost, call.Basis = p.Book.Price(&call.Sighting)
+			p.priced = min(p.priced+call.Cost, MaxSum+1)
+			p.tally.add(p.Workspace, runRowID, call, call.Totals())
 			p.linkRuns(run, call)
-			p.putUnconfirmed(run, call)
 		}
-		due := p.chargeFor(runRowID, call, p.taken[call])
-		call.Charged, charges = due.credited, charges.add(p.taken[call], due)
+		p.accounts.AfterChange(run, call, p.taken[call])
 		if home := p.homes[call]; home != nil {
 			touch(home)
 			if home.RunID == runRowID {
@@ -222,14 +259,14 @@ func (p *posting) flush() error {
 		}
 		page := filling[runRowID]
 		if page == nil || len(page.Calls) == store.PageCalls {
-			page = &store.Page{RunID: runRowID, Workspace: p.workspace}
+			page = &store.Page{RunID: runRowID, Workspace: p.Workspace}
 			filling[runRowID] = page
 			touch(page)
 		}
 		page.Calls, homes[i] = append(page.Calls, call), page
 	}
 
-	if err := p.tx.SavePages(pages); err != nil {
+	if err := p.Tx.SavePages(pages); err != nil {
 		return err
 	}
 	for _, page := range pages {
@@ -242,13 +279,11 @@ func (p *posting) flush() error {
 	p.changed = nil
 	clear(p.homes)
 	clear(p.taken)
-	p.countBudgets(p.tally)
-	p.charge(charges)
-	clear(p.trees)
-	return cmp.Or(p.err, p.tally.save(p.tx, p.runs))
+	p.accounts.Flush(p.costChanges)
+	return cmp.Or(p.Err, p.tally.save(p.Tx, p.Runs))
 }
 
-func (p *posting) fileHints(homes []*store.Page) error {
+func (p *Posting) fileHints(homes []*store.Page) error {
 	pairs := make([][2]int64, 0, 2*len(p.changed))
 	var hints []merge.Hint
 	for i, call := range p.changed {
@@ -263,5 +298,5 @@ func (p *posting) fileHints(homes []*store.Page) error {
 			pairs = append(pairs, [2]int64{hint, homes[i].ID})
 		}
 	}
-	return p.tx.FileHints(pairs)
+	return p.Tx.FileHints(pairs)
 }

@@ -1,6 +1,8 @@
 package meter
 
 import (
+	"context"
+
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -79,10 +81,21 @@ func (m *Meter) reprice(tx *store.Tx) error {
 	if err := m.rebuildTopUps(tx); err != nil {
 		return err
 	}
-	return m.eachLedger(tx, func(l *ledger) error {
-		for i := range l.Policy.Budgets {
-			l.recount(&l.Policy.Budgets[i])
-		}
-		return l.save()
+	return m.eachLedger(tx, func(p *Posting) error {
+		p.accounts.Recount()
+		return p.Save()
 	})
+}
+
+// RefreshPrices takes in a change that was made to the prices since they were
+// loaded, and reprices the history unless another process has.
+func (m *Meter) RefreshPrices(ctx context.Context) error {
+	book, err := m.loadBook()
+	if err == nil && m.db.Shared() {
+		return m.refreshTeamPrices(ctx, book)
+	}
+	if err != nil || book.Fingerprint() == m.Book().Fingerprint() {
+		return err
+	}
+	return m.db.Write(ctx, func(tx *store.Tx) error { return m.imposePrices(tx, book) })
 }

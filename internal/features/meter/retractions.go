@@ -1,7 +1,6 @@
 package meter
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -12,8 +11,8 @@ import (
 // withdrawn. It is the row's sighting with no amounts and its revision negated,
 // and it removes that revision or an earlier one.
 
-// retracted stands for the import under which retractions wait to be pushed.
-const retracted = "retracted"
+// RetractionsImportID stands for the import under which retractions wait to be pushed.
+const RetractionsImportID = "retracted"
 
 func isRetraction(s *spend.Sighting) bool { return s.Source == spend.Import && s.Revision < 0 }
 
@@ -24,7 +23,7 @@ func noteRetractions(tx *store.Tx, removed []spend.Sighting, runs []int64) error
 	if err != nil || !pushes {
 		return err
 	}
-	part := store.ImportPart{ImportID: retracted}
+	part := store.ImportPart{ImportID: RetractionsImportID}
 	for _, s := range removed {
 		part.Rows = append(part.Rows, &spend.Sighting{
 			Source: s.Source, Kind: s.Kind, Key: s.Key, ImportID: s.ImportID, Revision: -s.Revision,
@@ -34,35 +33,8 @@ func noteRetractions(tx *store.Tx, removed []spend.Sighting, runs []int64) error
 	return tx.SaveImportPart(part)
 }
 
-// retractions visits those that a server lacks. They count as the pages of no run.
-func (o outbox) retractions() error {
-	ids, err := o.tx.ImportPartIDs(retracted)
-	if err != nil || len(ids) == 0 {
-		return err
-	}
-	none := &store.Run{}
-	held, err := o.tx.PushedPages(o.server, []*store.Run{none})
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		if _, sent := held[store.RunsPart{Part: id}]; sent {
-			continue
-		}
-		stored, err := o.tx.ImportPart(id)
-		part, packErr := partOf(none, id, spend.Batch{Sightings: stored.Rows})
-		if err := cmp.Or(err, packErr); err != nil {
-			return err
-		}
-		if err := o.visit(part); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // retract carries out a batch's retractions, and returns the rest of it.
-func (p *posting) retract(batch spend.Batch) (spend.Batch, error) {
+func (p *Posting) retract(batch spend.Batch) (spend.Batch, error) {
 	if !slices.ContainsFunc(batch.Sightings, isRetraction) {
 		return batch, nil
 	}
@@ -89,7 +61,7 @@ func (p *posting) retract(batch spend.Batch) (spend.Batch, error) {
 	// A run that the rest of the batch names is about to be filled again.
 	inUse := map[int64]bool{}
 	keep := func(key spend.RunKey) {
-		if row := p.runs.byKey[key]; row != nil {
+		if row := p.Runs.byKey[key]; row != nil {
 			inUse[row.RowID] = true
 		}
 	}
@@ -101,7 +73,7 @@ func (p *posting) retract(batch spend.Batch) (spend.Batch, error) {
 		keep(batch.Runs[i].Parent)
 	}
 	for len(runs) > 0 && err == nil {
-		runs, err = p.tx.DropEmptyRuns(p.workspace, slices.DeleteFunc(runs, func(rowID int64) bool { return inUse[rowID] }))
+		runs, err = p.Tx.DropEmptyRuns(p.Workspace, slices.DeleteFunc(runs, func(rowID int64) bool { return inUse[rowID] }))
 	}
 	return batch, err
 }

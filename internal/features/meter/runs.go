@@ -8,9 +8,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// runSet holds the runs that a transaction works on, so that each is read and
+// RunSet holds the runs that a transaction works on, so that each is read and
 // written once.
-type runSet struct {
+type RunSet struct {
 	tx        *store.Tx
 	workspace string
 	rows      []*runRow
@@ -25,8 +25,8 @@ type runRow struct {
 	saved store.Run // zero for a new run
 }
 
-func newRunSet(tx *store.Tx, workspace string) *runSet {
-	return &runSet{
+func newRunSet(tx *store.Tx, workspace string) *RunSet {
+	return &RunSet{
 		tx: tx, workspace: workspace,
 		byKey: map[spend.RunKey]*runRow{}, byRowID: map[int64]*runRow{}, sought: map[string]bool{},
 	}
@@ -34,7 +34,7 @@ func newRunSet(tx *store.Tx, workspace string) *runSet {
 
 // record merges what a batch says of runs into what is known. It tells relabel
 // of each run's labels before it sets them.
-func (set *runSet) record(batch spend.Batch, relabel func(*store.Run, *spend.Labels)) error {
+func (set *RunSet) record(batch spend.Batch, relabel func(*store.Run, *spend.Labels)) error {
 	reports := slices.Clip(batch.Runs)
 	if len(batch.Sightings) > 0 && batch.Sightings[0].Source != spend.Logs {
 		reports = slices.Grow(reports, len(batch.Sightings))
@@ -78,7 +78,7 @@ func hasNewPayer(run *runRow, labels *spend.Labels) bool {
 }
 
 // passPayersDown gives the runs below some their payers, so that a session has one.
-func (set *runSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run, *spend.Labels)) error {
+func (set *RunSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run, *spend.Labels)) error {
 	if renamed == nil {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (set *runSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run,
 	if err != nil {
 		return err
 	}
-	set.keep(below)
+	set.Keep(below)
 	children := map[int64][]*store.Run{}
 	for _, row := range set.rows {
 		children[row.ParentRowID] = append(children[row.ParentRowID], row.Run)
@@ -104,8 +104,8 @@ func (set *runSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run,
 	return nil
 }
 
-// get returns a run, which it makes if there is none.
-func (set *runSet) get(key spend.RunKey) (*store.Run, error) {
+// GetOrCreate returns a run, which it makes if there is none.
+func (set *RunSet) GetOrCreate(key spend.RunKey) (*store.Run, error) {
 	if set.latest != nil && set.latest.RunKey == key {
 		return set.latest, nil
 	}
@@ -117,7 +117,7 @@ func (set *runSet) get(key spend.RunKey) (*store.Run, error) {
 }
 
 // seek reads at one go those of some runs that were not looked for before.
-func (set *runSet) seek(keys ...spend.RunKey) error {
+func (set *RunSet) seek(keys ...spend.RunKey) error {
 	var missing []string
 	for _, key := range keys {
 		if key.ID != "" && set.byKey[key] == nil && !set.sought[key.ID] {
@@ -129,12 +129,12 @@ func (set *runSet) seek(keys ...spend.RunKey) error {
 		return nil
 	}
 	stored, err := set.tx.RunsNamed(set.workspace, missing)
-	set.keep(stored)
+	set.Keep(stored)
 	return err
 }
 
 // load is seek, and makes the runs that are new.
-func (set *runSet) load(keys ...spend.RunKey) error {
+func (set *RunSet) load(keys ...spend.RunKey) error {
 	if err := set.seek(keys...); err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (set *runSet) load(keys ...spend.RunKey) error {
 }
 
 // withRowIDs returns stored runs, of any workspace, by their rows' ids.
-func (set *runSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
+func (set *RunSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 	var missing []int64
 	for _, id := range rowIDs {
 		if set.byRowID[id] == nil {
@@ -160,7 +160,7 @@ func (set *runSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 		}
 	}
 	stored, err := set.tx.Runs(missing)
-	set.keep(stored)
+	set.Keep(stored)
 	for _, id := range rowIDs {
 		if row := set.byRowID[id]; row != nil {
 			runs = append(runs, row.Run)
@@ -169,7 +169,7 @@ func (set *runSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 	return runs, err
 }
 
-func (set *runSet) keep(stored []*store.Run) {
+func (set *RunSet) Keep(stored []*store.Run) {
 	for _, run := range stored {
 		if set.byRowID[run.RowID] == nil {
 			set.add(&runRow{Run: run, saved: *run})
@@ -177,7 +177,7 @@ func (set *runSet) keep(stored []*store.Run) {
 	}
 }
 
-func (set *runSet) add(row *runRow) {
+func (set *RunSet) add(row *runRow) {
 	set.rows = append(set.rows, row)
 	set.byRowID[row.RowID] = row
 	if row.Workspace == set.workspace {
@@ -185,8 +185,8 @@ func (set *runSet) add(row *runRow) {
 	}
 }
 
-// save writes the runs that are new or have changed.
-func (set *runSet) save() error {
+// Save writes the runs that are new or have changed.
+func (set *RunSet) Save() error {
 	err := set.passUp()
 	if err != nil {
 		return err

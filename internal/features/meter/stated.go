@@ -29,7 +29,7 @@ func takeStatedCosts(batch spend.Batch) (rest spend.Batch, stated []*spend.Sight
 
 // topUpSessions stores stated costs, and brings up to date what such costs hold
 // beyond the calls, in their own sessions and in those that have changed.
-func (p *posting) topUpSessions(stated []*spend.Sighting, changed map[*store.Run]spend.Instant) error {
+func (p *Posting) topUpSessions(stated []*spend.Sighting, changed map[*store.Run]spend.Instant) error {
 	var due []int64
 	for session := range changed {
 		if session.Totals.Estimated > 0 { // as it is with a top-up
@@ -37,37 +37,37 @@ func (p *posting) topUpSessions(stated []*spend.Sighting, changed map[*store.Run
 		}
 	}
 	for _, s := range stated {
-		session, err := p.runs.get(s.Run)
+		session, err := p.Runs.GetOrCreate(s.Run)
 		if err != nil {
 			return err
 		}
-		if err := p.tx.SaveStatedCost(session.RowID, s); err != nil {
+		if err := p.Tx.SaveStatedCost(session.RowID, s); err != nil {
 			return err
 		}
 		due = append(due, session.RowID)
 	}
 	slices.Sort(due)
-	costs, err := p.tx.StatedCosts(slices.Compact(due))
+	costs, err := p.Tx.StatedCosts(slices.Compact(due))
 	if err != nil {
 		return err
 	}
 	for _, rowID := range slices.Sorted(maps.Keys(costs)) {
-		if err := p.topUp(p.run(rowID), costs[rowID]); err != nil {
+		if err := p.topUp(p.Run(rowID), costs[rowID]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *posting) topUp(session *store.Run, stated []*spend.Sighting) error {
+func (p *Posting) topUp(session *store.Run, stated []*spend.Sighting) error {
 	list, err := listPrices()
 	if err != nil {
 		return err
 	}
-	if err := p.runs.save(); err != nil { // for its subagents to be found
+	if err := p.Runs.Save(); err != nil { // for its subagents to be found
 		return err
 	}
-	below, err := p.tx.Descendants([]int64{session.RowID})
+	below, err := p.Tx.Descendants([]int64{session.RowID})
 	if err != nil {
 		return err
 	}
@@ -84,10 +84,10 @@ func (p *posting) topUp(session *store.Run, stated []*spend.Sighting) error {
 		}
 	}
 	for _, s := range topUps {
-		p.nameProvider(s)
+		p.NameProvider(s)
 		p.changed = append(p.changed, &spend.Call{Sighting: *s})
 		report := spend.Run{RunKey: s.Run, Started: s.At, Ended: s.At, Labels: spend.Labels{spend.Client: s.Labels[spend.Client]}}
-		if err := p.runs.record(spend.Batch{Runs: []spend.Run{report}}, p.relabel); err != nil {
+		if err := p.RecordRuns(spend.Batch{Runs: []spend.Run{report}}); err != nil {
 			return err
 		}
 	}

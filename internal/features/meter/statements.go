@@ -31,13 +31,13 @@ type statedDay struct {
 	holders, topUps []*spend.Call
 }
 
-func (p *posting) openStatedDay(key store.StatedDay) (*statedDay, error) {
+func (p *Posting) openStatedDay(key store.StatedDay) (*statedDay, error) {
 	d := &statedDay{StatedDay: key}
-	run := p.find(statement.RunOf(key.Provider, key.Day))
+	run := p.FindRun(statement.RunOf(key.Provider, key.Day))
 	if run == nil {
-		return d, p.err
+		return d, p.Err
 	}
-	rows, pages, err := p.tx.StatedRows(run.RowID)
+	rows, pages, err := p.Tx.StatedRows(run.RowID)
 	d.rows = rows
 	for _, call := range p.open(pages) {
 		switch {
@@ -52,7 +52,7 @@ func (p *posting) openStatedDay(key store.StatedDay) (*statedDay, error) {
 }
 
 // recordStatements records a batch's retractions and its rows of statements, and returns the rest of it.
-func (p *posting) recordStatements(batch spend.Batch, recorded *Recorded) (spend.Batch, error) {
+func (p *Posting) recordStatements(batch spend.Batch, recorded *Recorded) (spend.Batch, error) {
 	batch, err := p.retract(batch)
 	if err != nil {
 		return batch, err
@@ -95,7 +95,7 @@ func latestRows(rows []spend.Sighting) []spend.Sighting {
 
 // restate lets edit change the rows of each day that the statements' rows among
 // some sightings are of, and derives those days' top-ups again.
-func (p *posting) restate(sightings []*spend.Sighting, edit func(rows []spend.Sighting, given []*spend.Sighting) []spend.Sighting) error {
+func (p *Posting) restate(sightings []*spend.Sighting, edit func(rows []spend.Sighting, given []*spend.Sighting) []spend.Sighting) error {
 	if err := p.flush(); err != nil { // so that no page is open twice
 		return err
 	}
@@ -105,7 +105,7 @@ func (p *posting) restate(sightings []*spend.Sighting, edit func(rows []spend.Si
 		if s.Kind != spend.Statement {
 			continue
 		}
-		key := store.StatedDay{Workspace: p.workspace, Provider: s.Labels[spend.Provider], Day: s.At.Truncate(statement.Day)}
+		key := store.StatedDay{Workspace: p.Workspace, Provider: s.Labels[spend.Provider], Day: s.At.Truncate(statement.Day)}
 		if given[key] == nil {
 			days = append(days, key)
 		}
@@ -121,9 +121,9 @@ func (p *posting) restate(sightings []*spend.Sighting, edit func(rows []spend.Si
 		if err := p.replaceHolders(d); err != nil {
 			return err
 		}
-		seen, err := p.tx.Seen(key)
+		seen, err := p.Tx.Seen(key)
 		if seen == nil && err == nil {
-			seen, err = scanSeen(p.tx, p.book, key)
+			seen, err = scanSeen(p.Tx, p.Book, key)
 		}
 		if err := cmp.Or(err, p.deriveTopUps(d, seen)); err != nil {
 			return err
@@ -132,7 +132,7 @@ func (p *posting) restate(sightings []*spend.Sighting, edit func(rows []spend.Si
 	return p.flush()
 }
 
-func (p *posting) replaceHolders(d *statedDay) error {
+func (p *Posting) replaceHolders(d *statedDay) error {
 	var holders []*spend.Call
 	run := statement.RunOf(d.Provider, d.Day)
 	noon := statement.Noon(d.Day)
@@ -143,14 +143,14 @@ func (p *posting) replaceHolders(d *statedDay) error {
 		}})
 	}
 	p.replaceCalls(d.holders, holders)
-	return p.runs.record(spend.Batch{Runs: []spend.Run{
+	return p.RecordRuns(spend.Batch{Runs: []spend.Run{
 		{RunKey: run, Trigger: spend.Automation, State: spend.Succeeded, Started: noon, Ended: noon},
-	}}, p.relabel)
+	}})
 }
 
 // replaceCalls puts wanted in the place of stored. One with the same key is
 // changed where it stands, so that credits are charged only the difference.
-func (p *posting) replaceCalls(stored, wanted []*spend.Call) {
+func (p *Posting) replaceCalls(stored, wanted []*spend.Call) {
 	byKey := map[string]*spend.Call{}
 	for _, call := range wanted {
 		byKey[call.Key] = call
@@ -179,22 +179,22 @@ func scanSeen(tx *store.Tx, book *price.Book, key store.StatedDay) (statement.Se
 	return metered.Billable, err
 }
 
-func (p *posting) deriveTopUps(d *statedDay, seen statement.Seen) error {
+func (p *Posting) deriveTopUps(d *statedDay, seen statement.Seen) error {
 	var topUps []*spend.Call
-	for _, s := range statement.TopUps(d.rows, seen, p.book) {
+	for _, s := range statement.TopUps(d.rows, seen, p.Book) {
 		topUps = append(topUps, &spend.Call{Sighting: *s})
 	}
 	p.replaceCalls(d.topUps, topUps)
 	if len(d.rows) == 0 {
-		return p.tx.DropStatedDay(d.StatedDay)
+		return p.Tx.DropStatedDay(d.StatedDay)
 	}
-	return p.tx.SaveSeen(d.StatedDay, seen)
+	return p.Tx.SaveSeen(d.StatedDay, seen)
 }
 
 // adjustTopUps is the first step of a flush. Where the changed calls lie on a
 // day that has a statement, it changes that day's top-ups along with them, so
 // that no budget sees the one change without the other.
-func (p *posting) adjustTopUps() error {
+func (p *Posting) adjustTopUps() error {
 	days, err := p.changedStatedDays()
 	if err != nil || days == nil {
 		return err
@@ -207,7 +207,7 @@ func (p *posting) adjustTopUps() error {
 		if len(changes[key]) == 0 {
 			continue
 		}
-		seen, err := p.tx.Seen(key)
+		seen, err := p.Tx.Seen(key)
 		if err != nil {
 			return err
 		}
@@ -221,7 +221,7 @@ func (p *posting) adjustTopUps() error {
 }
 
 // changedStatedDays returns the stated days from the earliest change to the latest.
-func (p *posting) changedStatedDays() ([]store.StatedDay, error) {
+func (p *Posting) changedStatedDays() ([]store.StatedDay, error) {
 	first := spend.Instant(math.MaxInt64)
 	last := spend.Instant(0)
 	for _, call := range p.changed {
@@ -237,18 +237,18 @@ func (p *posting) changedStatedDays() ([]store.StatedDay, error) {
 	if last == 0 {
 		return nil, nil
 	}
-	return p.tx.StatedDays(p.workspace, first.Truncate(statement.Day), last)
+	return p.Tx.StatedDays(p.Workspace, first.Truncate(statement.Day), last)
 }
 
 // changesToSeen returns what the flush is about to add to some days' totals.
-func (p *posting) changesToSeen(days []store.StatedDay) (map[store.StatedDay]statement.Seen, error) {
+func (p *Posting) changesToSeen(days []store.StatedDay) (map[store.StatedDay]statement.Seen, error) {
 	changes := map[store.StatedDay]statement.Seen{}
 	for _, key := range days {
 		changes[key] = statement.Seen{}
 	}
-	subscriptions, err := p.tx.Subscriptions(p.workspace)
+	subscriptions, err := p.Tx.Subscriptions(p.Workspace)
 	add := func(at spend.Instant, run *store.Run, labels *spend.Labels, sources spend.Source, change *spend.Totals) {
-		key := store.StatedDay{Workspace: p.workspace, Provider: statement.Biller(p.book, labels, sources), Day: at.Truncate(statement.Day)}
+		key := store.StatedDay{Workspace: p.Workspace, Provider: statement.Biller(p.Book, labels, sources), Day: at.Truncate(statement.Day)}
 		subscribed := run != nil && subscriptions != nil && subscriptions.Cover(at, new(labels.Within(&run.Labels)))
 		if changes[key] != nil && !subscribed {
 			changes[key].Add(labels[spend.Model], change)
@@ -256,12 +256,12 @@ func (p *posting) changesToSeen(days []store.StatedDay) (map[store.StatedDay]sta
 	}
 	// So far the tally has only the calls that were taken out.
 	for key, change := range p.tally.rollups {
-		add(key.Quarter, p.run(key.RunRowID), &p.tally.labelSets[key.LabelsID], key.Sources, change)
+		add(key.Quarter, p.Run(key.RunRowID), &p.tally.labelSets[key.LabelsID], key.Sources, change)
 	}
 	for _, call := range p.changed {
 		if call.Source != 0 {
-			call.Cost, call.Basis = p.book.Price(&call.Sighting)
-			add(call.At, p.find(call.Run), &call.Labels, call.Sources(), new(call.Totals()))
+			call.Cost, call.Basis = p.Book.Price(&call.Sighting)
+			add(call.At, p.FindRun(call.Run), &call.Labels, call.Sources(), new(call.Totals()))
 		}
 	}
 	return changes, err
@@ -293,8 +293,8 @@ func (m *Meter) rebuildTopUps(tx *store.Tx) error {
 	return err
 }
 
-func (p *posting) rebuildTopUps(key store.StatedDay) error {
-	seen, err := scanSeen(p.tx, p.book, key)
+func (p *Posting) rebuildTopUps(key store.StatedDay) error {
+	seen, err := scanSeen(p.Tx, p.Book, key)
 	if err != nil {
 		return err
 	}
@@ -310,12 +310,11 @@ func (p *posting) rebuildTopUps(key store.StatedDay) error {
 		charged[call] = call.Charged
 		call.Charged = 0
 	}
-	credits := p.Credits
-	p.Credits = nil
+	resumeCredits := p.accounts.SuspendCredits()
 	if err := cmp.Or(p.deriveTopUps(d, seen), p.flush()); err != nil {
 		return err
 	}
-	p.Credits = credits
+	resumeCredits()
 
 	keeper.Charged = 0
 	for call, amount := range charged {
@@ -326,10 +325,10 @@ func (p *posting) rebuildTopUps(key store.StatedDay) error {
 	}
 	for call, amount := range charged {
 		if amount != 0 {
-			err = cmp.Or(err, p.tx.SavePages([]*store.Page{homes[call], homes[keeper]}))
+			err = cmp.Or(err, p.Tx.SavePages([]*store.Page{homes[call], homes[keeper]}))
 		}
 	}
-	return cmp.Or(err, p.save())
+	return cmp.Or(err, p.Save())
 }
 
 // auditStatements checks that each statement is set against what the rollups hold.
@@ -345,7 +344,7 @@ func (m *Meter) auditStatements(tx *store.Tx, audit *Audit) error {
 			return err
 		}
 		if !maps.Equal(stored, scanned) {
-			audit.fault("the statement of %s for %s is set against other calls than that day has", key.Provider, key.Day.Time().Format(time.DateOnly))
+			audit.Fault("the statement of %s for %s is set against other calls than that day has", key.Provider, key.Day.Time().Format(time.DateOnly))
 		}
 	}
 	return nil

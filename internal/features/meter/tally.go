@@ -62,7 +62,7 @@ func (t *tally) index(labels *spend.Labels) int64 {
 }
 
 // save applies the changes and saves the runs, and leaves the tally empty.
-func (t *tally) save(tx *store.Tx, runs *runSet) error {
+func (t *tally) save(tx *store.Tx, runs *RunSet) error {
 	ids, err := tx.LabelsIDs(t.labelSets)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (t *tally) save(tx *store.Tx, runs *runSet) error {
 		run.Revision++
 	}
 	*t = *newTally()
-	return runs.save()
+	return runs.Save()
 }
 
 func inStoredOrder(a, b rollupKey) int {

@@ -17,9 +17,9 @@ func (m *Meter) Deliver(ctx context.Context, key *access.Key, batch spend.Batch)
 	if m.mayWait(key, batch) {
 		return m.addToBacklog(ctx, key.Workspace, batch)
 	}
-	return m.db.Write(ctx, m.posted(key.Workspace, func(p *posting) error {
-		c := newClaimant(p.ledger, key)
-		seated := c.seatBatch(batch)
+	return m.db.Write(ctx, m.posted(key.Workspace, func(p *Posting) error {
+		c := NewKeyScope(p, key)
+		seated := c.RedirectBatch(batch)
 		c.keepPayers(seated.Runs)
 		_, err := p.recordWithinRoom(seated)
 		return err

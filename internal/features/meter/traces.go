@@ -20,7 +20,7 @@ const smallTrace = 512
 
 // placeSpans replaces a batch's spans with the calls and runs that they add to
 // their traces, or change there.
-func (p *posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
+func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 	parts, rest := splitTraces(batch.Sightings)
 	if parts == nil {
 		return batch, nil
@@ -29,7 +29,7 @@ func (p *posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 	for i, part := range parts {
 		ids[i] = part.Trace
 	}
-	earlier, err := p.tx.TraceProgress(p.workspace, ids)
+	earlier, err := p.Tx.TraceProgress(p.Workspace, ids)
 	if err != nil {
 		return batch, err
 	}
@@ -41,7 +41,7 @@ func (p *posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 			due = append(due, part.Trace)
 		}
 	}
-	stored, err := p.tx.TraceSpans(p.workspace, due)
+	stored, err := p.Tx.TraceSpans(p.Workspace, due)
 	if err != nil {
 		return batch, err
 	}
@@ -54,12 +54,12 @@ func (p *posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 		}
 		batch.Append(placed)
 	}
-	return batch, p.tx.SaveTraceParts(p.workspace, parts)
+	return batch, p.Tx.SaveTraceParts(p.Workspace, parts)
 }
 
 // beyondGateway lowers each agent's total whose calls have no spans by what the
 // gateway counted of them, and drops it if nothing is left.
-func (p *posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting, error) {
+func (p *Posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting, error) {
 	kept := sightings[:0]
 	for _, s := range sightings {
 		if s.Kind == spend.Summed && len(s.Span.Holds) == 0 {
@@ -77,12 +77,12 @@ func (p *posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting,
 }
 
 // gatewayCalls returns at least those between two times that only the gateway saw.
-func (p *posting) gatewayCalls(from, until spend.Instant) (calls []*spend.Call, err error) {
-	runs, err := p.tx.RunsWithGatewayCalls(p.workspace, from, until)
+func (p *Posting) gatewayCalls(from, until spend.Instant) (calls []*spend.Call, err error) {
+	runs, err := p.Tx.RunsWithGatewayCalls(p.Workspace, from, until)
 	if err != nil {
 		return nil, err
 	}
-	pages, err := p.tx.PagesOfRuns(runs)
+	pages, err := p.Tx.PagesOfRuns(runs)
 	for _, page := range pages {
 		calls = append(calls, page.Calls...)
 	}

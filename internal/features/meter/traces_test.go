@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
-	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -82,19 +81,6 @@ func (m *madeUpTrace) drawAgent(t *rapid.T, parent *spend.Sighting, depth int) {
 		m.end(call, input)
 	}
 	m.end(agent, total)
-}
-
-func newTestMeter(t *testing.T) *Meter {
-	db, err := openDB(t)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = db.Close() })
-	m, err := New(t.Context(), db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
-	if err != nil {
-		t.Fatal(err)
-	}
-	return m
 }
 
 // recordSpans returns the calls and tokens of each agent, once the deliveries are in.

@@ -12,7 +12,7 @@ func (row *runRow) moved() bool { return row.ParentRowID != row.saved.ParentRowI
 
 // passUp adds to the outlay below each run what has changed there since the set
 // was saved. It takes one step for each run, however wide or deep the trees are.
-func (set *runSet) passUp() error {
+func (set *RunSet) passUp() error {
 	var changed []*runRow
 	var movedIDs []int64
 	for _, row := range set.rows {
@@ -50,7 +50,7 @@ func (set *runSet) passUp() error {
 }
 
 // withAncestors adds the runs that are or were above some, a generation at a time.
-func (set *runSet) withAncestors(rows []*runRow) ([]*runRow, error) {
+func (set *RunSet) withAncestors(rows []*runRow) ([]*runRow, error) {
 	met := map[int64]bool{0: true}
 	for _, row := range rows {
 		met[row.RowID] = true
@@ -79,7 +79,7 @@ func (set *runSet) withAncestors(rows []*runRow) ([]*runRow, error) {
 
 // childrenFirst orders runs, among which are all their ancestors. One that a
 // damaged report would make its own ancestor becomes a root instead.
-func (set *runSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
+func (set *RunSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
 	const climbing, placed = 1, 2
 	state := map[*runRow]int{}
 	for i := 0; i < len(rows); i++ {
@@ -121,7 +121,7 @@ func auditBelow(tx *store.Tx, runs []*store.Run, audit *Audit) error {
 	}
 	for _, run := range runs {
 		if gap := children[run.RowID].Minus(stored[run.RowID]); gap != (store.Outlay{}) {
-			audit.fault("what is below run %s differs from its children by %d calls and %s dollars", run.ID, gap.Calls, gap.Cost.Decimal())
+			audit.Fault("what is below run %s differs from its children by %d calls and %s dollars", run.ID, gap.Calls, gap.Cost.Decimal())
 		}
 	}
 	return nil

@@ -7,23 +7,14 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
 // Runs gain calls and change their parents, also in circles, several in one commit.
 func TestATreesOutlayIsThatOfItsRuns(t *testing.T) {
-	db, err := openDB(t)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = db.Close() }()
 	ctx := t.Context()
-	m, err := New(ctx, db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
-	if err != nil {
-		t.Fatal(err)
-	}
+	m := newTestMeter(t)
 
 	var now spend.Instant
 	anyRun := rapid.Map(rapid.IntRange(1, 6), func(n int) spend.RunKey { return spend.RunKey{ID: fmt.Sprint("run-", n)} })
@@ -44,7 +35,7 @@ func TestATreesOutlayIsThatOfItsRuns(t *testing.T) {
 			if _, err := m.Record(ctx, workspace, batch); err != nil {
 				t.Fatal(err)
 			}
-			if err := db.Read(ctx, func(tx *store.Tx) error { return compareTrees(tx, workspace) }); err != nil {
+			if err := m.db.Read(ctx, func(tx *store.Tx) error { return compareTrees(tx, workspace) }); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -56,7 +47,7 @@ func TestATreesOutlayIsThatOfItsRuns(t *testing.T) {
 		}
 	}
 	wantFaults("as recorded", false)
-	if err := db.Write(ctx, (*store.Tx).DropBelow); err != nil {
+	if err := m.db.Write(ctx, (*store.Tx).DropBelow); err != nil {
 		t.Fatal(err)
 	}
 	wantFaults("with the sums lost", true)

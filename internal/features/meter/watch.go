@@ -52,13 +52,13 @@ func (a *audience) noteBefore(call *spend.Call) {
 }
 
 // announce tells the watchers of the changed calls, if they come to be committed.
-func (p *posting) announce() {
+func (p *Posting) announce() {
 	if len(p.watchers) == 0 || len(p.changed) == 0 {
 		return
 	}
 	changes := make([]Change, 0, len(p.changed))
 	for _, call := range p.changed {
-		change := Change{Workspace: p.workspace, Before: p.before[call]}
+		change := Change{Workspace: p.Workspace, Before: p.before[call]}
 		if call.Source != 0 {
 			change.After = call
 			change.AfterRun = p.labelsOfRun(call)
@@ -71,17 +71,17 @@ func (p *posting) announce() {
 		}
 	}
 	clear(p.before)
-	p.tx.OnCommit(func() {
+	p.Tx.OnCommit(func() {
 		for _, watch := range p.watchers {
 			watch(changes)
 		}
 	})
 }
 
-func (p *posting) labelsOfRun(call *spend.Call) *spend.Labels {
-	run, err := p.runs.get(call.Run)
+func (p *Posting) labelsOfRun(call *spend.Call) *spend.Labels {
+	run, err := p.Runs.GetOrCreate(call.Run)
 	if err != nil {
-		p.note(err)
+		p.Note(err)
 		return &spend.Labels{}
 	}
 	return new(run.Labels)

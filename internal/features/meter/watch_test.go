@@ -3,20 +3,11 @@ package meter
 import (
 	"testing"
 
-	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 func TestWatchedChangesAddUpToTheBill(t *testing.T) {
-	db, err := openDB(t)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = db.Close() })
-	m, err := New(t.Context(), db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
-	if err != nil {
-		t.Fatal(err)
-	}
+	m := newTestMeter(t)
 	var watched spend.Totals
 	m.Watch(func(changes []Change) {
 		for _, change := range changes {

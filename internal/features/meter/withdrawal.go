@@ -34,7 +34,7 @@ func (m *Meter) NewWithdrawal(workspace string) *Withdrawal {
 
 // Replace withdraws the chosen rows of an import, until the import named by is undone.
 func (w *Withdrawal) Replace(ctx context.Context, im Import, by string, chosen func(*spend.Sighting) bool) error {
-	return w.eachPart(ctx, im, func(p *posting, part store.ImportPart) error {
+	return w.eachPart(ctx, im, func(p *Posting, part store.ImportPart) error {
 		gone := store.ImportPart{ImportID: im.ID, Revision: part.Revision, ReplacedBy: by}
 		part.Rows = slices.DeleteFunc(part.Rows, func(s *spend.Sighting) bool {
 			goes := chosen(s)
@@ -46,7 +46,7 @@ func (w *Withdrawal) Replace(ctx context.Context, im Import, by string, chosen f
 		if gone.Rows == nil {
 			return nil
 		}
-		return cmp.Or(p.tx.SaveImportPart(part), p.tx.SaveImportPart(gone), w.withdraw(p, gone.Rows))
+		return cmp.Or(p.Tx.SaveImportPart(part), p.Tx.SaveImportPart(gone), w.withdraw(p, gone.Rows))
 	})
 }
 
@@ -55,7 +55,7 @@ func (w *Withdrawal) Undo(ctx context.Context, imports []Import) error {
 	var ids []string
 	for _, im := range imports {
 		ids = append(ids, im.ID)
-		if err := w.eachPart(ctx, im, func(p *posting, part store.ImportPart) error { return w.withdraw(p, part.Rows) }); err != nil {
+		if err := w.eachPart(ctx, im, func(p *Posting, part store.ImportPart) error { return w.withdraw(p, part.Rows) }); err != nil {
 			return err
 		}
 	}
@@ -73,9 +73,9 @@ func (w *Withdrawal) Undo(ctx context.Context, imports []Import) error {
 // removes the runs that are left empty.
 func (w *Withdrawal) Finish(ctx context.Context, others []Import) error {
 	for i := 0; i < len(others) && len(w.keys) > 0; i++ {
-		err := w.eachPart(ctx, others[i], func(p *posting, part store.ImportPart) error {
+		err := w.eachPart(ctx, others[i], func(p *Posting, part store.ImportPart) error {
 			rows := slices.DeleteFunc(part.Rows, func(s *spend.Sighting) bool { return s.Key == "" || !w.keys[s.Key] })
-			_, err := p.record(spend.Batch{Sightings: rows, Runs: runsOf(rows)})
+			_, err := p.Record(spend.Batch{Sightings: rows, Runs: runsOf(rows)})
 			return err
 		})
 		if err != nil {
@@ -112,15 +112,15 @@ func runsOf(rows []*spend.Sighting) (runs []spend.Run) {
 }
 
 // eachPart changes the bill for each part of an import, in a transaction of its own.
-func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*posting, store.ImportPart) error) error {
+func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*Posting, store.ImportPart) error) error {
 	var ids []int64
 	err := w.meter.db.Read(ctx, func(tx *store.Tx) (err error) {
 		ids, err = tx.ImportPartIDs(im.ID)
 		return err
 	})
 	for i := 0; i < len(ids) && err == nil; i++ {
-		err = w.meter.post(ctx, w.workspace, func(p *posting) error {
-			part, err := p.tx.ImportPart(ids[i])
+		err = w.meter.Post(ctx, w.workspace, func(p *Posting) error {
+			part, err := p.Tx.ImportPart(ids[i])
 			if err != nil {
 				return err
 			}
@@ -131,7 +131,7 @@ func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*posti
 }
 
 // withdraw takes rows out of their calls, but for those that a later import has overwritten.
-func (w *Withdrawal) withdraw(p *posting, rows []*spend.Sighting) error {
+func (w *Withdrawal) withdraw(p *Posting, rows []*spend.Sighting) error {
 	type rowID struct {
 		key      string
 		revision int64
@@ -151,12 +151,12 @@ func (w *Withdrawal) withdraw(p *posting, rows []*spend.Sighting) error {
 	for _, rowID := range runs {
 		w.runs[rowID] = true
 	}
-	return noteRetractions(p.tx, removed, runs)
+	return noteRetractions(p.Tx, removed, runs)
 }
 
 // removeRows looks where some rows would be, and takes the chosen sightings of
 // imports out of the bill. It returns those, and the runs that held them or that the rows name.
-func (p *posting) removeRows(rows []*spend.Sighting, chosen func(*spend.Sighting) bool) (removed []spend.Sighting, runs []int64, err error) {
+func (p *Posting) removeRows(rows []*spend.Sighting, chosen func(*spend.Sighting) bool) (removed []spend.Sighting, runs []int64, err error) {
 	removes := func(s *spend.Sighting) bool {
 		goes := s.Source == spend.Import && chosen(s)
 		if goes {
@@ -170,7 +170,7 @@ func (p *posting) removeRows(rows []*spend.Sighting, chosen func(*spend.Sighting
 		hints = merge.Hints(hints, &spend.Sighting{Source: spend.Import, Kind: spend.Summed, Key: s.Key})
 		keys = append(keys, s.Run)
 	}
-	pages, err := p.tx.PagesHinted(hints)
+	pages, err := p.Tx.PagesHinted(hints)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -189,12 +189,12 @@ func (p *posting) removeRows(rows []*spend.Sighting, chosen func(*spend.Sighting
 		return slices.DeleteFunc(stated, func(s spend.Sighting) bool { return removes(&s) })
 	})
 	if err == nil && others.Sightings != nil {
-		_, err = p.record(others)
+		_, err = p.Record(others)
 	}
 
-	err = cmp.Or(err, p.runs.seek(keys...))
+	err = cmp.Or(err, p.Runs.seek(keys...))
 	for _, key := range keys {
-		if run := p.find(key); run != nil {
+		if run := p.FindRun(key); run != nil {
 			runs = append(runs, run.RowID)
 		}
 	}

@@ -4,11 +4,11 @@ import "iter"
 
 const sheetRuns = 1024
 
-// byRun has a value for every run's row, zero until it is set. Rows' ids are
+// ByRun has a value for every run's row, zero until it is set. Rows' ids are
 // dense, so this is much quicker than a map for a million of them.
-type byRun[T comparable] struct{ sheets []*[sheetRuns]T }
+type ByRun[T comparable] struct{ sheets []*[sheetRuns]T }
 
-func (b *byRun[T]) at(rowID int64) *T {
+func (b *ByRun[T]) At(rowID int64) *T {
 	number := int(rowID / sheetRuns)
 	if missing := number + 1 - len(b.sheets); missing > 0 {
 		b.sheets = append(b.sheets, make([]*[sheetRuns]T, missing)...)
@@ -19,8 +19,8 @@ func (b *byRun[T]) at(rowID int64) *T {
 	return &b.sheets[number][rowID%sheetRuns]
 }
 
-// all yields the values that are not zero, the latest row first.
-func (b *byRun[T]) all() iter.Seq2[int64, T] {
+// All yields the values that are not zero, the latest row first.
+func (b *ByRun[T]) All() iter.Seq2[int64, T] {
 	return func(yield func(int64, T) bool) {
 		var zero T
 		for number := len(b.sheets) - 1; number >= 0; number-- {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -48,21 +49,21 @@ func OwnerFor(key *access.Key) string {
 
 func (c RunChoice) check() error {
 	if c.State != "" && !slices.Contains(RunStates(), c.State) {
-		return invalid("%.40q is not a state; use one of %v", c.State, RunStates())
+		return fault.Invalid("%.40q is not a state; use one of %v", c.State, RunStates())
 	}
 	return nil
 }
 
 // admits reports whether a choice keeps a run, of which the outline has been read.
-func (v *view) admits(c *RunChoice, run *store.Run, bands *Spread) bool {
+func (v *View) admits(c *RunChoice, run *store.Run, bands *Spread) bool {
 	if c.State != "" {
 		if state := run.StateAt(spend.InstantOf(v.Now)); c.State != string(state) && (c.State != anyWait || !state.Waits()) {
 			return false
 		}
 	}
 	return (run.Managed || !c.declared) &&
-		(c.Band == "" || v.index.Read(run.RowID, store.RunTotals, run) && bands.inBand(c.Band, &run.Totals)) &&
-		(c.IDs == nil || v.index.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID])
+		(c.Band == "" || v.Index.Read(run.RowID, store.RunTotals, run) && bands.inBand(c.Band, &run.Totals)) &&
+		(c.IDs == nil || v.Index.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID])
 }
 
 // needsControls says that the runs' own rows do not tell which are on the page.
@@ -80,8 +81,8 @@ func longestWaitFirst(runs []Run) {
 	})
 }
 
-// ownedBy keeps the runs that an agent key started, or all if there is no owner.
-func ownedBy(tx *store.Tx, owner string, runs []*store.Run) ([]*store.Run, error) {
+// OwnedBy keeps the runs that an agent key started, or all if there is no owner.
+func OwnedBy(tx *store.Tx, owner string, runs []*store.Run) ([]*store.Run, error) {
 	if owner == "" {
 		return runs, nil
 	}

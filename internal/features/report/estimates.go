@@ -37,12 +37,12 @@ type EstimateRow struct {
 func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err error) {
 	rows := map[string]*EstimateRow{}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
+		v := NewView(tx, q)
 		runs, err := v.selectRuns(RunChoice{State: string(spend.Succeeded), declared: true})
 		if err != nil {
 			return err
 		}
-		published, publishErr := v.publish(runs)
+		published, publishErr := v.Publish(runs)
 		controls, err := tx.Controls(store.RowIDs(runs))
 		for i, run := range published {
 			if control := controls[runs[i].RowID]; control != nil && control.EstimatedBy != "" {

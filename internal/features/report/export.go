@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -23,12 +24,12 @@ type Exported struct {
 // as they stand at one moment. What a visit is given stays valid after it.
 func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error) error {
 	return r.db.Read(ctx, func(tx *store.Tx) error {
-		e := &exporter{view: newView(tx, q), visit: visit}
+		e := &exporter{View: NewView(tx, q), visit: visit}
 		if slices.ContainsFunc(e.where, func(c condition) bool { return c.name == "block" }) {
-			return invalid("an export cannot be narrowed by block; give its hours with --since and --until")
+			return fault.Invalid("an export cannot be narrowed by block; give its hours with --since and --until")
 		}
 		if len(e.where) > 0 { // a misspelt condition must not pass for an empty bill
-			if err := e.scan(nil, func(*line) {}); err != nil {
+			if err := e.Scan(nil, func(*Line) {}); err != nil {
 				return err
 			}
 		}
@@ -40,18 +41,18 @@ func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error
 }
 
 type exporter struct {
-	*view
+	*View
 	visit func(Exported) error
 	// These say of each run whether some of its lines were left out, whether some
 	// of it or below it were not, and whether a hidden remainder was among those.
-	cut, wanted, hidden byRun[bool]
+	cut, wanted, hidden ByRun[bool]
 }
 
 func (e *exporter) calls(runs []*store.Run) error {
-	return e.tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error {
+	return e.Tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error {
 		return packed.EachPage(func(page *store.Page) (err error) {
 			for _, call := range page.Calls {
-				if err == nil && (!e.narrows() || e.takes(runs[i], call)) {
+				if err == nil && (!e.Narrows() || e.takes(runs[i], call)) {
 					err = e.visit(Exported{Run: &runs[i].Run, Call: call})
 				}
 			}
@@ -62,24 +63,24 @@ func (e *exporter) calls(runs []*store.Run) error {
 
 // takes applies the filter, and notes what that means for the run.
 func (e *exporter) takes(run *store.Run, call *spend.Call) bool {
-	l := &line{quarter: call.At.Truncate(store.Quarter), run: run, labels: &call.Labels, sources: call.Sources()}
+	l := &Line{Quarter: call.At.Truncate(store.Quarter), Run: run, Labels: &call.Labels, Sources: call.Sources()}
 	if call.At < e.Since || call.At >= e.Until || !e.selects(l, true) || !e.selects(l, false) {
-		*e.cut.at(run.RowID) = true
+		*e.cut.At(run.RowID) = true
 		return false
 	}
 	if call.Kind == spend.Remainder {
-		*e.hidden.at(run.RowID) = true
+		*e.hidden.At(run.RowID) = true
 	}
 	var above store.Run
-	for id := run.RowID; id != 0 && !*e.wanted.at(id) && e.index.Read(id, store.RunOutline, &above); id = above.ParentRowID {
-		*e.wanted.at(id) = true
+	for id := run.RowID; id != 0 && !*e.wanted.At(id) && e.Index.Read(id, store.RunOutline, &above); id = above.ParentRowID {
+		*e.wanted.At(id) = true
 	}
 	return true
 }
 
 func (e *exporter) runs(runs []*store.Run) error {
 	counted := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.HiddenKnown })
-	snapshots, err := e.tx.SnapshotsByRun(store.RowIDs(counted))
+	snapshots, err := e.Tx.SnapshotsByRun(store.RowIDs(counted))
 	for i := 0; i < len(runs) && err == nil; i++ {
 		err = e.run(runs[i], snapshots[runs[i].RunKey])
 	}
@@ -87,27 +88,27 @@ func (e *exporter) runs(runs []*store.Run) error {
 }
 
 func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
-	wanted := !e.narrows() || *e.wanted.at(run.RowID)
+	wanted := !e.Narrows() || *e.wanted.At(run.RowID)
 	whole := run.HiddenKnown
 	exported := Exported{Run: &run.Run, Snapshots: snapshots}
-	if e.narrows() && exported.Snapshots != nil {
-		families, err := e.tx.Families(run.Workspace, []int64{run.RowID})
+	if e.Narrows() && exported.Snapshots != nil {
+		families, err := e.Tx.Families(run.Workspace, []int64{run.RowID})
 		if err != nil {
 			return err
 		}
 		family := families[0]
-		below, err := e.tx.Descendants(family)
+		below, err := e.Tx.Descendants(family)
 		if err != nil {
 			return err
 		}
-		whole = !slices.ContainsFunc(append(store.RowIDs(below), family...), func(id int64) bool { return *e.cut.at(id) })
-		wanted = wanted || whole && slices.ContainsFunc(family, func(id int64) bool { return *e.wanted.at(id) })
+		whole = !slices.ContainsFunc(append(store.RowIDs(below), family...), func(id int64) bool { return *e.cut.At(id) })
+		wanted = wanted || whole && slices.ContainsFunc(family, func(id int64) bool { return *e.wanted.At(id) })
 	}
 	if !whole {
-		exported.Snapshots, exported.Cut, run.HiddenKnown = nil, *e.hidden.at(run.RowID), false
+		exported.Snapshots, exported.Cut, run.HiddenKnown = nil, *e.hidden.At(run.RowID), false
 	}
 	if !wanted {
-		return e.index.Err()
+		return e.Index.Err()
 	}
 	return e.visit(exported)
 }

@@ -7,49 +7,49 @@ import (
 
 // forest is how a workspace's runs hang together.
 type forest struct {
-	parents byRun[int64]
+	parents ByRun[int64]
 	// met has the runs of the period with their ancestors, and delegated the ancestors.
-	met, delegated byRun[bool]
-	treeCosts      byRun[spend.Money]
+	met, delegated ByRun[bool]
+	treeCosts      ByRun[spend.Money]
 }
 
 // survey follows a scan.
-func (v *view) survey() *forest {
+func (v *View) survey() *forest {
 	f := &forest{}
-	v.index.Each(v.Workspace, func(run *store.Run) {
-		*f.parents.at(run.RowID) = run.ParentRowID
-		*f.met.at(run.RowID) = run.Ended >= v.Since && run.Started < v.Until || *v.passed.at(run.RowID)
+	v.Index.Each(v.Workspace, func(run *store.Run) {
+		*f.parents.At(run.RowID) = run.ParentRowID
+		*f.met.At(run.RowID) = run.Ended >= v.Since && run.Started < v.Until || *v.passed.At(run.RowID)
 	})
 	var run store.Run
-	for rowID := range f.met.all() {
-		if *f.parents.at(rowID) != 0 && !*v.passed.at(rowID) && v.index.Read(rowID, store.WholeRun, &run) && vacated(&run) {
+	for rowID := range f.met.All() {
+		if *f.parents.At(rowID) != 0 && !*v.passed.At(rowID) && v.Index.Read(rowID, store.WholeRun, &run) && vacated(&run) {
 			continue
 		}
-		for above := *f.parents.at(rowID); above != 0 && !*f.delegated.at(above); above = *f.parents.at(above) {
-			*f.met.at(above), *f.delegated.at(above) = true, true
+		for above := *f.parents.At(rowID); above != 0 && !*f.delegated.At(above); above = *f.parents.At(above) {
+			*f.met.At(above), *f.delegated.At(above) = true, true
 		}
 	}
 	return f
 }
 
 // priceTrees works out the costs of the trees of the runs that were met.
-func (v *view) priceTrees(f *forest) {
+func (v *View) priceTrees(f *forest) {
 	var run store.Run
 	add := func(rowID int64) {
 		read := false
 		climb(rowID, func(id int64) int64 {
-			if *f.met.at(id) && (read || v.index.Read(rowID, store.RunTotals, &run)) {
-				*f.treeCosts.at(id) += run.Totals.Cost
+			if *f.met.At(id) && (read || v.Index.Read(rowID, store.RunTotals, &run)) {
+				*f.treeCosts.At(id) += run.Totals.Cost
 				read = true
 			}
-			return *f.parents.at(id)
+			return *f.parents.At(id)
 		})
 	}
-	for rowID := range f.met.all() {
+	for rowID := range f.met.All() {
 		add(rowID)
 	}
-	for rowID := range f.parents.all() {
-		if !*f.met.at(rowID) {
+	for rowID := range f.parents.All() {
+		if !*f.met.At(rowID) {
 			add(rowID)
 		}
 	}
@@ -57,7 +57,7 @@ func (v *view) priceTrees(f *forest) {
 
 // climb visits a run and those above it. The visitor returns the run's parent.
 func climb(rowID int64, visit func(rowID int64) (parent int64)) {
-	for above, depth := visit(rowID), 1; above != 0 && above != rowID && depth < maxDepth; depth++ {
+	for above, depth := visit(rowID), 1; above != 0 && above != rowID && depth < MaxDepth; depth++ {
 		above = visit(above)
 	}
 }

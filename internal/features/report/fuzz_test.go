@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 )
 
 func FuzzFilter(f *testing.F) {
@@ -16,7 +17,7 @@ func FuzzFilter(f *testing.F) {
 	now := time.Date(2026, 12, 1, 10, 0, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, since, until, where string) {
 		q, err := report.Filter{Since: since, Until: until, Where: []string{where}}.Query("default", now)
-		if err != nil && !errors.Is(err, report.ErrInvalid) || err == nil && q.Since >= q.Until {
+		if err != nil && !errors.Is(err, fault.ErrInvalid) || err == nil && q.Since >= q.Until {
 			t.Fatalf("%+v, %v", q, err)
 		}
 	})

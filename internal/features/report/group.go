@@ -26,12 +26,12 @@ type mark uint32
 
 // marks keeps a root from counting twice in a row. Most are in very few.
 type marks struct {
-	first byRun[[2]mark]
+	first ByRun[[2]mark]
 	more  map[[2]int64]mark
 }
 
-func (m *marks) count(g *group, l *line) {
-	first := m.first.at(l.rootRowID)
+func (m *marks) count(g *group, l *Line) {
+	first := m.first.At(l.rootRowID)
 	for i, own := range first {
 		if own == 0 || uint32(own/2) == g.number {
 			first[i] = g.count(own, l.hiddenKnown)
@@ -58,7 +58,7 @@ func (g *group) sum() Sum { return newSum(g.totals, g.roots, g.known) }
 type grouping struct {
 	q     *Query
 	names []string
-	by    []dimension
+	by    []Dimension
 
 	all   group
 	rows  uint32
@@ -72,22 +72,22 @@ func newGrouping(q *Query, names ...string) *grouping {
 	t := &grouping{q: q, names: names, values: make([]string, len(names)), quarter: -1}
 	t.marks.more = map[[2]int64]mark{}
 	for _, name := range names {
-		t.by = append(t.by, dimensionNamed(name))
+		t.by = append(t.by, DimensionNamed(name))
 	}
 	return t
 }
 
-func (t *grouping) add(l *line) {
+func (t *grouping) add(l *Line) {
 	g := &t.all
 	for depth := range t.by {
-		if d := &t.by[depth]; !d.temporal || l.quarter != t.quarter {
-			t.values[depth] = d.value(l, t.q)
+		if d := &t.by[depth]; !d.temporal || l.Quarter != t.quarter {
+			t.values[depth] = d.Value(l, t.q)
 		}
-		g.totals.Cost += l.totals.Cost
+		g.totals.Cost += l.Totals.Cost
 		if value := t.values[depth]; g.latest == nil || g.latest.value != value {
 			g.latest = g.parts[value]
 			if g.latest == nil {
-				g.open(value, l.quarter)
+				g.open(value, l.Quarter)
 			}
 		}
 		g = g.latest
@@ -96,9 +96,9 @@ func (t *grouping) add(l *line) {
 		t.rows++
 		g.number = t.rows
 	}
-	g.totals.Add(l.totals)
+	g.totals.Add(l.Totals)
 	t.marks.count(g, l)
-	t.quarter = l.quarter
+	t.quarter = l.Quarter
 }
 
 func (g *group) open(value string, at spend.Instant) {
@@ -149,4 +149,13 @@ func (g *group) firstParts(n int, temporal bool) []*group {
 		parts.offer(part)
 	}
 	return parts.sorted()
+}
+
+// Sum adds up some lines, which are in order of time.
+func (v *View) Sum(lines []Line) Sum {
+	all := newGrouping(&v.Query)
+	for i := range lines {
+		all.add(&lines[i])
+	}
+	return all.total()
 }

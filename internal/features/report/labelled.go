@@ -13,6 +13,6 @@ import (
 // run's holds. The arguments are valid only during the visit.
 func (r *Reader) EachLabelled(ctx context.Context, workspace string, visit func(own, run *spend.Labels, totals *spend.Totals)) error {
 	return r.db.Read(ctx, func(tx *store.Tx) error {
-		return newView(tx, Query{Workspace: workspace, Until: math.MaxInt64}).scan(nil, func(l *line) { visit(l.labels, l.runLabels(), &l.totals) })
+		return NewView(tx, Query{Workspace: workspace, Until: math.MaxInt64}).Scan(nil, func(l *Line) { visit(l.Labels, l.RunLabels(), &l.Totals) })
 	})
 }

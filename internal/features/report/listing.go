@@ -33,7 +33,7 @@ func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (lis
 		delete(q.Where, access.KeyAttribute)
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
+		v := NewView(tx, q)
 		costs, err := v.costsByRun()
 		if err != nil {
 			return err
@@ -67,7 +67,7 @@ type RunsSurvey struct {
 // SurveyRuns answers all that for the price of one.
 func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) (s RunsSurvey, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
+		v := NewView(tx, q)
 		whole := newGrouping(&q)
 		byModel := newGrouping(&q, "model")
 		costs, err := v.costsByRun(whole, byModel)
@@ -82,7 +82,7 @@ func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) 
 	return s, err
 }
 
-func (v *view) runLists(costs *byRun[selectedCost], choices ...RunChoice) (lists []RunList, err error) {
+func (v *View) runLists(costs *ByRun[selectedCost], choices ...RunChoice) (lists []RunList, err error) {
 	for _, choice := range choices {
 		if err := choice.check(); err != nil {
 			return nil, err
@@ -95,16 +95,16 @@ func (v *view) runLists(costs *byRun[selectedCost], choices ...RunChoice) (lists
 		}
 		lists = append(lists, list)
 	}
-	return lists, v.index.Err()
+	return lists, v.Index.Err()
 }
 
 // selectRuns returns the runs that ChosenRuns would list on all pages.
-func (v *view) selectRuns(choice RunChoice) ([]*store.Run, error) {
+func (v *View) selectRuns(choice RunChoice) ([]*store.Run, error) {
 	costs, err := v.costsByRun()
 	if err != nil {
 		return nil, err
 	}
-	return v.wholeRuns(v.shortlists(costs, []RunChoice{choice})[0].sorted()), v.index.Err()
+	return v.wholeRuns(v.shortlists(costs, []RunChoice{choice})[0].sorted()), v.Index.Err()
 }
 
 // listed is what a list of runs is ordered by.
@@ -121,7 +121,7 @@ type shortlist struct {
 	count int
 }
 
-func (v *view) shortlists(spent *byRun[selectedCost], choices []RunChoice) (lists []*shortlist) {
+func (v *View) shortlists(spent *ByRun[selectedCost], choices []RunChoice) (lists []*shortlist) {
 	for _, choice := range choices {
 		l := &shortlist{RunChoice: choice, leaders: leaders[listed]{most: math.MaxInt, compare: v.inListOrder()}}
 		if !choice.needsControls() {
@@ -135,8 +135,8 @@ func (v *view) shortlists(spent *byRun[selectedCost], choices []RunChoice) (list
 	}
 	var run store.Run
 	bands := newSpread()
-	for rowID := range f.met.all() {
-		if !v.index.Read(rowID, store.RunOutline, &run) || !spent.at(rowID).any && !v.listsIdle(&run, *f.delegated.at(rowID)) {
+	for rowID := range f.met.All() {
+		if !v.Index.Read(rowID, store.RunOutline, &run) || !spent.At(rowID).any && !v.listsIdle(&run, *f.delegated.At(rowID)) {
 			continue
 		}
 		for _, l := range lists {
@@ -146,7 +146,7 @@ func (v *view) shortlists(spent *byRun[selectedCost], choices []RunChoice) (list
 			next := listed{rowID: rowID, ended: run.Ended}
 			l.count++
 			if l.ByCost {
-				next.treeCost = *f.treeCosts.at(rowID)
+				next.treeCost = *f.treeCosts.At(rowID)
 			}
 			l.offer(next)
 		}
@@ -155,46 +155,46 @@ func (v *view) shortlists(spent *byRun[selectedCost], choices []RunChoice) (list
 }
 
 // runList reads and publishes the runs of a page, and no more than it must.
-func (v *view) runList(l *shortlist) (RunList, error) {
+func (v *View) runList(l *shortlist) (RunList, error) {
 	if !l.needsControls() {
-		runs, err := v.publish(v.wholeRuns(cut(l.sorted(), l.Page)))
+		runs, err := v.Publish(v.wholeRuns(cut(l.sorted(), l.Page)))
 		return RunList{Runs: runs, Count: l.count}, err
 	}
-	owned, err := ownedBy(v.tx, l.Owner, v.wholeRuns(l.sorted()))
+	owned, err := OwnedBy(v.Tx, l.Owner, v.wholeRuns(l.sorted()))
 	if err != nil {
 		return RunList{}, err
 	}
-	runs, err := v.publish(owned)
+	runs, err := v.Publish(owned)
 	if l.byWait() {
 		longestWaitFirst(runs)
 	}
 	return RunList{Runs: cut(runs, l.Page), Count: len(runs)}, err
 }
 
-func (v *view) wholeRuns(all []listed) (runs []*store.Run) {
+func (v *View) wholeRuns(all []listed) (runs []*store.Run) {
 	for _, run := range all {
-		runs = append(runs, v.whole(run.rowID))
+		runs = append(runs, v.LoadRun(run.rowID))
 	}
 	return runs
 }
 
-func (v *view) inListOrder() func(a, b listed) int {
+func (v *View) inListOrder() func(a, b listed) int {
 	var one, other store.Run
 	return func(a, b listed) int {
 		if order := cmp.Or(cmp.Compare(b.treeCost, a.treeCost), cmp.Compare(b.ended, a.ended)); order != 0 {
 			return order
 		}
-		v.index.Read(a.rowID, store.RunNames, &one)
-		v.index.Read(b.rowID, store.RunNames, &other)
+		v.Index.Read(a.rowID, store.RunNames, &one)
+		v.Index.Read(b.rowID, store.RunNames, &other)
 		return one.Compare(other.RunKey)
 	}
 }
 
 // listsIdle reports whether a run is listed though it has spent nothing.
-func (v *view) listsIdle(run *store.Run, delegated bool) bool {
-	if !v.index.Read(run.RowID, store.RunTotals, run) || run.Totals != (spend.Totals{}) || !v.index.Read(run.RowID, store.WholeRun, run) {
+func (v *View) listsIdle(run *store.Run, delegated bool) bool {
+	if !v.Index.Read(run.RowID, store.RunTotals, run) || run.Totals != (spend.Totals{}) || !v.Index.Read(run.RowID, store.WholeRun, run) {
 		return false
 	}
-	idle := line{run: run, labels: &run.Labels, quarter: run.Started}
+	idle := Line{Run: run, Labels: &run.Labels, Quarter: run.Started}
 	return (run.Managed || run.State == spend.Failed || delegated || run.Origin.ID != "") && v.selects(&idle, false) && v.selects(&idle, true)
 }

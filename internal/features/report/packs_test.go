@@ -15,6 +15,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gasto-dev/gasto/internal/features"
+	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
@@ -37,8 +40,9 @@ var historyStart = spend.InstantOf(time.Date(2025, 10, 23, 0, 0, 0, 0, time.UTC)
 type books struct {
 	*meter.Meter
 	*report.Reader
-	db   *store.DB
-	path string
+	ledger *ledger.Ledger
+	db     *store.DB
+	path   string
 }
 
 func must(t rapid.TB, err error) {
@@ -52,9 +56,9 @@ func openBooks(t *testing.T) books {
 	db, err := store.Open(t.Context(), path)
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
-	m, err := meter.New(t.Context(), db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
+	f, err := features.New(t.Context(), db, config.Home{}, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
 	must(t, err)
-	return books{m, report.New(db), db, path}
+	return books{f.Meter, f.Reader, f.Ledger, db, path}
 }
 
 func (b books) record(t rapid.TB, batch func() spend.Batch) {
@@ -194,7 +198,7 @@ func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
 	must(t, err)
 	must(t, b.Pack(ctx))
 	b.SetClock(historyStart.Time)
-	must(t, b.SetBudget(ctx, spend.DefaultWorkspace, "projects", func(budget *limit.Budget) error {
+	must(t, b.ledger.SetBudget(ctx, spend.DefaultWorkspace, "projects", func(budget *limit.Budget) error {
 		budget.Per, budget.Each, budget.Limit = limit.Month, "project", spend.Dollar
 		return nil
 	}))
@@ -217,7 +221,7 @@ func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
 		discount := price.Discount{Model: "unused", Percent: price.Percent(i + 1)}
 		b.Meter, err = meter.New(ctx, b.db, func() (*price.Book, error) {
 			return price.NewBook(nil, price.Overrides{Discounts: []price.Discount{discount}})
-		})
+		}, ledger.OpenAccounts)
 		must(t, err)
 		audit, err := b.Check(ctx)
 		if err != nil || audit.Faults == nil || slices.ContainsFunc(audit.Faults, func(fault string) bool { return !strings.Contains(fault, "the copy") }) {

@@ -76,22 +76,22 @@ func (r *Reader) Prices(ctx context.Context, q Query, book *price.Book) (Prices,
 	seen := map[use]*used{}
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		unknown := unknownFinder{}
-		v := newView(tx, q)
-		err := v.scan(nil, func(l *line) {
+		v := NewView(tx, q)
+		err := v.Scan(nil, func(l *Line) {
 			unknown.note(l)
-			u := use{l.labels[spend.Model], book.Quote(l.labels[spend.Provider], l.labels[spend.Model], l.quarter)}
+			u := use{l.Labels[spend.Model], book.Quote(l.Labels[spend.Provider], l.Labels[spend.Model], l.Quarter)}
 			// Such calls came with an amount, which needs no rates.
-			if u.quote.Basis == spend.Unpriced && l.totals.Cost > 0 || u.quote.Basis == spend.FamilyEstimate && l.totals.Estimated == 0 {
+			if u.quote.Basis == spend.Unpriced && l.Totals.Cost > 0 || u.quote.Basis == spend.FamilyEstimate && l.Totals.Estimated == 0 {
 				u.quote = price.Quote{Basis: spend.AmountBilled}
-				if l.totals.Estimated > 0 {
+				if l.Totals.Estimated > 0 {
 					u.quote.Basis = spend.ClientEstimate
 				}
 			}
 			if seen[u] == nil {
-				seen[u] = &used{provider: l.labels[spend.Provider], at: l.quarter}
+				seen[u] = &used{provider: l.Labels[spend.Provider], at: l.Quarter}
 				order = append(order, u)
 			}
-			seen[u].usage = seen[u].usage.Plus(l.totals.Usage)
+			seen[u].usage = seen[u].usage.Plus(l.Totals.Usage)
 		})
 		if err == nil {
 			prices.Unknown, err = unknown.find(tx, &v.Query)

@@ -3,52 +3,22 @@
 package report
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Errors that callers tell apart.
-var (
-	ErrInvalid  = errors.New("invalid query")
-	ErrNotFound = errors.New("not found")
-)
-
-// refusal is an error of one of those kinds, in its own words.
-type refusal struct {
-	kind    error
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
-
-func invalid(format string, args ...any) error {
-	return refusal{ErrInvalid, fmt.Sprintf(format, args...)}
-}
-
-// Reader answers questions. It is safe for concurrent use.
-type Reader struct {
-	db *store.DB
-	// diagnosing is full while a diagnosis is made. stale has the queries whose
-	// diagnoses are to be made anew, once something is refreshing them.
-	diagnosing chan struct{}
-	stale      chan Query
-	refreshing atomic.Bool
-}
+// Reader is safe for concurrent use.
+type Reader struct{ db *store.DB }
 
 // New returns a reader of db.
-func New(db *store.DB) *Reader {
-	return &Reader{db: db, diagnosing: make(chan struct{}, 1), stale: make(chan Query, maxStale)}
-}
+func New(db *store.DB) *Reader { return &Reader{db} }
 
 // Query selects spend.
 type Query struct {
@@ -72,7 +42,7 @@ func (f Filter) Query(workspace string, now time.Time) (q Query, err error) {
 	if f.Zone != "" {
 		zone, err := time.LoadLocation(f.Zone)
 		if err != nil {
-			return q, invalid("%q is not a time zone; name one like Europe/Madrid or UTC", f.Zone)
+			return q, fault.Invalid("%q is not a time zone; name one like Europe/Madrid or UTC", f.Zone)
 		}
 		now = now.In(zone)
 	}
@@ -88,10 +58,10 @@ func (f Filter) Query(workspace string, now time.Time) (q Query, err error) {
 		}
 	}
 	if q.Since >= q.Until {
-		return q, invalid("the period ends (%s) before it begins (%s); swap the two", f.Until, f.Since)
+		return q, fault.Invalid("the period ends (%s) before it begins (%s); swap the two", f.Until, f.Since)
 	}
 	if q.Where, err = filter.Parse(f.Where); err != nil {
-		return q, invalid("%v", err)
+		return q, fault.Invalid("%v", err)
 	}
 	return q, nil
 }
@@ -127,10 +97,10 @@ func parsePeriod(text string, now time.Time) (start, end spend.Instant, err erro
 	if t, err := time.Parse("2006-01", text); err == nil {
 		return spend.StartOfDay(t.Year(), t.Month(), 1, now.Location()), spend.StartOfDay(t.Year(), t.Month()+1, 1, now.Location()), nil
 	}
-	for _, layout := range []string{time.RFC3339, minuteLayout, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+	for _, layout := range []string{time.RFC3339, MinuteLayout, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil {
 			return spend.InstantOf(t), spend.InstantOf(t), nil
 		}
 	}
-	return 0, 0, invalid("%q is not a time; write it like 2026-12-01, 2026-12, 2026-12-01T09:30, today or 7d", text)
+	return 0, 0, fault.Invalid("%q is not a time; write it like 2026-12-01, 2026-12, 2026-12-01T09:30, today or 7d", text)
 }

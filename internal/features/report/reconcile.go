@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/rules/bill"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/rules/statement"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -35,7 +36,7 @@ func Subscriptions(declared bill.Declared) (all statement.Subscriptions) {
 func (r *Reader) Reconcile(ctx context.Context, q Query, book *price.Book, declared bill.Declared) (Reconciliation, error) {
 	all := Reconciliation{Rows: []statement.Line{}, Cures: []statement.Cure{}}
 	if len(q.Where) > 0 {
-		return all, invalid("a statement is of a provider's whole account; ask without a filter, and with a key that has no labels")
+		return all, fault.Invalid("a statement is of a provider's whole account; ask without a filter, and with a key that has no labels")
 	}
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		days, err := tx.StatedDays(q.Workspace, 0, math.MaxInt64)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -102,13 +103,13 @@ func (r *Reader) Reports(ctx context.Context, q Query, groupings ...[]string) ([
 
 // PagedReports is Reports, with one page of the first table's rows.
 func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings ...[]string) (tables []*Table, err error) {
-	var by []dimension
+	var by []Dimension
 	var distinct []*grouping
 	all := make([]*grouping, len(groupings))
 	for i, names := range groupings {
 		for j, name := range names {
 			if slices.Contains(names[:j], name) {
-				return nil, invalid("%q is named twice; name each dimension once", name)
+				return nil, fault.Invalid("%q is named twice; name each dimension once", name)
 			}
 		}
 		if same := slices.IndexFunc(distinct, func(g *grouping) bool { return slices.Equal(g.names, names) }); same >= 0 {
@@ -121,7 +122,7 @@ func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings
 	}
 	whole := newGrouping(&q)
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		return newView(tx, q).scan(by, func(l *line) {
+		return NewView(tx, q).Scan(by, func(l *Line) {
 			whole.add(l)
 			for _, g := range distinct {
 				g.add(l)

@@ -40,13 +40,13 @@ type Run struct {
 	Tools []Tool `json:"tools,omitempty"`
 }
 
-// publish works out the depths and the trees' costs of runs that were met.
-func (v *view) publish(runs []*store.Run) ([]Run, error) {
-	below, err := v.tx.Descendants(store.RowIDs(runs))
+// Publish works out the depths and the trees' costs of runs that were met.
+func (v *View) Publish(runs []*store.Run) ([]Run, error) {
+	below, err := v.Tx.Descendants(store.RowIDs(runs))
 	if err != nil {
 		return nil, err
 	}
-	if err := v.meet(below); err != nil {
+	if err := v.LoadAncestors(below); err != nil {
 		return nil, err
 	}
 	type treeCost struct {
@@ -54,17 +54,17 @@ func (v *view) publish(runs []*store.Run) ([]Run, error) {
 		unpriced        int64
 	}
 	trees := map[int64]treeCost{}
-	for _, run := range v.runs {
+	for _, run := range v.Runs {
 		climb(run.RowID, func(rowID int64) int64 {
 			tree, own := trees[rowID], &run.Totals
 			trees[rowID] = treeCost{tree.cost + own.Cost, tree.estimated + own.Estimated, tree.unpriced + own.UnpricedCalls}
-			return v.whole(rowID).ParentRowID
+			return v.LoadRun(rowID).ParentRowID
 		})
 	}
 
 	published := make([]Run, len(runs))
 	for i, run := range runs {
-		root, depth := v.root(run)
+		root, depth := v.Root(run)
 		var known int64
 		if root.HiddenKnown || run.HiddenKnown {
 			known = 1
@@ -87,8 +87,8 @@ func (v *view) publish(runs []*store.Run) ([]Run, error) {
 	return published, v.markWaits(runs, published)
 }
 
-func (v *view) markWaits(runs []*store.Run, published []Run) error {
-	controls, err := v.tx.Controls(store.RowIDs(slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })))
+func (v *View) markWaits(runs []*store.Run, published []Run) error {
+	controls, err := v.Tx.Controls(store.RowIDs(slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })))
 	for i, run := range runs {
 		if control := controls[run.RowID]; control != nil && control.WaitingSince != 0 {
 			published[i].WaitingSince = control.WaitingSince.Time().In(v.Now.Location())

@@ -6,23 +6,24 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// scan visits what the query selects, in order of time, ready to be grouped by
+// Scan visits what the query selects, in order of time, ready to be grouped by
 // the dimensions given. A line is valid only during its visit. Its run has only
-// its outline and what the dimensions need; runLabels gets its labels.
-func (v *view) scan(by []dimension, visit func(*line)) error {
-	if slip, err := v.tx.Slip(v.Workspace, v.Where); err != nil {
+// its outline and what the dimensions need; RunLabels gets its labels.
+func (v *View) Scan(by []Dimension, visit func(*Line)) error {
+	if slip, err := v.Tx.Slip(v.Workspace, v.Where); err != nil {
 		return err
 	} else if slip != nil {
-		return invalid("%v", slip)
+		return fault.Invalid("%v", slip)
 	}
-	s := &scanner{view: v, parts: store.RunOutline, visit: visit}
-	s.line = line{block: math.MinInt64, run: &store.Run{RowID: -1}}
+	s := &scanner{View: v, parts: store.RunOutline, visit: visit}
+	s.line = Line{block: math.MinInt64, Run: &store.Run{RowID: -1}}
 	for _, c := range v.where {
-		by = append(slices.Clip(by), c.dimension)
+		by = append(slices.Clip(by), c.Dimension)
 	}
 	from := v.Since.Truncate(store.Quarter)
 	for _, d := range by {
@@ -34,15 +35,15 @@ func (v *view) scan(by []dimension, visit func(*line)) error {
 			from = 0
 		}
 	}
-	err := v.tx.EachStretch(v.Workspace, from, v.Until, func(stretch *store.Stretch) error {
-		v.index.Expect(stretch)
+	err := v.Tx.EachStretch(v.Workspace, from, v.Until, func(stretch *store.Stretch) error {
+		v.Index.Expect(stretch)
 		for i := range stretch.Rollups {
 			r := &stretch.Rollups[i]
 			if err := s.take(r, &stretch.Labels[r.LabelsID]); err != nil {
 				return err
 			}
 		}
-		return v.index.Err()
+		return v.Index.Err()
 	})
 	if err == nil && len(s.unused) > 0 {
 		return s.unused[0].unknown()
@@ -52,14 +53,14 @@ func (v *view) scan(by []dimension, visit func(*line)) error {
 
 // scanner turns rollups into lines.
 type scanner struct {
-	*view
+	*View
 	parts store.RunParts
-	visit func(*line)
+	visit func(*Line)
 
-	line  line
+	line  Line
 	above store.Run
 	// unused has the attributes that no line has had so far.
-	unused []dimension
+	unused []Dimension
 	// timely says whether the quarter that was judged last is selected.
 	judged spend.Instant
 	timely bool
@@ -69,35 +70,35 @@ type scanner struct {
 
 func (s *scanner) take(r *store.Rollup, labels *spend.Labels) error {
 	l := &s.line
-	l.quarter = r.Quarter
-	l.labels = labels
-	l.sources = r.Sources
-	l.totals = r.Totals
-	if l.run.RowID != r.RunRowID {
+	l.Quarter = r.Quarter
+	l.Labels = labels
+	l.Sources = r.Sources
+	l.Totals = r.Totals
+	if l.Run.RowID != r.RunRowID {
 		s.turnTo(r.RunRowID)
 	}
 	if len(s.unused) > 0 {
-		s.unused = slices.DeleteFunc(s.unused, func(d dimension) bool { return d.value(l, &s.Query) != "" })
+		s.unused = slices.DeleteFunc(s.unused, func(d Dimension) bool { return d.Value(l, &s.Query) != "" })
 	}
 	if !s.selects(l, false) {
 		return nil
 	}
 	// A block opens on the hour before the first call that no block holds.
-	if l.quarter >= l.block.Add(blockLength) {
-		l.block = l.quarter.Truncate(time.Hour)
+	if l.Quarter >= l.block.Add(blockLength) {
+		l.block = l.Quarter.Truncate(time.Hour)
 	}
-	if s.judged != l.quarter+1 {
-		s.judged, s.timely = l.quarter+1, l.quarter.Add(store.Quarter) > s.Since && s.selects(l, true)
+	if s.judged != l.Quarter+1 {
+		s.judged, s.timely = l.Quarter+1, l.Quarter.Add(store.Quarter) > s.Since && s.selects(l, true)
 	}
 	if !s.timely {
 		return nil
 	}
-	if l.quarter < s.Since || l.quarter.Add(store.Quarter) > s.Until {
+	if l.Quarter < s.Since || l.Quarter.Add(store.Quarter) > s.Until {
 		if err := s.trim(l); err != nil {
 			return err
 		}
 	}
-	if l.totals != (spend.Totals{}) {
+	if l.Totals != (spend.Totals{}) {
 		s.visit(l)
 	}
 	return nil
@@ -106,35 +107,35 @@ func (s *scanner) take(r *store.Rollup, labels *spend.Labels) error {
 // turnTo gives the line another run.
 func (s *scanner) turnTo(rowID int64) {
 	l := &s.line
-	l.unread = s.index
-	if !s.index.Read(rowID, s.parts, l.run) {
-		*l.run, l.unread = store.Run{RowID: rowID}, nil
+	l.unread = s.Index
+	if !s.Index.Read(rowID, s.parts, l.Run) {
+		*l.Run, l.unread = store.Run{RowID: rowID}, nil
 	}
-	*s.passed.at(rowID), s.calls = true, nil
-	root := l.run
-	for depth := 0; root.ParentRowID != 0 && depth < maxDepth && s.index.Read(root.ParentRowID, store.RunOutline, &s.above); depth++ {
+	*s.passed.At(rowID), s.calls = true, nil
+	root := l.Run
+	for depth := 0; root.ParentRowID != 0 && depth < MaxDepth && s.Index.Read(root.ParentRowID, store.RunOutline, &s.above); depth++ {
 		root = &s.above
 	}
-	l.rootRowID, l.hiddenKnown = root.RowID, cmp.Or(root.HiddenKnown, l.run.HiddenKnown)
+	l.rootRowID, l.hiddenKnown = root.RowID, cmp.Or(root.HiddenKnown, l.Run.HiddenKnown)
 }
 
 // trim sums again, from the calls, a line that the period cuts through.
-func (s *scanner) trim(l *line) (err error) {
+func (s *scanner) trim(l *Line) (err error) {
 	if s.calls == nil {
-		s.calls, err = s.tx.Calls(l.run.RowID)
+		s.calls, err = s.Tx.Calls(l.Run.RowID)
 	}
-	l.totals = spend.Totals{}
+	l.Totals = spend.Totals{}
 	for _, c := range s.calls {
-		if c.At.Truncate(store.Quarter) == l.quarter && c.At >= s.Since && c.At < s.Until &&
-			c.Labels == *l.labels && c.Sources() == l.sources {
-			l.totals.Add(c.Totals())
+		if c.At.Truncate(store.Quarter) == l.Quarter && c.At >= s.Since && c.At < s.Until &&
+			c.Labels == *l.Labels && c.Sources() == l.Sources {
+			l.Totals.Add(c.Totals())
 		}
 	}
 	return err
 }
 
 // selects applies either the conditions on time or all the others.
-func (v *view) selects(l *line, temporal bool) bool {
+func (v *View) selects(l *Line, temporal bool) bool {
 	for i := range v.where {
 		if c := &v.where[i]; c.temporal == temporal && !c.holds(l, &v.Query) {
 			return false

@@ -12,12 +12,12 @@ import (
 // spend, or zeros.
 func (r *Reader) Span(ctx context.Context, q Query) (first, last spend.Instant, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) (err error) {
-		v := newView(tx, q)
-		if !v.narrows() {
+		v := NewView(tx, q)
+		if !v.Narrows() {
 			first, last, err = tx.RollupsSpan(q.Workspace)
 			return err
 		}
-		return v.scan(nil, func(l *line) { first, last = cmp.Or(first, l.quarter), l.quarter })
+		return v.Scan(nil, func(l *Line) { first, last = cmp.Or(first, l.Quarter), l.Quarter })
 	})
 	return first, last, err
 }

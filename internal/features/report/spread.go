@@ -53,10 +53,10 @@ type CostBand struct {
 // is what the query selects, and so adds up to a report's total.
 func (r *Reader) Spread(ctx context.Context, q Query) (spread *Spread, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
+		v := NewView(tx, q)
 		selected, err := v.costsByRun()
 		spread = v.spreadOf(selected)
-		return cmp.Or(err, v.index.Err())
+		return cmp.Or(err, v.Index.Err())
 	})
 	return spread, err
 }
@@ -68,11 +68,11 @@ type selectedCost struct {
 }
 
 // costsByRun also fills some groupings, which need no more of a run than its labels.
-func (v *view) costsByRun(also ...*grouping) (*byRun[selectedCost], error) {
-	selected := &byRun[selectedCost]{}
-	return selected, v.scan(nil, func(l *line) {
-		own := selected.at(l.run.RowID)
-		*own = selectedCost{own.cost + l.totals.Cost, true}
+func (v *View) costsByRun(also ...*grouping) (*ByRun[selectedCost], error) {
+	selected := &ByRun[selectedCost]{}
+	return selected, v.Scan(nil, func(l *Line) {
+		own := selected.At(l.Run.RowID)
+		*own = selectedCost{own.cost + l.Totals.Cost, true}
 		for _, g := range also {
 			g.add(l)
 		}
@@ -98,15 +98,15 @@ func newSpread() *Spread {
 	}
 }
 
-func (v *view) spreadOf(selected *byRun[selectedCost]) *Spread {
+func (v *View) spreadOf(selected *ByRun[selectedCost]) *Spread {
 	s := newSpread()
-	for _, own := range selected.all() {
+	for _, own := range selected.All() {
 		s.Runs, s.Cost = s.Runs+1, s.Cost+own.cost
 	}
 	top := leaders[spend.Money]{most: int(s.Runs+99) / 100, compare: func(a, b spend.Money) int { return cmp.Compare(b, a) }}
 	var run store.Run
-	for rowID, own := range selected.all() {
-		if !v.index.Read(rowID, store.RunTotals, &run) {
+	for rowID, own := range selected.All() {
+		if !v.Index.Read(rowID, store.RunTotals, &run) {
 			run.Totals = spend.Totals{}
 		}
 		s.add(s.byTokens(&run.Totals), own.cost)

@@ -30,12 +30,12 @@ func (r *Reader) Status(ctx context.Context, q Query, key spend.RunKey) (status 
 
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		var recent spend.Money
-		err := newView(tx, q).scan(nil, func(l *line) {
-			if l.quarter >= today {
-				status.Today += l.totals.Cost
+		err := NewView(tx, q).Scan(nil, func(l *Line) {
+			if l.Quarter >= today {
+				status.Today += l.Totals.Cost
 			}
-			if l.quarter >= window && l.quarter <= now {
-				recent += l.totals.Cost
+			if l.Quarter >= window && l.Quarter <= now {
+				recent += l.Totals.Cost
 			}
 		})
 		if err != nil {

@@ -3,10 +3,12 @@ package report
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -28,18 +30,18 @@ type Tool struct {
 // children, with their tools in order.
 func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
-		runs, err := v.tree(prefix)
+		v := NewView(tx, q)
+		runs, err := v.Tree(prefix)
 		if err != nil {
 			return err
 		}
-		if tree, err = v.publish(runs); err != nil {
+		if tree, err = v.Publish(runs); err != nil {
 			return err
 		}
 		for i, run := range runs {
 			calls, err := tx.Calls(run.RowID)
 			if err == nil {
-				tree[i].Tools, err = v.tools(run, calls)
+				tree[i].Tools, err = v.Tools(run, calls)
 			}
 			if err != nil {
 				return err
@@ -50,8 +52,8 @@ func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, 
 	return tree, err
 }
 
-// tools returns those that a run's calls show, and those that it reported.
-func (v *view) tools(run *store.Run, calls []*spend.Call) (tools []Tool, err error) {
+// Tools returns those that a run's calls show, and those that it reported.
+func (v *View) Tools(run *store.Run, calls []*spend.Call) (tools []Tool, err error) {
 	for _, step := range spend.Steps(calls) {
 		tool := Tool{Name: step.Name, at: calls[step.Call].At}
 		if result := step.Result; result != nil {
@@ -60,7 +62,7 @@ func (v *view) tools(run *store.Run, calls []*spend.Call) (tools []Tool, err err
 		}
 		tools = append(tools, tool)
 	}
-	err = eachEvent(v, run, spend.ToolEvent, func(at spend.Instant, t spend.ToolReport) {
+	err = EachEvent(v, run, spend.ToolEvent, func(at spend.Instant, t spend.ToolReport) {
 		tools = append(tools, Tool{Name: t.Name, Failed: t.Failed, DurationMillis: t.DurationMillis, Cost: t.Cost, at: at})
 	})
 	slices.SortStableFunc(tools, func(a, b Tool) int { return cmp.Compare(a.at, b.at) })
@@ -70,10 +72,10 @@ func (v *view) tools(run *store.Run, calls []*spend.Call) (tools []Tool, err err
 // FindRun returns the one run whose id is, or begins with, a prefix.
 func (r *Reader) FindRun(ctx context.Context, workspace, prefix string) (key spend.RunKey, err error) {
 	if prefix == "" {
-		return key, invalid("name a run; `gasto runs` lists them") // an unset variable must not pick the only one
+		return key, fault.Invalid("name a run; `gasto runs` lists them") // an unset variable must not pick the only one
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		run, err := newView(tx, Query{Workspace: workspace}).find(prefix)
+		run, err := NewView(tx, Query{Workspace: workspace}).find(prefix)
 		if err == nil {
 			key = run.RunKey
 		}
@@ -82,17 +84,17 @@ func (r *Reader) FindRun(ctx context.Context, workspace, prefix string) (key spe
 	return key, err
 }
 
-// tree returns a run and those below it, each before its children.
-func (v *view) tree(prefix string) ([]*store.Run, error) {
+// Tree returns a run and those below it, each before its children.
+func (v *View) Tree(prefix string) ([]*store.Run, error) {
 	top, err := v.find(prefix)
 	if err != nil {
 		return nil, err
 	}
-	return v.below(top)
+	return v.Subtree(top)
 }
 
-func (v *view) below(top *store.Run) (runs []*store.Run, err error) {
-	below, err := v.tx.Descendants([]int64{top.RowID})
+func (v *View) Subtree(top *store.Run) (runs []*store.Run, err error) {
+	below, err := v.Tx.Descendants([]int64{top.RowID})
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +114,7 @@ func (v *view) below(top *store.Run) (runs []*store.Run, err error) {
 		}
 	}
 	visit(top)
-	return runs, v.meet(runs)
+	return runs, v.LoadAncestors(runs)
 }
 
 // vacated reports whether a run is known from a trace alone and has no calls, as
@@ -123,12 +125,12 @@ func vacated(run *store.Run) bool {
 
 // find returns the one run that has an id, or whose id begins so. Runs that
 // share an id are told apart as SESSION/ID or CLIENT/ID.
-func (v *view) find(prefix string) (*store.Run, error) {
+func (v *View) find(prefix string) (*store.Run, error) {
 	const most, shown = 1000, 5
-	runs, err := v.tx.RunsStartingWith(v.Workspace, prefix, most)
+	runs, err := v.Tx.RunsStartingWith(v.Workspace, prefix, most)
 	if within, id, qualified := strings.Cut(prefix, "/"); err == nil && runs == nil && qualified {
 		prefix = id
-		runs, err = v.tx.RunsStartingWith(v.Workspace, id, most)
+		runs, err = v.Tx.RunsStartingWith(v.Workspace, id, most)
 		runs = slices.DeleteFunc(runs, func(r *store.Run) bool { return !strings.HasPrefix(cmp.Or(r.Scope, r.Client), within) })
 	}
 	if err != nil {
@@ -139,7 +141,7 @@ func (v *view) find(prefix string) (*store.Run, error) {
 	}
 	switch len(runs) {
 	case 0:
-		return nil, refusal{ErrNotFound, fmt.Sprintf("no run's id begins with %q; `gasto runs` lists them", prefix)}
+		return nil, fault.NotFound("no run's id begins with %q; `gasto runs` lists them", prefix)
 	case 1:
 		return runs[0], nil
 	}
@@ -151,5 +153,37 @@ func (v *view) find(prefix string) (*store.Run, error) {
 			names = append(names, name)
 		}
 	}
-	return nil, invalid("%q fits several runs; name one, such as %s", prefix, strings.Join(names, ", "))
+	return nil, fault.Invalid("%q fits several runs; name one, such as %s", prefix, strings.Join(names, ", "))
+}
+
+// OwnTree is Tree, but with an owner it keeps to the runs that the agent key of that name started.
+func (v *View) OwnTree(owner, id string) ([]*store.Run, error) {
+	if owner == "" {
+		return v.Tree(id)
+	}
+	// The search for a prefix would name other keys' runs.
+	named, err := v.Tx.RunsNamed(v.Workspace, []string{id})
+	if err == nil {
+		named, err = OwnedBy(v.Tx, owner, named)
+	}
+	if err != nil || len(named) == 0 {
+		return nil, cmp.Or(err, fault.NotFound("this key started no run %q", id))
+	}
+	runs, err := v.Subtree(named[0])
+	if err != nil {
+		return nil, err
+	}
+	return OwnedBy(v.Tx, owner, runs)
+}
+
+func EachEvent[Content any](v *View, run *store.Run, kind string, visit func(spend.Instant, Content)) error {
+	events, err := v.Tx.Events(run.RowID, kind)
+	for _, event := range events {
+		var content Content
+		if err := json.Unmarshal([]byte(event.Content), &content); err != nil {
+			return fmt.Errorf("event %d of run %s: %w", event.Number, run.ID, err)
+		}
+		visit(event.At, content)
+	}
+	return err
 }

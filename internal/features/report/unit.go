@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/rules/bill"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -24,15 +25,15 @@ type UnitCosts struct {
 // day of the first call unless the query says when, and ends with today at the latest.
 func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared) (u UnitCosts, err error) {
 	if len(q.Where) > 0 {
-		return u, invalid("fixed costs and seats belong to the whole workspace; ask without a filter, and with a key that has no labels")
+		return u, fault.Invalid("fixed costs and seats belong to the whole workspace; ask without a filter, and with a key that has no labels")
 	}
 	zone := q.Now.Location()
 	q.Until = min(q.Until, spend.StartOfDay(q.Now.Year(), q.Now.Month(), q.Now.Day()+1, zone))
 	if q.Since >= q.Until {
-		return u, invalid("the period has not begun; give one that begins today or earlier")
+		return u, fault.Invalid("the period has not begun; give one that begins today or earlier")
 	}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		v := newView(tx, q)
+		v := NewView(tx, q)
 		tally := declared.NewTally()
 		whole := newGrouping(&q)
 		byModel := newGrouping(&q, "model")
@@ -40,8 +41,8 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 		if err := v.tallyEarlier(tally); err != nil {
 			return err
 		}
-		err := v.scan(nil, func(l *line) {
-			first = min(first, l.quarter)
+		err := v.Scan(nil, func(l *Line) {
+			first = min(first, l.Quarter)
 			whole.add(l)
 			byModel.add(l)
 			tally.Add(v.useOf(l))
@@ -56,36 +57,36 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 		u.Start = v.Since.Time().In(zone)
 		u.End = v.Until.Time().In(zone)
 		if u.Start.AddDate(bill.MaxYears, 0, 0).Before(u.End) {
-			return invalid("monthly costs are added up over at most %d years; begin the period later", bill.MaxYears)
+			return fault.Invalid("monthly costs are added up over at most %d years; begin the period later", bill.MaxYears)
 		}
 		period := bill.Period{Start: bill.Wall(v.Since, zone), End: bill.Wall(v.Until, zone)}
 		u.Bill = tally.Bill(period, bill.Wall(spend.InstantOf(v.Now), zone), v.finishedRuns())
 		u.Usage = whole.total()
 		u.ByModel = byModel.table(u.Usage, Page{})
-		return v.index.Err()
+		return v.Index.Err()
 	})
 	return u, err
 }
 
 // tallyEarlier adds the usage in the period's first month before its start.
-func (v *view) tallyEarlier(tally *bill.Tally) error {
+func (v *View) tallyEarlier(tally *bill.Tally) error {
 	before, zone := v.Query, v.Now.Location()
 	year, month, _ := v.Since.Time().In(zone).Date()
 	before.Since, before.Until = max(spend.StartOfDay(year, month, 1, zone), 0), v.Since
 	if before.Since >= before.Until {
 		return nil
 	}
-	return newView(v.tx, before).scan(nil, func(l *line) { tally.AddEarlier(v.useOf(l)) })
+	return NewView(v.Tx, before).Scan(nil, func(l *Line) { tally.AddEarlier(v.useOf(l)) })
 }
 
-func (v *view) useOf(l *line) *bill.Use {
-	return &bill.Use{At: bill.Wall(l.quarter, v.Now.Location()), Labels: l.labels.Within(l.runLabels()), Cost: l.totals.Cost}
+func (v *View) useOf(l *Line) *bill.Use {
+	return &bill.Use{At: bill.Wall(l.Quarter, v.Now.Location()), Labels: l.Labels.Within(l.RunLabels()), Cost: l.Totals.Cost}
 }
 
 // finishedRuns counts the roots that succeeded in the period.
-func (v *view) finishedRuns() (n int64) {
+func (v *View) finishedRuns() (n int64) {
 	now := spend.InstantOf(v.Now)
-	v.index.Each(v.Workspace, func(run *store.Run) {
+	v.Index.Each(v.Workspace, func(run *store.Run) {
 		if run.ParentRowID == 0 && run.Ended >= v.Since && max(run.Started, run.Ended) < v.Until && run.StateAt(now) == spend.Succeeded {
 			n++
 		}

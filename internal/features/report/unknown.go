@@ -30,14 +30,14 @@ type lineKey struct {
 	sources spend.Source
 }
 
-func (f unknownFinder) note(l *line) {
-	if l.totals.Usage.Detail == "" || l.totals.Usage.Count(spend.UnknownCalls) == 0 {
+func (f unknownFinder) note(l *Line) {
+	if l.Totals.Usage.Detail == "" || l.Totals.Usage.Count(spend.UnknownCalls) == 0 {
 		return
 	}
-	if f[l.run.RowID] == nil {
-		f[l.run.RowID] = map[lineKey]bool{}
+	if f[l.Run.RowID] == nil {
+		f[l.Run.RowID] = map[lineKey]bool{}
 	}
-	f[l.run.RowID][lineKey{l.quarter, *l.labels, l.sources}] = true
+	f[l.Run.RowID][lineKey{l.Quarter, *l.Labels, l.Sources}] = true
 }
 
 func (f unknownFinder) find(tx *store.Tx, q *Query) ([]Unknown, error) {

@@ -17,7 +17,7 @@ const lease = webhook.Timeout + 5*time.Second
 // Deliver takes the alerts that are due to their workspaces' webhooks. Its error
 // tells of each webhook that failed, by its place in gasto.toml.
 func (w Watcher) Deliver(ctx context.Context) error {
-	settings, err := config.Load(w.Home)
+	settings, err := config.Load(w.home)
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (w Watcher) Deliver(ctx context.Context) error {
 				err = w.deliverTo(ctx, hook)
 			}
 			if err != nil {
-				errs[i] = fmt.Errorf("webhook %d in %s: %w", i+1, w.Home.ConfigPath(), err)
+				errs[i] = fmt.Errorf("webhook %d in %s: %w", i+1, w.home.ConfigPath(), err)
 			}
 		})
 	}
@@ -41,7 +41,7 @@ func (w Watcher) Deliver(ctx context.Context) error {
 // deliverTo stops at the first failure, which the next alert would only meet again.
 func (w Watcher) deliverTo(ctx context.Context, hook webhook.Hook) error {
 	for {
-		d, err := w.Meter.ClaimDelivery(ctx, hook.Workspace, hook.ID(), now(), lease)
+		d, err := w.ClaimDelivery(ctx, hook.Workspace, hook.ID(), now(), lease)
 		if err != nil || d == nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (w Watcher) deliverTo(ctx context.Context, hook webhook.Hook) error {
 			d.Failure, asked = failure.Reason, failure.RetryAfter
 		}
 		// A message that has arrived must be noted even while the server stops.
-		switch err := w.Meter.SettleDelivery(context.WithoutCancel(ctx), d, now(), asked); {
+		switch err := w.SettleDelivery(context.WithoutCancel(ctx), d, now(), asked); {
 		case err != nil:
 			return err
 		case failure != nil && d.RetryAt == 0:

@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/gasto-dev/gasto/internal/features/report"
 )
 
 const (
@@ -47,7 +45,7 @@ func NewPatrol(w Watcher, log *slog.Logger) *Patrol {
 func (p *Patrol) Round(ctx context.Context) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	writes, err := p.watcher.Reader.Writes(ctx)
+	writes, err := p.watcher.Writes(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +61,7 @@ func (p *Patrol) Round(ctx context.Context) error {
 func (p *Patrol) CatchUp(ctx context.Context) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	writes, err := p.watcher.Reader.Writes(ctx)
+	writes, err := p.watcher.Writes(ctx)
 	if err != nil || writes == p.judged || p.took > bearable && p.resting() {
 		return err
 	}
@@ -71,7 +69,7 @@ func (p *Patrol) CatchUp(ctx context.Context) error {
 }
 
 // Outlook is the watcher's, once new spend has been judged.
-func (p *Patrol) Outlook(ctx context.Context, workspace string, dismissedToo bool) (report.Alerts, error) {
+func (p *Patrol) Outlook(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
 	// The job meets the same fault and logs it, and what has fired can still be told.
 	_ = p.CatchUp(ctx)
 	return p.watcher.Outlook(ctx, workspace, dismissedToo)
@@ -89,7 +87,7 @@ func (p *Patrol) resting() bool {
 
 func (p *Patrol) judge(ctx context.Context, writes int64) error {
 	start := time.Now()
-	workspaces, err := p.watcher.Reader.Workspaces(ctx)
+	workspaces, err := p.watcher.reports.Workspaces(ctx)
 	for _, workspace := range workspaces {
 		fresh, failure := p.watcher.Judge(ctx, workspace)
 		if err = errors.Join(err, failure); failure != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/alert"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -19,7 +20,7 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 		return nil, nil
 	}
 	q := report.Query{Workspace: workspace, Since: c.Days[0].Start, Until: c.End(), Now: time.Now()}
-	present, err := w.Reader.FreshWhy(ctx, q, w.Meter)
+	present, err := w.explain.FreshWhy(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -33,10 +34,10 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 		}
 		stake := c.AgentCost(warning.Agent)
 		if warning.Kind == diagnose.CostOutlier {
-			tree, err := w.Reader.Tree(ctx, q, warning.Run)
+			tree, err := w.reports.Tree(ctx, q, warning.Run)
 			if err == nil {
 				stake, a.Cost = tree[0].TreeCost, tree[0].TreeCost
-			} else if !errors.Is(err, report.ErrInvalid) { // as when two runs share the id
+			} else if !errors.Is(err, fault.ErrInvalid) { // as when two runs share the id
 				return nil, err
 			}
 		}
@@ -50,7 +51,7 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 	}
 
 	// What the first import already showed is no news, though later runs show it too.
-	past, err := w.Reader.FreshWhy(ctx, q, w.Meter)
+	past, err := w.explain.FreshWhy(ctx, q)
 	if err != nil {
 		return nil, err
 	}

@@ -8,35 +8,42 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/alert"
 	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
 )
 
 // Watcher judges workspaces. It keeps nothing in memory, so any number may share
 // a database, and it reads gasto.toml anew each time.
 type Watcher struct {
-	Meter  *meter.Meter
-	Reader *report.Reader
-	Home   config.Home
+	db      *store.DB
+	reports *report.Reader
+	explain *explain.Explainer
+	home    config.Home
+}
+
+// New returns the watcher of a database.
+func New(db *store.DB, reports *report.Reader, explainer *explain.Explainer, home config.Home) Watcher {
+	return Watcher{db, reports, explainer, home}
 }
 
 func now() spend.Instant { return spend.InstantOf(time.Now()) }
 
 // Begin takes the spend so far as a workspace's baseline, unless it has one.
 func (w Watcher) Begin(ctx context.Context, workspace string) error {
-	day, err := w.Reader.FirstBaseline(ctx, workspace, now())
+	day, err := w.FirstBaseline(ctx, workspace, now())
 	if err != nil || day == nil {
 		return err
 	}
-	return w.Meter.SetBaseline(ctx, workspace, *day)
+	return w.SetBaseline(ctx, workspace, *day)
 }
 
 // Glance is Judge for a command that is in a hurry: it judges only when spend
 // has reached a new day.
 func (w Watcher) Glance(ctx context.Context, workspace string) error {
-	behind, err := w.Reader.JudgingIsBehind(ctx, workspace, now())
+	behind, err := w.JudgingIsBehind(ctx, workspace, now())
 	if err == nil && behind {
 		_, err = w.Judge(ctx, workspace)
 	}
@@ -46,7 +53,7 @@ func (w Watcher) Glance(ctx context.Context, workspace string) error {
 // Judge fires the alerts that a workspace's spend calls for, and returns those
 // that are fresh. The first spend that it meets is the baseline.
 func (w Watcher) Judge(ctx context.Context, workspace string) (fresh []spend.Alert, err error) {
-	evidence, err := w.Reader.Evidence(ctx, workspace, now())
+	evidence, err := w.Evidence(ctx, workspace, now())
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +73,7 @@ func (w Watcher) Judge(ctx context.Context, workspace string) (fresh []spend.Ale
 	for _, export := range evidence.Exports {
 		alerts = append(alerts, export.Quiet(&evidence.Case, now())...)
 	}
-	fixes, err := w.Reader.Fixes(ctx, workspace, now(), false)
+	fixes, err := w.Fixes(ctx, workspace, now(), false)
 	if err != nil {
 		return nil, err
 	}
@@ -78,30 +85,30 @@ func (w Watcher) Judge(ctx context.Context, workspace string) (fresh []spend.Ale
 	if len(alerts) == 0 && latest.Start <= evidence.From {
 		return nil, nil
 	}
-	return w.Meter.RecordJudgement(ctx, workspace, latest.Start, alerts)
+	return w.RecordJudgement(ctx, workspace, latest.Start, alerts)
 }
 
 // Outlook returns a workspace's alerts, and the climbs that are too old to fire one.
-func (w Watcher) Outlook(ctx context.Context, workspace string, dismissedToo bool) (report.Alerts, error) {
-	all, err := w.Reader.Alerts(ctx, workspace, dismissedToo)
+func (w Watcher) Outlook(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
+	all, err := w.Alerts(ctx, workspace, dismissedToo)
 	if err != nil {
 		return all, err
 	}
-	evidence, err := w.Reader.Evidence(ctx, workspace, now())
+	evidence, err := w.Evidence(ctx, workspace, now())
 	if err != nil || evidence == nil {
 		return all, err
 	}
 	// Judge reports a fault in the settings, and what has fired can still be told.
 	evidence.Least, _ = w.least()
 	for _, climb := range alert.Unfired(evidence.Case) {
-		all.Climbing = append(all.Climbing, report.Climb{Summary: climb.Summary, Cure: climb.Cure, Cost: climb.Cost})
+		all.Climbing = append(all.Climbing, Climb{Summary: climb.Summary, Cure: climb.Cure, Cost: climb.Cost})
 	}
 	return all, nil
 }
 
 // least returns the smallest sum that is worth an alert, and the default with an error.
 func (w Watcher) least() (spend.Money, error) {
-	settings, err := config.Load(w.Home)
+	settings, err := config.Load(w.home)
 	if err != nil || settings.Alerts.Least == nil {
 		return alert.DefaultLeast, err
 	}

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -22,20 +22,20 @@ type dismissInput struct {
 
 func (a *api) alertsRoutes() {
 	route(a, operation{path: "/alerts", id: "listAlerts", summary: "The open alerts, the latest first", need: access.Read},
-		func(ctx context.Context, key *access.Key, in *alertsInput) (report.Alerts, error) {
+		func(ctx context.Context, key *access.Key, in *alertsInput) (watch.Alerts, error) {
 			return a.Patrol.Outlook(ctx, key.Workspace, in.All)
 		})
 	route(a, operation{method: http.MethodPost, path: "/alerts/{id}/dismiss", id: "dismissAlert", summary: "Dismiss an alert", need: access.Manage},
 		a.dismissAlert)
 	route(a, operation{path: "/fixes", id: "listFixes", summary: "The fixes, and what telemetry shows before and after each", need: access.Read},
-		func(ctx context.Context, key *access.Key, _ *struct{}) (report.Fixes, error) {
-			return a.Reader.Fixes(ctx, key.Workspace, spend.InstantOf(time.Now()), true)
+		func(ctx context.Context, key *access.Key, _ *struct{}) (watch.Fixes, error) {
+			return a.Watcher.Fixes(ctx, key.Workspace, spend.InstantOf(time.Now()), true)
 		})
 }
 
 // dismissAlert answers with the alerts that are still open.
-func (a *api) dismissAlert(ctx context.Context, key *access.Key, in *dismissInput) (report.Alerts, error) {
-	all, err := a.Reader.Alerts(ctx, key.Workspace, true)
+func (a *api) dismissAlert(ctx context.Context, key *access.Key, in *dismissInput) (watch.Alerts, error) {
+	all, err := a.Watcher.Alerts(ctx, key.Workspace, true)
 	if err != nil {
 		return all, err
 	}
@@ -43,8 +43,8 @@ func (a *api) dismissAlert(ctx context.Context, key *access.Key, in *dismissInpu
 	if err != nil {
 		return all, err
 	}
-	if err := a.Meter.DismissAlerts(ctx, key.Workspace, alert.Key); err != nil {
+	if err := a.Watcher.DismissAlerts(ctx, key.Workspace, alert.Key); err != nil {
 		return all, err
 	}
-	return a.Reader.Alerts(ctx, key.Workspace, false)
+	return a.Watcher.Alerts(ctx, key.Workspace, false)
 }

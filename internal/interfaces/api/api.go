@@ -12,10 +12,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 )
 
@@ -52,7 +51,7 @@ func Mount(s *server.Server) {
 		group(a)
 	}
 	a.document()
-	s.Every(server.Job{Name: "ledger", Period: time.Second, Run: s.Meter.CatchUp})
+	s.Every(server.Job{Name: "ledger", Period: time.Second, Run: s.Ledger.CatchUp})
 }
 
 // operation describes a route.
@@ -87,7 +86,7 @@ func route[In, Out any](a *api, op operation, handle func(ctx context.Context, k
 		RejectUnknownQueryParameters: true,
 	}, func(ctx context.Context, in *In) (*body[Out], error) {
 		if op.method == http.MethodGet {
-			if err := a.Meter.CatchUp(ctx); err != nil {
+			if err := a.Ledger.CatchUp(ctx); err != nil {
 				return nil, a.failure(ctx, op, err)
 			}
 		}
@@ -106,16 +105,16 @@ func (a *api) failure(ctx context.Context, op operation, err error) error {
 		return withStatus
 	}
 	if refusal, ok := errors.AsType[*limit.Refusal](err); ok {
-		return refused(refusal, errors.Is(err, meter.ErrConflict))
+		return refused(refusal, errors.Is(err, fault.ErrConflict))
 	}
 	switch {
-	case errors.Is(err, meter.ErrConflict):
+	case errors.Is(err, fault.ErrConflict):
 		return huma.Error409Conflict(err.Error())
-	case errors.Is(err, meter.ErrForbidden):
+	case errors.Is(err, fault.ErrForbidden):
 		return huma.Error403Forbidden(err.Error())
-	case errors.Is(err, report.ErrInvalid), errors.Is(err, meter.ErrInvalid):
+	case errors.Is(err, fault.ErrInvalid):
 		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, report.ErrNotFound), errors.Is(err, meter.ErrNotFound):
+	case errors.Is(err, fault.ErrNotFound):
 		return huma.Error404NotFound(err.Error())
 	case ctx.Err() == nil:
 		a.Log.Error("a request failed", "operation", op.id, "error", err)

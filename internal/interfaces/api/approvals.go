@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -37,20 +37,20 @@ type decisionInput struct {
 
 func (a *api) approvalsRoutes() {
 	route(a, writing("/runs/{run}/approvals", "askApproval", "Make a run wait for a person's decision"),
-		func(ctx context.Context, key *access.Key, in *runInput[AskBody]) (meter.Standing, error) {
-			return a.Meter.AskApproval(ctx, key, in.Run, in.Body.ID, in.Body.Reason)
+		func(ctx context.Context, key *access.Key, in *runInput[AskBody]) (ledger.Standing, error) {
+			return a.Ledger.Runs().AskApproval(ctx, key, in.Run, in.Body.ID, in.Body.Reason)
 		})
 	route(a, operation{path: "/approvals", id: "listApprovals", summary: "The pending approvals, the oldest first", need: access.AnyKey},
-		func(ctx context.Context, key *access.Key, in *approvalsInput) (report.Approvals, error) {
-			return a.Reader.Approvals(ctx, key.Workspace, report.OwnerFor(key), in.All)
+		func(ctx context.Context, key *access.Key, in *approvalsInput) (ledger.Approvals, error) {
+			return a.Ledger.Runs().Approvals(ctx, key.Workspace, report.OwnerFor(key), in.All)
 		})
 	route(a, operation{path: "/approvals/{id}", id: "awaitApproval", summary: "An approval, once it is decided", need: access.AnyKey},
-		func(ctx context.Context, key *access.Key, in *awaitInput) (report.Answer, error) {
-			return a.Reader.AwaitAnswer(ctx, a.Meter, key.Workspace, report.OwnerFor(key), in.ID, time.Duration(in.WaitMillis)*time.Millisecond)
+		func(ctx context.Context, key *access.Key, in *awaitInput) (ledger.Answer, error) {
+			return a.Ledger.Runs().AwaitAnswer(ctx, key.Workspace, report.OwnerFor(key), in.ID, time.Duration(in.WaitMillis)*time.Millisecond)
 		})
-	decide := func(decision spend.Decision) func(context.Context, *access.Key, *decisionInput) (meter.Standing, error) {
-		return func(ctx context.Context, key *access.Key, in *decisionInput) (meter.Standing, error) {
-			return a.Meter.Decide(ctx, key, in.ID, decision)
+	decide := func(decision spend.Decision) func(context.Context, *access.Key, *decisionInput) (ledger.Standing, error) {
+		return func(ctx context.Context, key *access.Key, in *decisionInput) (ledger.Standing, error) {
+			return a.Ledger.Runs().Decide(ctx, key, in.ID, decision)
 		}
 	}
 	route(a, managing(http.MethodPost, "/approvals/{id}/approve", "approve", "Approve, and let the run go on"), decide(spend.Approved))

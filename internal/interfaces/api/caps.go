@@ -9,8 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
@@ -42,36 +41,36 @@ type TopUpBody struct {
 
 // ToppedUp is the balance after a top-up.
 type ToppedUp struct {
-	report.Credits
+	ledger.Credits
 	Repeat bool `json:"repeat,omitempty" doc:"The top-up was made before, and nothing was added now"`
 }
 
 func (a *api) creditsRoutes() {
 	route(a, operation{path: "/credits", id: "credits", summary: "The balance of credits, by origin", need: access.Read},
-		func(ctx context.Context, key *access.Key, _ *struct{}) (report.Credits, error) {
-			return a.Reader.Credits(ctx, key.Workspace)
+		func(ctx context.Context, key *access.Key, _ *struct{}) (ledger.Credits, error) {
+			return a.Ledger.Credits(ctx, key.Workspace)
 		})
 	route(a, operation{path: "/credits/statement", id: "statement", summary: "The balance, and the entries that explain it", need: access.Read},
-		func(ctx context.Context, key *access.Key, in *statementInput) (report.Statement, error) {
-			return a.Reader.Statement(ctx, key.Workspace, report.StatementPage(*in))
+		func(ctx context.Context, key *access.Key, in *statementInput) (ledger.Statement, error) {
+			return a.Ledger.Statement(ctx, key.Workspace, ledger.StatementPage(*in))
 		})
 	route(a, managing(http.MethodPost, "/credits/top-ups", "addCredits", "Add credits, and turn them on"),
 		func(ctx context.Context, key *access.Key, in *body[TopUpBody]) (answer ToppedUp, err error) {
-			topUp := meter.TopUp{ID: in.Body.ID, Amount: in.Body.Amount, Expires: givenInstant(in.Body.Expires)}
-			if answer.Repeat, err = a.Meter.AddCredits(ctx, key.Workspace, topUp); err == nil {
-				answer.Credits, err = a.Reader.Credits(ctx, key.Workspace)
+			topUp := ledger.TopUp{ID: in.Body.ID, Amount: in.Body.Amount, Expires: givenInstant(in.Body.Expires)}
+			if answer.Repeat, err = a.Ledger.AddCredits(ctx, key.Workspace, topUp); err == nil {
+				answer.Credits, err = a.Ledger.Credits(ctx, key.Workspace)
 			}
 			return answer, err
 		})
 	route(a, managing(http.MethodPut, "/credits/plan", "setPlan", "Change what is given of the plan of monthly grants"),
-		func(ctx context.Context, key *access.Key, in *body[meter.PlanChange]) (report.Credits, error) {
-			if in.Body == (meter.PlanChange{}) {
-				return report.Credits{}, huma.Error400BadRequest("give something to change, such as monthly_usd")
+		func(ctx context.Context, key *access.Key, in *body[ledger.PlanChange]) (ledger.Credits, error) {
+			if in.Body == (ledger.PlanChange{}) {
+				return ledger.Credits{}, huma.Error400BadRequest("give something to change, such as monthly_usd")
 			}
-			if err := a.Meter.SetPlan(ctx, key.Workspace, in.Body.In(config.MachineZone())); err != nil {
-				return report.Credits{}, err
+			if err := a.Ledger.SetPlan(ctx, key.Workspace, in.Body.In(config.MachineZone())); err != nil {
+				return ledger.Credits{}, err
 			}
-			return a.Reader.Credits(ctx, key.Workspace)
+			return a.Ledger.Credits(ctx, key.Workspace)
 		})
 }
 
@@ -94,59 +93,59 @@ type removeBudgetInput struct {
 
 func (a *api) budgetsRoutes() {
 	route(a, operation{path: "/budgets", id: "listBudgets", summary: "The budgets, and when each runs out", need: access.Read},
-		func(ctx context.Context, key *access.Key, _ *struct{}) (report.Budgets, error) {
-			return a.Reader.Budgets(ctx, key.Workspace, time.Now())
+		func(ctx context.Context, key *access.Key, _ *struct{}) (ledger.Budgets, error) {
+			return a.Ledger.Budgets(ctx, key.Workspace, time.Now())
 		})
 	route(a, managing(http.MethodPut, "/budgets/{name}", "setBudget", "Make a budget, or change what is given of it"),
-		func(ctx context.Context, key *access.Key, in *setBudgetInput) (report.Budgets, error) {
+		func(ctx context.Context, key *access.Key, in *setBudgetInput) (ledger.Budgets, error) {
 			change := func(b *limit.Budget) error { return in.Body.Apply(b, config.MachineZone()) }
-			if err := a.Meter.SetBudget(ctx, key.Workspace, in.Name, change); err != nil {
-				return report.Budgets{}, err
+			if err := a.Ledger.SetBudget(ctx, key.Workspace, in.Name, change); err != nil {
+				return ledger.Budgets{}, err
 			}
-			return a.Reader.BudgetsAfterSetting(ctx, key.Workspace, in.Name, time.Now())
+			return a.Ledger.BudgetsAfterSetting(ctx, key.Workspace, in.Name, time.Now())
 		})
 	route(a, managing(http.MethodDelete, "/budgets/{name}", "removeBudget", "Remove a budget"),
-		func(ctx context.Context, key *access.Key, in *removeBudgetInput) (report.Budgets, error) {
-			if err := a.Meter.RemoveBudget(ctx, key.Workspace, in.Name); err != nil {
-				return report.Budgets{}, err
+		func(ctx context.Context, key *access.Key, in *removeBudgetInput) (ledger.Budgets, error) {
+			if err := a.Ledger.RemoveBudget(ctx, key.Workspace, in.Name); err != nil {
+				return ledger.Budgets{}, err
 			}
-			return a.Reader.Budgets(ctx, key.Workspace, time.Now())
+			return a.Ledger.Budgets(ctx, key.Workspace, time.Now())
 		})
 }
 
 func (a *api) limitsRoutes() {
 	route(a, operation{path: "/limits", id: "listLimits", summary: "The limits on runs", need: access.Read},
-		func(ctx context.Context, key *access.Key, _ *struct{}) (report.Limits, error) {
-			return a.Reader.Limits(ctx, key.Workspace)
+		func(ctx context.Context, key *access.Key, _ *struct{}) (ledger.Limits, error) {
+			return a.Ledger.Limits(ctx, key.Workspace)
 		})
 	route(a, managing(http.MethodPut, "/limits", "setLimits", "Replace the limits on the runs that match a filter"), a.setLimits)
 	route(a, managing(http.MethodPatch, "/limits", "changeLimits", "Change what is given of the limits on the runs that match a filter"),
-		func(ctx context.Context, key *access.Key, in *body[limit.RuleChange]) (report.Limits, error) {
-			if err := a.Meter.ChangeLimits(ctx, key.Workspace, in.Body); err != nil {
-				return report.Limits{}, err
+		func(ctx context.Context, key *access.Key, in *body[limit.RuleChange]) (ledger.Limits, error) {
+			if err := a.Ledger.ChangeLimits(ctx, key.Workspace, in.Body); err != nil {
+				return ledger.Limits{}, err
 			}
-			return a.Reader.LimitsAfterSetting(ctx, key.Workspace, in.Body.Where)
+			return a.Ledger.LimitsAfterSetting(ctx, key.Workspace, in.Body.Where)
 		})
 	route(a, managing(http.MethodPost, "/runs/{run}/lift", "liftLimits", "Set limits on one run, and let it go on"),
-		func(ctx context.Context, key *access.Key, in *runInput[limit.Stated]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[limit.Stated]) (ledger.Standing, error) {
 			run, err := a.Reader.FindRun(ctx, key.Workspace, in.Run)
 			if err != nil {
-				return meter.Standing{}, err
+				return ledger.Standing{}, err
 			}
-			return a.Meter.Lift(ctx, key.Workspace, run, in.Body.Limits(), key.Name)
+			return a.Ledger.Runs().Lift(ctx, key.Workspace, run, in.Body.Limits(), key.Name)
 		})
 }
 
-func (a *api) setLimits(ctx context.Context, key *access.Key, in *body[report.LimitRule]) (report.Limits, error) {
+func (a *api) setLimits(ctx context.Context, key *access.Key, in *body[ledger.LimitRule]) (ledger.Limits, error) {
 	where, err := filter.ParseUnchecked(in.Body.Where)
 	if err != nil {
-		return report.Limits{}, huma.Error400BadRequest(err.Error())
+		return ledger.Limits{}, huma.Error400BadRequest(err.Error())
 	}
-	if err := a.Meter.SetLimits(ctx, key.Workspace, where, func(l *limit.Limits) error {
+	if err := a.Ledger.SetLimits(ctx, key.Workspace, where, func(l *limit.Limits) error {
 		*l = in.Body.Limits.Limits()
 		return nil
 	}); err != nil {
-		return report.Limits{}, err
+		return ledger.Limits{}, err
 	}
-	return a.Reader.LimitsAfterSetting(ctx, key.Workspace, in.Body.Where)
+	return a.Ledger.LimitsAfterSetting(ctx, key.Workspace, in.Body.Where)
 }

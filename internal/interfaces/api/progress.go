@@ -9,7 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -130,40 +130,40 @@ func (a *api) progressRoutes() {
 	route(a, writing("/runs", "startRun", "Start a run and reserve its estimate, or answer 402"), a.startRun)
 	route(a, writing("/runs/{run}/calls", "reportCall", "Record a call that the run has made"), a.reportCall)
 	route(a, writing("/runs/{run}/tools", "reportTool", "Record a use of a tool"),
-		func(ctx context.Context, key *access.Key, in *runInput[ToolBody]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[ToolBody]) (ledger.Standing, error) {
 			b := &in.Body
-			return a.Meter.ReportTool(ctx, key, in.Run, b.ID, spend.ToolReport{
+			return a.Ledger.Runs().ReportTool(ctx, key, in.Run, b.ID, spend.ToolReport{
 				Name: b.Name, Failed: b.Failed, DurationMillis: b.DurationMillis, Cost: b.Cost, Waits: b.Waits,
-				Arguments: meter.Digest(b.Arguments), Result: meter.Digest(b.Result),
+				Arguments: ledger.Digest(b.Arguments), Result: ledger.Digest(b.Result),
 			})
 		})
 	route(a, writing("/runs/{run}/rounds", "reportRound", "Record a round's score, and learn whether to go round again"),
-		func(ctx context.Context, key *access.Key, in *runInput[RoundBody]) (meter.Standing, error) {
-			_, standing, err := a.Meter.ReportRound(ctx, key, in.Run, in.Body.Number, in.Body.Score)
+		func(ctx context.Context, key *access.Key, in *runInput[RoundBody]) (ledger.Standing, error) {
+			_, standing, err := a.Ledger.Runs().ReportRound(ctx, key, in.Run, in.Body.Number, in.Body.Score)
 			return standing, err
 		})
 	route(a, writing("/runs/{run}/state", "changeState", "Change a run's state"),
-		func(ctx context.Context, key *access.Key, in *runInput[StateBody]) (meter.Standing, error) {
-			return a.Meter.ChangeState(ctx, key, in.Run, in.Body.ID, in.Body.Change)
+		func(ctx context.Context, key *access.Key, in *runInput[StateBody]) (ledger.Standing, error) {
+			return a.Ledger.Runs().ChangeState(ctx, key, in.Run, in.Body.ID, in.Body.Change)
 		})
 	route(a, writing("/runs/{run}/finish", "finishRun", "End a run, and free what is left of its reserve"),
-		func(ctx context.Context, key *access.Key, in *runInput[*FinishBody]) (meter.Standing, error) {
+		func(ctx context.Context, key *access.Key, in *runInput[*FinishBody]) (ledger.Standing, error) {
 			b := cmp.Or(in.Body, &FinishBody{})
-			return a.Meter.Finish(ctx, key, in.Run, b.ErrorCode, b.Message)
+			return a.Ledger.Runs().Finish(ctx, key, in.Run, b.ErrorCode, b.Message)
 		})
 	route(a, writing("/runs/{run}/cancel", "cancelRun", "Cancel a run and all below it"),
-		func(ctx context.Context, key *access.Key, in *runInput[*CancelBody]) (meter.Standing, error) {
-			return a.Meter.ChangeState(ctx, key, in.Run, "", spend.Change{State: spend.Cancelled, Message: cmp.Or(in.Body, &CancelBody{}).Message})
+		func(ctx context.Context, key *access.Key, in *runInput[*CancelBody]) (ledger.Standing, error) {
+			return a.Ledger.Runs().ChangeState(ctx, key, in.Run, "", spend.Change{State: spend.Cancelled, Message: cmp.Or(in.Body, &CancelBody{}).Message})
 		})
 	route(a, writing("/runs/{run}/lease", "renewLease", "Renew a run's lease, and ask whether it may go on"),
-		func(ctx context.Context, key *access.Key, in *leaseInput) (meter.Standing, error) {
-			return a.Meter.Renew(ctx, key, in.Run)
+		func(ctx context.Context, key *access.Key, in *leaseInput) (ledger.Standing, error) {
+			return a.Ledger.Runs().Renew(ctx, key, in.Run)
 		})
 }
 
-func (a *api) startRun(ctx context.Context, key *access.Key, in *body[StartBody]) (meter.Standing, error) {
+func (a *api) startRun(ctx context.Context, key *access.Key, in *body[StartBody]) (ledger.Standing, error) {
 	b := &in.Body
-	return a.Meter.StartRun(ctx, key, meter.Start{
+	return a.Ledger.Runs().StartRun(ctx, key, ledger.Start{
 		ID: b.ID, Parent: b.Parent, Trigger: b.Trigger, Estimate: b.Estimate, Queued: b.Queued, Limits: b.Limits.Limits(),
 		Labels: spend.Labels{spend.Agent: b.Agent, spend.Task: b.Task, spend.User: b.User, spend.Project: b.Project, spend.Instructions: b.Instructions},
 		Lease:  time.Duration(b.LeaseMillis) * time.Millisecond, WaitAlert: time.Duration(b.WaitAlertMillis) * time.Millisecond,
@@ -171,12 +171,12 @@ func (a *api) startRun(ctx context.Context, key *access.Key, in *body[StartBody]
 	})
 }
 
-func (a *api) reportCall(ctx context.Context, key *access.Key, in *runInput[CallBody]) (meter.Standing, error) {
+func (a *api) reportCall(ctx context.Context, key *access.Key, in *runInput[CallBody]) (ledger.Standing, error) {
 	b := &in.Body
 	if b.Input != 0 && b.UncachedInput != 0 {
-		return meter.Standing{}, huma.Error400BadRequest("input_tokens and uncached_input_tokens are one count; send only the second")
+		return ledger.Standing{}, huma.Error400BadRequest("input_tokens and uncached_input_tokens are one count; send only the second")
 	}
-	call := meter.CallReport{
+	call := ledger.CallReport{
 		ID: b.ID, RequestID: b.RequestID, ResponseID: b.ResponseID, At: givenInstant(b.At), DurationMillis: b.DurationMillis,
 		Model: b.Model, Provider: b.Provider, Purpose: b.Purpose, Billed: b.Cost, PersonSpoke: b.PersonSpoke,
 		Usage: spend.Usage{
@@ -189,5 +189,5 @@ func (a *api) reportCall(ctx context.Context, key *access.Key, in *runInput[Call
 		call.ProviderUsage = b.Usage
 	}
 	call.Service.SetTier(b.Tier)
-	return a.Meter.ReportCall(ctx, key, in.Run, call)
+	return a.Ledger.Runs().ReportCall(ctx, key, in.Run, call)
 }

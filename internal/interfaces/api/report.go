@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 )
@@ -24,8 +25,8 @@ type reportInput struct {
 
 func (a *api) reportRoutes() {
 	read(a, operation{path: "/overview", id: "overview", summary: "The spend, its course by day, and where it went", need: access.Read},
-		func(ctx context.Context, q report.Query, _ *Filter) (report.Overview, error) {
-			return a.Reader.Overview(ctx, q, a.Meter)
+		func(ctx context.Context, q report.Query, _ *Filter) (features.Overview, error) {
+			return a.Overview(ctx, q)
 		})
 	read(a, operation{path: "/report", id: "report", summary: "Totals, by day or by any other dimensions", need: access.AnyKey},
 		func(ctx context.Context, q report.Query, in *reportInput) (*report.Table, error) {

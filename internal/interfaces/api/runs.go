@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -12,7 +13,7 @@ import (
 func init() { register((*api).runsRoutes) }
 
 type runTree struct {
-	Runs []report.FullRun `json:"runs"`
+	Runs []ledger.FullRun `json:"runs"`
 }
 
 type runsInput struct {
@@ -44,7 +45,7 @@ func (a *api) runsRoutes() {
 		})
 	read(a, operation{path: "/runs/{run}", id: "runTree", summary: "A run and all below it, in full", need: access.AnyKey},
 		func(ctx context.Context, q report.Query, in *treeInput) (runTree, error) {
-			runs, err := a.Reader.FullTree(ctx, q, a.Meter, report.OwnerFor(server.Caller(ctx)), in.Run)
+			runs, err := a.Ledger.Runs().FullTree(ctx, q, report.OwnerFor(server.Caller(ctx)), in.Run)
 			return runTree{runs}, err
 		})
 	read(a, operation{path: "/estimates", id: "estimates", summary: "Estimates against final costs, by agent", need: access.Read},

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -34,6 +35,12 @@ func (row) TransformSchema(_ huma.Registry, s *huma.Schema) *huma.Schema {
 	return s
 }
 
+// publishedNames has the types whose schema has another name than the type. Clients
+// are generated from those names, so a type that is renamed keeps its schema's here.
+var publishedNames = map[reflect.Type]string{
+	reflect.TypeFor[senders.RejectedExport](): "ReportRefusal",
+}
+
 // newSchemaNamer names schemas as huma does, and tells apart the types of
 // different packages that share a name.
 func newSchemaNamer() func(reflect.Type, string) string {
@@ -42,6 +49,9 @@ func newSchemaNamer() func(reflect.Type, string) string {
 		name := huma.DefaultSchemaNamer(t, hint)
 		for t.Kind() == reflect.Pointer {
 			t = t.Elem()
+		}
+		if published, ok := publishedNames[t]; ok {
+			return published
 		}
 		if t.Kind() != reflect.Struct {
 			return name

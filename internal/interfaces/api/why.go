@@ -5,6 +5,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
@@ -20,17 +21,17 @@ type compareInput struct {
 func (a *api) whyRoutes() {
 	read(a, operation{path: "/why", id: "why", summary: "The bill's anatomy, and each cause of cost with its cure", need: access.Read},
 		func(ctx context.Context, q report.Query, _ *Filter) (*diagnose.Diagnosis, error) {
-			return a.Reader.Why(ctx, q, a.Meter)
+			return a.Explainer.Why(ctx, q)
 		})
 	read(a, operation{path: "/why/{run}", id: "whyRun", summary: "A run's cost call by call, with the jumps named", need: access.Read},
-		func(ctx context.Context, q report.Query, in *treeInput) (*report.RunStory, error) {
-			return a.Reader.WhyRun(ctx, q, a.Meter, in.Run)
+		func(ctx context.Context, q report.Query, in *treeInput) (*explain.RunStory, error) {
+			return a.Explainer.WhyRun(ctx, q, in.Run)
 		})
 	read(a, operation{path: "/compare", id: "compare", summary: "The change from one period to the next, explained", need: access.Read},
-		func(ctx context.Context, q report.Query, in *compareInput) (*report.Comparison, error) {
+		func(ctx context.Context, q report.Query, in *compareInput) (*explain.Comparison, error) {
 			if in.Since != "" {
 				return nil, huma.Error400BadRequest("a comparison takes no since; choose its period with until")
 			}
-			return a.Reader.Compare(ctx, q, a.Meter, in.Per)
+			return a.Explainer.Compare(ctx, q, in.Per)
 		})
 }

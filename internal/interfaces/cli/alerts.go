@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
@@ -20,16 +19,12 @@ func init() {
 	registerServePart((*app).alertsPart)
 }
 
-func (a *app) watcher() watch.Watcher {
-	return watch.Watcher{Meter: a.meter, Reader: a.reader, Home: a.home}
-}
-
 // alertsPart has the server judge spend as it comes, and take alerts to webhooks.
 func (a *app) alertsPart(*cobra.Command) mount {
 	return func(_ context.Context, s *server.Server) error {
-		s.Patrol = watch.NewPatrol(a.watcher(), s.Log)
+		s.Patrol = watch.NewPatrol(a.Watcher, s.Log)
 		s.Every(server.Job{Name: "alerts", Period: watch.Period, Run: s.Patrol.Round})
-		s.Every(server.Job{Name: "webhooks", Period: watch.Period, Run: a.watcher().Deliver})
+		s.Every(server.Job{Name: "webhooks", Period: watch.Period, Run: a.Watcher.Deliver})
 		return nil
 	}
 }
@@ -92,7 +87,7 @@ func (a *app) checkAlerts(ctx context.Context, o alertsOptions) error {
 }
 
 // Alerts judges and delivers first, as a running server would have.
-func (l localAnswers) Alerts(ctx context.Context, workspace string, dismissedToo bool) (none report.Alerts, err error) {
+func (l localAnswers) Alerts(ctx context.Context, workspace string, dismissedToo bool) (none watch.Alerts, err error) {
 	workspaces, err := l.Workspaces(ctx)
 	if err != nil {
 		return none, err
@@ -100,18 +95,18 @@ func (l localAnswers) Alerts(ctx context.Context, workspace string, dismissedToo
 	if !slices.Contains(workspaces, workspace) {
 		return none, usageError("there is no workspace %q; there are: %s", workspace, strings.Join(workspaces, ", "))
 	}
-	if _, err := l.app.watcher().Judge(ctx, workspace); err != nil {
+	if _, err := l.app.Watcher.Judge(ctx, workspace); err != nil {
 		return none, err
 	}
-	if err := l.app.watcher().Deliver(ctx); err != nil {
+	if err := l.app.Watcher.Deliver(ctx); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			l.app.errs.Line(tty.Warning.Of("gasto: "), tty.Plain.Of(line))
 		}
 	}
-	return l.app.watcher().Outlook(ctx, workspace, dismissedToo)
+	return l.app.Watcher.Outlook(ctx, workspace, dismissedToo)
 }
 
-func (a *app) drawAlerts(alerts []report.Alert) {
+func (a *app) drawAlerts(alerts []watch.Alert) {
 	if len(alerts) == 0 {
 		a.out.Paragraph("", tty.Plain.Of("No open alerts. gasto warns of spend that is new, climbing or spiking since its first import."))
 		return
@@ -166,7 +161,7 @@ func (a *app) dismissAlerts(ctx context.Context, o alertsOptions, ids []string) 
 }
 
 // drawAlertLine tells of the open alerts in one line, the latest by name.
-func (a *app) drawAlertLine(alerts []report.Alert) {
+func (a *app) drawAlertLine(alerts []watch.Alert) {
 	if len(alerts) == 0 {
 		return
 	}

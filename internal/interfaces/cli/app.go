@@ -9,14 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/features/config"
 	"github.com/gasto-dev/gasto/internal/features/ingest"
-	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/spend"
-	"github.com/gasto-dev/gasto/internal/store"
 )
 
 // databaseVariable names a PostgreSQL database to use in the place of gasto.db.
@@ -34,10 +33,8 @@ type app struct {
 	server *remote.Client
 
 	// These are set by open.
-	home   config.Home
-	db     *store.DB
-	meter  *meter.Meter
-	reader *report.Reader
+	home config.Home
+	*features.Set
 	// local is the latest pass over this machine's logs.
 	local ingest.Result
 }
@@ -56,23 +53,19 @@ func (a *app) openAt(ctx context.Context, url string) (err error) {
 	if a.home, err = config.Locate(os.Getenv); err != nil {
 		return err
 	}
-	if a.db, err = store.Connect(ctx, url, a.home.DatabasePath()); err != nil {
+	if a.Set, err = features.Open(ctx, a.home, url); err != nil {
 		return err
 	}
-	a.reader = report.New(a.db)
-	if a.meter, err = meter.New(ctx, a.db, a.home.Book); err != nil {
-		return err
-	}
-	return a.meter.CatchUp(ctx)
+	return a.Ledger.CatchUp(ctx)
 }
 
 func (a *app) close() error {
-	db := a.db
-	a.db = nil
-	if db == nil {
+	opened := a.Set
+	a.Set = nil
+	if opened == nil {
 		return nil
 	}
-	return db.Close()
+	return opened.Close()
 }
 
 // addFilterFlags gives a command the flags of every command that reads.
@@ -99,7 +92,7 @@ func (a *app) query(ctx context.Context) (report.Query, error) {
 		return q, err
 	}
 	if a.server == nil {
-		_ = a.meter.Pack(ctx) // the answer is the same without, and a full disk should not withhold it
+		_ = a.Meter.Pack(ctx) // the answer is the same without, and a full disk should not withhold it
 	}
 	return q, a.checkWorkspace(ctx)
 }
@@ -117,13 +110,13 @@ func (a *app) catchUp(ctx context.Context) (err error) {
 	if err != nil || a.local.New == 0 {
 		return err
 	}
-	return a.watcher().Begin(ctx, spend.DefaultWorkspace)
+	return a.Watcher.Begin(ctx, spend.DefaultWorkspace)
 }
 
 func (a *app) read(ctx context.Context, places []ingest.Place) (ingest.Result, error) {
 	progress := a.errs.Progress("Reading logs")
 	defer progress.Done()
-	return ingest.Read(ctx, a.meter, places, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update})
+	return ingest.Read(ctx, a.Meter, places, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update})
 }
 
 // warn names every file that could not be read, and some of the bad lines.

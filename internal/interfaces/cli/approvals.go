@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -66,7 +66,7 @@ func (a *app) awaitCommand() *cobra.Command {
 		Use: "wait ID", Short: "Wait for a decision, and exit with 0 only if it is an approval",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			answer, err := a.answers().AwaitAnswer(ctx, a.meter, a.workspace, "", args[0], cmp.Or(timeout, math.MaxInt64))
+			answer, err := a.answers().AwaitAnswer(ctx, a.workspace, "", args[0], cmp.Or(timeout, math.MaxInt64))
 			if err == nil && a.json {
 				err = a.writeJSON(answer)
 			} else if err == nil && answer.State == spend.Approved {
@@ -83,7 +83,7 @@ func (a *app) awaitCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showApprovals(list report.Approvals, err error) error {
+func (a *app) showApprovals(list ledger.Approvals, err error) error {
 	switch {
 	case err != nil:
 		return err
@@ -106,7 +106,7 @@ func (a *app) showApprovals(list report.Approvals, err error) error {
 	return nil
 }
 
-func decisionText(approval report.Approval) string {
+func decisionText(approval ledger.Approval) string {
 	switch {
 	case approval.State == spend.Pending:
 		return "pending for " + duration(time.Since(approval.Asked))

@@ -29,11 +29,11 @@ PostgreSQL. Servers go on meanwhile. gasto.toml is not in it.`,
 			if err := a.openToCopy(cmd.Context(), os.Getenv(databaseVariable)); err != nil {
 				return err
 			}
-			copied, err := a.meter.Backup(cmd.Context(), args[0])
+			copied, err := a.Meter.Backup(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return a.showCopy(copied, a.db.String(), args[0])
+			return a.showCopy(copied, a.Meter.DB().String(), args[0])
 		},
 	}
 }
@@ -69,11 +69,11 @@ It refuses one that holds anything, so move that away first.`,
 }
 
 func (a *app) restore(ctx context.Context, path string) error {
-	copied, err := a.meter.Restore(ctx, path)
+	copied, err := a.Meter.Restore(ctx, path)
 	if err != nil {
 		return err
 	}
-	return a.showCopy(copied, path, a.db.String())
+	return a.showCopy(copied, path, a.Meter.DB().String())
 }
 
 func (a *app) showCopy(copied meter.Copied, from, to string) error {

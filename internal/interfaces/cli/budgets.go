@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 )
@@ -75,7 +75,7 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value *T) *T {
 	return value
 }
 
-func (a *app) showBudgets(all report.Budgets, err error) error {
+func (a *app) showBudgets(all ledger.Budgets, err error) error {
 	a.warnOf(all.Warnings)
 	switch {
 	case err != nil:
@@ -91,8 +91,8 @@ func (a *app) showBudgets(all report.Budgets, err error) error {
 		{Title: "held", Number: true, Spare: 1}, {Title: "left", Number: true}, {Title: "share", Number: true}, {Title: "runs out", Exact: true},
 		{Title: "covers", Spare: 2},
 	}}
-	unconfirmed := slices.ContainsFunc(all.Budgets, func(b report.Budget) bool {
-		return b.Unconfirmed > 0 || slices.ContainsFunc(b.Values, func(use report.BudgetUse) bool { return use.Unconfirmed > 0 })
+	unconfirmed := slices.ContainsFunc(all.Budgets, func(b ledger.Budget) bool {
+		return b.Unconfirmed > 0 || slices.ContainsFunc(b.Values, func(use ledger.BudgetUse) bool { return use.Unconfirmed > 0 })
 	})
 	if unconfirmed {
 		table.Columns = slices.Insert(table.Columns, 4, tty.Column{Title: "unconfirmed", Number: true})
@@ -123,7 +123,7 @@ func (a *app) showBudgets(all report.Budgets, err error) error {
 	return nil
 }
 
-func budgetCells(b report.Budget, use report.BudgetUse, unconfirmed bool) []tty.Span {
+func budgetCells(b ledger.Budget, use ledger.BudgetUse, unconfirmed bool) []tty.Span {
 	style := tty.Plain
 	forecast := tty.Dim.Of("not " + (&limit.Budget{Per: b.Per}).Current())
 	switch {
@@ -146,7 +146,7 @@ func budgetCells(b report.Budget, use report.BudgetUse, unconfirmed bool) []tty.
 	return append(cells, tty.Plain.Of(use.Held.String()), style.Of(use.Left.String()), style.Of(percent(use.Spent, b.Limit)), forecast)
 }
 
-func budgetScope(b report.Budget) string {
+func budgetScope(b ledger.Budget) string {
 	scope := cmp.Or(strings.Join(b.Where, " "), "all spend")
 	if b.Each != "" {
 		scope += ", each " + b.Each

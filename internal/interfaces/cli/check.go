@@ -48,12 +48,12 @@ func (a *app) check(cmd *cobra.Command, repair bool) error {
 	result, err := a.read(ctx, ingest.LocalPlaces(os.Getenv))
 	a.warn(result, math.MaxInt)
 	if err == nil && repair {
-		err = a.meter.Repair(ctx)
+		err = a.Meter.Repair(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	audit, err := a.meter.Check(ctx)
+	audit, err := a.Meter.Check(ctx)
 	if err != nil {
 		return err
 	}

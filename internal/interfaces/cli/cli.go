@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 )
 
 // Exit statuses. Scripts rely on them.
@@ -90,7 +90,7 @@ func exitStatus(err error) int {
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.status
 	}
-	if errors.Is(err, report.ErrInvalid) {
+	if errors.Is(err, fault.ErrInvalid) {
 		return exitUsage
 	}
 	return exitFailed

@@ -44,7 +44,7 @@ func (a *app) completeRun(cmd *cobra.Command, args []string, typed string) (choi
 		q.Where["run"] = []string{typed}
 	}
 	// A shell has nowhere to show an error.
-	list, _ := a.reader.ChosenRuns(cmd.Context(), q, report.RunChoice{Page: report.Page{Limit: defaultRunsShown}})
+	list, _ := a.Reader.ChosenRuns(cmd.Context(), q, report.RunChoice{Page: report.Page{Limit: defaultRunsShown}})
 	for _, run := range list.Runs {
 		// Some shells expand what they are offered.
 		if !strings.ContainsAny(run.ID, "$`\\\"' ") {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/credit"
@@ -21,7 +21,7 @@ import (
 func init() { register((*app).creditsCommand) }
 
 func (a *app) creditsCommand() *cobra.Command {
-	var page report.StatementPage
+	var page ledger.StatementPage
 	cmd := &cobra.Command{
 		Use:   "credits",
 		Short: "Show the balance of credits, add to it, or plan monthly grants",
@@ -48,7 +48,7 @@ only if they can pay for it. Available is granted, less consumed, expired and re
 }
 
 func (a *app) addCreditsCommand() *cobra.Command {
-	var topUp meter.TopUp
+	var topUp ledger.TopUp
 	var amount *spend.Money
 	var expires string
 	cmd := &cobra.Command{
@@ -80,7 +80,7 @@ func (a *app) addCreditsCommand() *cobra.Command {
 }
 
 func (a *app) planCommand() *cobra.Command {
-	var change meter.PlanChange
+	var change ledger.PlanChange
 	cmd := &cobra.Command{
 		Use: "plan", Short: "Plan monthly grants, and turn credits on", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		Long: `Changes the flags that are given, and with none shows the plan. A first monthly grant
@@ -95,7 +95,7 @@ is made at once; later changes hold from the next billing period.`,
 	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's, or the team's server's)")
 	cmd.RunE = a.inLedger(func(ctx context.Context, _ []string) error {
 		change.Day = ifGiven(cmd, "day", day)
-		if change != (meter.PlanChange{}) {
+		if change != (ledger.PlanChange{}) {
 			if err := a.orders().ChangePlan(ctx, a.workspace, change); err != nil {
 				return err
 			}
@@ -106,7 +106,7 @@ is made at once; later changes hold from the next billing period.`,
 }
 
 // creditsText writes an amount in credits, to a hundredth of one.
-func creditsText(plan report.CreditPlan, amount spend.Money) string {
+func creditsText(plan ledger.CreditPlan, amount spend.Money) string {
 	whole, part, _ := strings.Cut(strconv.FormatFloat(math.Abs(plan.In(amount)), 'f', 2, 64), ".")
 	n, _ := strconv.ParseInt(whole, 10, 64) // no greater than the amount
 	if amount < 0 {
@@ -117,7 +117,7 @@ func creditsText(plan report.CreditPlan, amount spend.Money) string {
 
 func originText(origin credit.Origin) string { return strings.ReplaceAll(string(origin), "_", "-") }
 
-func (a *app) showCredits(c report.Credits, err error) error {
+func (a *app) showCredits(c ledger.Credits, err error) error {
 	switch {
 	case err != nil:
 		return err
@@ -156,7 +156,7 @@ func (a *app) showCredits(c report.Credits, err error) error {
 	return nil
 }
 
-func (a *app) drawStatement(s report.Statement, page report.StatementPage) {
+func (a *app) drawStatement(s ledger.Statement, page ledger.StatementPage) {
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "entry", Number: true, Spare: 1}, {Title: "time (" + string(s.Plan.Zone) + ")", Exact: true}, {Title: "what"}, {Title: "for"},
 		{Title: "credits", Number: true, Spare: 2}, {Title: "dollars", Number: true}, {Title: "balance", Number: true},

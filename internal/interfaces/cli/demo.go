@@ -55,7 +55,7 @@ func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
 		return err
 	}
 	web.Mount(s, web.Options{MadeUp: true})
-	if err := demo.Fill(ctx, a.watcher(), time.Now()); err != nil {
+	if err := demo.Fill(ctx, a.Set, time.Now()); err != nil {
 		return err
 	}
 	listener, err := server.Listen(ctx, cmp.Or(o.listen, anyPort), "", "")

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/ingest"
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/features/settings"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -46,12 +46,12 @@ type examination struct {
 	*app
 	now time.Time
 	// arrivals are those of this machine's server, which listens at running.
-	arrivals report.Arrivals
+	arrivals senders.Arrivals
 	running  string
-	logged   map[string]report.Logged
+	logged   map[string]senders.Logged
 	// team is the server in GASTO_URL, and theirs what it has had with an agent's key in GASTO_KEY.
 	team   settings.Server
-	theirs report.Arrivals
+	theirs senders.Arrivals
 }
 
 func (a *app) doctor(ctx context.Context) error {
@@ -61,7 +61,7 @@ func (a *app) doctor(ctx context.Context) error {
 	}
 	var broken int64
 	for _, check := range checks {
-		if check.Health == report.Broken {
+		if check.Health == senders.Broken {
 			broken++
 		}
 	}
@@ -77,22 +77,22 @@ func (a *app) doctor(ctx context.Context) error {
 }
 
 // examine returns the checks, and the titles of the clients that they name.
-func (a *app) examine(ctx context.Context) (checks []report.Check, titles map[string]string, err error) {
+func (a *app) examine(ctx context.Context) (checks []senders.Check, titles map[string]string, err error) {
 	if err := a.catchUp(ctx); err != nil {
 		return nil, nil, err
 	}
 	e := examination{app: a, now: time.Now()}
-	if e.arrivals, err = a.reader.LiveArrivals(ctx, spend.DefaultWorkspace, ""); err != nil {
+	if e.arrivals, err = a.Senders.LiveArrivals(ctx, spend.DefaultWorkspace, ""); err != nil {
 		return nil, nil, err
 	}
-	if e.running, err = a.reader.ServerURL(ctx); err != nil {
+	if e.running, err = a.Senders.ServerURL(ctx); err != nil {
 		return nil, nil, err
 	}
-	if e.logged, err = a.reader.Logged(ctx, spend.DefaultWorkspace, e.now); err != nil {
+	if e.logged, err = a.Senders.Logged(ctx, spend.DefaultWorkspace, e.now); err != nil {
 		return nil, nil, err
 	}
 
-	var servers []report.Check
+	var servers []senders.Check
 	if hasTeam() {
 		servers = append(servers, e.askTeamServer(ctx))
 	}
@@ -122,34 +122,34 @@ func (a *app) examine(ctx context.Context) (checks []report.Check, titles map[st
 	return slices.Concat(checks, servers, e.arrivals.Refusals(e.now)), titles, nil
 }
 
-func (e *examination) client(ctx context.Context, client settings.Client) (checks []report.Check, err error) {
-	checks = []report.Check{e.logs(client)}
-	note := func(health report.Health, summary, advice string) {
-		checks = append(checks, report.Check{Client: client.ID, Source: "settings", Health: health, Summary: summary, Advice: advice})
+func (e *examination) client(ctx context.Context, client settings.Client) (checks []senders.Check, err error) {
+	checks = []senders.Check{e.logs(client)}
+	note := func(health senders.Health, summary, advice string) {
+		checks = append(checks, senders.Check{Client: client.ID, Source: "settings", Health: health, Summary: summary, Advice: advice})
 	}
 	file, unread := settings.Read(client.Path)
 	if unread != nil {
-		note(report.Broken, unread.Error(), "")
+		note(senders.Broken, unread.Error(), "")
 		return checks, nil // it is a finding, and the other clients are still looked at
 	}
 	export := client.Export(file, os.Getenv)
 	telemetry, err := e.telemetry(ctx, client, export)
-	if telemetry.Health == report.Off && checks[0].Health == report.Off && !file.Exists {
+	if telemetry.Health == senders.Off && checks[0].Health == senders.Off && !file.Exists {
 		telemetry.Advice = "" // for a client that is not in use
 	}
 	checks = append(checks, telemetry)
 
 	if file.HoldsKey() && file.Shared() {
-		note(report.Suspect, "others can read the key in "+file.Path, fmt.Sprintf("`gasto setup %s` makes the file yours alone.", client.Name))
+		note(senders.Suspect, "others can read the key in "+file.Path, fmt.Sprintf("`gasto setup %s` makes the file yours alone.", client.Name))
 	}
 	for _, slip := range append(client.Slips(file, ".", os.Getenv), gatewaySlips(client)...) {
-		note(report.Suspect, slip.Summary, slip.Advice)
+		note(senders.Suspect, slip.Summary, slip.Advice)
 	}
 	return checks, err
 }
 
-func (e *examination) logs(client settings.Client) report.Check {
-	check := report.Check{Client: client.ID, Source: "logs", Health: report.Working}
+func (e *examination) logs(client settings.Client) senders.Check {
+	check := senders.Check{Client: client.ID, Source: "logs", Health: senders.Working}
 	var usual []string
 	found := false
 	for _, place := range ingest.LocalPlaces(os.Getenv) {
@@ -157,7 +157,7 @@ func (e *examination) logs(client settings.Client) report.Check {
 			continue
 		}
 		if i := slices.IndexFunc(e.local.Unreadable, func(p ingest.Problem) bool { return strings.HasPrefix(p.Path, place.Path) }); i >= 0 {
-			check.Health = report.Broken
+			check.Health = senders.Broken
 			check.Summary = "cannot read " + e.local.Unreadable[i].String()
 			check.Advice = "Its calls are missing from the bill until gasto can read it."
 			return check
@@ -173,32 +173,32 @@ func (e *examination) logs(client settings.Client) report.Check {
 	case logged.Calls > 0 && found:
 		check.Summary = fmt.Sprintf("%s read, the latest on %s", count(logged.Calls, "call"), logged.LastDay)
 	case found:
-		check.Health = report.Waiting
+		check.Health = senders.Waiting
 		check.Summary = "no calls yet in " + strings.Join(usual, ", ")
 	default:
-		check.Health = report.Off
+		check.Health = senders.Off
 		check.Summary = "none in " + strings.Join(usual, ", ")
 	}
 	return check
 }
 
-func (e *examination) server(ctx context.Context) report.Check {
-	check := report.Check{Source: "server", Health: report.Off, Summary: "not running on this machine", Advice: "Telemetry needs `gasto serve`, here or elsewhere. Logs do not."}
+func (e *examination) server(ctx context.Context) senders.Check {
+	check := senders.Check{Source: "server", Health: senders.Off, Summary: "not running on this machine", Advice: "Telemetry needs `gasto serve`, here or elsewhere. Logs do not."}
 	if e.running == "" {
 		return check
 	}
 	if err := askServer(ctx, settings.Server{URL: e.running}, "/healthz", nil); err != nil {
-		check.Health = report.Broken
+		check.Health = senders.Broken
 		check.Summary = fmt.Sprintf("%s %v", e.running, err)
 		check.Advice = "See its log, and start `gasto serve` again."
 		return check
 	}
-	return report.Check{Source: "server", Health: report.Working, Summary: "listening at " + e.running}
+	return senders.Check{Source: "server", Health: senders.Working, Summary: "listening at " + e.running}
 }
 
-func (a *app) drawChecks(checks []report.Check, titles map[string]string) {
-	styles := map[report.Health]tty.Style{
-		report.Working: tty.Accent, report.Waiting: tty.Plain, report.Off: tty.Dim, report.Suspect: tty.Warning, report.Broken: tty.Danger,
+func (a *app) drawChecks(checks []senders.Check, titles map[string]string) {
+	styles := map[senders.Health]tty.Style{
+		senders.Working: tty.Accent, senders.Waiting: tty.Plain, senders.Off: tty.Dim, senders.Suspect: tty.Warning, senders.Broken: tty.Danger,
 	}
 	const sourceWidth, healthWidth = 11, 9
 	indent := strings.Repeat(" ", 2+sourceWidth+healthWidth)

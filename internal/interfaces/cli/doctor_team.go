@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/auth"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/features/settings"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -13,10 +14,10 @@ import (
 )
 
 // askTeamServer checks the server in GASTO_URL, and notes what it has had from this machine's key.
-func (e *examination) askTeamServer(ctx context.Context) report.Check {
+func (e *examination) askTeamServer(ctx context.Context) senders.Check {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	var key report.Key
+	var key auth.Key
 	server, err := teamServer()
 	if err == nil {
 		e.team = server.Server
@@ -26,10 +27,10 @@ func (e *examination) askTeamServer(ctx context.Context) report.Check {
 		err = server.Get(ctx, "/api/v1/doctor", &e.theirs)
 	}
 	if err != nil {
-		return report.Check{Source: "server", Health: report.Broken, Summary: err.Error(),
+		return senders.Check{Source: "server", Health: senders.Broken, Summary: err.Error(),
 			Advice: "Until that is mended, nothing is pushed and the team's budgets are not checked."}
 	}
-	return report.Check{Source: "server", Health: report.Working, Summary: fmt.Sprintf("%s knows the %s key %s", settings.Origin(server.URL), key.Role, key.Name)}
+	return senders.Check{Source: "server", Health: senders.Working, Summary: fmt.Sprintf("%s knows the %s key %s", settings.Origin(server.URL), key.Role, key.Name)}
 }
 
 func (a *app) doctorTeam(ctx context.Context) error {
@@ -42,7 +43,7 @@ func (a *app) doctorTeam(ctx context.Context) error {
 	}
 	var quiet int64
 	for _, member := range team.Members {
-		if member.State == report.Silent || member.State == report.NoTelemetry {
+		if member.State == senders.Silent || member.State == senders.NoTelemetry {
 			quiet++
 		}
 	}
@@ -52,14 +53,14 @@ func (a *app) doctorTeam(ctx context.Context) error {
 	return fmt.Errorf("%s gone silent; `gasto doctor` on their machines says why", count(quiet, "sender"))
 }
 
-func (a *app) drawTeam(team report.Team) {
+func (a *app) drawTeam(team senders.Team) {
 	if len(team.Members) == 0 {
 		a.out.Paragraph("", tty.Plain.Of("Nobody sends to this server yet. `gasto setup --team URL` prints the settings to roll out."))
 		return
 	}
 	states := map[string]tty.Span{
-		report.Silent: tty.Danger.Of("silent"), report.NoTelemetry: tty.Warning.Of("telemetry stopped"),
-		report.NeverHeard: tty.Dim.Of("nothing yet"), report.Heard: tty.Accent.Of("ok"),
+		senders.Silent: tty.Danger.Of("silent"), senders.NoTelemetry: tty.Warning.Of("telemetry stopped"),
+		senders.NeverHeard: tty.Dim.Of("nothing yet"), senders.Heard: tty.Accent.Of("ok"),
 	}
 	day := func(at *time.Time) tty.Span {
 		if at == nil {

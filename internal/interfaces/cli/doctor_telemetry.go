@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/features/settings"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -18,46 +18,46 @@ import (
 const askTimeout = 5 * time.Second
 
 // telemetry follows a client's export from its settings to the server's notes.
-func (e *examination) telemetry(ctx context.Context, client settings.Client, export settings.Export) (report.Check, error) {
-	verdict := func(health report.Health, summary, advice string) (report.Check, error) {
-		return report.Check{Client: client.ID, Source: "telemetry", Health: health, Summary: summary, Advice: advice}, nil
+func (e *examination) telemetry(ctx context.Context, client settings.Client, export settings.Export) (senders.Check, error) {
+	verdict := func(health senders.Health, summary, advice string) (senders.Check, error) {
+		return senders.Check{Client: client.ID, Source: "telemetry", Health: health, Summary: summary, Advice: advice}, nil
 	}
 	setup := fmt.Sprintf("`gasto setup %s`", client.Name)
 	again := fmt.Sprintf("Run %s, and restart %s.", setup, client.Title)
 	key, err := e.localKey(ctx, export.Key)
 	if err != nil {
-		return report.Check{}, err
+		return senders.Check{}, err
 	}
 	switch sender := e.arrivals.Sender(client.ID); {
 	case export.MetricsOnly:
-		return verdict(report.Broken, "exports only metrics, from which no call can be counted", again)
+		return verdict(senders.Broken, "exports only metrics, from which no call can be counted", again)
 	case export.Key != "" && !export.On:
-		return verdict(report.Broken, "has a key, but is switched off", again)
+		return verdict(senders.Broken, "has a key, but is switched off", again)
 	case export.Key != "" && export.Outranked != "":
-		return verdict(report.Broken, export.Outranked+" outranks its settings", "Unset it, and restart "+client.Title+".")
+		return verdict(senders.Broken, export.Outranked+" outranks its settings", "Unset it, and restart "+client.Title+".")
 	case key != nil && key.Revoked != 0:
-		return verdict(report.Broken, fmt.Sprintf("its key, %s, was revoked", key.Name), again)
+		return verdict(senders.Broken, fmt.Sprintf("its key, %s, was revoked", key.Name), again)
 	case key != nil && !access.Write.MetBy(key.Role):
-		return verdict(report.Broken, fmt.Sprintf("its key, %s, is a %s's, which cannot send", key.Name, key.Role), again)
+		return verdict(senders.Broken, fmt.Sprintf("its key, %s, is a %s's, which cannot send", key.Name, key.Role), again)
 	case export.Key != "":
 		return e.keyedTelemetry(ctx, client, export.Server, key)
 	case !e.theirs.Sender(client.ID).First.IsZero(): // by settings that an admin manages
 		return e.keyedTelemetry(ctx, client, e.team, nil)
 	case export.On && strings.TrimSuffix(export.URL, "/") == e.running && e.running != "":
-		return verdict(report.Broken, "sends to gasto without a key, and is refused", again)
+		return verdict(senders.Broken, "sends to gasto without a key, and is refused", again)
 	case !sender.First.IsZero(): // by way of a collector, another shell or another machine
 		return e.judge(ctx, sender, sender.First)
 	case export.On:
-		return verdict(report.Off, "goes to "+cmp.Or(settings.Origin(export.URL), "another collector")+", and none of it has reached gasto",
+		return verdict(senders.Off, "goes to "+cmp.Or(settings.Origin(export.URL), "another collector")+", and none of it has reached gasto",
 			"Have that pass it on to gasto, or replace it with "+setup+".")
 	}
-	return verdict(report.Off, "not set up", "The logs miss some calls. "+setup+" has them all reported.")
+	return verdict(senders.Off, "not set up", "The logs miss some calls. "+setup+" has them all reported.")
 }
 
 // keyedTelemetry asks the server that a client sends to, with the client's own
 // key. That key is nil unless this machine made it.
-func (e *examination) keyedTelemetry(ctx context.Context, client settings.Client, to settings.Server, key *access.Key) (report.Check, error) {
-	var checkup report.Checkup
+func (e *examination) keyedTelemetry(ctx context.Context, client settings.Client, to settings.Server, key *access.Key) (senders.Check, error) {
+	var checkup senders.Checkup
 	if err := askServer(ctx, to, "/api/v1/doctor", &checkup); err != nil {
 		advice := "Start `gasto serve` there. Calls are not sent again later."
 		switch {
@@ -66,8 +66,8 @@ func (e *examination) keyedTelemetry(ctx context.Context, client settings.Client
 		case key != nil && e.running != "" && e.running != to.URL:
 			advice = fmt.Sprintf("The server is at %s now. Run `gasto setup %s`, and restart %s.", e.running, client.Name, client.Title)
 		}
-		return report.Check{
-			Client: client.ID, Source: "telemetry", Health: report.Broken, Advice: advice,
+		return senders.Check{
+			Client: client.ID, Source: "telemetry", Health: senders.Broken, Advice: advice,
 			Summary: fmt.Sprintf("goes to %s, which %v", cmp.Or(settings.Origin(to.URL), "an address"), err),
 		}, nil
 	}
@@ -78,15 +78,15 @@ func (e *examination) keyedTelemetry(ctx context.Context, client settings.Client
 	sender := checkup.Sender(client.ID)
 	check, err := e.judge(ctx, sender, setUp)
 	if refused := checkup.Refused; refused != nil && refused.At.After(sender.LastEvent(time.Time{})) {
-		check.Health = report.Broken
+		check.Health = senders.Broken
 		check.Summary = "its latest export was refused"
 		check.Advice = "The server answered: " + refused.Reason
 	}
 	return check, err
 }
 
-func (e *examination) judge(ctx context.Context, sender report.Sender, setUp time.Time) (report.Check, error) {
-	missed, err := e.reader.LoggedSince(ctx, spend.DefaultWorkspace, sender.Client, sender.LastEvent(setUp), e.now)
+func (e *examination) judge(ctx context.Context, sender senders.Sender, setUp time.Time) (senders.Check, error) {
+	missed, err := e.Senders.LoggedSince(ctx, spend.DefaultWorkspace, sender.Client, sender.LastEvent(setUp), e.now)
 	return sender.Check(missed, e.now), err
 }
 

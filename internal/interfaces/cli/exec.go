@@ -99,7 +99,7 @@ func (a *app) exec(ctx context.Context, limits limit.Limits, args []string) (err
 		return errors.Join(err, g.close(ctx, 0, func() {}))
 	}
 
-	a.meter.PrepareToServe()
+	a.Meter.PrepareToServe()
 	g.start()
 	status, runErr := runAttached(command)
 	drain := execDrain
@@ -132,7 +132,7 @@ func execRun(program string) spend.Run {
 }
 
 func (a *app) beginExec(ctx context.Context, run spend.Run, limits limit.Limits) error {
-	if _, err := a.meter.Record(ctx, spend.DefaultWorkspace, spend.Batch{Runs: []spend.Run{run}}); err != nil {
+	if _, err := a.Meter.Record(ctx, spend.DefaultWorkspace, spend.Batch{Runs: []spend.Run{run}}); err != nil {
 		return err
 	}
 	return a.limitExec(ctx, run, limits)
@@ -140,7 +140,7 @@ func (a *app) beginExec(ctx context.Context, run spend.Run, limits limit.Limits)
 
 func (a *app) limitExec(ctx context.Context, run spend.Run, limits limit.Limits) (err error) {
 	if !limits.Empty() {
-		_, err = a.meter.Lift(ctx, spend.DefaultWorkspace, run.RunKey, limits, execKeyName)
+		_, err = a.Ledger.Runs().Lift(ctx, spend.DefaultWorkspace, run.RunKey, limits, execKeyName)
 	}
 	return err
 }
@@ -165,10 +165,10 @@ func (a *app) endExec(ctx context.Context, run spend.Run, limits limit.Limits, r
 			run.ErrorCode = "limit_" + string(result.Stop.Limit)
 		}
 	}
-	if _, err := a.meter.Record(ctx, spend.DefaultWorkspace, spend.Batch{Runs: []spend.Run{run}}); err != nil {
+	if _, err := a.Meter.Record(ctx, spend.DefaultWorkspace, spend.Batch{Runs: []spend.Run{run}}); err != nil {
 		return err
 	}
-	result.Spent, err = a.reader.SpentUnder(ctx, spend.DefaultWorkspace, run.RunKey)
+	result.Spent, err = a.Reader.SpentUnder(ctx, spend.DefaultWorkspace, run.RunKey)
 	return err
 }
 

@@ -60,7 +60,7 @@ func (l *heldLog) Write(line []byte) (int, error) {
 }
 
 func (a *app) newPrivateGateway(ctx context.Context, run spend.Run) (g *privateGateway, err error) {
-	g = &privateGateway{logs: logReader{meter: a.meter}}
+	g = &privateGateway{logs: logReader{meter: a.Meter}}
 	if g.routes, err = a.newExecRoutes(ctx); err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (a *app) newPrivateGateway(ctx context.Context, run spend.Run) (g *privateG
 		}
 		return attr
 	}})
-	g.gateway = gateway.New(a.meter, slog.New(log))
+	g.gateway = gateway.New(a.Set, slog.New(log))
 	g.gateway.Within, g.gateway.Refused = &run, g.refusal.Store
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)

@@ -46,10 +46,10 @@ func (a *app) newExecRoutes(ctx context.Context) (r *execRoutes, err error) {
 	if r.config, err = config.Load(a.home); err != nil {
 		return nil, err
 	}
-	if r.server, err = a.reader.ServerURL(ctx); err != nil {
+	if r.server, err = a.Senders.ServerURL(ctx); err != nil {
 		return nil, err
 	}
-	r.keys, err = a.reader.Keys(ctx)
+	r.keys, err = a.Auth.Keys(ctx)
 	return r, err
 }
 

@@ -37,12 +37,12 @@ func (a *app) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	identity, err := a.meter.Identity(ctx, q.Workspace)
+	identity, err := a.Sync.Identity(ctx, q.Workspace)
 	if err != nil {
 		return err
 	}
-	rows := sheet.NewExporter(a.stdout, a.json, syncformat.Origin{Identity: identity, Prices: a.meter.Book().Fingerprint()})
-	if err := a.reader.Export(ctx, q, rows.Add); err != nil {
+	rows := sheet.NewExporter(a.stdout, a.json, syncformat.Origin{Identity: identity, Prices: a.Meter.Book().Fingerprint()})
+	if err := a.Reader.Export(ctx, q, rows.Add); err != nil {
 		return err
 	}
 	return rows.Flush()

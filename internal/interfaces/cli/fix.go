@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/features/settings"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/alert"
@@ -84,11 +84,11 @@ func chooseFix(args []string) (fix alert.Fix, err error) {
 }
 
 // fixes brings the logs up to date, and returns what is known of every fix.
-func (a *app) fixes(ctx context.Context) (report.Fixes, error) {
+func (a *app) fixes(ctx context.Context) (watch.Fixes, error) {
 	if err := a.catchUp(ctx); err != nil {
-		return report.Fixes{}, err
+		return watch.Fixes{}, err
 	}
-	return a.reader.Fixes(ctx, spend.DefaultWorkspace, spend.InstantOf(time.Now()), true)
+	return a.Watcher.Fixes(ctx, spend.DefaultWorkspace, spend.InstantOf(time.Now()), true)
 }
 
 func (a *app) applyFix(ctx context.Context, c consent, fix alert.Fix) error {
@@ -100,7 +100,7 @@ func (a *app) applyFix(ctx context.Context, c consent, fix alert.Fix) error {
 	if err != nil {
 		return err
 	}
-	state := all.Fixes[slices.IndexFunc(all.Fixes, func(f report.Fix) bool { return f.Kind == fix.Kind })]
+	state := all.Fixes[slices.IndexFunc(all.Fixes, func(f watch.Fix) bool { return f.Kind == fix.Kind })]
 	change := settings.Change{Name: "fix " + fix.Kind, Edits: []settings.Edit{settings.Env(fix.Variable, fix.Value)}}
 	o, err := a.propose(ctx, c, proposal{
 		client: client, undoes: []string{change.Name}, notes: fixNotes(fix, state, all.Version),
@@ -111,9 +111,9 @@ func (a *app) applyFix(ctx context.Context, c consent, fix alert.Fix) error {
 	asWanted := err == nil && !c.dryRun && (o.Applied || o.plan.Empty())
 	switch {
 	case asWanted && c.undo:
-		err = a.meter.ForgetFix(ctx, spend.DefaultWorkspace, fix.Kind)
+		err = a.Watcher.ForgetFix(ctx, spend.DefaultWorkspace, fix.Kind)
 	case asWanted && (o.Applied || state.Applied == nil):
-		err = a.meter.WatchFix(ctx, spend.DefaultWorkspace, fix.Kind, time.Now())
+		err = a.Watcher.WatchFix(ctx, spend.DefaultWorkspace, fix.Kind, time.Now())
 	case asWanted && !a.json:
 		a.out.Line()
 		a.drawFix(fix, state)
@@ -130,7 +130,7 @@ func (a *app) applyFix(ctx context.Context, c consent, fix alert.Fix) error {
 }
 
 // fixNotes says what the user should know before agreeing. The version may be unknown.
-func fixNotes(fix alert.Fix, state report.Fix, version string) []string {
+func fixNotes(fix alert.Fix, state watch.Fix, version string) []string {
 	notes := []string{fix.Does, "You give up " + fix.GivesUp}
 	if fix.Purpose != "" && state.Applied == nil && state.Before.Calls > 0 {
 		notes = append(notes, "In the last two weeks: "+stretchText(fix, state.Before)+".")
@@ -164,7 +164,7 @@ func (a *app) listFixes(ctx context.Context) error {
 	return nil
 }
 
-func (a *app) drawFix(fix alert.Fix, state report.Fix) {
+func (a *app) drawFix(fix alert.Fix, state watch.Fix) {
 	page := screenPage{Screen: a.out}
 	if state.Applied == nil {
 		a.out.Line(tty.Bold.Of(fix.Kind))

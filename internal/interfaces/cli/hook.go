@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
+	"github.com/gasto-dev/gasto/internal/features/teamsync"
 	"github.com/gasto-dev/gasto/internal/formats/source"
-	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -100,14 +100,14 @@ func (a *app) askFor(ctx context.Context, event *hookEvent) (refusal *limit.Refu
 	if a.local, err = a.read(ctx, event.places()); err != nil {
 		return nil, err
 	}
-	q := meter.Question{
+	q := ledger.Question{
 		Session:  spend.RunKey{Client: spend.ClaudeCode, ID: spend.Name(event.ID)},
 		Subagent: spend.Name(event.Subagent),
 		Labels:   spend.Labels{spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: source.Project(event.Directory)},
 		// The news that a background task has ended comes as a prompt too.
 		PersonSpoke: event.Name == "UserPromptSubmit" && event.Subagent == "" && !strings.HasPrefix(event.Prompt, "<task-notification>"),
 	}
-	switch refusal, err = a.meter.Ask(ctx, spend.DefaultWorkspace, q); {
+	switch refusal, err = a.Ledger.Runs().Ask(ctx, spend.DefaultWorkspace, q); {
 	case !hasTeam():
 	case refusal != nil && refusal.Lift != "":
 		refusal.Lift = "GASTO_URL= " + refusal.Lift // it is this machine's, and not the server's
@@ -118,7 +118,7 @@ func (a *app) askFor(ctx context.Context, event *hookEvent) (refusal *limit.Refu
 }
 
 // askTeam has the server judge a session, once it has the session's latest calls.
-func (a *app) askTeam(ctx context.Context, q meter.Question) (*limit.Refusal, error) {
+func (a *app) askTeam(ctx context.Context, q ledger.Question) (*limit.Refusal, error) {
 	server, err := teamServer()
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (a *app) askTeam(ctx context.Context, q meter.Question) (*limit.Refusal, er
 	pushing, stop := context.WithTimeout(ctx, teamPatience)
 	defer stop()
 	// A budget may be spent whatever this session adds, so the question is still worth asking.
-	pushed, unsent := server.Push(pushing, a.meter, remote.PushOptions{Session: q.Session})
+	pushed, unsent := a.Sync.Push(pushing, server, teamsync.PushOptions{Session: q.Session})
 	if unsent == nil && len(pushed.Refused) > 0 {
 		unsent = fmt.Errorf("the server refuses run %s: %s", pushed.Refused[0].ID, pushed.Refused[0].Reason)
 	}

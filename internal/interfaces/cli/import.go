@@ -133,7 +133,7 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 		return a.undoImport(cmd.Context(), absolute, tables)
 	}
 	progress := a.errs.Progress("Importing")
-	result, err := ingest.Import(cmd.Context(), a.meter, absolute, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}, tables)
+	result, err := ingest.Import(cmd.Context(), a.Meter, absolute, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}, tables)
 	progress.Done()
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 			return err
 		}
 	}
-	if err := a.watcher().Glance(cmd.Context(), spend.DefaultWorkspace); err != nil {
+	if err := a.Watcher.Glance(cmd.Context(), spend.DefaultWorkspace); err != nil {
 		return err
 	}
 

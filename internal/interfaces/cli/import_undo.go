@@ -23,7 +23,7 @@ type undone struct {
 
 func (a *app) undoImport(ctx context.Context, paths []string, tables table.Options) error {
 	total := func() (spend.Money, error) {
-		t, err := a.reader.Report(ctx, report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()})
+		t, err := a.Reader.Report(ctx, report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()})
 		if err != nil {
 			return 0, err
 		}
@@ -33,7 +33,7 @@ func (a *app) undoImport(ctx context.Context, paths []string, tables table.Optio
 	if err != nil {
 		return err
 	}
-	result, err := ingest.Undo(ctx, a.meter, paths, ingest.Options{Workspace: spend.DefaultWorkspace}, tables)
+	result, err := ingest.Undo(ctx, a.Meter, paths, ingest.Options{Workspace: spend.DefaultWorkspace}, tables)
 	if err != nil {
 		return err
 	}

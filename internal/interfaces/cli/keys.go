@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -79,15 +80,15 @@ func (a *app) createKey(ctx context.Context, key *access.Key, labels []string) e
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	secret, err := a.meter.CreateKey(ctx, key)
+	secret, err := a.Auth.CreateKey(ctx, key)
 	if err != nil {
 		return err
 	}
 	if a.json {
 		return a.writeJSON(struct {
 			Secret string `json:"key"`
-			report.Key
-		}{secret, report.PublishKey(key)})
+			auth.Key
+		}{secret, auth.PublishKey(key)})
 	}
 	a.errs.Line(tty.Plain.Sprintf("Made the %s key %s for the workspace %s. Keep it: it is not shown again.", key.Role, key.Name, key.Workspace))
 	a.out.Line(tty.Plain.Of(secret))
@@ -124,7 +125,7 @@ func (a *app) listKeys(ctx context.Context, workspace string) error {
 	return nil
 }
 
-func (a *app) drawKeys(keys []report.Key) {
+func (a *app) drawKeys(keys []auth.Key) {
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "name", Exact: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", Spare: 1}, {Title: "made", Spare: 2}, {Title: "state"},
 	}}
@@ -159,7 +160,7 @@ func (a *app) revokeKeyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.meter.RevokeKey(cmd.Context(), workspace, name); err != nil {
+			if err := a.Auth.RevokeKey(cmd.Context(), workspace, name); err != nil {
 				return err
 			}
 			if a.json {
@@ -178,7 +179,7 @@ func (a *app) checkWorkspace(ctx context.Context) error {
 	if a.workspace == spend.DefaultWorkspace || a.server != nil {
 		return nil
 	}
-	keys, err := a.reader.KeysOf(ctx, a.workspace)
+	keys, err := a.Auth.KeysOf(ctx, a.workspace)
 	if err == nil && (len(keys) == 0 || a.workspace == "") {
 		err = usageError("there is no workspace %q; `gasto keys list` names them", a.workspace)
 	}
@@ -187,7 +188,7 @@ func (a *app) checkWorkspace(ctx context.Context) error {
 
 // keyName lets whoever finds a leaked secret revoke it without knowing its name.
 func (a *app) keyName(ctx context.Context, nameOrSecret string, workspace *string) (string, error) {
-	keys, err := a.reader.Keys(ctx)
+	keys, err := a.Auth.Keys(ctx)
 	for _, key := range keys {
 		if key.Hash != access.HashOf(nameOrSecret) {
 			continue

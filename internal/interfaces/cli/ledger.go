@@ -7,8 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
@@ -36,8 +35,6 @@ func (a *app) inLedger(run func(ctx context.Context, args []string) error) func(
 		err := run(cmd.Context(), args)
 		if _, refused := errors.AsType[*limit.Refusal](err); refused {
 			return exitError{exitRefused, err}
-		} else if errors.Is(err, meter.ErrInvalid) {
-			return exitError{exitUsage, err}
 		}
 		return err
 	}
@@ -62,9 +59,9 @@ func (a *app) warnOf(warnings []string) {
 }
 
 // showStanding tells how a run stands after a change.
-func (a *app) showStanding(s meter.Standing, err error) error {
+func (a *app) showStanding(s ledger.Standing, err error) error {
 	if refusal, refused := errors.AsType[*limit.Refusal](err); refused && a.json {
-		return errors.Join(err, a.writeJSON(report.Outlook{Stop: refusal}))
+		return errors.Join(err, a.writeJSON(ledger.Outlook{Stop: refusal}))
 	} else if err != nil {
 		return err
 	} else if a.json {
@@ -97,7 +94,7 @@ func (a *app) drawStop(run string, stop *limit.Refusal) {
 }
 
 // showProgress is showStanding for a script that goes on only if it may.
-func (a *app) showProgress(s meter.Standing, err error) error {
+func (a *app) showProgress(s ledger.Standing, err error) error {
 	if err := a.showStanding(s, err); err != nil || s.GoOn || s.State == spend.Queued {
 		return err
 	}

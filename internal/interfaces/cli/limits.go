@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -127,7 +127,7 @@ func (a *app) liftCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showLimits(all report.Limits, err error) error {
+func (a *app) showLimits(all ledger.Limits, err error) error {
 	a.warnOf(all.Warnings)
 	if err != nil {
 		return err

@@ -57,7 +57,7 @@ func (a *app) priceDimensions(ctx context.Context, by []string, refused string) 
 
 	// Where the bill cannot be had, the example will do.
 	q, _ := report.Filter{Since: "30d"}.Query(spend.DefaultWorkspace, time.Now())
-	if table, err := a.reader.Report(ctx, q, by...); err == nil && len(table.Rows) > 0 {
+	if table, err := a.Reader.Report(ctx, q, by...); err == nil && len(table.Rows) > 0 {
 		metrics, cost = export.MonthlyCost(int64(len(table.Rows)))
 		price += fmt.Sprintf("\nYour last 30 days would have made %s metrics, at up to %s.", spend.Commas(metrics), cost)
 	}

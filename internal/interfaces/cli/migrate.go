@@ -32,12 +32,12 @@ func (a *app) migrate(ctx context.Context) error {
 	if err := a.openToCopy(ctx, ""); err != nil {
 		return err
 	}
-	running, err := a.reader.ServerURL(ctx)
+	running, err := a.Senders.ServerURL(ctx)
 	if err != nil {
 		return err
 	}
 	if running != "" && portIsOpen(ctx, running) {
-		return fmt.Errorf("the server at %s still writes to %s, and what it adds would be left behind; stop it first", running, a.db)
+		return fmt.Errorf("the server at %s still writes to %s, and what it adds would be left behind; stop it first", running, a.Meter.DB())
 	}
 	if err := a.close(); err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/interfaces/web"
@@ -96,7 +96,7 @@ func (a *app) openDashboard(ctx context.Context, serverURL string, o visitOption
 	if err := a.checkWorkspace(ctx); err != nil {
 		return err
 	}
-	running, err := a.reader.ServerURL(ctx)
+	running, err := a.Senders.ServerURL(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -130,13 +130,13 @@ func (a *app) serveDashboard(ctx context.Context, o visitOptions) error {
 	if err != nil && o.listen == "" {
 		// Something else has the usual port. `gasto setup` must not send clients to this passing one.
 		listener, err = server.Listen(ctx, anyPort, "", "")
-		s.Every(server.Job{Name: "unlist", Period: time.Hour, Run: func(ctx context.Context) error { return s.Meter.ClearServer(ctx, listener.URL) }})
+		s.Every(server.Job{Name: "unlist", Period: time.Hour, Run: func(ctx context.Context) error { return s.Senders.ClearServer(ctx, listener.URL) }})
 	}
 	if err != nil {
 		return err
 	}
 	// The link's own admin key would keep a later `gasto serve` from making this one.
-	if o.firstKey, err = a.meter.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin}); err != nil {
+	if o.firstKey, err = a.Auth.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin}); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	return a.host(ctx, s, listener, o)
@@ -172,7 +172,7 @@ func isServing(ctx context.Context, serverURL string) bool {
 
 // invite prints a sign-in link, and opens it in a browser if a person is there.
 func (a *app) invite(ctx context.Context, serverURL string, o visitOptions, serving bool) error {
-	secret, err := a.meter.IssueLink(ctx, o.workspace, o.keyName)
+	secret, err := a.Auth.IssueLink(ctx, o.workspace, o.keyName)
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (a *app) invite(ctx context.Context, serverURL string, o visitOptions, serv
 	if o.firstKey != "" {
 		a.errs.Line(tty.Plain.Of("Your admin key for the API, which is not shown again: "), tty.Bold.Of(o.firstKey))
 	}
-	a.errs.Line(tty.Plain.Sprintf("This link signs in once, within %.0f minutes:", meter.LinkLife.Minutes()))
+	a.errs.Line(tty.Plain.Sprintf("This link signs in once, within %.0f minutes:", auth.LinkLife.Minutes()))
 	a.out.Line(tty.Accent.Of(link))
 	if err := a.stdout.Flush(); err != nil {
 		return err

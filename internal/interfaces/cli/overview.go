@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/features/ingest"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
@@ -36,7 +37,7 @@ the three dearest causes of cost.`,
 			if err != nil {
 				return err
 			}
-			o, err := a.answers().Overview(cmd.Context(), q, a.meter)
+			o, err := a.answers().Overview(cmd.Context(), q)
 			if err != nil {
 				return err
 			}
@@ -49,7 +50,7 @@ the three dearest causes of cost.`,
 				a.drawOverview(o, q.Now)
 				a.caveats(&report.Table{Rows: o.Models, Total: o.Total})
 				if len(o.Alerts) > 0 { // their line takes the place of a finding's
-					o.Findings = o.Findings[:min(len(o.Findings), report.OverviewFindings-1)]
+					o.Findings = o.Findings[:min(len(o.Findings), features.OverviewFindings-1)]
 				}
 				a.drawTopFindings(o)
 				a.drawAlertLine(o.Alerts)
@@ -61,7 +62,7 @@ the three dearest causes of cost.`,
 	return cmd
 }
 
-func (a *app) drawOverview(o report.Overview, now time.Time) {
+func (a *app) drawOverview(o features.Overview, now time.Time) {
 	costs := map[time.Time]spend.Money{}
 	var first, last time.Time
 	for i, row := range o.Days {
@@ -111,7 +112,7 @@ func (a *app) drawDays(costs map[time.Time]spend.Money, last time.Time) {
 }
 
 // drawTops lists the dearest models and projects, side by side if there is room.
-func (a *app) drawTops(o report.Overview) {
+func (a *app) drawTops(o features.Overview) {
 	columns := func(title string) []tty.Column {
 		return []tty.Column{{Title: title}, {Title: "cost", Number: true}, {Number: true, Spare: 1}, {Exact: true, Spare: 2}}
 	}
@@ -154,7 +155,7 @@ func (a *app) drawTops(o report.Overview) {
 }
 
 // drawTopFindings gives each finding one line.
-func (a *app) drawTopFindings(o report.Overview) {
+func (a *app) drawTopFindings(o features.Overview) {
 	a.out.Line()
 	if asOf := phrase.AsOf(o.FindingsAsOf); asOf != "" {
 		a.out.Paragraph("", tty.Dim.Of(asOf))

@@ -38,9 +38,9 @@ MODEL, shows today's rates for that model. Any change reprices all history.`,
 // Rates returns the prices of some models today, or else those that the spend was priced at.
 func (l localAnswers) Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error) {
 	if len(models) > 0 {
-		return report.PricesOf(l.app.meter.Book(), models, spend.InstantOf(q.Now)), nil
+		return report.PricesOf(l.app.Meter.Book(), models, spend.InstantOf(q.Now)), nil
 	}
-	return l.Prices(ctx, q, l.app.meter.Book())
+	return l.Prices(ctx, q, l.app.Meter.Book())
 }
 
 func (a *app) showPrices(cmd *cobra.Command, models []string) error {

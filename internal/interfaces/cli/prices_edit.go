@@ -140,7 +140,7 @@ func (a *app) changePrices(cmd *cobra.Command, change func(config.Home) error) e
 			return 0, err
 		}
 		var table *report.Table
-		if table, err = a.reader.Report(cmd.Context(), q); err != nil {
+		if table, err = a.Reader.Report(cmd.Context(), q); err != nil {
 			return 0, err
 		}
 		return table.Total.Cost, a.close()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features/teamsync"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 )
@@ -16,7 +17,7 @@ const namedRefusals = 5
 func init() { register((*app).pushCommand) }
 
 func (a *app) pushCommand() *cobra.Command {
-	var options remote.PushOptions
+	var options teamsync.PushOptions
 	var quiet bool
 	cmd := &cobra.Command{
 		Use:   "push",
@@ -36,7 +37,7 @@ It sends only what has changed, and goes on from where it was cut off.`,
 	return runByClient(cmd)
 }
 
-func (a *app) push(ctx context.Context, options remote.PushOptions, quiet bool) error {
+func (a *app) push(ctx context.Context, options teamsync.PushOptions, quiet bool) error {
 	server, err := teamServer()
 	if err != nil {
 		return err
@@ -44,7 +45,7 @@ func (a *app) push(ctx context.Context, options remote.PushOptions, quiet bool) 
 	if err := a.catchUp(ctx); err != nil {
 		return err
 	}
-	pushed, err := server.Push(ctx, a.meter, options)
+	pushed, err := a.Sync.Push(ctx, server, options)
 	switch {
 	case quiet && errors.Is(err, remote.ErrAway):
 		return nil

@@ -53,7 +53,7 @@ func (l localAnswers) Reconciliation(ctx context.Context, q report.Query) (repor
 	if err != nil {
 		return report.Reconciliation{}, err
 	}
-	return l.Reconcile(ctx, q, l.app.meter.Book(), declared)
+	return l.Reconcile(ctx, q, l.app.Meter.Book(), declared)
 }
 
 // applySubscriptions has the statements' top-ups heed those in the settings.
@@ -62,7 +62,7 @@ func (a *app) applySubscriptions(ctx context.Context, workspace string) (bill.De
 	if err != nil {
 		return declared, err
 	}
-	return declared, a.meter.SetSubscriptions(ctx, workspace, report.Subscriptions(declared))
+	return declared, a.Meter.SetSubscriptions(ctx, workspace, report.Subscriptions(declared))
 }
 
 func (a *app) drawReconciliation(r report.Reconciliation) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/sheet"
@@ -90,14 +91,14 @@ func (a *app) runs(cmd *cobra.Command, args []string, o runsOptions) error {
 }
 
 func (a *app) oneRun(ctx context.Context, q report.Query, prefix string, o runsOptions) error {
-	tree, err := a.answers().FullTree(ctx, q, a.meter, "", prefix)
+	tree, err := a.answers().FullTree(ctx, q, "", prefix)
 	switch {
 	case err != nil:
 		return err
 	case a.json:
 		return a.writeJSON(map[string]any{"runs": tree})
 	case o.asCSV:
-		return a.writeRunsCSV(mapped(tree, func(run report.FullRun) report.Run { return run.Run }))
+		return a.writeRunsCSV(mapped(tree, func(run ledger.FullRun) report.Run { return run.Run }))
 	}
 	a.drawTree(tree, o.all)
 	return nil

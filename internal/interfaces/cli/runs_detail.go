@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // drawDetails writes what a tree leaves out of the run at its top.
-func (a *app) drawDetails(run report.FullRun) {
+func (a *app) drawDetails(run ledger.FullRun) {
 	const labelWidth = 14
 	field := func(label string, lines ...string) {
 		for _, text := range lines {
@@ -41,7 +42,7 @@ func (a *app) drawDetails(run report.FullRun) {
 	field("error", strings.TrimSuffix(run.ErrorCode+": "+run.ErrorMessage, ": "))
 	field("escalated to", run.EscalatedTo)
 	field("history", mapped(run.History, changeText)...)
-	field("approvals", mapped(run.Approvals, func(approval report.Approval) string {
+	field("approvals", mapped(run.Approvals, func(approval ledger.Approval) string {
 		return fmt.Sprintf("%s, %s: %s", approval.ID, decisionText(approval), approval.Reason)
 	})...)
 	field("rounds", strings.Join(mapped(run.Rounds, func(round spend.Round) string { return fmt.Sprint(round.Score) }), " → "))
@@ -56,7 +57,7 @@ func mapped[From, To any](items []From, convert func(From) To) []To {
 	return all
 }
 
-func extraText(e report.Extra) string {
+func extraText(e ledger.Extra) string {
 	switch {
 	case e.Count == 0:
 		return ""
@@ -66,7 +67,7 @@ func extraText(e report.Extra) string {
 	return spend.Commas(e.Count) + ", for " + e.Cost.String()
 }
 
-func estimateText(run report.FullRun) string {
+func estimateText(run ledger.FullRun) string {
 	if run.Estimate == nil {
 		return ""
 	}
@@ -78,7 +79,7 @@ func estimateText(run report.FullRun) string {
 	return fmt.Sprintf("%s from %s, against %s %s", run.Estimate, from, run.TreeCost, outcome)
 }
 
-func changeText(c report.StateChange) string {
+func changeText(c ledger.StateChange) string {
 	text := c.At.Format("2 Jan 15:04:05 ") + string(c.State)
 	if c.To != "" {
 		text += " to " + c.To

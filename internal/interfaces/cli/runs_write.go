@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -31,7 +31,7 @@ func (a *app) runCommand(use, short string, run func(ctx context.Context, id str
 }
 
 func (a *app) startRunCommand() *cobra.Command {
-	var s meter.Start
+	var s ledger.Start
 	var labels []string
 	var limits limitFlags
 	cmd := a.runCommand("start ID", "Start a run, and reserve its estimate", func(ctx context.Context, id string) error {
@@ -56,8 +56,8 @@ func (a *app) startRunCommand() *cobra.Command {
 	flags.StringVar(&s.Labels[spend.Instructions], "instructions", "", "the `version` of the agent's instructions")
 	flags.StringArrayVar(&labels, "label", nil, "a `DIM=VALUE` for its spend, such as project, user, task or team")
 	flags.BoolVar(&s.Queued, "queued", false, "reserve nothing until its state changes to running")
-	flags.DurationVar(&s.Lease, "lease", meter.DefaultLease, "the `time` of silence that closes it")
-	flags.DurationVar(&s.WaitAlert, "wait-alert", meter.DefaultWaitAlert, "the `time` of waiting that raises an alert")
+	flags.DurationVar(&s.Lease, "lease", ledger.DefaultLease, "the `time` of silence that closes it")
+	flags.DurationVar(&s.WaitAlert, "wait-alert", ledger.DefaultWaitAlert, "the `time` of waiting that raises an alert")
 	limits.addTo(cmd)
 	return cmd
 }
@@ -65,7 +65,7 @@ func (a *app) startRunCommand() *cobra.Command {
 const retryUsage = "an `id` that is unique in the run, which makes a retry safe"
 
 func (a *app) reportCallCommand() *cobra.Command {
-	var c meter.CallReport
+	var c ledger.CallReport
 	var uncached int64
 	cmd := a.runCommand("call RUN", "Record a call that a run has made", func(ctx context.Context, id string) error {
 		c.ID = cmp.Or(c.ID, rand.Text())
@@ -101,7 +101,7 @@ func (a *app) reportToolCommand() *cobra.Command {
 	var t spend.ToolReport
 	var useID, arguments, result string
 	cmd := a.runCommand("tool RUN --name NAME", "Record a run's use of a tool", func(ctx context.Context, id string) error {
-		t.Arguments, t.Result = meter.Digest(arguments), meter.Digest(result)
+		t.Arguments, t.Result = ledger.Digest(arguments), ledger.Digest(result)
 		return a.showProgress(a.orders().ReportTool(ctx, a.owner(), id, cmp.Or(useID, rand.Text()), t))
 	})
 	flags := cmd.Flags()

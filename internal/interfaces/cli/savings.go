@@ -22,7 +22,7 @@ func (a *app) savingsCommand() *cobra.Command {
 }
 
 func (a *app) reportSavings(ctx context.Context, q report.Query) error {
-	savings, err := a.answers().Savings(ctx, q, a.meter)
+	savings, err := a.answers().Savings(ctx, q)
 	switch {
 	case err != nil:
 		return err

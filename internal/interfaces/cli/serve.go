@@ -100,7 +100,7 @@ func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, er
 	if a.json {
 		log = slog.NewJSONHandler(os.Stderr, nil)
 	}
-	s := server.New(a.meter, a.reader, server.NewLog(log))
+	s := server.New(a.Set, server.NewLog(log))
 	s.Costs, s.Policies = a.home.Costs, a.policies
 	api.Mount(s)
 	for _, mount := range append([]mount{receiver.Mount}, mounts...) {
@@ -113,7 +113,7 @@ func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, er
 
 // welcome says where the server listens, and on a first start how to go on.
 func (a *app) welcome(ctx context.Context, url string) error {
-	secret, err := a.meter.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin})
+	secret, err := a.Auth.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin})
 	if err != nil {
 		return err
 	}

@@ -18,12 +18,12 @@ func (a *app) applyDeclared(ctx context.Context) error {
 		return err
 	}
 	for _, key := range settings.Keys {
-		if err := a.meter.AdoptKey(ctx, key.Access(), strings.TrimSpace(os.Getenv(key.KeyEnv))); err != nil {
+		if err := a.Auth.AdoptKey(ctx, key.Access(), strings.TrimSpace(os.Getenv(key.KeyEnv))); err != nil {
 			return fmt.Errorf("the key in the variable %s: %w", key.KeyEnv, err)
 		}
 	}
 	for _, declared := range settings.Limits {
-		if err := a.meter.SetLimits(ctx, declared.Workspace, declared.Where, func(l *limit.Limits) error {
+		if err := a.Ledger.SetLimits(ctx, declared.Workspace, declared.Where, func(l *limit.Limits) error {
 			*l = declared.Limits
 			return nil
 		}); err != nil {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/features/settings"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -31,7 +31,7 @@ func (a *app) chooseServer(ctx context.Context, s *setup, set settings.Server) (
 	if err := a.open(ctx); err != nil {
 		return nil, err
 	}
-	running, err := a.reader.ServerURL(ctx)
+	running, err := a.Senders.ServerURL(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func isLoopback(address string) bool {
 
 // localKey returns the key of this machine that has a secret, live or not, or nil.
 func (a *app) localKey(ctx context.Context, secret string) (*access.Key, error) {
-	keys, err := a.reader.Keys(ctx)
+	keys, err := a.Auth.Keys(ctx)
 	if i := slices.IndexFunc(keys, func(k access.Key) bool { return k.Hash == access.HashOf(secret) }); i >= 0 {
 		return &keys[i], err
 	}
@@ -104,7 +104,7 @@ func (a *app) makeSetupKey(ctx context.Context, s *setup) (err error) {
 	}
 	key := access.Key{Workspace: spend.DefaultWorkspace, Role: access.Agent, Name: setupKeyPrefix + s.client.Name}
 	for n := 2; ; n++ { // another of the client's folders may have the name
-		if s.server.Key, err = a.meter.CreateKey(ctx, &key); !errors.Is(err, meter.ErrKeyExists) {
+		if s.server.Key, err = a.Auth.CreateKey(ctx, &key); !errors.Is(err, auth.ErrKeyExists) {
 			return err
 		}
 		key.Name = fmt.Sprintf("%s%s-%d", setupKeyPrefix, s.client.Name, n)
@@ -119,7 +119,7 @@ func (a *app) revokeSetupKeys(ctx context.Context, secrets []string) error {
 	for _, secret := range secrets {
 		key, err := a.localKey(ctx, secret)
 		if key != nil && key.Revoked == 0 && strings.HasPrefix(key.Name, setupKeyPrefix) {
-			err = a.meter.RevokeKey(ctx, key.Workspace, key.Name)
+			err = a.Auth.RevokeKey(ctx, key.Workspace, key.Name)
 		}
 		if err != nil {
 			return err

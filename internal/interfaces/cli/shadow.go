@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
@@ -43,7 +44,7 @@ func (a *app) reportShadows(ctx context.Context, q report.Query) error {
 	return nil
 }
 
-func (a *app) drawTrial(p page, t *report.ShadowTrial) {
+func (a *app) drawTrial(p page, t *explain.ShadowTrial) {
 	words := phrase.OfTrial(t)
 	p.heading(words.Title)
 	p.text("Agrees", tty.Plain.Of(words.Agrees))

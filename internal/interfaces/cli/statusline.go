@@ -59,7 +59,7 @@ func (a *app) statusline(cmd *cobra.Command) error {
 		return err
 	}
 	a.warn(result, 1)
-	status, err := a.reader.Status(cmd.Context(), q, spend.RunKey{Client: spend.ClaudeCode, ID: session.ID})
+	status, err := a.Reader.Status(cmd.Context(), q, spend.RunKey{Client: spend.ClaudeCode, ID: session.ID})
 	if err != nil {
 		return err
 	}

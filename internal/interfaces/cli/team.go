@@ -9,38 +9,44 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gasto-dev/gasto/internal/features"
+	"github.com/gasto-dev/gasto/internal/features/auth"
+	"github.com/gasto-dev/gasto/internal/features/explain"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/features/settings"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 )
 
 // answers is what a team's server and the local database can both tell.
 type answers interface {
-	Overview(ctx context.Context, q report.Query, keeper report.Keeper) (report.Overview, error)
+	Overview(ctx context.Context, q report.Query) (features.Overview, error)
 	PagedReports(ctx context.Context, q report.Query, page report.Page, groupings ...[]string) ([]*report.Table, error)
 	ChosenRuns(ctx context.Context, q report.Query, choice report.RunChoice) (report.RunList, error)
-	FullTree(ctx context.Context, q report.Query, judge report.Judge, owner, prefix string) ([]report.FullRun, error)
+	FullTree(ctx context.Context, q report.Query, owner, prefix string) ([]ledger.FullRun, error)
 	Spread(ctx context.Context, q report.Query) (*report.Spread, error)
 	Estimates(ctx context.Context, q report.Query) (report.Estimates, error)
-	Why(ctx context.Context, q report.Query, keeper report.Keeper) (*diagnose.Diagnosis, error)
-	WhyRun(ctx context.Context, q report.Query, keeper report.Keeper, prefix string) (*report.RunStory, error)
-	Compare(ctx context.Context, q report.Query, keeper report.Keeper, per string) (*report.Comparison, error)
-	Alerts(ctx context.Context, workspace string, dismissedToo bool) (report.Alerts, error)
-	Budgets(ctx context.Context, workspace string, now time.Time) (report.Budgets, error)
-	Limits(ctx context.Context, workspace string) (report.Limits, error)
-	Statement(ctx context.Context, workspace string, page report.StatementPage) (report.Statement, error)
-	Approvals(ctx context.Context, workspace, owner string, all bool) (report.Approvals, error)
-	Team(ctx context.Context, workspace string, now time.Time) (report.Team, error)
+	Why(ctx context.Context, q report.Query) (*diagnose.Diagnosis, error)
+	WhyRun(ctx context.Context, q report.Query, prefix string) (*explain.RunStory, error)
+	Compare(ctx context.Context, q report.Query, per string) (*explain.Comparison, error)
+	Alerts(ctx context.Context, workspace string, dismissedToo bool) (watch.Alerts, error)
+	Budgets(ctx context.Context, workspace string, now time.Time) (ledger.Budgets, error)
+	Limits(ctx context.Context, workspace string) (ledger.Limits, error)
+	Statement(ctx context.Context, workspace string, page ledger.StatementPage) (ledger.Statement, error)
+	Approvals(ctx context.Context, workspace, owner string, all bool) (ledger.Approvals, error)
+	Team(ctx context.Context, workspace string, now time.Time) (senders.Team, error)
 	WholeBill(ctx context.Context, q report.Query) (report.UnitCosts, error)
 	Reconciliation(ctx context.Context, q report.Query) (report.Reconciliation, error)
-	ByTier(ctx context.Context, q report.Query) (*report.Tiers, error)
+	ByTier(ctx context.Context, q report.Query) (*explain.Tiers, error)
 	Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error)
-	Savings(ctx context.Context, q report.Query, keeper report.Keeper) (*report.Savings, error)
-	Shadows(ctx context.Context, q report.Query) (*report.Shadows, error)
-	Credits(ctx context.Context, workspace string) (report.Credits, error)
-	KeysOf(ctx context.Context, workspace string) ([]report.Key, error)
-	AwaitAnswer(ctx context.Context, judge report.Judge, workspace, owner, id string, wait time.Duration) (report.Answer, error)
+	Savings(ctx context.Context, q report.Query) (*explain.Savings, error)
+	Shadows(ctx context.Context, q report.Query) (*explain.Shadows, error)
+	Credits(ctx context.Context, workspace string) (ledger.Credits, error)
+	KeysOf(ctx context.Context, workspace string) ([]auth.Key, error)
+	AwaitAnswer(ctx context.Context, workspace, owner, id string, wait time.Duration) (ledger.Answer, error)
 }
 
 // With GASTO_URL set, a command that is in neither list is refused, so that a
@@ -62,21 +68,26 @@ func (a *app) answers() answers {
 	if a.server != nil {
 		return a.server
 	}
-	return localAnswers{a.reader, a}
+	return localAnswers{a.Reader, a.Explainer, a.Ledger, a.Ledger.Runs(), a.Auth, a.Senders, a}
 }
 
 // localAnswers is the reader, and does by the way what a server's jobs would.
 type localAnswers struct {
 	*report.Reader
+	*explain.Explainer
+	*ledger.Ledger
+	ledger.Runs
+	auth.Auth
+	senders.Senders
 	app *app
 }
 
 // Overview looks for new alerts first.
-func (l localAnswers) Overview(ctx context.Context, q report.Query, keeper report.Keeper) (report.Overview, error) {
-	if err := l.app.watcher().Glance(ctx, q.Workspace); err != nil {
-		return report.Overview{}, err
+func (l localAnswers) Overview(ctx context.Context, q report.Query) (features.Overview, error) {
+	if err := l.app.Watcher.Glance(ctx, q.Workspace); err != nil {
+		return features.Overview{}, err
 	}
-	return l.Reader.Overview(ctx, q, keeper)
+	return l.app.Overview(ctx, q)
 }
 
 // chooseAnswers points a command at the team's server, if there is one.

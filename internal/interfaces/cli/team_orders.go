@@ -5,8 +5,9 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -14,26 +15,26 @@ import (
 
 // orders is what a team's server and the local database can both be told to do.
 type orders interface {
-	ChangeBudget(ctx context.Context, workspace, name string, change limit.BudgetChange) (report.Budgets, error)
+	ChangeBudget(ctx context.Context, workspace, name string, change limit.BudgetChange) (ledger.Budgets, error)
 	RemoveBudget(ctx context.Context, workspace, name string) error
-	AddCredits(ctx context.Context, workspace string, t meter.TopUp) (repeat bool, err error)
-	ChangePlan(ctx context.Context, workspace string, change meter.PlanChange) error
-	ChangeLimits(ctx context.Context, workspace string, change limit.RuleChange) (report.Limits, error)
-	LiftRun(ctx context.Context, workspace, prefix string, limits limit.Limits) (meter.Standing, error)
-	CancelRun(ctx context.Context, workspace, prefix, message string) (meter.Standing, error)
+	AddCredits(ctx context.Context, workspace string, t ledger.TopUp) (repeat bool, err error)
+	ChangePlan(ctx context.Context, workspace string, change ledger.PlanChange) error
+	ChangeLimits(ctx context.Context, workspace string, change limit.RuleChange) (ledger.Limits, error)
+	LiftRun(ctx context.Context, workspace, prefix string, limits limit.Limits) (ledger.Standing, error)
+	CancelRun(ctx context.Context, workspace, prefix, message string) (ledger.Standing, error)
 	// Alerts raises no new one, which would be dismissed unseen.
-	Alerts(ctx context.Context, workspace string, dismissedToo bool) (report.Alerts, error)
+	Alerts(ctx context.Context, workspace string, dismissedToo bool) (watch.Alerts, error)
 	DismissAlerts(ctx context.Context, workspace string, keys ...string) error
 
-	StartRun(ctx context.Context, key *access.Key, s meter.Start) (meter.Standing, error)
-	ReportCall(ctx context.Context, key *access.Key, run string, c meter.CallReport) (meter.Standing, error)
-	ReportTool(ctx context.Context, key *access.Key, run, id string, t spend.ToolReport) (meter.Standing, error)
-	ScoreRound(ctx context.Context, key *access.Key, run string, number int64, score float64) (meter.Standing, error)
-	ChangeState(ctx context.Context, key *access.Key, run, id string, c spend.Change) (meter.Standing, error)
-	Renew(ctx context.Context, key *access.Key, run string) (meter.Standing, error)
-	Finish(ctx context.Context, key *access.Key, run, errorCode, message string) (meter.Standing, error)
-	AskApproval(ctx context.Context, key *access.Key, run, id, reason string) (meter.Standing, error)
-	Decide(ctx context.Context, key *access.Key, id string, decision spend.Decision) (meter.Standing, error)
+	StartRun(ctx context.Context, key *access.Key, s ledger.Start) (ledger.Standing, error)
+	ReportCall(ctx context.Context, key *access.Key, run string, c ledger.CallReport) (ledger.Standing, error)
+	ReportTool(ctx context.Context, key *access.Key, run, id string, t spend.ToolReport) (ledger.Standing, error)
+	ScoreRound(ctx context.Context, key *access.Key, run string, number int64, score float64) (ledger.Standing, error)
+	ChangeState(ctx context.Context, key *access.Key, run, id string, c spend.Change) (ledger.Standing, error)
+	Renew(ctx context.Context, key *access.Key, run string) (ledger.Standing, error)
+	Finish(ctx context.Context, key *access.Key, run, errorCode, message string) (ledger.Standing, error)
+	AskApproval(ctx context.Context, key *access.Key, run, id, reason string) (ledger.Standing, error)
+	Decide(ctx context.Context, key *access.Key, id string, decision spend.Decision) (ledger.Standing, error)
 }
 
 // orders returns whoever the command writes to.
@@ -41,54 +42,52 @@ func (a *app) orders() orders {
 	if a.server != nil {
 		return a.server
 	}
-	return localOrders{a.meter, a.reader}
+	return localOrders{a.Ledger, a.Ledger.Runs(), a.Watcher, a.Reader}
 }
 
 // localOrders is the meter, and reads what the API would answer with.
 type localOrders struct {
-	*meter.Meter
+	*ledger.Ledger
+	ledger.Runs
+	watch.Watcher
 	reader *report.Reader
 }
 
-func (l localOrders) ChangeBudget(ctx context.Context, workspace, name string, change limit.BudgetChange) (report.Budgets, error) {
+func (l localOrders) ChangeBudget(ctx context.Context, workspace, name string, change limit.BudgetChange) (ledger.Budgets, error) {
 	if err := l.SetBudget(ctx, workspace, name, func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) }); err != nil {
-		return report.Budgets{}, err
+		return ledger.Budgets{}, err
 	}
-	return l.reader.BudgetsAfterSetting(ctx, workspace, name, time.Now())
+	return l.BudgetsAfterSetting(ctx, workspace, name, time.Now())
 }
 
-func (l localOrders) ChangePlan(ctx context.Context, workspace string, change meter.PlanChange) error {
+func (l localOrders) ChangePlan(ctx context.Context, workspace string, change ledger.PlanChange) error {
 	return l.SetPlan(ctx, workspace, change.In(config.MachineZone()))
 }
 
-func (l localOrders) ChangeLimits(ctx context.Context, workspace string, change limit.RuleChange) (report.Limits, error) {
-	if err := l.Meter.ChangeLimits(ctx, workspace, change); err != nil {
-		return report.Limits{}, err
+func (l localOrders) ChangeLimits(ctx context.Context, workspace string, change limit.RuleChange) (ledger.Limits, error) {
+	if err := l.Ledger.ChangeLimits(ctx, workspace, change); err != nil {
+		return ledger.Limits{}, err
 	}
-	return l.reader.LimitsAfterSetting(ctx, workspace, change.Where)
+	return l.LimitsAfterSetting(ctx, workspace, change.Where)
 }
 
-func (l localOrders) LiftRun(ctx context.Context, workspace, prefix string, limits limit.Limits) (meter.Standing, error) {
+func (l localOrders) LiftRun(ctx context.Context, workspace, prefix string, limits limit.Limits) (ledger.Standing, error) {
 	run, err := l.reader.FindRun(ctx, workspace, prefix)
 	if err != nil {
-		return meter.Standing{}, err
+		return ledger.Standing{}, err
 	}
 	return l.Lift(ctx, workspace, run, limits, ownerName)
 }
 
-func (l localOrders) CancelRun(ctx context.Context, workspace, prefix, message string) (meter.Standing, error) {
+func (l localOrders) CancelRun(ctx context.Context, workspace, prefix, message string) (ledger.Standing, error) {
 	run, err := l.reader.FindRun(ctx, workspace, prefix)
 	if err != nil {
-		return meter.Standing{}, err
+		return ledger.Standing{}, err
 	}
 	return l.Cancel(ctx, workspace, run, message)
 }
 
-func (l localOrders) Alerts(ctx context.Context, workspace string, dismissedToo bool) (report.Alerts, error) {
-	return l.reader.Alerts(ctx, workspace, dismissedToo)
-}
-
-func (l localOrders) ScoreRound(ctx context.Context, key *access.Key, run string, number int64, score float64) (meter.Standing, error) {
+func (l localOrders) ScoreRound(ctx context.Context, key *access.Key, run string, number int64, score float64) (ledger.Standing, error) {
 	_, standing, err := l.ReportRound(ctx, key, run, number, score)
 	return standing, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
@@ -21,12 +22,12 @@ func (a *app) policies() (*policy.Set, error) {
 }
 
 // ByTier takes the top tiers from this machine's settings.
-func (l localAnswers) ByTier(ctx context.Context, q report.Query) (*report.Tiers, error) {
+func (l localAnswers) ByTier(ctx context.Context, q report.Query) (*explain.Tiers, error) {
 	policies, err := l.app.policies()
 	if err != nil {
 		return nil, err
 	}
-	return l.Tiers(ctx, q, l.app.meter, policies)
+	return l.Tiers(ctx, q, policies)
 }
 
 // reportTiers is the report by tier, with shares and the cost on the top tier.
@@ -45,7 +46,7 @@ func (a *app) reportTiers(ctx context.Context, q report.Query) error {
 		{Title: "tier"}, {Title: "calls", Number: true}, {Title: "share", Number: true},
 		{Title: "cost", Number: true}, {Title: "share", Number: true}, {Title: "on the top tier", Number: true},
 	}}
-	add := func(name tty.Span, style tty.Style, row report.TierRow) {
+	add := func(name tty.Span, style tty.Style, row explain.TierRow) {
 		table.Row(name, style.Of(spend.Commas(row.Calls)), style.Of(fmt.Sprintf("%.0f%%", 100*row.CallShare)),
 			style.Of(sumCost(row.Sum)), style.Of(percent(row.Cost, tiers.Total.Cost)), style.Of(hiddenText(row.OnTop)))
 	}

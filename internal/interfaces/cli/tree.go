@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
@@ -15,7 +16,7 @@ import (
 const toolsShown = 60
 
 // drawTree draws runs that come each before its children.
-func (a *app) drawTree(runs []report.FullRun, allTools bool) {
+func (a *app) drawTree(runs []ledger.FullRun, allTools bool) {
 	top := runs[0]
 	about := []string{top.Started.Format("2 Jan 2006 15:04"), cmp.Or(top.Project, "no project")}
 	if len(runs) > 1 {
@@ -63,7 +64,7 @@ func (a *app) drawTree(runs []report.FullRun, allTools bool) {
 	a.out.Paragraph("", tty.Dim.Of("✗ marks a tool that failed. "+listPrices))
 }
 
-func (a *app) drawRun(run report.FullRun, branch, rail string, allTools bool) {
+func (a *app) drawRun(run ledger.FullRun, branch, rail string, allTools bool) {
 	a.out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
 	state := string(run.State) + waitText(run.Run)
 	if run.ErrorCode != "" {

@@ -52,7 +52,7 @@ The file has sections as gasto.toml does, and limits as ` + "`gasto limits set`"
 				return err
 			}
 			proposal.Throttled = throttled
-			forecast, err := a.reader.WhatIf(cmd.Context(), q, a.meter, proposal)
+			forecast, err := a.Explainer.WhatIf(cmd.Context(), q, proposal)
 			switch {
 			case err != nil:
 				return err

@@ -69,10 +69,10 @@ func (a *app) why(ctx context.Context, args []string, o whyOptions) error {
 	w := whyPage{page: p, zone: q.Now.Location(), all: o.all}
 	switch {
 	case o.compare != "":
-		comparison, err := a.answers().Compare(ctx, q, a.meter, o.compare)
+		comparison, err := a.answers().Compare(ctx, q, o.compare)
 		return a.show(comparison, err, func() { w.comparison(comparison) })
 	case len(args) > 0:
-		story, err := a.answers().WhyRun(ctx, q, a.meter, args[0])
+		story, err := a.answers().WhyRun(ctx, q, args[0])
 		return a.show(story, err, func() { w.story(story) })
 	}
 	return a.whyAll(ctx, q, w)
@@ -91,7 +91,7 @@ func (a *app) show(answer any, err error, draw func()) error {
 }
 
 func (a *app) whyAll(ctx context.Context, q report.Query, w whyPage) error {
-	d, err := a.answers().Why(ctx, q, a.meter)
+	d, err := a.answers().Why(ctx, q)
 	return a.show(d, err, func() {
 		if d.UnpricedCalls == 0 && d.Total == 0 {
 			a.drawNothing()

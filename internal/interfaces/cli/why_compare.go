@@ -3,12 +3,13 @@ package cli
 import (
 	"fmt"
 
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func (w whyPage) comparison(c *report.Comparison) {
+func (w whyPage) comparison(c *explain.Comparison) {
 	layout := map[string]string{"day": "2 Jan 2006", "week": "The week of 2 Jan 2006", "month": "January 2006"}[c.Per]
 	soFar := ""
 	if c.After.Partial {
@@ -59,7 +60,7 @@ func cacheHits(s report.Sum) string {
 	return fmt.Sprintf("%.1f%%", 100*float64(s.Tokens.CacheRead)/float64(max(s.Tokens.Total()-s.Tokens.Output, 1)))
 }
 
-func (w whyPage) movers(title string, movers []report.Mover) {
+func (w whyPage) movers(title string, movers []explain.Mover) {
 	if len(movers) == 0 || len(movers) == 1 && movers[0].Name == "" {
 		return
 	}

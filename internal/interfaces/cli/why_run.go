@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
@@ -44,7 +44,7 @@ func sumQuietCalls(lines []diagnose.Line, longest int) (all []stretch) {
 	return all
 }
 
-func (w whyPage) story(s *report.RunStory) {
+func (w whyPage) story(s *explain.RunStory) {
 	run := &s.Run
 	title := fmt.Sprintf("Run %s cost %s in %s", run.ID, runCost(*run), count(run.Calls, "call"))
 	if run.TreeCost != run.Cost {

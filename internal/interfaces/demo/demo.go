@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/watch"
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -22,10 +22,10 @@ const (
 
 // Fill records the team in an empty database, up to now. It must be the only
 // user of the meter, whose clock it turns back meanwhile.
-func Fill(ctx context.Context, w watch.Watcher, now time.Time) error {
-	m, clock := w.Meter, now
-	m.SetClock(func() time.Time { return clock })
-	defer m.SetClock(time.Now)
+func Fill(ctx context.Context, f *features.Set, now time.Time) error {
+	clock := now
+	f.Meter.SetClock(func() time.Time { return clock })
+	defer f.Meter.SetClock(time.Now)
 
 	var batch spend.Batch
 	var edits []policy.Edit
@@ -42,11 +42,11 @@ func Fill(ctx context.Context, w watch.Watcher, now time.Time) error {
 		if clock.After(now) {
 			clock = now
 		}
-		_, err := m.Record(ctx, workspace, batch)
+		_, err := f.Meter.Record(ctx, workspace, batch)
 		batch = spend.Batch{}
 		if err == nil && ago == liveDays {
 			summariesOff := start.AddDate(0, 0, liveDays-summariesOffAgo+1)
-			err = cmp.Or(w.Begin(ctx, workspace), m.WatchFix(ctx, workspace, "side-calls", summariesOff), grantCredits(ctx, m, clock))
+			err = cmp.Or(f.Watcher.Begin(ctx, workspace), f.Watcher.WatchFix(ctx, workspace, "side-calls", summariesOff), grantCredits(ctx, f, clock))
 		}
 		if err != nil {
 			return err
@@ -54,10 +54,10 @@ func Fill(ctx context.Context, w watch.Watcher, now time.Time) error {
 	}
 
 	clock = now.Add(-waitedFor)
-	if err := startLiveRuns(ctx, m); err != nil {
+	if err := startLiveRuns(ctx, f); err != nil {
 		return err
 	}
 	clock = now
-	_, err := w.Judge(ctx, workspace)
-	return cmp.Or(err, setBudgets(ctx, m), shadowTriage(ctx, m), m.NoteEdits(ctx, map[string][]policy.Edit{workspace: edits}))
+	_, err := f.Watcher.Judge(ctx, workspace)
+	return cmp.Or(err, setBudgets(ctx, f), shadowTriage(ctx, f), f.Explainer.NoteEdits(ctx, map[string][]policy.Edit{workspace: edits}))
 }

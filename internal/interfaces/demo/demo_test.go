@@ -5,12 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/features/report"
-	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
-	"github.com/gasto-dev/gasto/internal/store"
 )
 
 func must(t *testing.T, err error) {
@@ -27,17 +25,14 @@ func TestEveryKindShowsOnAnyDayOfTheWeek(t *testing.T) {
 		t.Run(now.Weekday().String(), func(t *testing.T) {
 			t.Parallel()
 			ctx, home := t.Context(), config.Home{ConfigDir: t.TempDir(), DataDir: t.TempDir()}
-			db, err := store.Connect(ctx, "", home.DatabasePath())
+			set, err := features.Open(ctx, home, "")
 			must(t, err)
-			defer func() { must(t, db.Close()) }()
-			m, err := meter.New(ctx, db, home.Book)
-			must(t, err)
-			reader := report.New(db)
-			must(t, Fill(ctx, watch.Watcher{Meter: m, Reader: reader, Home: home}, now))
+			defer func() { must(t, set.Close()) }()
+			must(t, Fill(ctx, set, now))
 
 			q, err := report.Filter{Since: "30d"}.Query(workspace, now)
 			must(t, err)
-			why, err := reader.Why(ctx, q, m)
+			why, err := set.Explainer.Why(ctx, q)
 			must(t, err)
 			var found []diagnose.Kind
 			for _, f := range why.Findings {
@@ -55,7 +50,7 @@ func TestEveryKindShowsOnAnyDayOfTheWeek(t *testing.T) {
 					t.Errorf("the demo has no %s", kind)
 				}
 			}
-			audit, err := m.Check(ctx)
+			audit, err := set.Meter.Check(ctx)
 			if must(t, err); len(audit.Faults) > 0 {
 				t.Errorf("the demo's totals disagree: %v", audit.Faults)
 			}

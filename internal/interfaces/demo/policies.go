@@ -3,7 +3,7 @@ package demo
 import (
 	"context"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -22,8 +22,8 @@ func (d *day) translate() {
 }
 
 // shadowTriage notes how a small model has done at the large one's small task.
-func shadowTriage(ctx context.Context, m *meter.Meter) error {
+func shadowTriage(ctx context.Context, f *features.Set) error {
 	shadow := policy.Shadow{Scope: policy.Scope{Agent: "ticket-triage"}, Compare: policy.SameLabel}
 	tally := policy.Tally{Agreed: 197, Differed: 3, Cost: 1475 * spend.Cent, CandidateCost: 295 * spend.Cent, Spent: 295 * spend.Cent}
-	return m.NoteVerdict(ctx, workspace, shadow.Trial("anthropic", opus, haiku), policy.DefaultAgreement, tally)
+	return f.Explainer.NoteVerdict(ctx, workspace, shadow.Trial("anthropic", opus, haiku), policy.DefaultAgreement, tally)
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -36,7 +36,7 @@ func (x *exchange) makeBatch(route wire.Route, sent, plain []byte) error {
 		return err
 	}
 	b := x.newBatch(route, input.Requests)
-	if err := x.meter.HoldBatch(x.r.Context(), admission, b, given.Window); err != nil {
+	if err := x.features.Ledger.Batches().HoldBatch(x.r.Context(), admission, b, given.Window); err != nil {
 		return err
 	}
 	up, answer, err := x.askWhole(sent, readOnBilled)
@@ -45,10 +45,10 @@ func (x *exchange) makeBatch(route wire.Route, sent, plain []byte) error {
 	declined := up.Response != nil && !succeeded(up) || up.Response == nil && (!up.sent.Load() || up.crossed)
 	switch {
 	case declined:
-		err = cmp.Or(x.meter.BookBatch(context.Background(), b, nil), err)
+		err = cmp.Or(x.features.Ledger.Batches().BookBatch(context.Background(), b, nil), err)
 	case err == nil && wire.PlainID(state.ID):
 		x.provider.follower.remember(state.ID, x.r)
-		err = cmp.Or(x.meter.NameBatch(context.Background(), b, state.ID, state.Path), x.grant(batches, state.ID, nil))
+		err = cmp.Or(x.features.Ledger.Batches().NameBatch(context.Background(), b, state.ID, state.Path), x.grant(batches, state.ID, nil))
 	}
 	// A batch that may have been made, and has no id, is held until its time is up.
 	if err != nil {
@@ -57,8 +57,8 @@ func (x *exchange) makeBatch(route wire.Route, sent, plain []byte) error {
 	return x.answer(up, x.withResultsHere(answer, &state))
 }
 
-func (x *exchange) newBatch(route wire.Route, requests []spend.Requests) *meter.Batch {
-	b := &meter.Batch{Provider: x.provider.Name, Requests: requests, Root: route.Root, Header: http.Header{}, Azure: x.provider.azure}
+func (x *exchange) newBatch(route wire.Route, requests []spend.Requests) *ledger.Batch {
+	b := &ledger.Batch{Provider: x.provider.Name, Requests: requests, Root: route.Root, Header: http.Header{}, Azure: x.provider.azure}
 	for i := range requests {
 		like := &requests[i]
 		id := cmp.Or(like.Model, route.Model)

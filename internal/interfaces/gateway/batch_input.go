@@ -9,7 +9,7 @@ import (
 	"io"
 	"math/bits"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/objects"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/rules/capacity"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -20,7 +20,7 @@ const maxBatchRequests = 100_000
 
 // readBatch returns what a batch's requests may use. A file that did not come
 // through the gateway in one piece is read from the provider.
-func (x *exchange) readBatch(route wire.Route, given wire.BatchInput) (*meter.BatchInput, error) {
+func (x *exchange) readBatch(route wire.Route, given wire.BatchInput) (*objects.BatchInput, error) {
 	if given.File == "" {
 		r := x.newBatchReader(route)
 		for _, line := range given.Lines {
@@ -41,7 +41,7 @@ func (x *exchange) readBatch(route wire.Route, given wire.BatchInput) (*meter.Ba
 	if file != nil && file.Input != nil {
 		return file.Input, nil
 	}
-	input := &meter.BatchInput{Unmeterable: "the batch's file was not uploaded through gasto in one piece, and the provider does not give it out"}
+	input := &objects.BatchInput{Unmeterable: "the batch's file was not uploaded through gasto in one piece, and the provider does not give it out"}
 	if given.FilePath != "" {
 		err = x.fetch(given.FilePath, func(body io.Reader) (err error) {
 			input, err = x.readBatchFile(route, body)
@@ -54,7 +54,7 @@ func (x *exchange) readBatch(route wire.Route, given wire.BatchInput) (*meter.Ba
 	return input, err
 }
 
-func (x *exchange) readBatchFile(route wire.Route, file io.Reader) (*meter.BatchInput, error) {
+func (x *exchange) readBatchFile(route wire.Route, file io.Reader) (*objects.BatchInput, error) {
 	r := x.newBatchReader(route)
 	err := eachLine(file, func(line []byte) error {
 		r.add(line)
@@ -84,7 +84,7 @@ func eachLine(text io.Reader, visit func(line []byte) error) error {
 type batchReader struct {
 	*exchange
 	route wire.Route
-	input meter.BatchInput
+	input objects.BatchInput
 	count int
 	// groups has each one's place in input, by all but its count and its expected usage.
 	groups     map[spend.Requests]int
@@ -114,9 +114,9 @@ func (b *batchReader) add(line []byte) {
 	}
 	switch {
 	case b.count > maxBatchRequests:
-		b.input = meter.BatchInput{Unmeterable: "the batch has more than " + spend.Commas(maxBatchRequests) + " requests"}
+		b.input = objects.BatchInput{Unmeterable: "the batch has more than " + spend.Commas(maxBatchRequests) + " requests"}
 	case err != nil || request.Unmeterable != "":
-		b.input = meter.BatchInput{Unmeterable: fmt.Sprintf("in request %d of the batch, %v", b.count, cmp.Or(err, errors.New(request.Unmeterable)))}
+		b.input = objects.BatchInput{Unmeterable: fmt.Sprintf("in request %d of the batch, %v", b.count, cmp.Or(err, errors.New(request.Unmeterable)))}
 	case request.Endpoint != 0:
 		b.group(&request)
 	}

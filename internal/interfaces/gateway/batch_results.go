@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -62,7 +62,7 @@ func (x *exchange) showBatch(route wire.Route, sent []byte) error {
 	if !succeeded(up) || state.ID != route.ID {
 		return x.answer(up, answer)
 	}
-	b, err := x.meter.OpenBatch(x.r.Context(), x.provider.Name, route.ID)
+	b, err := x.features.Ledger.Batches().OpenBatch(x.r.Context(), x.provider.Name, route.ID)
 	if b != nil {
 		x.provider.follower.remember(b.ID, x.r)
 		err = x.conclude(b, &state)
@@ -78,7 +78,7 @@ func (x *exchange) showBatch(route wire.Route, sent []byte) error {
 
 // checkBatch asks the provider about a batch that is not booked, and books it if it has ended.
 func (x *exchange) checkBatch(id string) error {
-	b, err := x.meter.OpenBatch(x.r.Context(), x.provider.Name, id)
+	b, err := x.features.Ledger.Batches().OpenBatch(x.r.Context(), x.provider.Name, id)
 	if b == nil {
 		return err
 	}
@@ -98,25 +98,25 @@ func (x *exchange) checkBatch(id string) error {
 }
 
 // conclude books a batch that has ended, and keeps the hold of one that has not.
-func (x *exchange) conclude(b *meter.Batch, state *wire.BatchState) error {
+func (x *exchange) conclude(b *ledger.Batch, state *wire.BatchState) error {
 	if !state.Ended {
-		return x.meter.KeepBatch(x.r.Context(), b)
+		return x.features.Ledger.Batches().KeepBatch(x.r.Context(), b)
 	}
 	_, err, _ := x.provider.follower.bookings.Do(b.Name, func() (any, error) {
 		calls, err := x.readResults(b, state)
 		if errors.Is(err, errWithheld) {
-			return nil, x.meter.EstimateBatch(context.Background(), b)
+			return nil, x.features.Ledger.Batches().EstimateBatch(context.Background(), b)
 		}
 		if err != nil {
 			return nil, err
 		}
-		return nil, x.meter.BookBatch(context.Background(), b, calls)
+		return nil, x.features.Ledger.Batches().BookBatch(context.Background(), b, calls)
 	})
 	return err
 }
 
 // readResults returns the billed calls of a batch that has ended.
-func (x *exchange) readResults(b *meter.Batch, state *wire.BatchState) (calls []*spend.Sighting, err error) {
+func (x *exchange) readResults(b *ledger.Batch, state *wire.BatchState) (calls []*spend.Sighting, err error) {
 	format := x.provider.format.(wire.BatchFormat)
 	add := func(line []byte) error {
 		result, err := format.BatchResult(state, line)
@@ -190,7 +190,7 @@ func (b watchedBody) Read(p []byte) (int, error) {
 
 // followBatches books a provider's batches that have ended, whether or not their callers ask.
 func (g *Gateway) followBatches(ctx context.Context, p *Provider) error {
-	open, err := g.meter.OpenBatches(ctx, p.Name)
+	open, err := g.features.Ledger.Batches().OpenBatches(ctx, p.Name)
 	if err != nil {
 		return err
 	}
@@ -213,7 +213,7 @@ func (g *Gateway) followBatches(ctx context.Context, p *Provider) error {
 }
 
 func (g *Gateway) followBatch(ctx context.Context, p *Provider, id string) error {
-	b, err := g.meter.OpenBatch(ctx, p.Name, id)
+	b, err := g.features.Ledger.Batches().OpenBatch(ctx, p.Name, id)
 	if b == nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package gateway
 import (
 	"cmp"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/rules/capacity"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -13,7 +13,7 @@ import (
 const expectedOutput = 1024
 
 // bound sets the usage that is expected of a request, and the most that it can come to.
-func bound(admission *meter.Request, request *wire.Request) {
+func bound(admission *ledger.Request, request *wire.Request) {
 	model := capacity.Of(admission.Call.Labels[spend.Model])
 	admission.Call.Usage, admission.Worst, admission.Unbounded = bounds(request, model)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/rules/capacity"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
@@ -41,7 +41,7 @@ type call struct {
 	*exchange
 	request  *wire.Request
 	sighting spend.Sighting
-	ticket   *meter.Ticket // nil once it is settled
+	ticket   *ledger.Ticket // nil once it is settled
 	began    time.Time
 	// worst is what was held, and guessedOutput what is booked if no answer is seen.
 	worst         spend.Usage
@@ -53,7 +53,7 @@ type call struct {
 }
 
 // admit places the call's hold, which must then be settled.
-func (c *call) admit(admission *meter.Request, patience time.Duration) (err error) {
+func (c *call) admit(admission *ledger.Request, patience time.Duration) (err error) {
 	c.worst = admission.Worst
 	c.guessedOutput = c.outputs.guess(admission.Call.Labels[spend.Model], c.request, c.worst.Output)
 	admission.GuessedOutput = c.guessedOutput
@@ -118,7 +118,7 @@ func (c *call) amend() error {
 		return nil
 	}
 	billed[0].Revision = 2
-	_, err := c.meter.Record(context.Background(), c.key.Workspace, spend.Batch{Sightings: []*spend.Sighting{&billed[0]}})
+	_, err := c.features.Meter.Record(context.Background(), c.key.Workspace, spend.Batch{Sightings: []*spend.Sighting{&billed[0]}})
 	return err
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -18,10 +18,10 @@ var labelHeaders = map[spend.Dim]string{
 }
 
 // describe says what a request is: whose, in which run, and what it may use.
-func (x *exchange) describe(request *wire.Request) (*meter.Request, error) {
+func (x *exchange) describe(request *wire.Request) (*ledger.Request, error) {
 	header := x.r.Header
 	caller := wire.CallerOf(x.r.Header, request)
-	r := &meter.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered, Trigger: spend.Trigger(header.Get("Gasto-Trigger"))}
+	r := &ledger.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered, Trigger: spend.Trigger(header.Get("Gasto-Trigger"))}
 	if r.Trigger != "" && !slices.Contains(spend.Triggers, r.Trigger) {
 		return nil, refusal{wire.BadRequest, fmt.Sprintf("Gasto-Trigger must be one of %v", spend.Triggers)}
 	}

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 )
 
@@ -113,7 +114,7 @@ func (x *exchange) serveCall(route wire.Route, sent, plain []byte) error {
 		return err
 	}
 	if x.answerWillShowModel(&request) {
-		cost := meter.UnknownModelCost(admission.Call.Usage, admission.Worst)
+		cost := ledger.UnknownModelCost(admission.Call.Usage, admission.Worst)
 		cost.Unbounded = admission.Unbounded
 		admission.Cost = &cost
 	}
@@ -144,7 +145,7 @@ func (x *exchange) relayAsItIs(up *upstream) error {
 }
 
 // meterCall holds, forwards and settles. However it ends, the hold is settled.
-func (x *exchange) meterCall(request *wire.Request, admission *meter.Request) (err error) {
+func (x *exchange) meterCall(request *wire.Request, admission *ledger.Request) (err error) {
 	c := &call{exchange: x, request: request}
 	if err := c.admit(admission, x.provider.Wait.Duration); err != nil {
 		return err
@@ -182,7 +183,7 @@ func (x *exchange) fail(err error) {
 		} else if x.Refused != nil {
 			x.Refused(over)
 		}
-	case errors.Is(err, meter.ErrInvalid) || errors.Is(err, meter.ErrConflict):
+	case errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrConflict):
 		told = refusal{wire.BadRequest, err.Error()}
 	default:
 		x.log.Error("a call could not be written down", "provider", x.provider.Name, "error", err)

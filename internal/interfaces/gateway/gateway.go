@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -26,8 +27,8 @@ type Gateway struct {
 	// Refused, if set, hears of each call that a cap keeps from being made.
 	Refused func(*limit.Refusal)
 
-	meter     *meter.Meter
-	gate      *meter.Gate
+	features  *features.Set
+	gate      *ledger.Gate
 	log       *slog.Logger
 	transport *http.Transport
 	// bodies bounds the bytes of the requests that are in memory together.
@@ -42,9 +43,9 @@ type Gateway struct {
 }
 
 // New returns a gateway. It must be closed once its handlers have returned.
-func New(m *meter.Meter, log *slog.Logger) *Gateway {
+func New(f *features.Set, log *slog.Logger) *Gateway {
 	g := &Gateway{
-		meter: m, gate: m.OpenGate(), log: log, bodies: semaphore.NewWeighted(bodiesBytes),
+		features: f, gate: f.Ledger.OpenGate(), log: log, bodies: semaphore.NewWeighted(bodiesBytes),
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
@@ -77,7 +78,7 @@ func Mount(s *server.Server, providers []*Provider) {
 	if len(providers) == 0 {
 		return
 	}
-	g := New(s.Meter, s.Log)
+	g := New(s.Set, s.Log)
 	s.AtCutOff(g.CutOff)
 	s.AtClose(g.Close)
 	for _, p := range providers {

@@ -43,7 +43,7 @@ func (x *exchange) servedModel(id string, result *wire.Result) string {
 }
 
 func (x *exchange) priced(model string) bool {
-	return x.meter.Book().Quote(x.provider.label, model, spend.InstantOf(time.Now())).Basis != spend.Unpriced
+	return x.features.Meter.Book().Quote(x.provider.label, model, spend.InstantOf(time.Now())).Basis != spend.Unpriced
 }
 
 // answerWillShowModel reports whether a request is for a deployment that has no
@@ -66,7 +66,7 @@ func (x *exchange) deployed(id string) string {
 		return model.(string)
 	}
 	// If the database fails, so does the call's hold.
-	model, _ := x.meter.DeployedModel(context.Background(), x.deployment(id))
+	model, _ := x.features.Objects.DeployedModel(context.Background(), x.deployment(id))
 	if model != "" {
 		x.provider.deployments.LoadOrStore(id, model)
 	}
@@ -78,7 +78,7 @@ func (x *exchange) learn(id, model string) {
 		return
 	}
 	x.provider.deployments.Store(id, model)
-	if err := x.meter.SaveDeployedModel(context.Background(), x.deployment(id), model); err != nil {
+	if err := x.features.Objects.SaveDeployedModel(context.Background(), x.deployment(id), model); err != nil {
 		x.log.Warn("a deployment's model could not be written down", "provider", x.provider.Name, "error", err)
 	}
 }

@@ -36,7 +36,7 @@ func (g *Gateway) writeNotes() {
 	pending := g.edits.pending
 	g.edits.pending = nil
 	g.edits.mutex.Unlock()
-	if err := g.meter.NoteEdits(context.Background(), pending); err != nil {
+	if err := g.features.Explainer.NoteEdits(context.Background(), pending); err != nil {
 		g.log.Warn("what the policies saved on some calls could not be written down", "error", err)
 	}
 }

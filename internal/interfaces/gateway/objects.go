@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/objects"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 )
 
@@ -30,8 +30,8 @@ func (x *exchange) account() string {
 }
 
 // own returns the object with this id if the caller's key made it, or else nil.
-func (x *exchange) own(kind, id string) (*meter.Object, error) {
-	o, err := x.meter.Object(x.r.Context(), x.account(), kind+"/"+id)
+func (x *exchange) own(kind, id string) (*objects.Object, error) {
+	o, err := x.features.Objects.Object(x.r.Context(), x.account(), kind+"/"+id)
 	if o == nil || !x.made(o) {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (x *exchange) guardMentions(request *wire.Request, body []byte) error {
 	mentioned := wire.Mentions(request, body)
 	slices.Sort(mentioned)
 	for _, id := range slices.Compact(mentioned) {
-		o, err := x.meter.Object(x.r.Context(), x.account(), id)
+		o, err := x.features.Objects.Object(x.r.Context(), x.account(), id)
 		if err != nil {
 			return err
 		}
@@ -70,16 +70,16 @@ func (x *exchange) guardMentions(request *wire.Request, body []byte) error {
 	return nil
 }
 
-func (x *exchange) made(o *meter.Object) bool {
+func (x *exchange) made(o *objects.Object) bool {
 	return o.Workspace == x.key.Workspace && o.KeyName == x.key.Name
 }
 
 // grant notes that an object is the caller's, if that will ever be asked.
-func (x *exchange) grant(kind, id string, input *meter.BatchInput) error {
+func (x *exchange) grant(kind, id string, input *objects.BatchInput) error {
 	if !wire.PlainID(id) || input == nil && !x.provider.lends(x.r) {
 		return nil
 	}
-	return x.meter.SaveObject(context.Background(), &meter.Object{
+	return x.features.Objects.SaveObject(context.Background(), &objects.Object{
 		Provider: x.account(), ID: kind + "/" + id, Workspace: x.key.Workspace, KeyName: x.key.Name, Input: input,
 	})
 }
@@ -103,7 +103,7 @@ func (x *exchange) serveObject(route wire.Route, sent, plain []byte) error {
 		return err
 	}
 	if route.Action == wire.Deletes && succeeded(up) {
-		if err := x.meter.DeleteObject(context.Background(), x.account(), route.Kind+"/"+route.ID); err != nil {
+		if err := x.features.Objects.DeleteObject(context.Background(), x.account(), route.Kind+"/"+route.ID); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func (x *exchange) serveObject(route wire.Route, sent, plain []byte) error {
 
 // create forwards a request that makes an object, and notes whose that is.
 func (x *exchange) create(route wire.Route, sent, plain []byte) error {
-	var input *meter.BatchInput
+	var input *objects.BatchInput
 	if format, hasBatches := x.provider.format.(wire.BatchFormat); hasBatches {
 		if file := format.BatchUpload(x.r.Header, plain); file != nil {
 			input, _ = x.readBatchFile(route, bytes.NewReader(file)) // memory can always be read

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/formats/wire/answertext"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
@@ -68,7 +68,7 @@ func whole(billed []spend.Sighting) bool { return billed != nil && !billed[0].Fa
 
 func (g *Gateway) cost(billed []spend.Sighting) (cost spend.Money) {
 	for i := range billed {
-		amount, _ := g.meter.Book().Price(&billed[i])
+		amount, _ := g.features.Meter.Book().Price(&billed[i])
 		cost += amount
 	}
 	return cost
@@ -159,7 +159,7 @@ func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 	case err == nil:
 		err = errors.New("it gave no whole answer: " + http.StatusText(status))
 	}
-	return cmp.Or(x.meter.NoteVerdict(context.Background(), x.key.Workspace, trial, rule.Agreement, tally), err)
+	return cmp.Or(x.features.Explainer.NoteVerdict(context.Background(), x.key.Workspace, trial, rule.Agreement, tally), err)
 }
 
 // listen makes a call that nobody waits for, and settles it.
@@ -184,19 +184,19 @@ func (h *heard) listen() (status int, err error) {
 
 // holdForShadow sets a call's cost aside in its policy's budget for the day. It
 // returns nil if there is no room, or no price to count the call by.
-func (x *exchange) holdForShadow(scope policy.Scope, admission *meter.Request, budget spend.Money) (release func(), err error) {
+func (x *exchange) holdForShadow(scope policy.Scope, admission *ledger.Request, budget spend.Money) (release func(), err error) {
 	most := admission.Call
 	if admission.Unbounded == "" {
 		most.Usage = admission.Worst
 	}
-	amount, basis := x.meter.Book().Price(&most)
+	amount, basis := x.features.Meter.Book().Price(&most)
 	if basis == spend.Unpriced {
 		return nil, errors.New("the model has no price, so its budget cannot be kept; see `gasto prices set --help`")
 	}
 	s := &x.shadows
 	s.budgets.Lock()
 	defer s.budgets.Unlock()
-	spent, err := x.meter.ShadowSpent(x.closing, x.key.Workspace, scope)
+	spent, err := x.features.Explainer.ShadowSpent(x.closing, x.key.Workspace, scope)
 	if err != nil || spent+s.held[scope]+amount > budget {
 		return nil, err
 	}

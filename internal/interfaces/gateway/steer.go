@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/formats/wire/edit"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
@@ -29,7 +29,7 @@ type steered struct {
 	askedPath  string
 	asked      *wire.Request
 	askedBytes int
-	admission  meter.Request
+	admission  ledger.Request
 
 	// body is decoded and trimmed, and still names the model that was asked for.
 	body     []byte
@@ -40,7 +40,7 @@ type steered struct {
 }
 
 // steer does for a request what the policies say.
-func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, admission *meter.Request) error {
+func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, admission *ledger.Request) error {
 	plan, err := x.planFor(request, admission)
 	if err != nil {
 		return err
@@ -72,8 +72,8 @@ func (x *exchange) steer(route wire.Route, plain []byte, request *wire.Request, 
 }
 
 // planFor returns the parts of the policies that apply to this one request.
-func (x *exchange) planFor(request *wire.Request, admission *meter.Request) (policy.Plan, error) {
-	labels, err := x.meter.LabelsWithin(x.r.Context(), admission)
+func (x *exchange) planFor(request *wire.Request, admission *ledger.Request) (policy.Plan, error) {
+	labels, err := x.features.Ledger.LabelsWithin(x.r.Context(), admission)
 	filter.SetModel(&labels, labels[spend.Model], request.Model) // a policy may name a deployment
 	plan := x.provider.Policies.For(x.provider.Name, &labels, request.Tools > 0 && request.Messages > 1)
 	if !edit.Converses(request) {
@@ -164,9 +164,9 @@ func (s *steered) try(model string, retry *policy.Retry) (refused *upstream, err
 }
 
 // admit places a call's hold. To its run it is the same call as any before it.
-func (s *steered) admit(c *call, admission *meter.Request) error {
+func (s *steered) admit(c *call, admission *ledger.Request) error {
 	if s.counted {
-		if err := s.meter.Withdraw(s.r.Context(), admission); err != nil {
+		if err := s.features.Ledger.Withdraw(s.r.Context(), admission); err != nil {
 			return err
 		}
 	}
@@ -177,7 +177,7 @@ func (s *steered) admit(c *call, admission *meter.Request) error {
 
 // renew readies a throttled call for another attempt. One that was billed is
 // booked, and the next has a hold of its own; one that was not leaves its hold.
-func (c *call) renew(admission *meter.Request, deeds string) error {
+func (c *call) renew(admission *ledger.Request, deeds string) error {
 	if c.billed() != nil {
 		if err := cmp.Or(c.settle(), c.admit(admission, 0)); err != nil {
 			return err
@@ -198,7 +198,7 @@ func (s *steered) pause(wait time.Duration) bool {
 }
 
 // variant returns the request for a model, and aims an exchange at it.
-func (s *steered) variant(x *exchange, model string) (*wire.Request, *meter.Request, error) {
+func (s *steered) variant(x *exchange, model string) (*wire.Request, *ledger.Request, error) {
 	request, admission := s.asked, s.admission
 	if s.attempts > 0 || s.deeds != "" {
 		body := s.body

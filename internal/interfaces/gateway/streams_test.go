@@ -15,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -43,9 +43,9 @@ func TestSlowStreamsHoldLittleAndLeaveNothing(t *testing.T) {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "gasto.db"))
 	must(t, err)
 	defer func() { must(t, db.Close()) }()
-	m, err := meter.New(t.Context(), db, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
+	f, err := features.New(t.Context(), db, config.Home{}, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
 	must(t, err)
-	g := New(m, slog.New(slog.DiscardHandler))
+	g := New(f, slog.New(slog.DiscardHandler))
 	defer func() { must(t, g.Close(context.Background())) }()
 	before := goleak.IgnoreCurrent()
 
@@ -85,7 +85,7 @@ func TestSlowStreamsHoldLittleAndLeaveNothing(t *testing.T) {
 	front.Close() // which waits for the handlers
 	upstream.Close()
 	goleak.VerifyNone(t, before)
-	must(t, m.CatchUp(t.Context()))
+	must(t, f.Ledger.CatchUp(t.Context()))
 	must(t, db.Read(t.Context(), func(tx *store.Tx) error {
 		holds, err := tx.Holds()
 		if len(holds) > 0 {
@@ -93,7 +93,7 @@ func TestSlowStreamsHoldLittleAndLeaveNothing(t *testing.T) {
 		}
 		return err
 	}))
-	if audit, err := m.Check(t.Context()); err != nil || audit.Faults != nil || audit.Calls != streams {
+	if audit, err := f.Meter.Check(t.Context()); err != nil || audit.Faults != nil || audit.Calls != streams {
 		t.Errorf("got %+v, %v", audit, err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -14,7 +14,7 @@ import (
 type Trial struct{ Title, Agrees, Saves, Advice string }
 
 // OfTrial words a shadow run. The advice to switch leads up to the trial's policy.
-func OfTrial(t *report.ShadowTrial) Trial {
+func OfTrial(t *explain.ShadowTrial) Trial {
 	scope := cmp.Or(strings.Join(strings.Fields(t.Project+" "+t.Agent+" "+t.Task), " "), t.Provider)
 	saves := "About " + t.MonthlySaving.String()
 	if t.MonthlySaving < 0 {
@@ -29,7 +29,7 @@ func OfTrial(t *report.ShadowTrial) Trial {
 	}
 }
 
-func advice(t *report.ShadowTrial) string {
+func advice(t *explain.ShadowTrial) string {
 	target := fmt.Sprintf("%.4g%%", 100*t.Target)
 	switch {
 	case t.Advice == policy.Switch:

@@ -13,7 +13,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/formats/source/otlp"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
@@ -41,7 +43,8 @@ var services = [...]struct {
 
 type receiver struct {
 	meter    *meter.Meter
-	arrivals *meter.Arrivals
+	ledger   *ledger.Ledger
+	arrivals *senders.Recorder
 	log      *quietLog
 	suspects suspects
 	memory   budget
@@ -52,12 +55,12 @@ type receiver struct {
 
 // Mount adds OTLP's routes to a server.
 func Mount(ctx context.Context, s *server.Server) error {
-	arrivals, err := s.Meter.Arrivals(ctx)
+	arrivals, err := s.Senders.NewRecorder(ctx)
 	if err != nil {
 		return err
 	}
 	r := &receiver{
-		meter: s.Meter, arrivals: arrivals, log: newQuietLog(s.Log), suspects: suspects{since: map[suspect]time.Time{}},
+		meter: s.Meter, ledger: s.Ledger, arrivals: arrivals, log: newQuietLog(s.Log), suspects: suspects{since: map[suspect]time.Time{}},
 		decoders: make(chan struct{}, runtime.GOMAXPROCS(0)), largeDecoder: make(chan struct{}, 1),
 	}
 	s.Every(server.Job{Name: "arrivals", Period: arrivalsPeriod, Run: func(ctx context.Context) error {
@@ -150,7 +153,7 @@ func (r *receiver) receive(request *http.Request, key *access.Key, signal otlp.S
 	}
 	// An agent's total is set against the gateway's calls, of which the last may not be booked yet.
 	if slices.ContainsFunc(delivery.Sightings, func(s *spend.Sighting) bool { return s.Kind == spend.Summed }) {
-		if err := r.meter.CatchUp(ctx); err != nil {
+		if err := r.ledger.CatchUp(ctx); err != nil {
 			return receipt{}, err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/senders"
 	"github.com/gasto-dev/gasto/internal/formats/source/otlp"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -43,7 +43,7 @@ type suspects struct {
 // noteSenders notes who sent a delivery, and returns advice if one is a suspect.
 func (r *receiver) noteSenders(key *access.Key, signal otlp.Signal, d otlp.Delivery) (advice string) {
 	for _, client := range d.Clients {
-		first := r.arrivals.Note(key, client, meter.Signal(signal))
+		first := r.arrivals.Note(key, client, senders.Signal(signal))
 		s := suspect{key: key, client: client, needsLogs: slices.Contains(d.NeedLogs, client)}
 		switch {
 		case !r.isSilent(s) || signal == otlp.SignalTraces && time.Since(first.Time()) < spansAhead:
@@ -64,9 +64,9 @@ func (r *receiver) noteSenders(key *access.Key, signal otlp.Signal, d otlp.Deliv
 }
 
 func (r *receiver) isSilent(s suspect) bool {
-	last := r.arrivals.Last(s.key, s.client, meter.Logs)
+	last := r.arrivals.Last(s.key, s.client, senders.Logs)
 	if !s.needsLogs {
-		last = max(last, r.arrivals.Last(s.key, s.client, meter.Traces))
+		last = max(last, r.arrivals.Last(s.key, s.client, senders.Traces))
 	}
 	return spend.InstantOf(time.Now()).Sub(last) > silentAfter
 }

@@ -8,8 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/features"
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/features/explain"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/senders"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -43,8 +49,8 @@ type runs[T any] struct {
 }
 
 // Overview returns the spend, its course by day, where it went, and why.
-func (c Client) Overview(ctx context.Context, q report.Query, _ report.Keeper) (report.Overview, error) {
-	return get[report.Overview](ctx, c, "/overview", filter(q))
+func (c Client) Overview(ctx context.Context, q report.Query) (features.Overview, error) {
+	return get[features.Overview](ctx, c, "/overview", filter(q))
 }
 
 func paged(parameters url.Values, page report.Page) url.Values {
@@ -85,8 +91,8 @@ func (c Client) ChosenRuns(ctx context.Context, q report.Query, choice report.Ru
 }
 
 // FullTree returns a run and all below it.
-func (c Client) FullTree(ctx context.Context, q report.Query, _ report.Judge, _, prefix string) ([]report.FullRun, error) {
-	tree, err := get[runs[report.FullRun]](ctx, c, "/runs/"+url.PathEscape(prefix), filter(q))
+func (c Client) FullTree(ctx context.Context, q report.Query, _, prefix string) ([]ledger.FullRun, error) {
+	tree, err := get[runs[ledger.FullRun]](ctx, c, "/runs/"+url.PathEscape(prefix), filter(q))
 	return tree.Runs, err
 }
 
@@ -101,50 +107,50 @@ func (c Client) Estimates(ctx context.Context, q report.Query) (report.Estimates
 }
 
 // Why returns the bill's anatomy and the findings.
-func (c Client) Why(ctx context.Context, q report.Query, _ report.Keeper) (*diagnose.Diagnosis, error) {
+func (c Client) Why(ctx context.Context, q report.Query) (*diagnose.Diagnosis, error) {
 	return get[*diagnose.Diagnosis](ctx, c, "/why", filter(q))
 }
 
 // WhyRun returns a run's cost call by call.
-func (c Client) WhyRun(ctx context.Context, q report.Query, _ report.Keeper, prefix string) (*report.RunStory, error) {
-	return get[*report.RunStory](ctx, c, "/why/"+url.PathEscape(prefix), filter(q))
+func (c Client) WhyRun(ctx context.Context, q report.Query, prefix string) (*explain.RunStory, error) {
+	return get[*explain.RunStory](ctx, c, "/why/"+url.PathEscape(prefix), filter(q))
 }
 
 // Compare explains the change from one period to the next.
-func (c Client) Compare(ctx context.Context, q report.Query, _ report.Keeper, per string) (*report.Comparison, error) {
-	return get[*report.Comparison](ctx, c, "/compare", filter(q, "per", per))
+func (c Client) Compare(ctx context.Context, q report.Query, per string) (*explain.Comparison, error) {
+	return get[*explain.Comparison](ctx, c, "/compare", filter(q, "per", per))
 }
 
 // Alerts returns the alerts.
-func (c Client) Alerts(ctx context.Context, _ string, dismissedToo bool) (report.Alerts, error) {
-	return get[report.Alerts](ctx, c, "/alerts", url.Values{"all": {strconv.FormatBool(dismissedToo)}})
+func (c Client) Alerts(ctx context.Context, _ string, dismissedToo bool) (watch.Alerts, error) {
+	return get[watch.Alerts](ctx, c, "/alerts", url.Values{"all": {strconv.FormatBool(dismissedToo)}})
 }
 
 // Budgets returns the budgets.
-func (c Client) Budgets(ctx context.Context, _ string, _ time.Time) (report.Budgets, error) {
-	return get[report.Budgets](ctx, c, "/budgets", nil)
+func (c Client) Budgets(ctx context.Context, _ string, _ time.Time) (ledger.Budgets, error) {
+	return get[ledger.Budgets](ctx, c, "/budgets", nil)
 }
 
 // Limits returns the limits on runs.
-func (c Client) Limits(ctx context.Context, _ string) (report.Limits, error) {
-	return get[report.Limits](ctx, c, "/limits", nil)
+func (c Client) Limits(ctx context.Context, _ string) (ledger.Limits, error) {
+	return get[ledger.Limits](ctx, c, "/limits", nil)
 }
 
 // Statement returns the balance of credits, and the entries that explain it.
-func (c Client) Statement(ctx context.Context, _ string, page report.StatementPage) (report.Statement, error) {
-	return get[report.Statement](ctx, c, "/credits/statement", url.Values{
+func (c Client) Statement(ctx context.Context, _ string, page ledger.StatementPage) (ledger.Statement, error) {
+	return get[ledger.Statement](ctx, c, "/credits/statement", url.Values{
 		"limit": {strconv.Itoa(page.Lines)}, "before": {strconv.FormatInt(page.Before, 10)}, "entries": {strconv.FormatBool(page.Entries)},
 	})
 }
 
 // Approvals returns the approvals.
-func (c Client) Approvals(ctx context.Context, _, _ string, all bool) (report.Approvals, error) {
-	return get[report.Approvals](ctx, c, "/approvals", url.Values{"all": {strconv.FormatBool(all)}})
+func (c Client) Approvals(ctx context.Context, _, _ string, all bool) (ledger.Approvals, error) {
+	return get[ledger.Approvals](ctx, c, "/approvals", url.Values{"all": {strconv.FormatBool(all)}})
 }
 
 // Team says when each member was last heard from.
-func (c Client) Team(ctx context.Context, _ string, _ time.Time) (report.Team, error) {
-	return get[report.Team](ctx, c, "/team", nil)
+func (c Client) Team(ctx context.Context, _ string, _ time.Time) (senders.Team, error) {
+	return get[senders.Team](ctx, c, "/team", nil)
 }
 
 // WholeBill returns a period's bill with the server's fixed costs and seats.
@@ -170,32 +176,32 @@ func (c Client) Rates(ctx context.Context, q report.Query, models []string) (rep
 }
 
 // ByTier returns the report by tier, with the cost on the server's top tiers.
-func (c Client) ByTier(ctx context.Context, q report.Query) (*report.Tiers, error) {
-	return get[*report.Tiers](ctx, c, "/tiers", filter(q))
+func (c Client) ByTier(ctx context.Context, q report.Query) (*explain.Tiers, error) {
+	return get[*explain.Tiers](ctx, c, "/tiers", filter(q))
 }
 
 // Savings returns what the policies have saved.
-func (c Client) Savings(ctx context.Context, q report.Query, _ report.Keeper) (*report.Savings, error) {
-	return get[*report.Savings](ctx, c, "/savings", filter(q))
+func (c Client) Savings(ctx context.Context, q report.Query) (*explain.Savings, error) {
+	return get[*explain.Savings](ctx, c, "/savings", filter(q))
 }
 
 // Shadows returns what the shadow runs have found.
-func (c Client) Shadows(ctx context.Context, q report.Query) (*report.Shadows, error) {
-	return get[*report.Shadows](ctx, c, "/shadow", filter(q))
+func (c Client) Shadows(ctx context.Context, q report.Query) (*explain.Shadows, error) {
+	return get[*explain.Shadows](ctx, c, "/shadow", filter(q))
 }
 
 // Credits returns the balance of credits.
-func (c Client) Credits(ctx context.Context, _ string) (report.Credits, error) {
-	return get[report.Credits](ctx, c, "/credits", nil)
+func (c Client) Credits(ctx context.Context, _ string) (ledger.Credits, error) {
+	return get[ledger.Credits](ctx, c, "/credits", nil)
 }
 
 // KeysOf returns the workspace's keys, without their secrets.
-func (c Client) KeysOf(ctx context.Context, _ string) ([]report.Key, error) {
-	list, err := get[struct{ Keys []report.Key }](ctx, c, "/keys", nil)
+func (c Client) KeysOf(ctx context.Context, _ string) ([]auth.Key, error) {
+	list, err := get[struct{ Keys []auth.Key }](ctx, c, "/keys", nil)
 	return list.Keys, err
 }
 
 // OwnKey returns what the server knows of the client's key.
-func (c Client) OwnKey(ctx context.Context) (report.Key, error) {
-	return get[report.Key](ctx, c, "/key", nil)
+func (c Client) OwnKey(ctx context.Context) (auth.Key, error) {
+	return get[auth.Key](ctx, c, "/key", nil)
 }

@@ -15,9 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/features/settings"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 )
 
@@ -60,11 +59,11 @@ func (p problem) Unwrap() error {
 	case p.Stop != nil:
 		return p.Stop
 	case p.Status == http.StatusBadRequest || p.Status == http.StatusUnprocessableEntity:
-		return report.ErrInvalid
+		return fault.ErrInvalid
 	case p.Status == http.StatusNotFound:
-		return report.ErrNotFound
+		return fault.ErrNotFound
 	case p.Status == http.StatusConflict:
-		return meter.ErrConflict
+		return fault.ErrConflict
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func Caller(ctx context.Context) *access.Key {
 // Key returns the live key that has a secret, or nil. It is for an open route
 // that signs people in; Handle checks the keys of all others.
 func (s *Server) Key(ctx context.Context, secret string) (*access.Key, error) {
-	return s.keys.find(ctx, secret)
+	return s.keys.Find(ctx, secret)
 }
 
 func (s *Server) guard(route Route) http.HandlerFunc {
@@ -82,7 +82,7 @@ func (s *Server) guard(route Route) http.HandlerFunc {
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		secret := route.Secret(r)
-		key, err := s.keys.find(r.Context(), secret)
+		key, err := s.keys.Find(r.Context(), secret)
 		refusal := Refusal{Status: http.StatusUnauthorized}
 		switch {
 		case err != nil:

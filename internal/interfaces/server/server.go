@@ -12,8 +12,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features"
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/bill"
@@ -41,8 +41,7 @@ const (
 
 // Server serves one database. Handle, Every and AtClose are for before Serve.
 type Server struct {
-	Meter  *meter.Meter
-	Reader *report.Reader
+	*features.Set
 	Log    *slog.Logger
 	Patrol *watch.Patrol
 	// Costs returns what a workspace pays by the month, as it is declared now.
@@ -50,7 +49,7 @@ type Server struct {
 	// Policies returns those that are declared now.
 	Policies func() (*policy.Set, error)
 
-	keys    *keyring
+	keys    *auth.Keyring
 	mux     *http.ServeMux
 	routes  []Route
 	jobs    []Job
@@ -61,20 +60,20 @@ type Server struct {
 }
 
 // New returns a server that has only /healthz.
-func New(m *meter.Meter, r *report.Reader, log *slog.Logger) *Server {
-	s := &Server{Meter: m, Reader: r, Log: log, keys: newKeyring(r), mux: http.NewServeMux()}
+func New(f *features.Set, log *slog.Logger) *Server {
+	s := &Server{Set: f, Log: log, keys: f.Auth.NewKeyring(), mux: http.NewServeMux()}
 	s.mux.HandleFunc(anyPath, s.unrouted)
 	s.Handle(Route{Pattern: "GET /healthz", Need: access.Open, Handler: http.HandlerFunc(s.health)})
-	s.Every(Job{Name: "keys", Period: keysPeriod, Run: s.keys.refresh})
-	s.Every(Job{Name: "prices", Period: pricesPeriod, Run: m.RefreshPrices})
-	s.Every(Job{Name: "warm", Period: warmPeriod, Run: m.Warm})
-	s.Every(Job{Name: "packs", Period: packPeriod, Run: m.Pack})
-	s.Every(Job{Name: "diagnoses", Period: diagnosesPeriod, Run: func(ctx context.Context) error { return s.Reader.RefreshDiagnoses(ctx, m) }})
+	s.Every(Job{Name: "keys", Period: auth.RefreshPeriod, Run: s.keys.Refresh})
+	s.Every(Job{Name: "prices", Period: pricesPeriod, Run: f.Meter.RefreshPrices})
+	s.Every(Job{Name: "warm", Period: warmPeriod, Run: f.Meter.Warm})
+	s.Every(Job{Name: "packs", Period: packPeriod, Run: f.Meter.Pack})
+	s.Every(Job{Name: "diagnoses", Period: diagnosesPeriod, Run: f.Explainer.RefreshDiagnoses})
 	return s
 }
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	if err := s.keys.refresh(r.Context()); err != nil {
+	if err := s.keys.Refresh(r.Context()); err != nil {
 		http.Error(w, "the database cannot be read", http.StatusServiceUnavailable)
 		return
 	}
@@ -101,11 +100,11 @@ func (s *Server) Serve(ctx context.Context, l *Listener, drain time.Duration) er
 	if err := s.Err(); err != nil {
 		return errors.Join(err, l.Close())
 	}
-	if err := s.Meter.SetServer(ctx, l.URL); err != nil {
+	if err := s.Senders.SetServer(ctx, l.URL); err != nil {
 		return errors.Join(err, l.Close())
 	}
 	s.Meter.PrepareToServe()
-	s.AtClose(func(ctx context.Context) error { return s.Meter.ClearServer(ctx, l.URL) })
+	s.AtClose(func(ctx context.Context) error { return s.Senders.ClearServer(ctx, l.URL) })
 
 	web := s.web(l.tls)
 	// The jobs outlast the drain, because requests may rely on them.

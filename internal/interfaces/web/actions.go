@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -73,19 +73,19 @@ func (v *visit) setBudget() error {
 	}
 	name := v.field("name")
 	if err == nil {
-		err = v.site.Meter.SetBudget(v.ctx, v.Key.Workspace, name, func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) })
+		err = v.site.Ledger.SetBudget(v.ctx, v.Key.Workspace, name, func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) })
 	}
 	return v.backToBudgets(err, "done", "set", "set", name)
 }
 
 func (v *visit) removeBudget() error {
-	return v.backToBudgets(v.site.Meter.RemoveBudget(v.ctx, v.Key.Workspace, v.Sent("budget")), "done", "removed")
+	return v.backToBudgets(v.site.Ledger.RemoveBudget(v.ctx, v.Key.Workspace, v.Sent("budget")), "done", "removed")
 }
 
 func (v *visit) topUp() error {
 	amount, err := v.dollars("usd")
 	if err == nil {
-		_, err = v.site.Meter.AddCredits(v.ctx, v.Key.Workspace, meter.TopUp{ID: v.field("id"), Amount: amount})
+		_, err = v.site.Ledger.AddCredits(v.ctx, v.Key.Workspace, ledger.TopUp{ID: v.field("id"), Amount: amount})
 	}
 	return v.backToBudgets(err, "done", "added")
 }
@@ -95,20 +95,20 @@ func (v *visit) decide() error {
 	if decision != spend.Approved && decision != spend.Denied {
 		return mistake{errors.New("a decision is approved or denied")}
 	}
-	standing, err := v.site.Meter.Decide(v.ctx, v.Key, v.Sent("approval"), decision)
+	standing, err := v.site.Ledger.Runs().Decide(v.ctx, v.Key, v.Sent("approval"), decision)
 	return v.backToRun(err, standing.ID, string(decision))
 }
 
 func (v *visit) cancelRun() error {
 	run, err := v.site.Reader.FindRun(v.ctx, v.Key.Workspace, v.Sent("run"))
 	if err == nil {
-		_, err = v.site.Meter.Cancel(v.ctx, v.Key.Workspace, run, "cancelled by "+v.Key.Name)
+		_, err = v.site.Ledger.Runs().Cancel(v.ctx, v.Key.Workspace, run, "cancelled by "+v.Key.Name)
 	}
 	return v.backToRun(err, v.Sent("run"), "cancelled")
 }
 
 func (v *visit) dismissAlert() error {
-	return v.redirect(v.site.Meter.DismissAlerts(v.ctx, v.Key.Workspace, v.Sent("alert")), "/?done=dismissed")
+	return v.redirect(v.site.Watcher.DismissAlerts(v.ctx, v.Key.Workspace, v.Sent("alert")), "/?done=dismissed")
 }
 
 // createKey answers with the page itself, since a secret must not be in an address.
@@ -117,7 +117,7 @@ func (v *visit) createKey() error {
 	if err := key.Check(); err != nil {
 		return v.backToBudgets(mistake{err})
 	}
-	secret, err := v.site.Meter.CreateKey(v.ctx, key)
+	secret, err := v.site.Auth.CreateKey(v.ctx, key)
 	if err != nil {
 		return v.backToBudgets(err)
 	}
@@ -126,5 +126,5 @@ func (v *visit) createKey() error {
 }
 
 func (v *visit) revokeKey() error {
-	return v.backToBudgets(v.site.Meter.RevokeKey(v.ctx, v.Key.Workspace, v.Sent("revoked")), "done", "revoked")
+	return v.backToBudgets(v.site.Auth.RevokeKey(v.ctx, v.Key.Workspace, v.Sent("revoked")), "done", "revoked")
 }

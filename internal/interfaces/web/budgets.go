@@ -9,7 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/auth"
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -22,27 +23,27 @@ const (
 
 type budgetsPage struct {
 	*visit
-	Approvals []report.Approval
+	Approvals []ledger.Approval
 	Budgets   []budget
 	Pager     pager
 	Warnings  []string
-	Credits   report.Statement
+	Credits   ledger.Statement
 	// TopUpID makes a form that is sent twice add its credits once.
 	TopUpID string
 	// Keys has the newest of those that are live, and OlderKeys counts the rest.
-	Keys      []report.Key
+	Keys      []auth.Key
 	OlderKeys int64
 	// Secret is that of a key which was just made.
 	Secret string
 }
 
 type budget struct {
-	report.Budget
+	ledger.Budget
 	Projected spend.Money
 	Chart     *chart
 	RunsURL   string
 	// Nearest has the values of a split budget that are nearest to its limit.
-	Nearest []report.BudgetUse
+	Nearest []ledger.BudgetUse
 }
 
 // Balance returns the credits that are left, reserved or not.
@@ -51,17 +52,17 @@ func (p *budgetsPage) Balance() spend.Money { return p.Credits.Available + p.Cre
 func (v *visit) budgets() error { return v.showBudgets(http.StatusOK, "") }
 
 func (v *visit) showBudgets(status int, secret string) error {
-	reader, workspace := v.site.Reader, v.Key.Workspace
+	site, workspace := v.site, v.Key.Workspace
 	p := &budgetsPage{visit: v, TopUpID: rand.Text(), Secret: secret}
 
-	all, err := reader.BudgetsAfterSetting(v.ctx, workspace, v.Param("set"), v.Now)
+	all, err := site.Ledger.BudgetsAfterSetting(v.ctx, workspace, v.Param("set"), v.Now)
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(all.Budgets, func(a, b report.Budget) int { return cmp.Compare(b.Share, a.Share) })
+	slices.SortStableFunc(all.Budgets, func(a, b ledger.Budget) int { return cmp.Compare(b.Share, a.Share) })
 	all.Budgets, p.Pager = pageOf(v, all.Budgets, budgetsAPage)
 	for _, b := range all.Budgets {
-		course, err := reader.Burndown(v.ctx, workspace, &b, v.Now)
+		course, err := site.Ledger.Burndown(v.ctx, workspace, &b, v.Now)
 		if err != nil {
 			return err
 		}
@@ -70,26 +71,26 @@ func (v *visit) showBudgets(status int, secret string) error {
 		p.Budgets = append(p.Budgets, budget{b, course.Forecast, burndownChart(&b, course, v.Now), runs, first(b.Values, topRows)})
 	}
 
-	approvals, approvalsErr := reader.Approvals(v.ctx, workspace, "", false)
+	approvals, approvalsErr := site.Ledger.Runs().Approvals(v.ctx, workspace, "", false)
 	p.Approvals = first(approvals.Approvals, pageRows)
 	p.Warnings = all.Warnings
 	before, _ := strconv.ParseInt(v.Param("before"), 10, 64) // anything else is the latest page
-	if p.Credits, err = reader.Statement(v.ctx, workspace, report.StatementPage{Lines: statementLines, Before: before}); err == nil && v.Manages() {
-		p.Keys, err = reader.KeysOf(v.ctx, workspace)
+	if p.Credits, err = site.Ledger.Statement(v.ctx, workspace, ledger.StatementPage{Lines: statementLines, Before: before}); err == nil && v.Manages() {
+		p.Keys, err = site.Auth.KeysOf(v.ctx, workspace)
 	}
 	if err = cmp.Or(approvalsErr, err); err != nil {
 		return err
 	}
 	slices.Reverse(p.Credits.Lines)
-	p.Keys = slices.DeleteFunc(p.Keys, func(k report.Key) bool { return k.Revoked != nil })
-	slices.SortStableFunc(p.Keys, func(a, b report.Key) int { return b.Created.Compare(a.Created) })
+	p.Keys = slices.DeleteFunc(p.Keys, func(k auth.Key) bool { return k.Revoked != nil })
+	slices.SortStableFunc(p.Keys, func(a, b auth.Key) int { return b.Created.Compare(a.Created) })
 	p.Keys, p.OlderKeys = first(p.Keys, pageRows), int64(max(len(p.Keys)-pageRows, 0))
 	v.render(status, "budgets", "Budgets and credits", p)
 	return nil
 }
 
 // burndownChart shows what is left of a budget, and where that is heading.
-func burndownChart(b *report.Budget, course report.Burndown, now time.Time) *chart {
+func burndownChart(b *ledger.Budget, course ledger.Burndown, now time.Time) *chart {
 	c := &chart{Label: "Dollars left of the budget " + b.Name, Legend: []legend{
 		{Text: "Left", Class: "s0"}, {Text: "At this pace", Class: "s1"}, {Text: "An even pace", Class: "rest"},
 	}}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 )
@@ -94,7 +94,7 @@ func (s *site) doorman(w http.ResponseWriter, r *http.Request) (*access.Key, boo
 	if admitted := s.admit(w, r); !admitted || sessionOf(r) == "" {
 		return nil, admitted
 	}
-	key, err := s.Reader.SessionKey(r.Context(), sessionOf(r), time.Now())
+	key, err := s.Auth.SessionKey(r.Context(), sessionOf(r), time.Now())
 	if err != nil {
 		s.newVisit(w, r, nil).problem(s.explain(r, err))
 	}
@@ -124,7 +124,7 @@ func (s *site) signInByLink(w http.ResponseWriter, r *http.Request) {
 		s.askToSignIn(w, r, http.StatusOK, "")
 		return
 	}
-	session, err := s.Meter.RedeemLink(r.Context(), link)
+	session, err := s.Auth.RedeemLink(r.Context(), link)
 	s.signIn(w, r, session, err)
 }
 
@@ -135,7 +135,7 @@ func (s *site) signInByKey(w http.ResponseWriter, r *http.Request) {
 		s.askToSignIn(w, r, http.StatusUnauthorized, "gasto does not know this key, or it was revoked")
 		return
 	} else if err == nil {
-		session, err = s.Meter.StartSession(r.Context(), key)
+		session, err = s.Auth.StartSession(r.Context(), key)
 	}
 	s.signIn(w, r, session, err)
 }
@@ -149,7 +149,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request, session string, er
 		s.askToSignIn(w, r, status, message)
 		return
 	}
-	http.SetCookie(w, sessionCookie(r, session, meter.SessionLife))
+	http.SetCookie(w, sessionCookie(r, session, auth.SessionLife))
 	http.Redirect(w, r, ownPage(r.PostFormValue("next")), http.StatusSeeOther)
 }
 
@@ -171,7 +171,7 @@ func ownPage(address string) string {
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
 	if session := sessionOf(r); session != "" {
-		if err := s.Meter.EndSession(r.Context(), session); err != nil {
+		if err := s.Auth.EndSession(r.Context(), session); err != nil {
 			s.newVisit(w, r, nil).problem(s.explain(r, err))
 			return
 		}

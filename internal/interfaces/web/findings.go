@@ -3,7 +3,8 @@ package web
 import (
 	"net/http"
 
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/explain"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/alert"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
@@ -16,13 +17,13 @@ type findingsPage struct {
 	Warnings []diagnose.Warning
 	Pager    pager
 	Fixes    []appliedFix
-	Savings  *report.Savings
-	Shadows  *report.Shadows
+	Savings  *explain.Savings
+	Shadows  *explain.Shadows
 }
 
 // appliedFix has the words for each side of a fix.
 type appliedFix struct {
-	report.Fix
+	watch.Fix
 	Does, Was, Is string
 }
 
@@ -32,17 +33,17 @@ func (v *visit) findings() error {
 		return err
 	}
 	p := &findingsPage{visit: v}
-	if p.Why, err = v.site.Reader.Why(v.ctx, q, v.site.Meter); err != nil {
+	if p.Why, err = v.site.Explainer.Why(v.ctx, q); err != nil {
 		return err
 	}
 	p.Warnings, p.Pager = pageOf(v, p.Why.Warnings, pageRows)
-	if p.Savings, err = v.site.Reader.Savings(v.ctx, q, v.site.Meter); err != nil {
+	if p.Savings, err = v.site.Explainer.Savings(v.ctx, q); err != nil {
 		return err
 	}
-	if p.Shadows, err = v.site.Reader.Shadows(v.ctx, q); err != nil {
+	if p.Shadows, err = v.site.Explainer.Shadows(v.ctx, q); err != nil {
 		return err
 	}
-	fixes, err := v.site.Reader.Fixes(v.ctx, q.Workspace, spend.InstantOf(v.Now), false)
+	fixes, err := v.site.Watcher.Fixes(v.ctx, q.Workspace, spend.InstantOf(v.Now), false)
 	if err != nil {
 		return err
 	}

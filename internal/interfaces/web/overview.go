@@ -8,9 +8,12 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -27,7 +30,7 @@ type overviewPage struct {
 	Caveats []phrase.Caveat
 	Before  *periodBefore
 	// Budget is the one that is nearest to its limit.
-	Budget     *report.Budget
+	Budget     *ledger.Budget
 	Chart      *chart
 	Stack      dimensionChoice
 	Why        *diagnose.Diagnosis
@@ -35,7 +38,7 @@ type overviewPage struct {
 	Breakdowns []*report.Table
 	Approvals  int64
 	// MoreAlerts are folded away.
-	Alerts, MoreAlerts []report.Alert
+	Alerts, MoreAlerts []watch.Alert
 }
 
 func (v *visit) overview() error {
@@ -65,7 +68,7 @@ func (v *visit) overview() error {
 			return v.redirect(err, v.With("since", allTime))
 		}
 	}
-	if p.Why, err = v.site.Reader.Why(v.ctx, q, v.site.Meter); err != nil {
+	if p.Why, err = v.site.Explainer.Why(v.ctx, q); err != nil {
 		return err
 	}
 	p.Findings = first(p.Why.Findings, topFindings)
@@ -104,7 +107,7 @@ func (p *overviewPage) compare(q report.Query) error {
 	q.Since, q.Until = spend.InstantOf(since), min(spend.InstantOf(until), q.Since)
 
 	before, err := p.site.Reader.Report(p.ctx, q)
-	if errors.Is(err, report.ErrInvalid) { // no call of that time has an attribute that the filter names
+	if errors.Is(err, fault.ErrInvalid) { // no call of that time has an attribute that the filter names
 		return nil
 	} else if err != nil || before.Total.Cost <= 0 {
 		return err
@@ -125,16 +128,16 @@ func (p *overviewPage) compare(q report.Query) error {
 
 // addConcerns adds what holds for the workspace now, whatever the period.
 func (p *overviewPage) addConcerns() error {
-	reader, workspace := p.site.Reader, p.Key.Workspace
-	budgets, budgetsErr := reader.Budgets(p.ctx, workspace, p.Now)
+	site, workspace := p.site, p.Key.Workspace
+	budgets, budgetsErr := site.Ledger.Budgets(p.ctx, workspace, p.Now)
 	for i, b := range budgets.Budgets {
 		if p.Budget == nil || b.Share > p.Budget.Share {
 			p.Budget = &budgets.Budgets[i]
 		}
 	}
-	approvals, approvalsErr := reader.Approvals(p.ctx, workspace, "", false)
+	approvals, approvalsErr := site.Ledger.Runs().Approvals(p.ctx, workspace, "", false)
 	p.Approvals = int64(len(approvals.Approvals))
-	alerts, err := reader.Alerts(p.ctx, workspace, false)
+	alerts, err := site.Watcher.Alerts(p.ctx, workspace, false)
 	p.Alerts = first(alerts.Alerts, topAlerts)
 	p.MoreAlerts = first(alerts.Alerts[len(p.Alerts):], pageRows)
 	return cmp.Or(budgetsErr, approvalsErr, err)

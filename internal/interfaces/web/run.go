@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -26,7 +28,7 @@ type runPage struct {
 	*visit
 	// Name is the run's id, with its session or client if others share the id.
 	Name string
-	Run  report.FullRun
+	Run  ledger.FullRun
 	Why  *diagnose.Diagnosis
 	// Tree has the run and the first of the Below runs under it.
 	Tree          []branch
@@ -60,11 +62,11 @@ func (v *visit) run() error {
 	if err != nil {
 		return err
 	}
-	tree, err := v.site.Reader.FullTree(v.ctx, q, v.site.Meter, "", name)
+	tree, err := v.site.Ledger.Runs().FullTree(v.ctx, q, "", name)
 	if err != nil {
 		return err
 	}
-	story, err := v.site.Reader.WhyRun(v.ctx, q, v.site.Meter, name)
+	story, err := v.site.Explainer.WhyRun(v.ctx, q, name)
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (v *visit) run() error {
 func (v *visit) runName() (string, error) {
 	id := v.r.PathValue("run")
 	_, err := v.site.Reader.FindRun(v.ctx, v.Key.Workspace, id)
-	if errors.Is(err, report.ErrInvalid) {
+	if errors.Is(err, fault.ErrInvalid) {
 		for _, within := range v.params["in"] {
 			if _, err := v.site.Reader.FindRun(v.ctx, v.Key.Workspace, within+"/"+id); err == nil {
 				return within + "/" + id, nil

@@ -99,9 +99,9 @@ func (p *runsPage) listNarrowed(q report.Query) error {
 
 func (p *runsPage) namedRuns(q report.Query) ([]string, error) {
 	if part := p.Param("part"); part != "" {
-		return p.site.Reader.RunsOfPart(p.ctx, q, p.site.Meter, part)
+		return p.site.Explainer.RunsOfPart(p.ctx, q, part)
 	}
-	why, err := p.site.Reader.Why(p.ctx, q, p.site.Meter)
+	why, err := p.site.Explainer.Why(p.ctx, q)
 	if err != nil {
 		return nil, err
 	}

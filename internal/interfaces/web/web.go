@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"runtime"
 
-	"github.com/gasto-dev/gasto/internal/features/meter"
-	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 )
 
@@ -80,7 +80,7 @@ func (s *site) page(pattern string, need access.Need, answer func(*visit) error)
 		}
 		access.Strip(r) // a key in the address must not find its way into links
 		v := s.newVisit(w, r, server.Caller(r.Context()))
-		err := s.Meter.CatchUp(r.Context())
+		err := s.Ledger.CatchUp(r.Context())
 		if err == nil {
 			err = answer(v)
 		}
@@ -100,13 +100,13 @@ func (s *site) explain(r *http.Request, err error) (status int, message string) 
 	_, refused := errors.AsType[*limit.Refusal](err)
 	_, mistaken := errors.AsType[mistake](err)
 	switch {
-	case refused, errors.Is(err, meter.ErrConflict), errors.Is(err, meter.ErrKeyExists):
+	case refused, errors.Is(err, fault.ErrConflict), errors.Is(err, auth.ErrKeyExists):
 		return http.StatusConflict, err.Error()
-	case errors.Is(err, meter.ErrForbidden):
+	case errors.Is(err, fault.ErrForbidden):
 		return http.StatusForbidden, err.Error()
-	case mistaken, errors.Is(err, report.ErrInvalid), errors.Is(err, meter.ErrInvalid):
+	case mistaken, errors.Is(err, fault.ErrInvalid):
 		return http.StatusBadRequest, err.Error()
-	case errors.Is(err, report.ErrNotFound), errors.Is(err, meter.ErrNotFound), errors.Is(err, meter.ErrNoSuchKey):
+	case errors.Is(err, fault.ErrNotFound), errors.Is(err, auth.ErrNoSuchKey):
 		return http.StatusNotFound, err.Error()
 	case r.Context().Err() == nil:
 		s.Log.Error("a page failed", "route", r.Pattern, "error", err)

@@ -1,0 +1,20 @@
+// Package auth owns the keys that open a server, and the sign-in links and sessions
+// of its dashboard. Only hashes of their secrets are stored. What each role may do
+// is decided in package access.
+package auth
+
+import (
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Auth is safe for concurrent use.
+type Auth struct{ db *store.DB }
+
+// New returns the keys and sessions in a database.
+func New(db *store.DB) Auth { return Auth{db} }
+
+// now returns the time by the database's clock.
+func (a Auth) now() spend.Instant { return spend.InstantOf(time.Now().Add(a.db.Skew())) }

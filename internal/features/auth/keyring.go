@@ -1,0 +1,76 @@
+package auth
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/access"
+)
+
+// RefreshPeriod is about the longest that a key goes on working once it is revoked.
+const RefreshPeriod = 250 * time.Millisecond
+
+// Keyring has the live keys in memory, so that a good key costs one hash.
+type Keyring struct {
+	auth Auth
+	live atomic.Pointer[map[access.Hash]*access.Key]
+
+	refreshing sync.Mutex
+	started    atomic.Int64 // counts the refreshes
+	finished   int64        // the latest that succeeded
+	changes    int64
+}
+
+// NewKeyring returns an empty keyring, which Refresh fills.
+func (a Auth) NewKeyring() *Keyring {
+	k := &Keyring{auth: a}
+	k.live.Store(&map[access.Hash]*access.Key{})
+	return k
+}
+
+// Find returns the live key that has a secret, or nil.
+func (k *Keyring) Find(ctx context.Context, secret string) (*access.Key, error) {
+	if secret == "" {
+		return nil, nil
+	}
+	hash := access.HashOf(secret)
+	if key := (*k.live.Load())[hash]; key != nil {
+		return key, nil
+	}
+	// Another process may have made it a moment ago.
+	err := k.Refresh(ctx)
+	return (*k.live.Load())[hash], err
+}
+
+// Refresh takes in every change that was committed before it was called.
+// Callers that wait together share one read, however many bad keys arrive.
+func (k *Keyring) Refresh(ctx context.Context) error {
+	before := k.started.Load()
+	k.refreshing.Lock()
+	defer k.refreshing.Unlock()
+	if k.finished > before {
+		return nil
+	}
+	turn := k.started.Add(1)
+	changes, err := k.auth.KeyChanges(ctx)
+	if err != nil {
+		return err
+	}
+	if changes != k.changes {
+		keys, err := k.auth.Keys(ctx)
+		if err != nil {
+			return err
+		}
+		live := map[access.Hash]*access.Key{}
+		for i := range keys {
+			if keys[i].Revoked == 0 {
+				live[keys[i].Hash] = &keys[i]
+			}
+		}
+		k.live.Store(&live)
+	}
+	k.finished, k.changes = turn, changes
+	return nil
+}

@@ -1,0 +1,105 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+const (
+	// LinkLife is time enough to copy a link from a terminal to a browser.
+	LinkLife = 15 * time.Minute
+	// SessionLife is how long a browser stays signed in.
+	SessionLife = 30 * 24 * time.Hour
+	// ownKeyName is that of the key behind a link for which no key was named.
+	ownKeyName = "dashboard"
+)
+
+// IssueLink returns the secret of a sign-in link that acts for the live key of
+// a name. Without a name it acts for an admin key whose secret nobody has,
+// which is made when it is first needed.
+func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link string, err error) {
+	err = a.db.Write(ctx, func(tx *store.Tx) error {
+		keys, err := tx.Keys()
+		if err != nil {
+			return err
+		}
+		key := &access.Key{Workspace: workspace, Name: cmp.Or(keyName, ownKeyName), Role: access.Admin}
+		i := slices.IndexFunc(keys, func(k access.Key) bool { return k.Workspace == workspace && k.Name == key.Name && k.Revoked == 0 })
+		switch {
+		case i >= 0:
+			key = &keys[i]
+		case keyName != "":
+			return fault.NotFound("there is no live key %q in the workspace %s; `gasto keys list` names them", keyName, workspace)
+		default:
+			if _, err := createKey(tx, key); err != nil {
+				return err
+			}
+		}
+		link, err = a.issuePass(tx, store.LinkPass, key, LinkLife)
+		return err
+	})
+	return link, err
+}
+
+// RedeemLink ends a sign-in link, and returns the secret of a session for its key.
+func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err error) {
+	spent := fault.NotFound("this link was used already, or is too old; `gasto open` makes another")
+	err = a.db.Write(ctx, func(tx *store.Tx) error {
+		key, err := tx.KeyOfPass(store.LinkPass, access.HashOf(link), a.now())
+		if key == nil || err != nil {
+			return cmp.Or(err, spent)
+		}
+		if first, err := tx.DeletePass(access.HashOf(link)); !first || err != nil {
+			return cmp.Or(err, spent)
+		}
+		session, err = a.issuePass(tx, store.SessionPass, key, SessionLife)
+		return err
+	})
+	return session, err
+}
+
+// StartSession returns the secret of a session that acts for a key.
+func (a Auth) StartSession(ctx context.Context, key *access.Key) (session string, err error) {
+	err = a.db.Write(ctx, func(tx *store.Tx) error {
+		session, err = a.issuePass(tx, store.SessionPass, key, SessionLife)
+		return err
+	})
+	return session, err
+}
+
+// EndSession signs a browser out, if it is signed in.
+func (a Auth) EndSession(ctx context.Context, session string) error {
+	return a.db.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.DeletePass(access.HashOf(session))
+		return err
+	})
+}
+
+func (a Auth) issuePass(tx *store.Tx, kind store.PassKind, key *access.Key, life time.Duration) (secret string, err error) {
+	if !access.Read.MetBy(key.Role) {
+		return "", fault.Forbidden("the dashboard needs a key with the role %s, and %s has %s", access.Read, key.Name, key.Role)
+	}
+	if err := tx.DeleteExpiredPasses(a.now()); err != nil {
+		return "", err
+	}
+	secret = rand.Text()
+	return secret, tx.InsertPass(kind, access.HashOf(secret), key.Hash, a.now().Add(life))
+}
+
+// SessionKey returns the key that a browser's session acts for, or nil if the
+// session has ended or the key was revoked.
+func (a Auth) SessionKey(ctx context.Context, session string, now time.Time) (key *access.Key, err error) {
+	err = a.db.Read(ctx, func(tx *store.Tx) error {
+		key, err = tx.KeyOfPass(store.SessionPass, access.HashOf(session), spend.InstantOf(now))
+		return err
+	})
+	return key, err
+}

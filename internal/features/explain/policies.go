@@ -1,0 +1,42 @@
+package explain
+
+import (
+	"context"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// NoteEdits stores how policies changed calls, for each workspace.
+func (e *Explainer) NoteEdits(ctx context.Context, edits map[string][]policy.Edit) error {
+	return e.db.Write(ctx, func(tx *store.Tx) error {
+		for workspace, own := range edits {
+			for _, edit := range own {
+				if err := tx.AddEdit(workspace, edit); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// NoteVerdict adds the outcome of a shadow call to its trial.
+func (e *Explainer) NoteVerdict(ctx context.Context, workspace string, trial policy.Trial, target float64, tally policy.Tally) error {
+	return e.db.Write(ctx, func(tx *store.Tx) error {
+		return tx.AddVerdicts(workspace, store.Verdicts{Trial: trial, Day: e.today(), Target: target, Tally: tally})
+	})
+}
+
+// ShadowSpent returns what the shadow calls of a scope have cost today, in UTC.
+func (e *Explainer) ShadowSpent(ctx context.Context, workspace string, scope policy.Scope) (spent spend.Money, err error) {
+	err = e.db.Read(ctx, func(tx *store.Tx) (err error) {
+		spent, err = tx.ShadowSpent(workspace, scope, e.today())
+		return err
+	})
+	return spent, err
+}
+
+func (e *Explainer) today() spend.Instant { return e.meter.Now().Truncate(24 * time.Hour) }

@@ -1,0 +1,168 @@
+package ledger
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// accounts is a workspace's caps, with what is spent, reserved and held under each,
+// as one transaction sees them. Each row is read once, changed in memory, and
+// written by Save. It implements meter.Accounts.
+type accounts struct {
+	*meter.Posting
+
+	store.Ledger
+	settingsChanged bool
+
+	controls map[int64]*store.Control
+	edited   map[int64]bool
+	trees    map[int64]store.Outlay
+	balances map[store.Account]*account
+	periods  map[*limit.Budget]period
+	// unconfirmed has, by key, the calls whose difference is out of the accounts while they change.
+	unconfirmed map[string]*store.Unconfirmed
+	answers     map[alias]string
+	caps        map[capPeriod]*capAccounts
+	// charges has the changes in calls' costs that Flush has yet to apply.
+	charges charges
+}
+
+type account struct{ amount, saved spend.Money }
+
+// OpenAccounts reads the accounts for a posting. It is the argument for meter.New.
+func OpenAccounts(p *meter.Posting) meter.Accounts { return openAccounts(p, nil) }
+
+// openAccounts reads a workspace's caps. If nothing was written since an earlier
+// transaction, its accounts can be passed, and are then used without a read.
+func openAccounts(p *meter.Posting, earlier *accounts) *accounts {
+	a := &accounts{
+		Posting:  p,
+		controls: map[int64]*store.Control{}, edited: map[int64]bool{}, trees: map[int64]store.Outlay{},
+		answers: map[alias]string{}, unconfirmed: map[string]*store.Unconfirmed{},
+	}
+	if earlier != nil {
+		a.Ledger = earlier.Ledger
+		a.periods = earlier.periods
+		a.balances = earlier.balances
+		a.caps = earlier.caps
+		return a
+	}
+	a.periods = map[*limit.Budget]period{}
+	a.balances = map[store.Account]*account{}
+	a.caps = map[capPeriod]*capAccounts{}
+	stored, err := p.Tx.Ledger(p.Workspace)
+	if err != nil {
+		p.Note(err)
+		stored = store.Ledger{Policy: &limit.Policy{}}
+	}
+	a.Ledger = stored
+	return a
+}
+
+// AfterChange counts a call that has been priced. run is nil if the call was removed.
+func (a *accounts) AfterChange(run *store.Run, call *spend.Call, before meter.Counted) {
+	var runRowID int64
+	if run != nil {
+		runRowID = run.RowID
+		a.putUnconfirmed(run, call)
+	}
+	earlier := charge{runRowID: before.RunRowID, cost: before.Cost, credited: before.Charged}
+	due := a.chargeFor(runRowID, call, earlier)
+	call.Charged = due.credited
+	a.charges = a.charges.add(earlier, due)
+}
+
+// Flush applies the changes in cost to the budgets, the reserves and the credits.
+func (a *accounts) Flush(changes iter.Seq[meter.CostChange]) {
+	a.countBudgets(changes)
+	a.charge(a.charges)
+	a.charges = nil
+	clear(a.trees)
+}
+
+// Largest returns the greatest amount in the accounts that were read.
+func (a *accounts) Largest() (most spend.Money) {
+	for _, balance := range a.balances {
+		most = max(most, balance.amount)
+	}
+	if a.Credits != nil {
+		most = max(most, a.Credits.Consumed)
+	}
+	return most
+}
+
+func (a *accounts) account(name store.Account) *account {
+	value := a.balances[name]
+	if value == nil {
+		amount, err := a.Tx.Account(a.Workspace, name)
+		a.Note(err)
+		value = &account{amount, amount}
+		a.balances[name] = value
+	}
+	return value
+}
+
+// loadAccounts reads, in one go, those of some accounts that were not read before.
+func (a *accounts) loadAccounts(names []store.Account) {
+	var missing []string
+	for _, name := range names {
+		if a.balances[name] == nil {
+			a.balances[name] = &account{}
+			missing = append(missing, string(name))
+		}
+	}
+	if missing != nil {
+		a.Note(a.Tx.AccountsNamed(a.Workspace, missing, func(name store.Account, amount spend.Money) {
+			*a.balances[name] = account{amount, amount}
+		}))
+	}
+}
+
+// control returns a run's control, to read. Most runs have a zero one.
+func (a *accounts) control(run *store.Run) *store.Control {
+	if a.controls[run.RowID] == nil {
+		stored, err := a.Tx.Controls([]int64{run.RowID})
+		a.Note(err)
+		a.controls[run.RowID] = cmp.Or(stored[run.RowID], &store.Control{})
+	}
+	return a.controls[run.RowID]
+}
+
+// edit returns a run's control, to change.
+func (a *accounts) edit(run *store.Run) *store.Control {
+	a.edited[run.RowID] = true
+	return a.control(run)
+}
+
+func (a *accounts) alert(value spend.Alert) {
+	value.At = a.Now
+	_, err := a.Tx.RaiseAlert(a.Workspace, value)
+	a.Note(err)
+}
+
+// Save writes the controls, the accounts and the settings that have changed.
+func (a *accounts) Save() error {
+	for _, rowID := range slices.Sorted(maps.Keys(a.edited)) {
+		a.Note(a.Tx.SaveControl(rowID, a.controls[rowID]))
+	}
+	clear(a.edited)
+	changed := map[store.Account]spend.Money{}
+	for name, value := range a.balances {
+		if value.amount != value.saved {
+			changed[name] = value.amount
+			value.saved = value.amount
+		}
+	}
+	a.Note(a.Tx.SetAccounts(a.Workspace, changed))
+	if a.settingsChanged || a.Credits != nil && len(a.Credits.Fresh) > 0 {
+		a.Note(a.Tx.SaveLedger(a.Workspace, a.Ledger))
+	}
+	return a.Err
+}

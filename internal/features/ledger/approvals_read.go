@@ -1,0 +1,127 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+const (
+	// mostApprovals bounds the decided approvals that are listed, of each decision.
+	mostApprovals = 1000
+	// decisionPoll is how long a decision by any process may go unnoticed.
+	decisionPoll = 100 * time.Millisecond
+)
+
+// Approval is a run's question to a person.
+type Approval struct {
+	ID        string         `json:"id"`
+	Run       string         `json:"run"`
+	Agent     string         `json:"agent"`
+	Reason    string         `json:"reason"`
+	State     spend.Decision `json:"state"`
+	Asked     time.Time      `json:"asked_at"`
+	Decided   *time.Time     `json:"decided_at"`
+	DecidedBy string         `json:"decided_by,omitempty"`
+}
+
+func publishApproval(a *store.Approval, run *store.Run) Approval {
+	return Approval{a.ID, run.ID, run.Labels[spend.Agent], a.Reason, a.State, a.Asked.Time(), a.Decided.TimeOrNil(), a.DecidedBy}
+}
+
+// Approvals is a list of them, the oldest first.
+type Approvals struct {
+	Approvals []Approval `json:"approvals"`
+}
+
+// Approvals returns those that are pending, and with all the latest decided
+// ones too. With an owner, it keeps to the runs of the agent key of that name.
+func (r Runs) Approvals(ctx context.Context, workspace, owner string, all bool) (list Approvals, err error) {
+	most := map[spend.Decision]int{spend.Pending: 1 << 30}
+	if all {
+		most[spend.Approved], most[spend.Denied], most[spend.Withdrawn] = mostApprovals, mostApprovals, mostApprovals
+	}
+	err = r.ledger.db.Read(ctx, func(tx *store.Tx) error {
+		list.Approvals = []Approval{}
+		byRun := map[int64][]store.Approval{}
+		for state, n := range most {
+			stored, err := tx.Approvals(workspace, state, n)
+			if err != nil {
+				return err
+			}
+			for _, a := range stored {
+				byRun[a.RunRowID] = append(byRun[a.RunRowID], a)
+			}
+		}
+		runs, err := tx.Runs(slices.Sorted(maps.Keys(byRun)))
+		if err == nil {
+			runs, err = report.OwnedBy(tx, owner, runs)
+		}
+		for _, run := range runs {
+			for _, a := range byRun[run.RowID] {
+				list.Approvals = append(list.Approvals, publishApproval(&a, run))
+			}
+		}
+		return err
+	})
+	slices.SortFunc(list.Approvals, func(a, b Approval) int { return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.ID, b.ID)) })
+	return list, err
+}
+
+// Answer is an approval, with what follows from it for its run.
+type Answer struct {
+	Approval
+	Outlook
+}
+
+// AwaitAnswer returns an approval once it is decided, or when the wait is over.
+// With an owner, it keeps to the runs of the agent key of that name.
+func (r Runs) AwaitAnswer(ctx context.Context, workspace, owner, id string, wait time.Duration) (answer Answer, err error) {
+	var run spend.RunKey
+	for deadline := time.Now().Add(wait); ; {
+		if answer.Approval, run, err = r.approval(ctx, workspace, owner, id); err != nil {
+			return answer, err
+		}
+		left := time.Until(deadline)
+		if answer.State != spend.Pending || left <= 0 {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return answer, ctx.Err()
+		case <-time.After(min(left, decisionPoll)):
+		}
+	}
+	stops, err := r.Obstacles(ctx, workspace, run)
+	answer.Outlook = outlookOf(stops[0])
+	return answer, err
+}
+
+func (r Runs) approval(ctx context.Context, workspace, owner, id string) (approval Approval, run spend.RunKey, err error) {
+	unknown := fault.NotFound("there is no approval %q; `gasto approvals` lists them", id)
+	err = r.ledger.db.Read(ctx, func(tx *store.Tx) error {
+		stored, err := tx.Approval(workspace, id)
+		if stored == nil {
+			return cmp.Or(err, unknown)
+		}
+		runs, runsErr := tx.Runs([]int64{stored.RunRowID})
+		controls, err := tx.Controls([]int64{stored.RunRowID})
+		if err = cmp.Or(runsErr, err); err != nil {
+			return err
+		}
+		if control := controls[stored.RunRowID]; len(runs) == 0 || control == nil || owner != "" && control.KeyName(runs[0]) != owner {
+			return unknown
+		}
+		approval = publishApproval(stored, runs[0])
+		run = runs[0].RunKey
+		return nil
+	})
+	return approval, run, err
+}

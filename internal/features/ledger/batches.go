@@ -1,0 +1,294 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+const (
+	// batchGrace is how long a batch's hold waits for results after the provider's time is up.
+	batchGrace = time.Hour
+	// resultsKept is as long as providers keep results, which can correct an estimate.
+	resultsKept = 30 * 24 * time.Hour
+)
+
+// Batch is a provider's batch that is yet to be booked from its results.
+type Batch = store.Batch
+
+// HoldBatch holds the worst case of a batch that takes at most window, under
+// every cap that applies or under none. The request says whose it is. A batch
+// cannot be stopped at a cap, so it must fit at its worst. A refusal is a
+// *limit.Refusal, and stops no run.
+func (bs Batches) HoldBatch(ctx context.Context, r *Request, b *Batch, window time.Duration) error {
+	b.Name = "batch-" + strings.ToLower(rand.Text()[:16])
+	b.Workspace = r.Key.Workspace
+	b.Made = bs.ledger.meter.Now()
+	b.Due = b.Made.Add(window + batchGrace)
+	r.Call.Source = spend.Gateway
+	if len(r.Runs) == 0 {
+		r.Call.Run = spend.RunKey{ID: b.Name}
+		b.Trigger = r.Trigger
+		run := runOfItsOwn(&r.Call, r.Trigger)
+		run.State = ""
+		r.Runs = []spend.Run{run}
+	}
+	r.Call.Run = r.Runs[0].RunKey
+
+	// Each model has a hold of its own, since a budget may cover only some.
+	byModel := map[string][]spend.Requests{}
+	for _, like := range b.Requests {
+		byModel[like.Model] = append(byModel[like.Model], like)
+	}
+	err := bs.ledger.postAll(ctx, func(ps postings) error {
+		if err := ps.bookHolds(); err != nil {
+			return err
+		}
+		b.Holds = nil
+		for _, model := range slices.Sorted(maps.Keys(byModel)) {
+			if err := ps.in(b.Workspace).holdRequests(*r, b, byModel[model]); err != nil {
+				return err
+			}
+		}
+		return ps.tx.SaveBatch(b)
+	})
+	if refusal, refused := errors.AsType[*limit.Refusal](err); refused {
+		explainBatchRefusal(refusal, b)
+	}
+	return err
+}
+
+// holdRequests places the hold for a batch's requests to one model.
+func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) error {
+	id, err := p.Tx.NextBatchHoldID()
+	if err != nil {
+		return err
+	}
+	hold := store.Hold{ID: id, Workspace: b.Workspace}
+	r.Runs, r.Call.Key, r.Call.Labels[spend.Model] = slices.Clone(r.Runs), batchCallKey(b, 0), requests[0].Model
+	r.Cost = &limit.Cost{Free: true}
+	priced := true
+	for _, like := range requests {
+		cost, hasPrice := p.costOfAll(r.Call, like)
+		priced = priced && hasPrice
+		r.Cost.Worst = min(r.Cost.Worst+cost.Worst, spend.MaxMoney)
+		r.Cost.Unbounded = cmp.Or(r.Cost.Unbounded, like.Unbounded)
+		r.Cost.Free = r.Cost.Free && cost.Free
+		r.Call.Usage = r.Call.Usage.Max(like.Expected) // for a run's limit on context
+		hold.Calls += like.Count
+	}
+	r.Cost.Expected = r.Cost.Worst
+	if !priced {
+		r.Cost = nil
+	}
+	if err := p.admit(&r, &hold, false); err != nil {
+		return err
+	}
+	b.Holds = append(b.Holds, hold.ID)
+	b.Call = hold.Sightings[0]
+	return nil
+}
+
+// costOfAll prices like requests one by one, as a long context has rates of its own.
+func (p *posting) costOfAll(call spend.Sighting, like spend.Requests) (limit.Cost, bool) {
+	call.Labels[spend.Model], call.Service, call.Usage = like.Model, like.Service, like.Expected
+	cost, priced := p.cost(&Request{Call: call, Worst: like.Worst})
+	if like.UnknownModel {
+		cost = UnknownModelCost(like.Expected, like.Worst)
+		priced = true
+	}
+	// No cap is greater than MaxMoney, and stopping there keeps the product from wrapping.
+	count := spend.Money(like.Count)
+	most := spend.MaxMoney/count + 1
+	cost.Expected = min(cost.Expected, most) * count
+	cost.Worst = min(cost.Worst, most) * count
+	return cost, priced
+}
+
+func explainBatchRefusal(r *limit.Refusal, b *Batch) {
+	r.Busy = false                           // another batch may be in the way for hours
+	if b.Trigger != "" && r.Name == b.Name { // a run that was never made
+		r.Lift = limit.Command(b.Workspace, "limits set", "", "--max-"+string(r.Limit), r.Limit.Format(r.Raised))
+	}
+	if r.Limit != limit.OverBudget && r.Limit != limit.NoCredits && r.Limit != limit.MaxCost {
+		return
+	}
+	r.Message += " A batch must fit at its worst, so a smaller one or a lower limit on each request's output needs less."
+	if i := slices.IndexFunc(b.Requests, func(like spend.Requests) bool { return like.UnknownModel }); i >= 0 {
+		r.Message += fmt.Sprintf(" So does naming the model of the deployment %q under `models` in gasto.toml.", b.Requests[i].Model)
+	}
+}
+
+// OpenBatches returns when each of a provider's batches that are not booked was made, by its id.
+func (bs Batches) OpenBatches(ctx context.Context, provider string) (made map[string]spend.Instant, err error) {
+	err = bs.ledger.db.Read(ctx, func(tx *store.Tx) (err error) {
+		made, err = tx.BatchesMade(provider)
+		return err
+	})
+	return made, err
+}
+
+// OpenBatch returns the batch that a provider knows by an id, or nil if it is booked or was not made here.
+func (bs Batches) OpenBatch(ctx context.Context, provider, id string) (b *Batch, err error) {
+	err = bs.ledger.db.Read(ctx, func(tx *store.Tx) (err error) {
+		b, err = tx.BatchByID(provider, id)
+		return err
+	})
+	return b, err
+}
+
+// changeBatch does nothing for a batch that is booked already.
+func (bs Batches) changeBatch(ctx context.Context, b *Batch, change func(*posting, *Batch) error) error {
+	return bs.ledger.post(ctx, b.Workspace, func(p *posting) error {
+		stored, err := p.Tx.Batch(b.Name)
+		if stored == nil {
+			return err
+		}
+		return change(p, stored)
+	})
+}
+
+// NameBatch notes the id that the provider gave a batch, and where to ask about it.
+func (bs Batches) NameBatch(ctx context.Context, b *Batch, id, path string) error {
+	b.ID, b.Path = id, path
+	return bs.changeBatch(ctx, b, func(p *posting, stored *Batch) error {
+		// A provider may answer a repeated request with the batch that it has made already.
+		if earlier, err := p.Tx.BatchByID(b.Provider, id); earlier != nil || err != nil {
+			return cmp.Or(err, p.bookBatch(stored, nil, p.Now), p.Tx.DeleteBatch(stored.Name))
+		}
+		stored.ID, stored.Path = id, path
+		return p.Tx.SaveBatch(stored)
+	})
+}
+
+// KeepBatch extends the hold of a batch that is still at work when its time is nearly up.
+func (bs Batches) KeepBatch(ctx context.Context, b *Batch) error {
+	if b.Due.Sub(bs.ledger.meter.Now()) > batchGrace {
+		return nil
+	}
+	return bs.changeBatch(ctx, b, func(p *posting, stored *Batch) error {
+		stored.Due = max(stored.Due, p.Now.Add(2*batchGrace))
+		return p.Tx.SaveBatch(stored)
+	})
+}
+
+// BookBatch puts a batch's billed calls in the place of its holds, or of its
+// estimate. It gives them their keys and their time. Only the first booking counts.
+func (bs Batches) BookBatch(ctx context.Context, b *Batch, calls []*spend.Sighting) error {
+	return bs.changeBatch(ctx, b, func(p *posting, stored *Batch) error {
+		calls := slices.Clip(calls)
+		if stored.Estimated {
+			estimates := estimatesOf(stored)
+			for _, unbilled := range estimates[min(len(calls), len(estimates)):] {
+				unbilled.Usage = spend.Usage{}
+				unbilled.Quality = spend.Final
+				calls = append(calls, unbilled)
+			}
+		}
+		for _, call := range calls {
+			call.Revision = 1
+		}
+		return cmp.Or(p.bookBatch(stored, calls, p.Now), p.Tx.DeleteBatch(stored.Name))
+	})
+}
+
+// EstimateBatch books a batch whose results cannot be read. They may correct it later.
+func (bs Batches) EstimateBatch(ctx context.Context, b *Batch) error {
+	return bs.changeBatch(ctx, b, (*posting).estimateBatch)
+}
+
+func (p *posting) estimateBatch(b *Batch) error {
+	if b.Estimated {
+		return nil
+	}
+	// Caps go on counting the worst case. One call of each group carries what the others leave out of it.
+	first := int64(0)
+	for _, like := range b.Requests {
+		cost, _ := p.costOfAll(b.Call, like)
+		others := cost.Expected - cost.Expected/spend.Money(like.Count)
+		if like.UnknownModel { // which is booked with no price
+			others = 0
+		}
+		carrier := spend.Sighting{Key: batchCallKey(b, first), Quality: spend.Guessed}
+		p.expectUnconfirmed(&store.Hold{Amount: cost.Worst - others, Sightings: []spend.Sighting{carrier}})
+		first += like.Count
+	}
+	if err := p.bookBatch(b, estimatesOf(b), min(p.Now, b.Due)); err != nil {
+		return err
+	}
+	b.Estimated, b.Holds, b.Due = true, nil, b.Due.Add(resultsKept)
+	return p.Tx.SaveBatch(b)
+}
+
+// estimatesOf returns a call with the expected usage for each of a batch's requests.
+func estimatesOf(b *Batch) (calls []*spend.Sighting) {
+	for _, like := range b.Requests {
+		for range like.Count {
+			call := b.Call
+			call.Labels[spend.Model], call.Service, call.Usage, call.Quality = like.Model, like.Service, like.Expected, spend.Guessed
+			calls = append(calls, &call)
+		}
+	}
+	return calls
+}
+
+// batchCallKey numbers a batch's calls, so that each result takes the place of one estimate.
+func batchCallKey(b *Batch, i int64) string { return b.Name + "-" + strconv.FormatInt(i+1, 10) }
+
+// bookBatch ends a batch's holds and records its calls.
+func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant) error {
+	holds, err := p.Tx.HoldsByID(b.Holds)
+	if err != nil {
+		return err
+	}
+	for _, hold := range holds {
+		p.claim(hold, -1)
+		p.giveBack(hold.Loans, boundless)
+		p.Note(p.Tx.DeleteHold(hold.ID))
+	}
+	for i, call := range calls {
+		call.Key = batchCallKey(b, int64(i))
+		call.At = at
+	}
+	booking := spend.Batch{Sightings: calls}
+	if b.Trigger != "" {
+		run := runOfItsOwn(&b.Call, b.Trigger)
+		run.State, run.ErrorCode, run.Ended = spend.Succeeded, "", at
+		if len(calls) == 0 {
+			run.State, run.ErrorCode = spend.Failed, "no_results"
+		}
+		booking.Runs = []spend.Run{run}
+	}
+	_, err = p.Record(booking)
+	return err
+}
+
+// lapseBatches books the batches whose results have not come in time as
+// estimates, and forgets the estimates that no results can correct any more.
+func (ps postings) lapseBatches() error {
+	for {
+		b, err := ps.tx.BatchDue(ps.ledger.meter.Now())
+		switch {
+		case b == nil:
+			return err
+		case b.Estimated:
+			err = ps.tx.DeleteBatch(b.Name)
+		default:
+			err = ps.in(b.Workspace).estimateBatch(b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

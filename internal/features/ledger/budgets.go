@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// maxRules bounds a workspace's budgets, and its rules of limits. Every call is
+// held against each; a budget with Each serves any number of users.
+const maxRules = 1000
+
+// SetBudget makes a budget, or changes the one that has the name. change is
+// given it as it is, with no period if it is new. What was spent earlier in the
+// present period counts.
+func (l *Ledger) SetBudget(ctx context.Context, workspace, name string, change func(*limit.Budget) error) error {
+	return l.post(ctx, workspace, func(p *posting) error {
+		budgets := slices.Clone(p.Policy.Budgets)
+		i := slices.IndexFunc(budgets, func(b limit.Budget) bool { return b.Name == name })
+		if i < 0 {
+			i = len(budgets)
+			if i == maxRules {
+				return fault.Invalid("a workspace has at most %d budgets; one with --each serves every user or project", maxRules)
+			}
+			budgets = append(budgets, limit.Budget{Name: name})
+		}
+		b := &budgets[i]
+		b.Where = maps.Clone(b.Where)
+		if err := change(b); err != nil {
+			return fault.AsInvalid(err)
+		}
+		if err := cmp.Or(fault.AsInvalid(b.Check()), p.checkFilter(b.Where)); err != nil {
+			return err
+		}
+		b.From, _ = b.Span(p.Now)
+		p.setPolicy(limit.Policy{Budgets: budgets, Rules: p.Policy.Rules})
+		p.recount(b)
+		return nil
+	})
+}
+
+// RemoveBudget removes a budget.
+func (l *Ledger) RemoveBudget(ctx context.Context, workspace, name string) error {
+	return l.post(ctx, workspace, func(p *posting) error {
+		budgets := slices.DeleteFunc(slices.Clone(p.Policy.Budgets), func(b limit.Budget) bool { return b.Name == name })
+		if len(budgets) == len(p.Policy.Budgets) {
+			return fault.NotFound("no budget is named %q; `gasto budgets` lists them", name)
+		}
+		p.setPolicy(limit.Policy{Budgets: budgets, Rules: p.Policy.Rules})
+		p.replaceAccounts(store.SpentUnder(name), nil)
+		return nil
+	})
+}
+
+// setPolicy also moves the reserves of open runs under the caps that now apply,
+// and the holds of calls in flight under the budgets.
+func (p *posting) setPolicy(policy limit.Policy) {
+	p.Policy, p.settingsChanged = &policy, true
+	p.refileHolds(func(hold *store.Hold) *spend.Labels { return p.labelsOf(&hold.Sightings[0]) })
+	p.recountUnconfirmed()
+	open, err := p.Tx.RunsOpen(p.Workspace)
+	p.Note(err)
+	p.Runs.Keep(open)
+	for _, stored := range open {
+		run := p.Run(stored.RowID)
+		control := p.edit(run)
+		reserve := control.Reserve
+		p.setAside(run, -reserve)
+		control.Caps = nil
+		for _, c := range p.ceilings(&run.Labels, p.Lineage(run)[1:]) {
+			control.Caps = append(control.Caps, c.name)
+		}
+		p.setAside(run, reserve)
+	}
+}
+
+// labelsOf returns a call's labels, with its run's in the place of those that it lacks.
+func (a *accounts) labelsOf(s *spend.Sighting) *spend.Labels {
+	if alone(s) {
+		return &s.Labels
+	}
+	if run := a.FindRun(s.Run); run != nil {
+		return new(s.Labels.Within(&run.Labels))
+	}
+	return &s.Labels
+}
+
+// refileHolds moves holds under the budgets that cover the labels given for
+// them. One for which labelsFor returns nil stays as it is.
+func (a *accounts) refileHolds(labelsFor func(*store.Hold) *spend.Labels) {
+	holds, err := a.Tx.Holds()
+	a.Note(err)
+	for _, hold := range holds {
+		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 {
+			continue
+		}
+		if labels := labelsFor(hold); labels != nil {
+			a.claim(hold, -1)
+			a.refile(hold, labels)
+			a.claim(hold, 1)
+			a.Note(a.Tx.RefileHold(hold))
+		}
+	}
+}
+
+// refile names the budgets that cover some labels among a hold's caps, in the
+// place of those that it had.
+func (a *accounts) refile(hold *store.Hold, labels *spend.Labels) {
+	hold.Caps = slices.DeleteFunc(slices.Clone(hold.Caps), func(name store.CapName) bool { return name != store.CreditsCap && !name.OfRun() })
+	labels = a.expectedLabels(labels)
+	for i := range a.Policy.Budgets {
+		b := &a.Policy.Budgets[i]
+		if value, covered := b.Covers(labels); covered {
+			hold.Caps = append(hold.Caps, store.BudgetCap(b.Name, value))
+		}
+	}
+}

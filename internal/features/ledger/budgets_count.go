@@ -1,0 +1,197 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// period is one of a budget's.
+type period struct{ start, end spend.Instant }
+
+// periodOf remembers the last answer for each budget, as calendars are slow.
+func (a *accounts) periodOf(b *limit.Budget, at spend.Instant) period {
+	p := a.periods[b]
+	if at < p.start || at >= p.end {
+		p.start, p.end = b.Span(at)
+		a.periods[b] = p
+	}
+	return p
+}
+
+// countBudgets adds changes in cost to the budgets that cover them.
+func (a *accounts) countBudgets(costs iter.Seq[meter.CostChange]) {
+	if len(a.Policy.Budgets) == 0 {
+		return
+	}
+	// Changes that cancel out must not cross a threshold on their way.
+	type place struct {
+		quarter spend.Instant
+		labels  spend.Labels
+	}
+	changes := map[place]spend.Money{}
+	for change := range costs {
+		changes[place{change.Quarter, change.Labels}] += change.Cost
+	}
+	for i := range a.Policy.Budgets {
+		s := a.newSpending(&a.Policy.Budgets[i])
+		for at, cost := range changes {
+			s.add(at.quarter, &at.labels, cost)
+		}
+		s.apply()
+	}
+}
+
+// Relabel moves a run's calls and holds between budgets before its labels change, since
+// they stand in for those that its calls lack.
+func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
+	isNew := run.Started == 0 && run.Totals.Cost == 0
+	if isNew || run.Labels == *labels || !slices.ContainsFunc(a.Policy.Budgets, func(b limit.Budget) bool {
+		return b.Distinguishes(&run.Labels, labels)
+	}) {
+		return
+	}
+	if a.account(store.CreditsCap.Held()).amount > 0 {
+		a.refileHolds(func(hold *store.Hold) *spend.Labels {
+			if hold.Sightings[0].Run != run.RunKey {
+				return nil
+			}
+			return new(hold.Sightings[0].Labels.Within(labels))
+		})
+	}
+	if run.Totals.Cost == 0 {
+		return
+	}
+	for _, u := range a.uncount(a.Tx.TakeUnconfirmedOfRun(run.RowID)) {
+		a.count(u, labels)
+	}
+	calls, err := a.Tx.Calls(run.RowID)
+	a.Note(err)
+	for i := range a.Policy.Budgets {
+		s := a.newSpending(&a.Policy.Budgets[i])
+		for _, call := range calls {
+			s.add(call.At, new(call.Labels.Within(&run.Labels)), -call.Cost)
+			s.add(call.At, new(call.Labels.Within(labels)), call.Cost)
+		}
+		s.apply()
+	}
+}
+
+// spending gathers spend under one budget, by period and value.
+type spending struct {
+	*accounts
+	budget *limit.Budget
+	sums   map[share]spend.Money
+}
+
+type share struct {
+	period
+	value string
+}
+
+func (a *accounts) newSpending(b *limit.Budget) spending {
+	return spending{a, b, map[share]spend.Money{}}
+}
+
+func (s spending) add(at spend.Instant, labels *spend.Labels, cost spend.Money) {
+	if value, covered := s.budget.Covers(labels); covered && at >= s.budget.From {
+		s.sums[share{s.periodOf(s.budget, at), value}] += cost
+	}
+}
+
+func (s spending) apply() {
+	for part, cost := range s.sums {
+		spent := s.account(store.Spent(s.budget.Name, part.start, part.value))
+		spent.amount += cost
+		s.warn(part, spent.amount-cost, spent.amount)
+	}
+}
+
+// warn raises the alerts for the thresholds that the present period has passed.
+func (s spending) warn(part share, before, after spend.Money) {
+	b := s.budget
+	if s.Now < part.start || s.Now >= part.end {
+		return
+	}
+	for _, percent := range b.Crossed(before, after) {
+		summary := fmt.Sprintf("The %s has passed %d%%: %s of %s %s.", b.Title(part.value), percent, after, b.Limit, b.Current())
+		if out := limit.RunsOut(b.Limit, after, part.start, part.end, s.Now); out > s.Now {
+			summary += " At this pace it runs out on " + out.Time().In(b.Zone.Location()).Format("2 Jan at 15:04") + "."
+		}
+		s.alert(spend.Alert{
+			Key:  fmt.Sprintf("budget/%q/%q/%d/%d/%d", b.Name, part.value, part.start, b.Limit, percent),
+			Kind: "budget", Summary: summary, Cost: after,
+			Cure: "See why with `" + limit.Command(s.Workspace, "why", "") + "`, or raise it with `" + limit.RaiseBudget(s.Workspace, b, after) + "`.",
+		})
+	}
+}
+
+// counted sums a budget's spend anew from the stored rollups and runs. A damaged
+// pack must not stop it, since new prices need it before a repair can begin.
+func (a *accounts) counted(b *limit.Budget) spending {
+	s, err := a.sumStretches(b)
+	if errors.Is(err, store.ErrDamagedPack) {
+		a.Tx.ShunPacks()
+		s, err = a.sumStretches(b)
+	}
+	a.Note(err)
+	return s
+}
+
+func (a *accounts) sumStretches(b *limit.Budget) (spending, error) {
+	s := a.newSpending(b)
+	runs := a.Tx.NewRunIndex()
+	var run store.Run
+	return s, a.Tx.EachStretch(a.Workspace, b.From, math.MaxInt64, func(stretch *store.Stretch) error {
+		runs.Expect(stretch)
+		for _, r := range stretch.Rollups {
+			if runs.Read(r.RunRowID, store.RunLabels, &run) {
+				s.add(r.Quarter, new(stretch.Labels[r.LabelsID].Within(&run.Labels)), r.Totals.Cost)
+			}
+		}
+		return runs.Err()
+	})
+}
+
+func (s spending) amounts() map[store.Account]spend.Money {
+	accounts := map[store.Account]spend.Money{}
+	for part, cost := range s.sums {
+		accounts[store.Spent(s.budget.Name, part.start, part.value)] = cost
+	}
+	return accounts
+}
+
+func (a *accounts) recount(b *limit.Budget) {
+	s := a.counted(b)
+	a.replaceAccounts(store.SpentUnder(b.Name), s.amounts())
+	for part, cost := range s.sums {
+		s.warn(part, 0, cost)
+	}
+}
+
+// Recount sums every budget's spend again, as is needed after a change of prices.
+func (a *accounts) Recount() {
+	for i := range a.Policy.Budgets {
+		a.recount(&a.Policy.Budgets[i])
+	}
+}
+
+// replaceAccounts makes the accounts under a prefix the given ones, and no others.
+func (a *accounts) replaceAccounts(prefix store.Account, amounts map[store.Account]spend.Money) {
+	stored, err := a.Tx.Accounts(a.Workspace, prefix)
+	a.Note(err)
+	clear(a.caps)
+	for name, amount := range stored {
+		a.balances[name] = &account{saved: amount}
+	}
+	for name, amount := range amounts {
+		a.balances[name] = &account{amount, stored[name]}
+	}
+}

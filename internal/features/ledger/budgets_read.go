@@ -1,0 +1,136 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/filter"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Budgets is how a workspace's budgets stand.
+type Budgets struct {
+	Budgets []Budget `json:"budgets"`
+	// Warnings are about a change that was just made.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Budget is a budget in its present period. One with Each has the figures of
+// the value that is nearest to the limit, and those of all in Values.
+type Budget struct {
+	Name   string       `json:"name"`
+	Limit  spend.Money  `json:"limit_usd"`
+	Per    limit.Period `json:"per"`
+	Zone   spend.Zone   `json:"tz"`
+	Where  []string     `json:"where"`
+	Each   string       `json:"each,omitempty"`
+	Strict bool         `json:"strict"`
+	Broken string       `json:"broken,omitempty" doc:"Why its filter or its each does not count what was meant"`
+	Start  time.Time    `json:"period_start"`
+	End    time.Time    `json:"period_end"`
+	BudgetUse
+	Values []BudgetUse `json:"values,omitempty"`
+}
+
+// BudgetUse is how a pooled budget stands, or one value's part of another.
+type BudgetUse struct {
+	Value string      `json:"value,omitempty"`
+	Spent spend.Money `json:"spent_usd"`
+	// Unconfirmed is what calls that were cut off may have cost beyond their estimates.
+	Unconfirmed spend.Money `json:"unconfirmed_usd"`
+	// Held is set aside for runs and calls in flight.
+	Held spend.Money `json:"held_usd"`
+	// Left is negative once the limit is passed.
+	Left spend.Money `json:"left_usd"`
+	// Share is that of the limit which is spent.
+	Share float64 `json:"share"`
+	// RunsOut is when nothing will be left at the pace so far, or nil if that is
+	// not within the period. It is now for a budget that has run out.
+	RunsOut *time.Time `json:"runs_out_at"`
+}
+
+// RanOut reports whether nothing is left of a limit, whatever is in flight.
+func (u BudgetUse) RanOut(limit spend.Money) bool { return u.Spent+u.Unconfirmed >= limit }
+
+// Budgets returns a workspace's budgets, in order of name.
+func (l *Ledger) Budgets(ctx context.Context, workspace string, now time.Time) (all Budgets, err error) {
+	err = l.db.Read(ctx, func(tx *store.Tx) error {
+		all.Budgets = []Budget{}
+		ledger, err := tx.Ledger(workspace)
+		if err != nil {
+			return err
+		}
+		for _, b := range ledger.Policy.Budgets {
+			caps, err := tx.BudgetCaps(workspace, &b, spend.InstantOf(now))
+			if err != nil {
+				return err
+			}
+			published := publishBudget(&b, caps, spend.InstantOf(now))
+			if published.Broken, err = whyBroken(tx, workspace, b.Where, b.CheckScope()); err != nil {
+				return err
+			}
+			all.Budgets = append(all.Budgets, published)
+		}
+		return nil
+	})
+	slices.SortFunc(all.Budgets, func(a, b Budget) int { return cmp.Compare(a.Name, b.Name) })
+	return all, err
+}
+
+func publishBudget(b *limit.Budget, caps map[string]limit.Cap, now spend.Instant) Budget {
+	start, end := b.Span(now)
+	zone := b.Zone.Location()
+	var uses []BudgetUse
+	for value, c := range caps {
+		use := BudgetUse{Value: value, Spent: c.Spent, Unconfirmed: c.Unconfirmed, Held: c.Reserved + c.Held, Left: c.Free(), Share: 1}
+		if c.Limit > 0 {
+			use.Share = float64(c.Spent) / float64(c.Limit)
+		}
+		if out := limit.RunsOut(c.Limit-c.Unconfirmed, c.Spent, start, end, now); out != 0 {
+			use.RunsOut = new(out.Time().In(zone))
+		}
+		uses = append(uses, use)
+	}
+	slices.SortFunc(uses, func(a, b BudgetUse) int { return cmp.Or(cmp.Compare(a.Left, b.Left), cmp.Compare(a.Value, b.Value)) })
+
+	published := Budget{
+		Name: b.Name, Limit: b.Limit, Per: b.Per, Zone: cmp.Or(b.Zone, "UTC"), Where: append([]string{}, b.Where.Conditions()...),
+		Each: b.Each, Strict: b.Strict, Start: start.Time().In(zone), End: end.Time().In(zone), BudgetUse: BudgetUse{Left: b.Limit},
+	}
+	if len(uses) > 0 {
+		published.BudgetUse = uses[0]
+	}
+	if b.Each != "" {
+		published.Values = uses
+	}
+	return published
+}
+
+// whyBroken words the fault of a stored filter, if it has one. An earlier gasto
+// stored some that are refused today.
+func whyBroken(tx *store.Tx, workspace string, where filter.Filter, fault error) (string, error) {
+	slip, err := tx.Slip(workspace, where)
+	if fault == nil && slip != nil {
+		fault = slip
+	}
+	if fault == nil {
+		return "", err
+	}
+	return fault.Error(), err
+}
+
+// BudgetsAfterSetting is Budgets, with warnings about the filter of one of them.
+func (l *Ledger) BudgetsAfterSetting(ctx context.Context, workspace, name string, now time.Time) (Budgets, error) {
+	all, err := l.Budgets(ctx, workspace, now)
+	for _, b := range all.Budgets {
+		if b.Name == name {
+			where, _ := filter.Parse(b.Where) // it was checked when it was set
+			all.Warnings, err = l.reports.Unmatched(ctx, workspace, where, b.Each)
+		}
+	}
+	return all, err
+}

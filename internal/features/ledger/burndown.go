@@ -1,0 +1,66 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// Burndown is a budget's course through its present period.
+type Burndown struct {
+	// Filter selects the spend that the budget's figures are about.
+	Filter report.Filter
+	// Hours has the hours in which something was spent, in order.
+	Hours []BurnedHour
+	// Forecast is what the period's spend comes to at the pace so far.
+	Forecast spend.Money
+}
+
+// BurnedHour is what a budget's spend came to by the end of an hour.
+type BurnedHour struct {
+	Start time.Time
+	Spent spend.Money
+}
+
+// Burndown returns the course of a budget that Budgets returned.
+func (l *Ledger) Burndown(ctx context.Context, workspace string, b *Budget, now time.Time) (Burndown, error) {
+	course := Burndown{
+		Filter: report.Filter{
+			Since: b.Start.Format(time.DateOnly), Until: b.End.Add(-time.Second).Format(time.DateOnly),
+			Zone: string(b.Zone), Where: append([]string{}, b.Where...),
+		},
+		Forecast: limit.Forecast(b.Spent, spend.InstantOf(b.Start), spend.InstantOf(b.End), spend.InstantOf(now)),
+	}
+	if b.Broken != "" {
+		return course, nil
+	}
+	q, err := course.Filter.Query(workspace, now)
+	if err != nil || b.Spent == 0 {
+		return course, err
+	}
+	if b.Each != "" {
+		q.Where[b.Each] = []string{b.Value}
+		course.Filter.Where = append(course.Filter.Where, b.Each+"="+b.Value)
+	}
+	table, err := l.reports.Report(ctx, q, "hour")
+	if errors.Is(err, fault.ErrInvalid) { // a budget may name an attribute that no call has
+		return course, nil
+	} else if err != nil {
+		return course, err
+	}
+	var spent spend.Money
+	for _, row := range table.Rows {
+		start, err := time.Parse(report.MinuteLayout, row.Values[0])
+		if err != nil {
+			return course, err
+		}
+		spent += row.Cost
+		course.Hours = append(course.Hours, BurnedHour{start, spent})
+	}
+	return course, nil
+}

@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/gasto-dev/gasto/internal/rules/filter"
+	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Limits is the limits on a workspace's runs.
+type Limits struct {
+	// InForce binds a run that no rule with a filter matches.
+	InForce limit.Stated `json:"in_force"`
+	// Rules are what the owner has set. Of those that match a run, a later one wins.
+	Rules []LimitRule `json:"rules"`
+	// Warnings are about a change that was just made.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// LimitRule gives limits to the runs that match a filter.
+type LimitRule struct {
+	Where  []string     `json:"where" required:"false" doc:"Conditions of the form DIM=VALUE or DIM!=VALUE; none for every run"`
+	Limits limit.Stated `json:"limits"`
+	Broken string       `json:"broken,omitempty" readOnly:"true" doc:"Why its filter does not match what was meant"`
+}
+
+// Limits returns the limits on a workspace's runs.
+func (l *Ledger) Limits(ctx context.Context, workspace string) (all Limits, err error) {
+	err = l.db.Read(ctx, func(tx *store.Tx) error {
+		ledger, err := tx.Ledger(workspace)
+		if err != nil {
+			return err
+		}
+		all = Limits{InForce: limit.Lineage{{Policy: ledger.Policy.For(&spend.Labels{})}}.InForce().Stated(), Rules: []LimitRule{}}
+		for _, rule := range ledger.Policy.Rules {
+			broken, err := whyBroken(tx, workspace, rule.Where, rule.Where.Check())
+			if err != nil {
+				return err
+			}
+			all.Rules = append(all.Rules, LimitRule{append([]string{}, rule.Where.Conditions()...), rule.Stated(), broken})
+		}
+		return nil
+	})
+	return all, err
+}
+
+// LimitsAfterSetting is Limits, with warnings about the filter of a rule.
+func (l *Ledger) LimitsAfterSetting(ctx context.Context, workspace string, conditions []string) (Limits, error) {
+	all, err := l.Limits(ctx, workspace)
+	if where, fault := filter.Parse(conditions); err == nil && fault == nil { // a broken one was only removed
+		all.Warnings, err = l.reports.Unmatched(ctx, workspace, where, "")
+	}
+	return all, err
+}

@@ -1,0 +1,43 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// LabelsWithin returns the labels that a request's call will have once it is
+// admitted: its own, and those that its run was started with.
+func (l *Ledger) LabelsWithin(ctx context.Context, r *Request) (spend.Labels, error) {
+	labels := r.Call.Labels
+	if len(r.Runs) == 0 {
+		return labels, nil
+	}
+	err := l.db.Read(ctx, func(tx *store.Tx) error {
+		named, err := tx.RunsNamed(r.Key.Workspace, []string{r.Runs[0].ID})
+		for _, run := range named {
+			if run.RunKey == r.Runs[0].RunKey {
+				labels = labels.Within(&run.Labels)
+			}
+		}
+		return err
+	})
+	return labels, err
+}
+
+// Withdraw takes an admitted request off its run's count of unattended calls.
+// It is for one that got no answer, and is about to be admitted in another form.
+func (l *Ledger) Withdraw(ctx context.Context, r *Request) error {
+	if len(r.Runs) == 0 {
+		return nil
+	}
+	return l.post(ctx, r.Key.Workspace, func(p *posting) error {
+		if run := p.FindRun(r.Runs[0].RunKey); run != nil {
+			line := p.Lineage(run)
+			root := p.edit(line[len(line)-1])
+			root.Unattended = max(root.Unattended-1, 0)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,32 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Copied is what a backup or a restore has carried.
+type Copied = store.Copied
+
+// Backup writes the database as it is at one moment into a new file.
+func (m *Meter) Backup(ctx context.Context, path string) (Copied, error) {
+	return m.db.Backup(ctx, path)
+}
+
+// Restore fills an empty database from a backup or a gasto.db, and prices it as
+// this machine's files say. If it fails, the database is still empty.
+func (m *Meter) Restore(ctx context.Context, path string) (Copied, error) {
+	own, err := m.loadBook()
+	if err != nil {
+		return Copied{}, err
+	}
+	return m.db.Restore(ctx, path, func(tx *store.Tx) error {
+		// Under a new name it is sent again what it may lack, and is not taken for its source.
+		return cmp.Or(tx.SetSetting(IdentitySetting, ""), m.imposePrices(tx, own))
+	})
+}
+
+// IdentitySetting holds the random name by which a team's machines know this database.
+const IdentitySetting = "identity"

@@ -1,0 +1,32 @@
+package senders
+
+import (
+	"context"
+
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// SetServer stores the URL at which a server listens, for local commands to find.
+func (s Senders) SetServer(ctx context.Context, url string) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.SetServer(url) })
+}
+
+// ClearServer forgets a server's URL, unless another server has stored its own since.
+func (s Senders) ClearServer(ctx context.Context, url string) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error {
+		if stored, err := tx.Server(); err != nil || stored != url {
+			return err
+		}
+		return tx.SetServer("")
+	})
+}
+
+// ServerURL returns where this database's server listens, or "" if none runs.
+// A server that was killed leaves its URL behind: its /healthz has the last word.
+func (s Senders) ServerURL(ctx context.Context) (url string, err error) {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
+		url, err = tx.Server()
+		return err
+	})
+	return url, err
+}

@@ -1,0 +1,146 @@
+package teamsync
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// maxAhead allows for a laptop whose clock is wrong by a zone.
+const maxAhead = 48 * time.Hour
+
+// Inbox is where a key's pushes go.
+type Inbox struct {
+	Identity string `json:"id" doc:"Names the server's database and the key's workspace"`
+	Probe    string `json:"probe,omitempty" doc:"Tells the database from a copy of it"`
+}
+
+// Receipt is a server's answer to a push.
+type Receipt struct {
+	New     int64        `json:"new_calls"`
+	Refused []RefusedRun `json:"refused_runs"`
+}
+
+// RefusedRun is a run of which nothing in a push was stored.
+type RefusedRun struct {
+	Client string `json:"client"`
+	Scope  string `json:"scope,omitempty"`
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+}
+
+// Key returns the run's key.
+func (r RefusedRun) Key() spend.RunKey {
+	return spend.RunKey{Client: r.Client, Scope: r.Scope, ID: r.ID}
+}
+
+// Why a run is refused. They do not say whose it is, which an agent key may not know.
+const (
+	reasonTaken    = "the server has it, or one of its calls, from another key; push with that key, or with one that is bound to the same user"
+	reasonNegative = "it has a negative cost, which only an import on the server may have"
+	reasonAhead    = "it is dated in the future; it will be taken when that time has come"
+)
+
+// Receive records a push under its key's labels, but for the runs that the key
+// may not change.
+func (t Sync) Receive(ctx context.Context, key *access.Key, batch spend.Batch) (receipt Receipt, err error) {
+	key.BindBatch(batch)
+	err = t.meter.Post(ctx, key.Workspace, func(p *meter.Posting) error {
+		in := inbox{KeyScope: meter.NewKeyScope(p, key), reasons: map[spend.RunKey]string{}, refused: []RefusedRun{}}
+		batch := in.RedirectBatch(batch)
+		in.checkRuns(batch)
+		if err := in.checkCalls(batch.Sightings); err != nil {
+			return err
+		}
+		recorded, err := p.Record(in.accepted(batch))
+		receipt = Receipt{recorded.New, in.refused}
+		return cmp.Or(err, fault.AsInvalid(p.CheckOverflow()))
+	})
+	return receipt, err
+}
+
+// inbox sorts out one push.
+type inbox struct {
+	*meter.KeyScope
+	reasons map[spend.RunKey]string
+	refused []RefusedRun
+}
+
+func (in *inbox) refuse(run spend.RunKey, reason string) {
+	if in.reasons[run] == "" {
+		in.reasons[run], in.refused = reason, append(in.refused, RefusedRun{run.Client, run.Scope, run.ID, reason})
+	}
+}
+
+// claim refuses a run unless the key may change it, and all that it would touch.
+func (in *inbox) claim(run spend.RunKey, touched ...spend.RunKey) {
+	for _, key := range append(touched, run, spend.RunKey{Client: run.Client, ID: run.Scope}) {
+		if !in.MayChange(key) {
+			in.refuse(run, reasonTaken)
+		}
+	}
+}
+
+func (in *inbox) checkRuns(batch spend.Batch) {
+	latest := in.Now.Add(maxAhead)
+	for i := range batch.Runs {
+		run := &batch.Runs[i]
+		in.claim(run.RunKey, run.Parent)
+		if max(run.Born, run.Started, run.Ended) > latest {
+			in.refuse(run.RunKey, reasonAhead)
+		}
+	}
+	// Counters that began together are read together.
+	twins, err := in.Tx.RunsCountingLike(in.Workspace, batch.Snapshots)
+	in.Note(err)
+	for _, snapshot := range batch.Snapshots {
+		in.claim(snapshot.Run, slices.Clip(twins[snapshot.Epoch])...)
+		if snapshot.At > latest {
+			in.refuse(snapshot.Run, reasonAhead)
+		}
+	}
+	negative := func(amount *spend.Money) bool { return amount != nil && *amount < 0 }
+	for _, s := range batch.Sightings {
+		in.claim(s.Run, spend.RunKey{Client: s.Labels[spend.Client], ID: s.Session})
+		if negative(s.Billed) || negative(s.ClientEstimate) {
+			in.refuse(s.Run, reasonNegative)
+		} else if s.At > latest {
+			in.refuse(s.Run, reasonAhead)
+		}
+	}
+}
+
+// checkCalls merges on copies of the stored calls, to see whose would change.
+func (in *inbox) checkCalls(sightings []*spend.Sighting) error {
+	set, err := in.StoredCopies(sightings)
+	if err != nil {
+		return err
+	}
+	for _, s := range sightings {
+		if in.reasons[s.Run] != "" {
+			continue
+		}
+		matches := set.Match(s)
+		anothers := func(call *spend.Call) bool { return !in.OwnsCall(call) }
+		if slices.ContainsFunc(matches, anothers) || slices.ContainsFunc(set.Originals(s), anothers) {
+			in.refuse(s.Run, reasonTaken)
+		} else {
+			set.Add(s, matches)
+		}
+	}
+	return nil
+}
+
+func (in *inbox) accepted(batch spend.Batch) spend.Batch {
+	return spend.Batch{
+		Sightings: slices.DeleteFunc(slices.Clone(batch.Sightings), func(s *spend.Sighting) bool { return in.reasons[s.Run] != "" }),
+		Runs:      slices.DeleteFunc(slices.Clone(batch.Runs), func(r spend.Run) bool { return in.reasons[r.RunKey] != "" }),
+		Snapshots: slices.DeleteFunc(slices.Clone(batch.Snapshots), func(s spend.Snapshot) bool { return in.reasons[s.Run] != "" }),
+	}
+}

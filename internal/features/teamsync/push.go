@@ -1,0 +1,183 @@
+package teamsync
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/gasto-dev/gasto/internal/formats/source/syncformat"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// parcelBytes is little to lose to a cut, and packs to less than proxies allow by default.
+const parcelBytes = 4 << 20
+
+// Server is the other side of a push.
+type Server interface {
+	Inbox(ctx context.Context) (Inbox, error)
+	// Send delivers some lines, compressed with gzip.
+	Send(ctx context.Context, lines []byte) (Receipt, error)
+}
+
+// PushOptions narrow or widen a push.
+type PushOptions struct {
+	// Session keeps to one session's calls.
+	Session spend.RunKey
+	// Again sends also what the server is known to hold.
+	Again bool
+}
+
+// Pushed is what a push came to.
+type Pushed struct {
+	Calls int64 `json:"sent_calls"`
+	Receipt
+}
+
+// Push sends what the server lacks of a local database. Each parcel is noted
+// once the server has it on disk, so a push that fails is resumed by the next.
+func (t Sync) Push(ctx context.Context, server Server, options PushOptions) (Pushed, error) {
+	p := &push{
+		sync: t, server: server, refused: map[spend.RunKey]bool{}, incomplete: map[string]bool{},
+		Pushed: Pushed{Receipt: Receipt{Refused: []RefusedRun{}}},
+	}
+	theirs, err := server.Inbox(ctx)
+	if err != nil {
+		return p.Pushed, err
+	}
+	if same, err := t.isSelf(ctx, server, theirs); err != nil || same {
+		return p.Pushed, err
+	}
+	p.serverID = theirs.Identity
+	if options.Again {
+		if err := t.ForgetSent(ctx, p.serverID); err != nil {
+			return p.Pushed, err
+		}
+	}
+	err = t.Unsent(ctx, p.serverID, options.Session, func(part Part) error { return p.add(ctx, part) })
+	if err == nil {
+		err = p.send(ctx)
+	}
+	return p.Pushed, err
+}
+
+// isSelf reports whether the server's database is the local one itself.
+func (t Sync) isSelf(ctx context.Context, server Server, theirs Inbox) (bool, error) {
+	if ours, err := t.Identity(ctx, spend.DefaultWorkspace); err != nil || ours != theirs.Identity {
+		return false, err
+	}
+	word, err := t.Probe(ctx)
+	if err != nil {
+		return false, err
+	}
+	if theirs, err = server.Inbox(ctx); err != nil {
+		return false, err
+	}
+	ours, err := t.Inbox(ctx, spend.DefaultWorkspace) // another push may have probed since
+	return theirs.Probe == word || theirs.Probe == ours.Probe, err
+}
+
+type push struct {
+	Pushed
+	sync     Sync
+	server   Server
+	serverID string
+
+	// These are of the parcel that is being filled. Its parts end in it.
+	lines     []line
+	bytes     int
+	parts     []Part
+	snapshots bool
+
+	refused map[spend.RunKey]bool
+	// incomplete has the sessions with a refused run, whose calls would pass for hidden spend.
+	incomplete map[string]bool
+}
+
+type line struct {
+	run  spend.RunKey
+	text []byte
+}
+
+func (p *push) add(ctx context.Context, part Part) error {
+	if part.Snapshots && !p.snapshots { // first learn what became of the calls
+		if err := p.send(ctx); err != nil {
+			return err
+		}
+		p.snapshots = true
+	}
+	if p.refused[part.Run] || part.Snapshots && p.incomplete[part.Run.ID] {
+		return nil
+	}
+	for _, text := range part.Lines {
+		if len(p.lines) == syncformat.MaxItems || p.bytes+len(text) > parcelBytes {
+			if err := p.send(ctx); err != nil {
+				return err
+			}
+		}
+		p.lines = append(p.lines, line{part.Run, text})
+		p.bytes = p.bytes + len(text)
+	}
+	p.parts = append(p.parts, part)
+	return nil
+}
+
+func (p *push) refuse(run RefusedRun) {
+	if !p.refused[run.Key()] {
+		p.Refused = append(p.Refused, run)
+	}
+	p.refused[run.Key()], p.incomplete[cmp.Or(run.Scope, run.ID)] = true, true
+}
+
+// refuseUnsound keeps a run that no server would take from holding up the others.
+func (p *push) refuseUnsound() (found bool) {
+	for _, l := range p.lines {
+		if _, err := syncformat.Unpack(l.text); err != nil {
+			p.refuse(RefusedRun{Client: l.run.Client, Scope: l.run.Scope, ID: l.run.ID, Reason: errors.Unwrap(err).Error()})
+			found = true
+		}
+	}
+	return found
+}
+
+// post sends the lines of the runs that have not been refused.
+func (p *push) post(ctx context.Context) (receipt Receipt, err error) {
+	var body bytes.Buffer
+	packer := gzip.NewWriter(&body)
+	for _, l := range p.lines {
+		if !p.refused[l.run] {
+			_, _ = packer.Write(l.text) // Close tells of a failure
+		}
+	}
+	if err := packer.Close(); err != nil {
+		return receipt, err
+	}
+	return p.server.Send(ctx, body.Bytes())
+}
+
+func (p *push) send(ctx context.Context) error {
+	if len(p.lines) == 0 {
+		return nil
+	}
+	receipt, err := p.post(ctx)
+	if errors.Is(err, fault.ErrInvalid) && p.refuseUnsound() {
+		receipt, err = p.post(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, run := range receipt.Refused {
+		p.refuse(run)
+	}
+	held := slices.DeleteFunc(p.parts, func(part Part) bool { return p.refused[part.Run] })
+	for _, part := range held {
+		p.Calls += part.Calls
+	}
+	p.New += receipt.New
+	p.lines, p.bytes, p.parts = nil, 0, nil
+	return p.sync.MarkSent(ctx, p.serverID, held)
+}

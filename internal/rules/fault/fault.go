@@ -1,0 +1,53 @@
+// Package fault has the kinds of error that are the caller's doing. Each interface
+// maps a kind to its HTTP status or exit status. Nothing has changed after such an error.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds, for errors.Is.
+var (
+	ErrInvalid   = errors.New("invalid")
+	ErrNotFound  = errors.New("not found")
+	ErrConflict  = errors.New("conflict")
+	ErrForbidden = errors.New("forbidden")
+)
+
+// callerError has a kind, and a message that does not repeat the kind.
+type callerError struct {
+	kind    error
+	message string
+}
+
+func (e callerError) Error() string { return e.message }
+func (e callerError) Unwrap() error { return e.kind }
+
+// Invalid reports a request that is wrong in itself.
+func Invalid(format string, args ...any) error {
+	return callerError{ErrInvalid, fmt.Sprintf(format, args...)}
+}
+
+// NotFound reports that something which a request names does not exist.
+func NotFound(format string, args ...any) error {
+	return callerError{ErrNotFound, fmt.Sprintf(format, args...)}
+}
+
+// Conflict reports a request that contradicts what is stored.
+func Conflict(format string, args ...any) error {
+	return callerError{ErrConflict, fmt.Sprintf(format, args...)}
+}
+
+// Forbidden reports a request that the caller's key does not allow.
+func Forbidden(format string, args ...any) error {
+	return callerError{ErrForbidden, fmt.Sprintf(format, args...)}
+}
+
+// AsInvalid gives the error of a failed check the kind ErrInvalid. It returns nil for nil.
+func AsInvalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return callerError{ErrInvalid, err.Error()}
+}

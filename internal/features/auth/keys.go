@@ -20,12 +20,10 @@ var (
 
 // CreateKey makes a key with the given workspace, role, labels and name, and
 // fills in the rest: a name too, if it has none. Its secret cannot be had again.
-func (a Auth) CreateKey(ctx context.Context, key *access.Key) (secret string, err error) {
-	err = a.db.Write(ctx, func(tx *store.Tx) error {
-		secret, err = createKey(tx, key)
-		return err
+func (a Auth) CreateKey(ctx context.Context, key *access.Key) (string, error) {
+	return store.WriteValue(ctx, a.db, func(tx *store.Tx) (string, error) {
+		return createKey(tx, key)
 	})
-	return secret, err
 }
 
 // CreateFirstKey is CreateKey, but returns "" if there has ever been a key of

@@ -24,12 +24,8 @@ func PublishKey(k *access.Key) Key {
 }
 
 // Keys returns every key of every workspace, revoked or not, the oldest first.
-func (a Auth) Keys(ctx context.Context) (keys []access.Key, err error) {
-	err = a.db.Read(ctx, func(tx *store.Tx) error {
-		keys, err = tx.Keys()
-		return err
-	})
-	return keys, err
+func (a Auth) Keys(ctx context.Context) ([]access.Key, error) {
+	return store.ReadValue(ctx, a.db, (*store.Tx).Keys)
 }
 
 // KeysOf returns what may be shown of a workspace's keys, or of all if it is "".
@@ -45,10 +41,6 @@ func (a Auth) KeysOf(ctx context.Context, workspace string) ([]Key, error) {
 }
 
 // KeyChanges returns a number that rises whenever a key is made or revoked.
-func (a Auth) KeyChanges(ctx context.Context) (changes int64, err error) {
-	err = a.db.Read(ctx, func(tx *store.Tx) error {
-		changes, err = tx.KeyChanges()
-		return err
-	})
-	return changes, err
+func (a Auth) KeyChanges(ctx context.Context) (int64, error) {
+	return store.ReadValue(ctx, a.db, (*store.Tx).KeyChanges)
 }

@@ -67,12 +67,10 @@ func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err 
 }
 
 // StartSession returns the secret of a session that acts for a key.
-func (a Auth) StartSession(ctx context.Context, key *access.Key) (session string, err error) {
-	err = a.db.Write(ctx, func(tx *store.Tx) error {
-		session, err = a.issuePass(tx, store.SessionPass, key, SessionLife)
-		return err
+func (a Auth) StartSession(ctx context.Context, key *access.Key) (string, error) {
+	return store.WriteValue(ctx, a.db, func(tx *store.Tx) (string, error) {
+		return a.issuePass(tx, store.SessionPass, key, SessionLife)
 	})
-	return session, err
 }
 
 // EndSession signs a browser out, if it is signed in.
@@ -96,10 +94,8 @@ func (a Auth) issuePass(tx *store.Tx, kind store.PassKind, key *access.Key, life
 
 // SessionKey returns the key that a browser's session acts for, or nil if the
 // session has ended or the key was revoked.
-func (a Auth) SessionKey(ctx context.Context, session string, now time.Time) (key *access.Key, err error) {
-	err = a.db.Read(ctx, func(tx *store.Tx) error {
-		key, err = tx.KeyOfPass(store.SessionPass, access.HashOf(session), spend.InstantOf(now))
-		return err
+func (a Auth) SessionKey(ctx context.Context, session string, now time.Time) (*access.Key, error) {
+	return store.ReadValue(ctx, a.db, func(tx *store.Tx) (*access.Key, error) {
+		return tx.KeyOfPass(store.SessionPass, access.HashOf(session), spend.InstantOf(now))
 	})
-	return key, err
 }

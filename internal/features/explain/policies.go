@@ -31,12 +31,10 @@ func (e *Explainer) NoteVerdict(ctx context.Context, workspace string, trial pol
 }
 
 // ShadowSpent returns what the shadow calls of a scope have cost today, in UTC.
-func (e *Explainer) ShadowSpent(ctx context.Context, workspace string, scope policy.Scope) (spent spend.Money, err error) {
-	err = e.db.Read(ctx, func(tx *store.Tx) (err error) {
-		spent, err = tx.ShadowSpent(workspace, scope, e.today())
-		return err
+func (e *Explainer) ShadowSpent(ctx context.Context, workspace string, scope policy.Scope) (spend.Money, error) {
+	return store.ReadValue(ctx, e.db, func(tx *store.Tx) (spend.Money, error) {
+		return tx.ShadowSpent(workspace, scope, e.today())
 	})
-	return spent, err
 }
 
 func (e *Explainer) today() spend.Instant { return e.meter.Now().Truncate(24 * time.Hour) }

@@ -131,21 +131,17 @@ func explainBatchRefusal(r *limit.Refusal, b *Batch) {
 }
 
 // OpenBatches returns when each of a provider's batches that are not booked was made, by its id.
-func (bs Batches) OpenBatches(ctx context.Context, provider string) (made map[string]spend.Instant, err error) {
-	err = bs.ledger.db.Read(ctx, func(tx *store.Tx) (err error) {
-		made, err = tx.BatchesMade(provider)
-		return err
+func (bs Batches) OpenBatches(ctx context.Context, provider string) (map[string]spend.Instant, error) {
+	return store.ReadValue(ctx, bs.ledger.db, func(tx *store.Tx) (map[string]spend.Instant, error) {
+		return tx.BatchesMade(provider)
 	})
-	return made, err
 }
 
 // OpenBatch returns the batch that a provider knows by an id, or nil if it is booked or was not made here.
-func (bs Batches) OpenBatch(ctx context.Context, provider, id string) (b *Batch, err error) {
-	err = bs.ledger.db.Read(ctx, func(tx *store.Tx) (err error) {
-		b, err = tx.BatchByID(provider, id)
-		return err
+func (bs Batches) OpenBatch(ctx context.Context, provider, id string) (*Batch, error) {
+	return store.ReadValue(ctx, bs.ledger.db, func(tx *store.Tx) (*Batch, error) {
+		return tx.BatchByID(provider, id)
 	})
-	return b, err
 }
 
 // changeBatch does nothing for a batch that is booked already.

@@ -53,12 +53,10 @@ type CreditPlan struct {
 func (p CreditPlan) In(amount spend.Money) float64 { return float64(amount) / float64(p.Value) }
 
 // Credits returns a workspace's balance.
-func (l *Ledger) Credits(ctx context.Context, workspace string) (c Credits, err error) {
-	err = l.db.Read(ctx, func(tx *store.Tx) error {
-		c, err = creditsOf(tx, workspace)
-		return err
+func (l *Ledger) Credits(ctx context.Context, workspace string) (Credits, error) {
+	return store.ReadValue(ctx, l.db, func(tx *store.Tx) (Credits, error) {
+		return creditsOf(tx, workspace)
 	})
-	return c, err
 }
 
 func creditsOf(tx *store.Tx, workspace string) (Credits, error) {

@@ -25,12 +25,10 @@ type (
 const deploymentSetting = "deployment "
 
 // Object returns what is known of a provider's object, or nil.
-func (r Registry) Object(ctx context.Context, provider, id string) (o *Object, err error) {
-	err = r.db.Read(ctx, func(tx *store.Tx) (err error) {
-		o, err = tx.Object(provider, id)
-		return err
+func (r Registry) Object(ctx context.Context, provider, id string) (*Object, error) {
+	return store.ReadValue(ctx, r.db, func(tx *store.Tx) (*Object, error) {
+		return tx.Object(provider, id)
 	})
-	return o, err
 }
 
 // SaveObject notes who made an object.
@@ -44,12 +42,10 @@ func (r Registry) DeleteObject(ctx context.Context, provider, id string) error {
 }
 
 // DeployedModel returns the model that last answered for a deployment, or "".
-func (r Registry) DeployedModel(ctx context.Context, deployment string) (model string, err error) {
-	err = r.db.Read(ctx, func(tx *store.Tx) (err error) {
-		model, err = tx.Setting(deploymentSetting + deployment)
-		return err
+func (r Registry) DeployedModel(ctx context.Context, deployment string) (string, error) {
+	return store.ReadValue(ctx, r.db, func(tx *store.Tx) (string, error) {
+		return tx.Setting(deploymentSetting + deployment)
 	})
-	return model, err
 }
 
 // SaveDeployedModel notes the model that has answered for a deployment.

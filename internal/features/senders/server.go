@@ -23,10 +23,6 @@ func (s Senders) ClearServer(ctx context.Context, url string) error {
 
 // ServerURL returns where this database's server listens, or "" if none runs.
 // A server that was killed leaves its URL behind: its /healthz has the last word.
-func (s Senders) ServerURL(ctx context.Context) (url string, err error) {
-	err = s.db.Read(ctx, func(tx *store.Tx) error {
-		url, err = tx.Server()
-		return err
-	})
-	return url, err
+func (s Senders) ServerURL(ctx context.Context) (string, error) {
+	return store.ReadValue(ctx, s.db, (*store.Tx).Server)
 }

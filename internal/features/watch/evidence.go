@@ -26,12 +26,8 @@ type Evidence struct {
 }
 
 // Writes returns a number that changes as calls are stored. It costs next to nothing.
-func (w Watcher) Writes(ctx context.Context) (n int64, err error) {
-	err = w.db.Read(ctx, func(tx *store.Tx) error {
-		n, err = tx.LastPageID()
-		return err
-	})
-	return n, err
+func (w Watcher) Writes(ctx context.Context) (int64, error) {
+	return store.ReadValue(ctx, w.db, (*store.Tx).LastPageID)
 }
 
 // FirstBaseline returns the last day with spend of a workspace that has no

@@ -1,6 +1,9 @@
-// Package alert holds the rules that decide when spend deserves a warning. They
-// judge by the data's own time, so a history that arrives late is judged as if
-// it had arrived live.
+// Package alert holds the rules that decide when spend deserves an alert. They use the
+// calls' own times, so calls that arrive late get the same alerts as if they were live.
+//
+// Start with Judge, which runs the rules for spikes (spike.go), new spend (new.go) and
+// climbing spend (climb.go). quiet.go detects telemetry that has stopped. fix.go lists
+// the settings that `gasto fix` changes, and fix_effect.go checks whether they work.
 package alert
 
 import (
@@ -22,56 +25,59 @@ const (
 )
 
 const (
-	// DefaultLeast is the smallest sum that is worth an alert.
+	// DefaultLeast is the smallest amount that is worth an alert, unless one is configured.
 	DefaultLeast = 2 * spend.Dollar
 
-	// DayLength is that of the days in which spend is judged, which are UTC's.
+	// DayLength is the length of a day. The rules use UTC days.
 	DayLength = 24 * time.Hour
 	week      = 7 * DayLength
 
-	// newsFor is how long before the latest spend a day is still worth judging,
-	// and memory how far back a day is compared.
-	newsFor = 2 * week
-	memory  = 9 * week
-	// Span is all the time that the rules look at.
-	Span = newsFor + memory
+	// A day is checked only if it is within recentWindow of the latest spend. It is
+	// compared with the lookback before it.
+	recentWindow = 2 * week
+	lookback     = 9 * week
+	// Span is the length of the history that the rules need.
+	Span = recentWindow + lookback
 
-	// repeatAfter is when a cause that has fired counts as a new one.
+	// repeatAfter is how long after an alert the same cause may fire again.
 	repeatAfter = 13 * week
 )
 
-// Case is all that the rules know of a workspace.
+// Case is all that the rules know about a workspace.
 type Case struct {
-	// Days has those with spend, in order of time, for the Span up to the latest.
+	// Days has the days with spend, in order, for the Span up to the latest spend.
 	Days []Day
-	// Baseline is the last day of the first import, as that import left it.
-	// Its Last is where that import ended.
+	// Baseline is the last day of the first import, with the spend that it had then.
+	// Its Last is the time at which that import ended. Only later spend raises alerts.
 	Baseline Day
-	// From is the start of the first day that has not been judged in full.
+	// From is the start of the first day that has not been checked in full.
 	From spend.Instant
-	// Least is the smallest sum that is worth an alert.
+	// Least is the smallest amount that is worth an alert.
 	Least spend.Money
-	// Fired has the alerts that have ever fired.
+	// Fired has all the alerts that have ever fired.
 	Fired []spend.Alert
 }
 
-// Judge returns the alerts that the days from c.From on call for.
+// Judge returns the new alerts for the days from c.From on.
 func Judge(c Case) (alerts []spend.Alert) {
 	c.Fired = slices.Clip(c.Fired)
-	var pasts []days // each ends with a day to judge
+	var pasts []days // each ends with a day to check
 	for i, day := range c.Days {
-		if day.Start >= max(c.From, c.End().Add(-newsFor)) && c.sinceBaseline(day) > 0 {
+		if day.Start >= max(c.From, c.End().Add(-recentWindow)) && c.sinceBaseline(day) > 0 {
 			pasts = append(pasts, c.Days[:i+1])
 		}
 	}
-	fire := func(found []spend.Alert) { alerts, c.Fired = append(alerts, found...), append(c.Fired, found...) }
-	for _, past := range pasts {
-		fire(spikes(&c, past))
+	fire := func(found []spend.Alert) {
+		alerts = append(alerts, found...)
+		c.Fired = append(c.Fired, found...)
 	}
-	// Where a week's rule holds on several days, the latest has the figures to tell.
+	for _, past := range pasts {
+		fire(findSpike(&c, past))
+	}
+	// A weekly rule may match on several days. Check the latest first, so that the alert has its figures.
 	for _, past := range slices.Backward(pasts) {
-		fire(newcomers(&c, past))
-		fire(climbs(&c, past))
+		fire(findNewTopics(&c, past))
+		fire(findClimbs(&c, past))
 	}
 	return alerts
 }
@@ -82,24 +88,24 @@ func (c *Case) End() spend.Instant { return days(c.Days).last().Start.Add(DayLen
 // Grown reports whether there has been spend since the baseline.
 func (c *Case) Grown() bool { return c.sinceBaseline(days(c.Days).last()) > 0 }
 
-// IsNews reports whether what began at a time is recent enough to be told of. It
-// may have gone on for a day before it showed.
+// IsNews reports whether something that began at a time is recent enough for an alert.
+// It allows one extra day, since the thing may have gone on that long before it showed.
 func (c *Case) IsNews(at spend.Instant) bool {
-	return at >= max(c.Baseline.Last, c.From.Add(-DayLength), c.End().Add(-newsFor))
+	return at >= max(c.Baseline.Last, c.From.Add(-DayLength), c.End().Add(-recentWindow))
 }
 
-// HasFired reports whether a key has.
+// HasFired reports whether an alert with this key has fired.
 func (c *Case) HasFired(key string) bool {
 	return slices.ContainsFunc(c.Fired, func(a spend.Alert) bool { return a.Key == key })
 }
 
-// AgentCost returns what an agent has cost. A client's own conversations are no
-// topic, and for them it is the whole bill.
+// AgentCost returns what an agent has cost. A client's main conversation is not a
+// topic, so for that it returns the whole bill.
 func (c *Case) AgentCost(agent string) spend.Money {
 	return cmp.Or(days(c.Days).costOf(topicOf(spend.Agent, agent)), days(c.Days).cost())
 }
 
-// sinceBaseline returns the part of a day's spend that the first import did not hold.
+// sinceBaseline returns the part of a day's spend that was not in the first import.
 func (c *Case) sinceBaseline(day Day) spend.Money {
 	switch {
 	case day.Start < c.Baseline.Start:
@@ -110,7 +116,7 @@ func (c *Case) sinceBaseline(day Day) spend.Money {
 	return day.Cost
 }
 
-// firedSince reports whether an alert about a subject has fired for a day from since on.
+// firedSince reports whether an alert about a subject has fired, at since or later.
 func firedSince(fired []spend.Alert, subject string, since spend.Instant) bool {
 	return slices.ContainsFunc(fired, func(a spend.Alert) bool {
 		date, isAbout := strings.CutPrefix(a.Key, subject+"/")
@@ -118,10 +124,10 @@ func firedSince(fired []spend.Alert, subject string, since spend.Instant) bool {
 	})
 }
 
-// dated returns the key of an alert about a subject that may come up again.
-func dated(subject string, at spend.Instant) string { return subject + "/" + date(at) }
+// datedKey returns the key of an alert about a subject that may fire again on another day.
+func datedKey(subject string, at spend.Instant) string { return subject + "/" + date(at) }
 
 func date(at spend.Instant) string { return at.Time().Format(time.DateOnly) }
 
-// dayName writes a day as people say it.
+// dayName formats a day for a sentence.
 func dayName(at spend.Instant) string { return at.Time().Format("2 Jan") }

@@ -4,62 +4,68 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const (
-	// A share climbs when it is climbTimes its usual after a week that was
-	// already stepTimes, or jumpTimes at once. It must also be leastClimb above
-	// its usual, beyondNoise standard errors up, and higher than in any week remembered.
-	climbTimes  = 1.7
-	stepTimes   = 1.15
-	jumpTimes   = 2
-	leastClimb  = 0.02
-	beyondNoise = 4
-	// leapTimes is a rise that is plain to see: from one week to the next, or
-	// from where the first import left a share.
-	leapTimes = 1.3
-	// leastWeeks is the fewest earlier weeks to compare with.
-	leastWeeks = 2
-	// A week's share says little if its bill is thinWeek times smaller than another's.
-	thinWeek = 4
+	// A topic's share of the bill is climbing if it is climbRatio times its usual share,
+	// after a week that was already stepRatio times, or if it is jumpRatio times at once.
+	climbRatio = 1.7
+	stepRatio  = 1.15
+	jumpRatio  = 2
+	// It must also be above its usual share by minRise and by significantZ standard
+	// errors, and be higher than in any week of the lookback.
+	minRise      = 0.02
+	significantZ = 4
+	// clearRiseRatio is a rise that is clearly visible, from one week to the next or
+	// from the share at the end of the first import.
+	clearRiseRatio = 1.3
+	// minWeeks is the fewest earlier weeks to compare with.
+	minWeeks = 2
+	// Two weeks' shares are not comparable if one bill is over maxBillRatio times the other.
+	maxBillRatio = 4
 )
 
-// climbs finds the topics whose share of the last seven days has risen.
-func climbs(c *Case, past days) (alerts []spend.Alert) {
+// findClimbs finds the topics whose share of the last seven days has risen.
+func findClimbs(c *Case, past days) (alerts []spend.Alert) {
 	today := past.last()
 	since := today.Start.Add(-repeatAfter)
-	sideTold := false // all side calls are told of only where no one purpose is
-	for _, topic := range past.within(week, today.Start).worth(c.Least) {
+	// Side calls as a whole get an alert only if no single purpose has one.
+	sideFired := false
+	for _, topic := range past.within(week, today.Start).topicsCosting(c.Least) {
 		subject := KindClimbing + "/" + string(topic)
-		if firedSince(c.Fired, subject, since) || topic == sideCalls && (sideTold || c.sideClimbedSince(since)) {
+		if firedSince(c.Fired, subject, since) || topic == sideCalls && (sideFired || c.sideClimbedSince(since)) {
 			continue
 		}
 		t := trendOf(topic, past)
-		if !t.climbing() || t.share < leapTimes*past.within(week, c.Baseline.Start).shareOf(topic) {
+		if !t.climbing() || t.share < clearRiseRatio*past.within(week, c.Baseline.Start).shareOf(topic) {
 			continue
 		}
-		sideTold = sideTold || topic.side()
+		sideFired = sideFired || topic.isSide()
 		cost := t.week.costOf(topic)
+		summary := fmt.Sprintf(
+			"Spend on %s is climbing: %s of the bill (%s) in the week to %s, after %s and then %s in the weeks before.",
+			topic.name(), english.PrecisePercent(t.share), cost, dayName(today.Start),
+			english.PrecisePercent(t.shares[1]), english.PrecisePercent(t.shares[0]))
 		alerts = append(alerts, spend.Alert{
-			Key: dated(subject, today.Start), Kind: KindClimbing, At: today.Last, Cost: cost,
-			Summary: fmt.Sprintf("Spend on %s is climbing: %s of the bill (%s) in the week to %s, after %s and then %s in the weeks before.",
-				topic.name(), percent(t.share), cost, dayName(today.Start), percent(t.shares[1]), percent(t.shares[0])),
-			Cure: topic.advice(t.week[0].Start),
+			Key: datedKey(subject, today.Start), Kind: KindClimbing, At: today.Last, Cost: cost,
+			Summary: summary, Cure: topic.advice(t.week[0].Start),
 		})
 	}
 	return alerts
 }
 
-// Unfired returns the climbs of the latest week that have fired no alert, as the
-// first import held them already.
+// Unfired returns the latest week's climbs that fired no alert because they were
+// already in the first import.
 func Unfired(c Case) []spend.Alert {
 	if len(c.Days) == 0 {
 		return nil
 	}
 	c.Baseline = Day{}
-	return climbs(&c, c.Days)
+	return findClimbs(&c, c.Days)
 }
 
 func (c *Case) sideClimbedSince(since spend.Instant) bool {
@@ -67,7 +73,8 @@ func (c *Case) sideClimbedSince(since spend.Instant) bool {
 		if a.Kind != KindClimbing || a.At < since {
 			return false
 		}
-		return Topic(a.Key[len(KindClimbing)+1 : len(a.Key)-len(dated("", a.At))]).side()
+		topic := a.Key[len(KindClimbing+"/") : len(a.Key)-len("/"+time.DateOnly)]
+		return Topic(topic).isSide()
 	})
 }
 
@@ -76,7 +83,7 @@ type trend struct {
 	topic Topic
 	week  days
 	share float64
-	// earlier has the weeks since the topic began, and shares their shares, the latest first.
+	// earlier has the comparable weeks since the topic began, the latest first. shares has its share of each.
 	earlier []days
 	shares  []float64
 }
@@ -86,37 +93,41 @@ func trendOf(topic Topic, past days) *trend {
 	first := past.firstOf(topic)
 	t := &trend{topic: topic, week: past.within(week, today)}
 	t.share = t.week.shareOf(topic)
-	for end := today.Add(-week); end >= first && today.Sub(end) < memory; end = end.Add(-week) {
+	thisBill := t.week.cost()
+	for end := today.Add(-week); end >= first && today.Sub(end) < lookback; end = end.Add(-week) {
 		days := past.within(week, end)
-		if bill, now := days.cost(), t.week.cost(); bill*thinWeek >= now && bill <= now*thinWeek {
-			t.earlier, t.shares = append(t.earlier, days), append(t.shares, days.shareOf(topic))
+		if bill := days.cost(); bill*maxBillRatio >= thisBill && bill <= thisBill*maxBillRatio {
+			t.earlier = append(t.earlier, days)
+			t.shares = append(t.shares, days.shareOf(topic))
 		}
 	}
 	return t
 }
 
 func (t *trend) climbing() bool {
-	if len(t.shares) < leastWeeks {
+	if len(t.shares) < minWeeks {
 		return false
 	}
-	// Last week is no part of the usual, since it may be part of the climb.
+	// The usual share leaves out last week, since that may be part of the climb.
 	lastWeek := t.shares[0]
 	usual := median(t.shares[1:])
 	rise := t.share - usual
-	risen := t.share >= climbTimes*usual && lastWeek >= stepTimes*usual || t.share >= jumpTimes*usual
-	if !risen || rise < leastClimb || t.share <= slices.Max(t.shares) || rise < beyondNoise*t.weeklyNoise() {
+	jumped := t.share >= jumpRatio*usual
+	risen := jumped || t.share >= climbRatio*usual && lastWeek >= stepRatio*usual
+	if !risen || rise < minRise || t.share <= slices.Max(t.shares) || rise < significantZ*t.weeklyNoise() {
 		return false
 	}
-	// Nobody chose a side call, so one that doubles in two leaps is told of
-	// however unevenly it falls on the days.
-	if t.topic.side() && t.share >= jumpTimes*usual && t.share >= leapTimes*lastWeek && lastWeek >= leapTimes*t.shares[1] {
+	// Nobody asked for side calls. So if they double in two clear steps, they get an
+	// alert however much they vary from day to day.
+	twoClearRises := t.share >= clearRiseRatio*lastWeek && lastWeek >= clearRiseRatio*t.shares[1]
+	if t.topic.isSide() && jumped && twoClearRises {
 		return true
 	}
-	return rise >= beyondNoise*t.dailyNoise() && t.shareButForOneDay() >= leapTimes*usual
+	return rise >= significantZ*t.dailyNoise() && t.shareWithoutTopDay() >= clearRiseRatio*usual
 }
 
-// weeklyNoise is the spread of the earlier shares about their own slope, so that
-// a slow climb does not pass for noise. Two weeks show none.
+// weeklyNoise is the standard deviation of the earlier shares around their own slope,
+// so that a slow climb is not taken for noise. It is zero for only two weeks.
 func (t *trend) weeklyNoise() float64 {
 	steps := len(t.shares) - 1
 	if steps < 2 {
@@ -147,16 +158,16 @@ func (t *trend) dailyNoise() float64 {
 	return math.Sqrt(variance / max(weeks, 1) * (1 + 1/float64(len(t.earlier))))
 }
 
-// shareButForOneDay leaves out the topic's dearest day: one day is no climb.
-func (t *trend) shareButForOneDay() float64 {
+// shareWithoutTopDay leaves out the topic's most expensive day, since one day is not a climb.
+func (t *trend) shareWithoutTopDay() float64 {
 	if len(t.week) == 1 {
 		return t.share
 	}
-	dearest := 0
+	top := 0
 	for i, day := range t.week {
-		if day.Topics[t.topic] > t.week[dearest].Topics[t.topic] {
-			dearest = i
+		if day.Topics[t.topic] > t.week[top].Topics[t.topic] {
+			top = i
 		}
 	}
-	return slices.Delete(slices.Clone(t.week), dearest, dearest+1).shareOf(t.topic)
+	return slices.Delete(slices.Clone(t.week), top, top+1).shareOf(t.topic)
 }

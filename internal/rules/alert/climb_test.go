@@ -12,7 +12,7 @@ import (
 // monday is the first day of every made-up history.
 const monday = spend.Instant(1_790_553_600_000)
 
-// team makes up a team's spend. Its noises are standard deviations of a logarithm.
+// team generates a team's spend. dayNoise and weekNoise are standard deviations of a logarithm.
 type team struct {
 	random              *rand.Rand
 	dayNoise, weekNoise float64
@@ -52,8 +52,8 @@ func dayOf(number int, parts ...part) (day Day) {
 	return day
 }
 
-// live takes the first week as the baseline, judges each later one as it comes,
-// and returns the weeks, from 1, in which a climb was told of.
+// live takes the first week as the baseline, and checks each later week as it is added.
+// It returns the weeks, numbered from 1, in which a climb fired an alert.
 func (tm *team) live(percents ...float64) (warned []int) {
 	tm.addWeek(percents[0])
 	c := Case{Baseline: tm.days[6], Least: DefaultLeast}
@@ -62,7 +62,8 @@ func (tm *team) live(percents ...float64) (warned []int) {
 		tm.addWeek(percent)
 		c.Days = tm.days
 		for _, a := range Judge(c) {
-			if c.Fired = append(c.Fired, a); a.Kind == KindClimbing {
+			c.Fired = append(c.Fired, a)
+			if a.Kind == KindClimbing {
 				warned = append(warned, tm.weeks)
 			}
 		}
@@ -101,7 +102,8 @@ func TestRatesOfWarnings(t *testing.T) {
 			}
 		}
 		rate := float64(warned) / seeds
-		if t.Logf("%s: %.1f%% warned by week %d", c.name, 100*rate, c.byWeek); rate < c.least || rate > c.most {
+		t.Logf("%s: %.1f%% warned by week %d", c.name, 100*rate, c.byWeek)
+		if rate < c.least || rate > c.most {
 			t.Errorf("%s: want from %g to %g", c.name, c.least, c.most)
 		}
 	}

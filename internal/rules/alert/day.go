@@ -12,31 +12,31 @@ import (
 // Day is one day's spend.
 type Day struct {
 	Start spend.Instant `json:"start"`
-	// Last is about when its last call was made.
+	// Last is the approximate time of its last call.
 	Last   spend.Instant         `json:"last"`
 	Cost   spend.Money           `json:"usd"`
 	Topics map[Topic]spend.Money `json:"topics"`
 }
 
-// Add counts spend, which must come in order of time.
+// Add adds spend to the day. It must be called in order of time.
 func (d *Day) Add(at spend.Instant, labels *spend.Labels, cost spend.Money) {
 	if d.Topics == nil {
 		d.Topics = map[Topic]spend.Money{}
 	}
 	d.Start = at.Truncate(DayLength)
 	d.Last = at
-	d.Cost = d.Cost + cost
+	d.Cost += cost
 	for topic := range topicsOf(labels) {
 		d.Topics[topic] += cost
 	}
 }
 
-// days is some days, in order of time.
+// days is a list of days, in order of time.
 type days []Day
 
 func (ds days) last() Day { return ds[len(ds)-1] }
 
-// within returns those of the span that ends with the day that starts at last.
+// within returns the days of a span of time. last is the start of the span's last day.
 func (ds days) within(span time.Duration, last spend.Instant) days {
 	after := func(at spend.Instant) int {
 		i, _ := slices.BinarySearchFunc(ds, at+1, func(d Day, at spend.Instant) int { return cmp.Compare(d.Start, at) })
@@ -63,24 +63,24 @@ func (ds days) shareOf(topic Topic) float64 {
 	return float64(ds.costOf(topic)) / float64(max(ds.cost(), 1))
 }
 
-// firstOf returns the start of the first day with any of a topic, which there must be.
+// firstOf returns the start of the first day with spend on a topic. There must be such a day.
 func (ds days) firstOf(topic Topic) spend.Instant {
 	return ds[slices.IndexFunc(ds, func(d Day) bool { return d.Topics[topic] > 0 })].Start
 }
 
-// worth returns the topics that cost at least some sum, in order of name.
-func (ds days) worth(least spend.Money) []Topic {
+// topicsCosting returns the topics that cost minCost or more, in order of name.
+func (ds days) topicsCosting(minCost spend.Money) []Topic {
 	costs := map[Topic]spend.Money{}
 	for _, d := range ds {
 		for topic, cost := range d.Topics {
 			costs[topic] += cost
 		}
 	}
-	maps.DeleteFunc(costs, func(_ Topic, cost spend.Money) bool { return cost < max(least, 1) })
+	maps.DeleteFunc(costs, func(_ Topic, cost spend.Money) bool { return cost < max(minCost, 1) })
 	return slices.Sorted(maps.Keys(costs))
 }
 
-// median takes at least one value.
+// median returns the median of one or more values.
 func median[T ~int64 | ~float64](values []T) T {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2

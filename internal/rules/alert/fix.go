@@ -8,24 +8,25 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Fix is a cure that is one of Claude Code's settings.
+// Fix is a cure that `gasto fix` applies by changing one of Claude Code's settings.
 type Fix struct {
 	Kind string
-	// Does says what it does, and GivesUp what the user loses by it.
+	// Does says what the fix does, and GivesUp says what the user loses by it.
 	Does, GivesUp string
 	// Variable is set to Value in the env block of the user's settings.
 	Variable, Value string
-	// Check, if set, lets the user choose another value, and says what is wrong with one.
-	Check func(value string) (fault string)
-	// Since is the first version that is known to read it, and Older the advice for earlier ones.
+	// Check, if set, lets the user choose another value. It returns what is wrong with a value, or "".
+	Check func(value string) (problem string)
+	// Since is the first client version that is known to read the variable. Older is the
+	// advice for earlier versions.
 	Since string
 	Older []string
 
-	// Purpose is that of the calls that it ends. A fix without one makes calls cheaper.
+	// Purpose is the purpose of the calls that the fix stops. A fix without one makes calls cheaper.
 	Purpose string
-	// Cause is the purpose of the calls that set those off.
+	// Cause is the purpose of the calls that trigger those calls.
 	Cause string
-	// ByHand says that people can still ask for such a call, so that one proves nothing.
+	// ByHand says that a person can still request such a call, so one does not show that the fix failed.
 	ByHand bool
 }
 
@@ -75,18 +76,18 @@ func Fixes() []Fix {
 	}}
 }
 
-// FixNamed returns the fix that has a kind, or that ends a purpose.
+// FixNamed returns the fix whose kind or purpose is name.
 func FixNamed(name string) (Fix, bool) {
-	plain := func(text string) string { return strings.ReplaceAll(text, "_", "-") }
+	dashed := func(text string) string { return strings.ReplaceAll(text, "_", "-") }
 	for _, fix := range Fixes() {
-		if plain(name) == fix.Kind || name != "" && plain(name) == plain(fix.Purpose) {
+		if dashed(name) == fix.Kind || name != "" && dashed(name) == dashed(fix.Purpose) {
 			return fix, true
 		}
 	}
 	return Fix{}, false
 }
 
-// TooOld reports whether a version is known to come before the first that reads the setting.
+// TooOld reports whether a client version is known to be too old to read the setting.
 func (f Fix) TooOld(version string) bool {
 	have := versionNumbers(version)
 	need := versionNumbers(f.Since)

@@ -3,41 +3,42 @@ package alert
 import (
 	"fmt"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const (
-	// learningTime is the least history that a topic can be new to.
-	learningTime = 3 * DayLength
-	// newFor is how long after its first call a topic may grow into an alert.
+	// minHistory is the shortest history after which a topic can count as new.
+	minHistory = 3 * DayLength
+	// newFor is how long after its first call a topic still counts as new.
 	newFor = 4 * week
-	// leastNewShare keeps a large team from hearing of every trial.
-	leastNewShare = 0.005
+	// minNewShare keeps a large team from getting an alert for every small experiment.
+	minNewShare = 0.005
 )
 
-// newcomers finds the topics that were first seen after the baseline, once they
-// cost enough in a week.
-func newcomers(c *Case, past days) (alerts []spend.Alert) {
+// findNewTopics finds the topics that first appeared after the baseline, once they cost enough in a week.
+func findNewTopics(c *Case, past days) (alerts []spend.Alert) {
 	today := past.last()
 	thisWeek := past.within(week, today.Start)
-	for _, topic := range thisWeek.worth(c.Least) {
+	for _, topic := range thisWeek.topicsCosting(c.Least) {
 		first := past.firstOf(topic)
 		subject := KindNew + "/" + string(topic)
-		_, known := c.Baseline.Topics[topic]
-		if topic == sideCalls || known || first < c.Baseline.Start || today.Start.Sub(first) >= newFor ||
-			thisWeek.shareOf(topic) < leastNewShare || firedSince(c.Fired, subject, 0) {
+		share := thisWeek.shareOf(topic)
+		_, inBaseline := c.Baseline.Topics[topic]
+		isNew := !inBaseline && first >= c.Baseline.Start && today.Start.Sub(first) < newFor
+		if topic == sideCalls || !isNew || share < minNewShare || firedSince(c.Fired, subject, 0) {
 			continue
 		}
-		// To a history that is short, or thin beside today's work, all is new.
+		// Everything looks new after a history that is short, or that has little spend compared with this week.
 		cost := thisWeek.costOf(topic)
 		before := past.within(Span, first.Add(-DayLength))
-		if first.Sub(past[0].Start) < learningTime || before.cost()*thinWeek < thisWeek.cost()-cost {
+		if first.Sub(past[0].Start) < minHistory || before.cost()*maxBillRatio < thisWeek.cost()-cost {
 			continue
 		}
 		alerts = append(alerts, spend.Alert{
-			Key: dated(subject, first), Kind: KindNew, At: today.Last, Cost: cost,
+			Key: datedKey(subject, first), Kind: KindNew, At: today.Last, Cost: cost,
 			Summary: fmt.Sprintf("Spend on %s is new since %s: %s in the week to %s, %s of the bill.",
-				topic.name(), dayName(first), cost, dayName(today.Start), percent(thisWeek.shareOf(topic))),
+				topic.name(), dayName(first), cost, dayName(today.Start), english.PrecisePercent(share)),
 			Cure: topic.advice(first),
 		})
 	}

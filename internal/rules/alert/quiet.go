@@ -10,32 +10,35 @@ import (
 const (
 	// exportLag is how long after a call its telemetry is overdue.
 	exportLag = 30 * time.Minute
-	// A silence must outlast a long weekend, and pauseTimes the sender's longest pause.
-	leastSilence = 4 * DayLength
-	pauseTimes   = 2
+	// A silence must be longer than a long weekend, and pauseRatio times the client's longest pause so far.
+	minSilence = 4 * DayLength
+	pauseRatio = 2
 )
 
-// Export is what a client's telemetry has brought, beside what its logs show.
+// Export compares a client's telemetry with its logs, to detect telemetry that has stopped.
 type Export struct {
 	Client string
-	// Arrived is when the server last heard from it, by the server's clock, or zero.
+	// Arrived is when the server last received its telemetry, by the server's clock, or zero.
 	Arrived spend.Instant
 
-	last         spend.Instant // of the calls that it exported
+	// These describe the calls in its telemetry: the time of the last, the number of
+	// days that have any, and the longest time between two.
+	last         spend.Instant
 	days         int
 	longestPause time.Duration
-	// exported is what they cost, and logged the part that this machine's logs show too.
+	// exported is what those calls cost. logged is the part of it that is also in this machine's logs.
 	exported, logged spend.Money
-	// missed is what the logs show since the last, and lastMissed up to when.
+	// missed is the spend that the logs show after the last exported call, up to lastMissed.
 	missed     spend.Money
 	lastMissed spend.Instant
 }
 
-// Add counts the client's spend, which must come in order of time.
+// Add adds some of the client's spend. It must be called in order of time.
 func (e *Export) Add(at spend.Instant, sources spend.Source, cost spend.Money) {
 	if sources&spend.Telemetry == 0 {
 		if sources&spend.Logs != 0 && at > e.last {
-			e.missed, e.lastMissed = e.missed+cost, at
+			e.missed += cost
+			e.lastMissed = at
 		}
 		return
 	}
@@ -49,33 +52,36 @@ func (e *Export) Add(at spend.Instant, sources spend.Source, cost spend.Money) {
 		e.logged += cost
 	}
 	e.last = at
-	e.exported = e.exported + cost
+	e.exported += cost
 	e.missed = 0
 	e.lastMissed = 0
 }
 
-// Broken reports whether the client's logs have gone on without its telemetry.
+// Broken reports whether the client's logs have continued without its telemetry.
 func (e *Export) Broken() bool { return e.last != 0 && e.lastMissed.Sub(e.last) >= exportLag }
 
-// Quiet returns the alert for an export that has gone quiet.
+// Quiet returns an alert if the telemetry has stopped.
 func (e *Export) Quiet(c *Case, now spend.Instant) []spend.Alert {
-	// One that ended within the first import is history.
+	// Telemetry that stopped before the first import ended is too old for an alert.
 	if e.last == 0 || e.Arrived == 0 && e.last.Add(exportLag) < c.Baseline.Last {
 		return nil
 	}
 	a := spend.Alert{
-		Key: dated(KindQuiet+"/"+e.Client, e.last), Kind: KindQuiet, At: now,
-		Cure: "Until it is back, gasto cannot tell side calls apart. Check that `gasto serve` runs, and then run `gasto doctor`.",
+		Key: datedKey(KindQuiet+"/"+e.Client, e.last), Kind: KindQuiet, At: now,
+		Cure: "Until it is back, gasto cannot tell side calls apart. " +
+			"Check that `gasto serve` runs, and then run `gasto doctor`.",
 	}
 	stopped := fmt.Sprintf("Telemetry from %s has brought no call since %s", e.Client, dayName(e.last))
 	silence := max(now.Sub(e.Arrived), days(c.Days).last().Last.Sub(e.last))
+	wasRegular := e.Arrived != 0 && e.days >= minUsualDays && e.exported >= largeAmountFactor*c.Least
 	switch {
 	case e.Broken() && e.missed >= c.Least:
-		a.At, a.Cost = e.lastMissed, e.missed
+		a.At = e.lastMissed
+		a.Cost = e.missed
 		a.Summary = fmt.Sprintf("%s, though its logs show %s of spend after that.", stopped, e.missed)
-	case 2*e.logged > e.exported: // it runs here, and its logs are as quiet: nobody uses it
+	case 2*e.logged > e.exported: // the client runs on this machine and its logs stopped too, so it is just unused
 		return nil
-	case e.Arrived != 0 && e.days >= leastUsualDays && e.exported >= spikeLeasts*c.Least && silence >= max(leastSilence, pauseTimes*e.longestPause):
+	case wasRegular && silence >= max(minSilence, pauseRatio*e.longestPause):
 		a.Summary = fmt.Sprintf("%s, after bringing %s on %d days.", stopped, e.exported, e.days)
 	default:
 		return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// judged returns the keys that some days fire after ten of $100 each.
+// judged returns the keys of the alerts that some days fire, after ten days of $100 each.
 func judged(later ...[]part) (keys []string) {
 	var history []Day
 	for day, parts := range append(slices.Repeat([][]part{{{"main", 95}, {"compact", 5}}}, 10), later...) {
@@ -23,12 +23,12 @@ func judged(later ...[]part) (keys []string) {
 func TestNewSpendAndSpikes(t *testing.T) {
 	usual := part{"main", 100}
 	for name, c := range map[string]struct{ got, want []string }{
-		"a new purpose":           {judged([]part{usual, {"title", 9}}, []part{usual, {"title", 9}}), []string{"new/purpose=title/2026-10-08"}},
-		"one that adds up":        {judged([]part{usual, {"title", 1.5}}, []part{usual, {"title", 2.5}}), []string{"new/purpose=title/2026-10-08"}},
-		"a trivial one":           {judged([]part{usual, {"title", 1}}), nil},
-		"a busy day":              {judged([]part{{"main", 250}}), nil},
-		"a spike of two days":     {judged([]part{{"main", 400}}, []part{{"main", 900}}), []string{"spike/2026-10-08"}},
-		"one dear day of a topic": {judged(append(slices.Repeat([][]part{{usual, {"compact", 5}}}, 12), []part{usual, {"compact", 80}})...), nil},
+		"a new purpose":       {judged([]part{usual, {"title", 9}}, []part{usual, {"title", 9}}), []string{"new/purpose=title/2026-10-08"}},
+		"one that adds up":    {judged([]part{usual, {"title", 1.5}}, []part{usual, {"title", 2.5}}), []string{"new/purpose=title/2026-10-08"}},
+		"a trivial one":       {judged([]part{usual, {"title", 1}}), nil},
+		"a busy day":          {judged([]part{{"main", 250}}), nil},
+		"a spike of two days": {judged([]part{{"main", 400}}, []part{{"main", 900}}), []string{"spike/2026-10-08"}},
+		"one expensive day":   {judged(append(slices.Repeat([][]part{{usual, {"compact", 5}}}, 12), []part{usual, {"compact", 80}})...), nil},
 	} {
 		if !slices.Equal(c.got, c.want) {
 			t.Errorf("%s fires %q, want %q", name, c.got, c.want)
@@ -70,7 +70,8 @@ func TestEachReturnFiresOnce(t *testing.T) {
 	var fired []spend.Alert
 	// The calls go on for longer than is watched, stop for a week, and come back.
 	for day := range 60 {
-		if after = append(after, sample(day, fix.Cause)); day < 40 || day >= 47 {
+		after = append(after, sample(day, fix.Cause))
+		if day < 40 || day >= 47 {
 			after = append(after, sample(day, fix.Purpose))
 		}
 		after = slices.DeleteFunc(after, func(s Sample) bool { return sample(day, "").At.Sub(s.At) > AfterFix })

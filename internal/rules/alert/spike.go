@@ -8,23 +8,24 @@ import (
 )
 
 const (
-	// A day is compared with those of the spikeMemory before it that had spend,
-	// of which there must be leastUsualDays.
-	spikeMemory    = 4 * week
-	leastUsualDays = 5
-	// A spike is spikeTimes the usual day and recordTimes the dearest, so that
-	// someone whose days differ widely is not told of each busy one.
-	spikeTimes  = 3
-	recordTimes = 1.5
-	// spikeLeasts is its least excess, in sums that are worth an alert.
-	spikeLeasts = 5
+	// A day is compared with the days that had spend in the spikeLookback before it.
+	// There must be at least minUsualDays of them.
+	spikeLookback = 4 * week
+	minUsualDays  = 5
+	// A spike is spikeRatio times the median day, and recordRatio times the most expensive
+	// day. The second test spares someone whose days vary widely an alert for each busy day.
+	spikeRatio  = 3
+	recordRatio = 1.5
+	// A spike must exceed the median day by this many times the smallest amount that is worth an alert.
+	largeAmountFactor = 5
 )
 
-// spikes finds a day that costs far more than those before it.
-func spikes(c *Case, past days) []spend.Alert {
+// findSpike returns an alert if the last day costs far more than the days before it.
+func findSpike(c *Case, past days) []spend.Alert {
 	today := past.last()
-	before := past.within(spikeMemory, today.Start.Add(-DayLength))
-	if len(before) < leastUsualDays {
+	yesterday := today.Start.Add(-DayLength)
+	before := past.within(spikeLookback, yesterday)
+	if len(before) < minUsualDays {
 		return nil
 	}
 	costs := make([]spend.Money, len(before))
@@ -33,13 +34,16 @@ func spikes(c *Case, past days) []spend.Alert {
 	}
 	usual := max(median(costs), 1)
 	cost := c.sinceBaseline(today)
-	// A spike that goes on for days is one spike.
-	if cost < spikeTimes*usual || cost.USD() < recordTimes*slices.Max(costs).USD() || cost-usual < spikeLeasts*c.Least ||
-		firedSince(c.Fired, KindSpike, today.Start.Add(-DayLength)) {
+	isRecord := cost.USD() >= recordRatio*slices.Max(costs).USD()
+	if cost < spikeRatio*usual || !isRecord || cost-usual < largeAmountFactor*c.Least {
+		return nil
+	}
+	// A spike that lasts for several days gets one alert.
+	if firedSince(c.Fired, KindSpike, yesterday) {
 		return nil
 	}
 	return []spend.Alert{{
-		Key: dated(KindSpike, today.Start), Kind: KindSpike, At: today.Last, Cost: today.Cost,
+		Key: datedKey(KindSpike, today.Start), Kind: KindSpike, At: today.Last, Cost: today.Cost,
 		Summary: fmt.Sprintf("Spend reached %s on %s (UTC), %.0f times the %s of a usual day.",
 			today.Cost, dayName(today.Start), today.Cost.USD()/usual.USD(), usual),
 		Cure: fmt.Sprintf("See why with `gasto why --since %s --until %[1]s --tz UTC`.", date(today.Start)),

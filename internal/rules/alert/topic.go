@@ -8,21 +8,26 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Topic is a part of the bill that is watched, written as DIM=VALUE.
+// Topic is a part of the bill that the rules watch, written as DIMENSION=VALUE.
 type Topic string
 
-// sideCalls is all side calls together, which may climb when no one purpose does.
+// sideCalls is all side calls together. Their sum may climb even if no single purpose does.
 const sideCalls Topic = "side-calls"
 
 func topicOf(dim spend.Dim, value string) Topic { return Topic(dim.String() + "=" + value) }
 
+// topicsOf returns the topics that spend with these labels belongs to.
 func topicsOf(labels *spend.Labels) iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
 		for _, dim := range [...]spend.Dim{spend.Purpose, spend.Model, spend.Agent, spend.Skill, spend.MCPServer} {
-			// The conversation itself is what people mean to pay for.
+			// The main conversation is not a topic, since it is what people mean to pay for.
 			value := labels[dim]
-			conversation := dim == spend.Purpose && value == spend.PurposeMain || dim == spend.Agent && value == labels[spend.Client]
-			if value != "" && !conversation && !yield(topicOf(dim, value)) {
+			isMainPurpose := dim == spend.Purpose && value == spend.PurposeMain
+			isClient := dim == spend.Agent && value == labels[spend.Client]
+			if value == "" || isMainPurpose || isClient {
+				continue
+			}
+			if !yield(topicOf(dim, value)) {
 				return
 			}
 		}
@@ -36,7 +41,7 @@ func isSide(purpose string) bool {
 	return purpose != "" && purpose != spend.PurposeMain && purpose != spend.PurposeSubagent
 }
 
-// of returns the topic's value if it is of a dimension, and else "".
+// of returns the topic's value if it has the given dimension, and otherwise "".
 func (t Topic) of(dim spend.Dim) string {
 	if value, ok := strings.CutPrefix(string(t), string(topicOf(dim, ""))); ok {
 		return value
@@ -44,9 +49,9 @@ func (t Topic) of(dim spend.Dim) string {
 	return ""
 }
 
-func (t Topic) side() bool { return t == sideCalls || isSide(t.of(spend.Purpose)) }
+func (t Topic) isSide() bool { return t == sideCalls || isSide(t.of(spend.Purpose)) }
 
-// name words the topic for the middle of a sentence.
+// name describes the topic, for use in the middle of a sentence.
 func (t Topic) name() string {
 	dim, value, _ := strings.Cut(string(t), "=")
 	switch {
@@ -56,7 +61,7 @@ func (t Topic) name() string {
 		return "hidden calls of unknown purpose"
 	case t.of(spend.Purpose) == spend.PurposeSubagent:
 		return "subagents"
-	case t.side():
+	case t.isSide():
 		return value + " calls"
 	case t.of(spend.MCPServer) != "":
 		return "the MCP server " + value
@@ -64,7 +69,7 @@ func (t Topic) name() string {
 	return "the " + dim + " " + value
 }
 
-// advice says how to cure the topic's spend since a day, or how to look into it.
+// advice says how to reduce the topic's spend, or how to look into its spend since a day.
 func (t Topic) advice(since spend.Instant) string {
 	purpose := t.of(spend.Purpose)
 	for _, fix := range Fixes() {
@@ -81,19 +86,12 @@ func (t Topic) advice(since spend.Instant) string {
 	return fmt.Sprintf("See why with `gasto why --since %s --where %s`.", date(since), ShellWord(string(t)))
 }
 
-// ShellWord quotes a name from outside, since people paste these commands.
+// ShellWord quotes text for a shell if it needs that. Names come from users' data,
+// and people paste the commands that contain them.
 func ShellWord(text string) string {
 	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789=_-./:@+"
 	if strings.Trim(text, safe) == "" {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// percent writes a share with as many digits as matter.
-func percent(share float64) string {
-	if share < 0.0995 {
-		return fmt.Sprintf("%.1f%%", 100*share)
-	}
-	return fmt.Sprintf("%.0f%%", 100*share)
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Anatomy splits a bill so that every nano-dollar is in exactly one part.
+// Anatomy is a bill split by what was paid for. Every nano-dollar is in exactly one part.
 type Anatomy struct {
 	Startup      spend.Money `json:"startup"`
 	History      spend.Money `json:"history"`
@@ -14,17 +14,17 @@ type Anatomy struct {
 	Output       spend.Money `json:"output"`
 	Fees         spend.Money `json:"fees"`
 	SideCalls    spend.Money `json:"side_calls"`
-	// Unexplained is rows of totals, and amounts for which there are no rates.
+	// Unexplained is the cost of rows that sum several calls, and of calls whose rates are unknown.
 	Unexplained spend.Money `json:"unexplained"`
 }
 
-// Part is a named share of an amount.
+// Part is a named part of an amount.
 type Part struct {
 	Name string      `json:"name"`
 	Cost spend.Money `json:"usd"`
 }
 
-// Parts lists the parts under the names that people read.
+// Parts lists the parts with their display names.
 func (a *Anatomy) Parts() []Part {
 	return []Part{
 		{"start-up prompt", a.Startup}, {"history re-read", a.History}, {"new input", a.NewInput},
@@ -49,7 +49,7 @@ func (a *Anatomy) add(b *Anatomy) {
 	a.Unexplained += b.Unexplained
 }
 
-// addCall shares out a call's stored cost by what its tokens cost at its rates.
+// addCall splits a call's stored cost among the parts, in proportion to what its tokens cost at its rates.
 func (a *Anatomy) addCall(run *replay.Run, c *replay.Call) {
 	switch {
 	case c.Kind == spend.Summed || c.Kind == spend.Statement:
@@ -63,7 +63,7 @@ func (a *Anatomy) addCall(run *replay.Run, c *replay.Call) {
 		return
 	}
 
-	weights := weigh(run, c)
+	weights := partWeights(run, c)
 	var total float64
 	for _, weight := range weights {
 		total += weight
@@ -72,46 +72,48 @@ func (a *Anatomy) addCall(run *replay.Run, c *replay.Call) {
 		a.Unexplained += c.Cost
 		return
 	}
-	// Each part is the step between two rounded running sums, the last of which
-	// is the cost itself, so rounding loses nothing.
+	// Each part is the difference of two rounded running sums. The last sum is the
+	// cost itself, so rounding loses nothing.
 	var sum float64
-	var given spend.Money
+	var assigned spend.Money
 	for i, part := range [...]*spend.Money{&a.Startup, &a.History, &a.NewInput, &a.CacheRebuilt, &a.Output, &a.Fees} {
 		upTo := c.Cost
 		sum += weights[i]
 		if sum < total {
 			upTo = min(spend.Money(sum/total*float64(c.Cost)+0.5), c.Cost)
 		}
-		*part, given = *part+upTo-given, upTo
+		*part += upTo - assigned
+		assigned = upTo
 	}
 }
 
-// weigh prices the first six parts of a call.
-func weigh(run *replay.Run, c *replay.Call) (weights [6]float64) {
+// partWeights returns what a call's tokens cost at its rates, for the first six parts of an Anatomy.
+func partWeights(run *replay.Run, c *replay.Call) [6]float64 {
 	u := &c.Usage
-	paidRate, readRate := c.PaidToken, c.ReadToken
-	// The cache serves a prompt from the front, and each later stretch is paid for.
-	reached := u.CacheRead
+	// The cache serves the front of a prompt. payUpTo prices the uncached tokens from
+	// the position reached so far up to end.
+	position := u.CacheRead
 	payUpTo := func(end int64) float64 {
-		tokens := max(end-reached, 0)
-		reached += tokens
-		return float64(tokens) * paidRate
+		tokens := max(end-position, 0)
+		position += tokens
+		return float64(tokens) * c.UncachedRate
 	}
 	var rebuilt float64
-	if run.Cached && c.Missed > 0 {
+	if run.UsesCache && c.Missed > 0 {
 		rebuilt = payUpTo(c.Carried)
 	}
 	startupRead := min(u.CacheRead, c.Startup)
-	startup := float64(startupRead)*readRate + payUpTo(c.Startup)
-	history := float64(u.CacheRead-startupRead)*readRate + payUpTo(c.Carried)
-	fees := c.CostOf(u.Fees())
-	return [...]float64{startup, history, payUpTo(u.Prompt()), rebuilt, c.CostOf(spend.Usage{Output: u.Output}), fees}
+	startup := float64(startupRead)*c.CacheReadRate + payUpTo(c.Startup)
+	history := float64(u.CacheRead-startupRead)*c.CacheReadRate + payUpTo(c.Carried)
+	newInput := payUpTo(u.Prompt())
+	output := c.CostOf(spend.Usage{Output: u.Output})
+	return [...]float64{startup, history, newInput, rebuilt, output, c.CostOf(u.Fees())}
 }
 
 // isFee reports whether a call is a billed tool use, with no tokens at all.
 func isFee(c *replay.Call) bool { return c.Kind == spend.Single && c.Usage.Tokens() == 0 }
 
-// isSide reports whether a call served the client and not the conversation.
+// isSide reports whether the client made a call for its own purposes, outside the conversation.
 func isSide(c *replay.Call) bool {
 	return !c.Turn && c.Kind != spend.Summed && !isFee(c) && (c.Side() || c.Hidden())
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxDetails bounds a list whose names come from outside.
+// maxDetails limits the length of a list whose names come from users' data.
 const maxDetails = 256
 
-// Detail is the part of a finding that goes by one name.
+// Detail is the part of a finding that belongs to one name, such as one tool.
 type Detail struct {
 	Name   string      `json:"name"`
 	Count  int64       `json:"count,omitempty"`
@@ -18,29 +18,35 @@ type Detail struct {
 	Cost   spend.Money `json:"usd,omitempty"`
 }
 
-// Details has each name once.
+// Details is a list in which each name appears once.
 type Details []Detail
 
+// add adds d to the detail of the same name. Once the list is full, its last
+// detail collects all new names.
 func (all *Details) add(d Detail) {
-	i := slices.IndexFunc(*all, func(have Detail) bool { return have.Name == d.Name })
-	switch {
-	case i >= 0:
-	case len(*all) < maxDetails:
+	i := slices.IndexFunc(*all, func(other Detail) bool { return other.Name == d.Name })
+	if i < 0 && len(*all) < maxDetails {
 		*all = append(*all, d)
 		return
-	default:
+	}
+	if i < 0 {
 		i = maxDetails - 1
 		(*all)[i].Name = "others"
 	}
-	have := &(*all)[i]
-	have.Count = have.Count + d.Count
-	have.Tokens = have.Tokens + d.Tokens
-	have.Cost = have.Cost + d.Cost
+	sum := &(*all)[i]
+	sum.Count += d.Count
+	sum.Tokens += d.Tokens
+	sum.Cost += d.Cost
 }
 
-// sort puts the largest first.
+// sort puts the largest detail first.
 func (all Details) sort() {
 	slices.SortFunc(all, func(a, b Detail) int {
-		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.Tokens, a.Tokens), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(
+			cmp.Compare(b.Cost, a.Cost),
+			cmp.Compare(b.Tokens, a.Tokens),
+			cmp.Compare(b.Count, a.Count),
+			cmp.Compare(a.Name, b.Name),
+		)
 	})
 }

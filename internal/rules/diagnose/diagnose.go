@@ -1,98 +1,58 @@
+// Package diagnose explains a bill: it finds the causes of avoidable cost, and says
+// what curing each would save.
+//
+// It works in two steps, so that only one run's calls need to be in memory:
+//
+//  1. An Examiner (examiner.go) reduces each run to a small Profile. Each rule looks
+//     for its cause in the run, and package replay prices the run with that cause cured.
+//  2. Diagnose (this file) combines the profiles into findings and warnings.
+//
+// To add a kind of finding, start at rules.go.
 package diagnose
 
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Kind names a cause of cost, or an early warning.
-type Kind string
-
-// The kinds of finding.
 const (
-	ContextGrowth    Kind = "context-growth"
-	OversizedModel   Kind = "oversized-model"
-	Loop             Kind = "loop"
-	Polling          Kind = "polling"
-	DuplicatedPrompt Kind = "duplicated-prompt"
-	BulkyPayload     Kind = "bulky-payload"
-	ExpensiveTool    Kind = "expensive-tool"
-	ColdCache        Kind = "cold-cache"
-	StartupOverhead  Kind = "startup-overhead"
-	SideCalls        Kind = "side-calls"
-	DeepDelegation   Kind = "deep-delegation"
-	Throttling       Kind = "throttling"
+	// A finding is left out if it saves less than a cent, or less than the bill divided
+	// by minSavingDivisor. A rule with reportSmall divides that by smallSavingDivisor too.
+	minSavingDivisor   = 100
+	smallSavingDivisor = 10
+
+	// A finding is Measured if at most this share of its saving rests on estimates.
+	maxEstimatedShare = 0.05
+
+	// These limit the lists in a finding.
+	maxRunsListed   = 100
+	maxEvidence     = 5
+	maxDetailsShown = 12
 )
 
-const (
-	// A finding below a cent, or below one part in trivialPart of the bill, is left
-	// out. A loop is a fault that will come back, so a smaller one is worth telling.
-	trivialPart  = 100
-	loopKeenness = 10
-
-	// A finding is measured while less than this share of it rests on a guess.
-	estimatedShare = 0.05
-
-	runsNamed     = 100
-	evidenceShown = 5
-	detailsShown  = 12
-)
-
-// rule is one cause of cost.
-type rule struct {
-	kind  Kind
-	title string
-	// find looks at the run in hand, and returns any cause with its cure.
-	find func(*Examiner) (*Cause, replay.Plan)
-	// confirm, if set, gives the cases that hold in the light of all the runs.
-	confirm func(cases []runCause, all []*Profile) []runCause
-	// describe puts the cases, the dearest first, into words.
-	describe func(f *Finding, cases []runCause, all []*Profile)
-}
-
-var rules = []rule{
-	{ContextGrowth, "History that grows is paid for on every call", findGrowth, nil, describeGrowth},
-	{OversizedModel, "Short, simple tasks go to a large model", findOversized, confirmOversized, describeOversized},
-	{Loop, "Steps go round and get nowhere", findLoops, nil, describeLoops},
-	{Polling, "A whole context is paid for, only to wait", findPolling, nil, describePolling},
-	{DuplicatedPrompt, "The same text is in one context many times", findDuplicates, nil, describeDuplicates},
-	{BulkyPayload, "Large results are carried by every later call", findBulky, nil, describeBulky},
-	{ExpensiveTool, "The most used tool is also by far the dearest", nil, confirmExpensiveTools, describeExpensiveTools},
-	{ColdCache, "A prefix is paid for again, not read from the cache", findColdCache, nil, describeColdCache},
-	{StartupOverhead, "Much is sent before the first word, on every call", findStartup, confirmStartup, describeStartup},
-	{SideCalls, "The client makes calls of its own", findSideCalls, nil, describeSideCalls},
-	{DeepDelegation, "Work is handed down a long chain of agents", findDelegation, nil, describeDelegation},
-}
-
-// runCause is a cause with the run that it was found in.
-type runCause struct {
-	*Cause
-	run *Profile
-}
-
-// Diagnosis is why a bill is what it is.
+// Diagnosis explains a bill.
 type Diagnosis struct {
 	Total spend.Money `json:"total_usd"`
 	// Estimated is a part of Total, and UnpricedCalls are missing from it.
 	Estimated     spend.Money `json:"estimated_usd"`
 	UnpricedCalls int64       `json:"unpriced_calls"`
-	// Saving applies all the findings' cures together, so no dollar counts twice.
+	// Saving is what all the findings' cures save together, so no dollar counts twice.
 	Saving   spend.Money `json:"saving_usd"`
 	Anatomy  Anatomy     `json:"anatomy"`
 	Findings []Finding   `json:"findings"`
 	Warnings []Warning   `json:"warnings"`
-	// AsOf is set on a diagnosis that was made earlier, and lacks the calls since.
+	// AsOf is set on a cached diagnosis, which lacks the calls made since then.
 	AsOf time.Time `json:"as_of,omitzero" required:"false"`
 }
 
 // Finding is a cause of cost, with its dollars, its evidence and its cure.
 type Finding struct {
 	Kind Kind `json:"kind"`
-	// Saving is what the cure takes off Cost, the cost of the calls that it changes.
+	// Cost is that of the calls that the cure changes, and Saving is how much less they would cost.
 	Saving spend.Money `json:"usd"`
 	Cost   spend.Money `json:"calls_cost_usd"`
 	Basis  Basis       `json:"basis"`
@@ -105,7 +65,7 @@ type Finding struct {
 	// Policy is the lines of gasto.toml that the cure names, if it names any.
 	Policy string `json:"policy,omitempty"`
 
-	// Runs has the ids of the dearest hundred of RunCount runs.
+	// Runs lists the runs that would save the most, up to a hundred of the RunCount runs.
 	Runs     []string   `json:"runs"`
 	RunCount int        `json:"run_count"`
 	Evidence []Evidence `json:"evidence"`
@@ -119,11 +79,11 @@ type Basis string
 const (
 	// Measured dollars rest on billed tokens alone.
 	Measured Basis = "measured"
-	// Estimated dollars rest on a guess too, which the assumptions name.
+	// Estimated dollars also rest on a guess, which the finding's Assumptions name.
 	Estimated Basis = "estimated"
 )
 
-// Evidence is a run's part in a finding.
+// Evidence is one run's part in a finding.
 type Evidence struct {
 	Run     string      `json:"run"`
 	Project string      `json:"project"`
@@ -131,7 +91,7 @@ type Evidence struct {
 	Calls   []Proof     `json:"calls"`
 }
 
-// Diagnose draws the findings from runs' profiles, which may be in any order.
+// Diagnose makes the findings and warnings from runs' profiles, which may be in any order.
 func Diagnose(profiles []*Profile) *Diagnosis {
 	profiles = slices.SortedFunc(slices.Values(profiles), func(a, b *Profile) int {
 		if a.Started != b.Started {
@@ -139,126 +99,118 @@ func Diagnose(profiles []*Profile) *Diagnosis {
 		}
 		return a.Compare(b.RunKey)
 	})
-	d := &Diagnosis{Findings: []Finding{}, Warnings: warn(profiles)}
-	found := map[Kind][]runCause{}
+	d := &Diagnosis{Findings: []Finding{}, Warnings: findWarnings(profiles)}
+	casesOf := map[Kind][]runCause{}
 	for _, p := range profiles {
 		d.Anatomy.add(&p.Anatomy)
-		d.Estimated = d.Estimated + p.Totals.Estimated
-		d.UnpricedCalls = d.UnpricedCalls + p.Totals.UnpricedCalls
+		d.Estimated += p.Totals.Estimated
+		d.UnpricedCalls += p.Totals.UnpricedCalls
 		for i := range p.Causes {
-			found[p.Causes[i].Kind] = append(found[p.Causes[i].Kind], runCause{&p.Causes[i], p})
+			cause := &p.Causes[i]
+			casesOf[cause.Kind] = append(casesOf[cause.Kind], runCause{cause, p})
 		}
 	}
 	d.Total = d.Anatomy.Total()
 
-	listed := map[*Profile][]*Cause{}
-	for _, rule := range rules {
-		cases := found[rule.kind]
-		if rule.confirm != nil {
-			cases = rule.confirm(cases, profiles)
+	reported := map[*Profile][]*Cause{}
+	for _, r := range rules {
+		cases := casesOf[r.kind]
+		if r.confirm != nil {
+			cases = r.confirm(cases, profiles)
 		}
 		slices.SortStableFunc(cases, func(a, b runCause) int { return cmp.Compare(b.Saving, a.Saving) })
-		finding := newFinding(&rule, cases)
-		if finding.trivial(d.Total) {
+		finding := r.newFinding(cases)
+		if finding.Saving < r.minSaving(d.Total) {
 			continue
 		}
 		finding.Details.sort()
-		rule.describe(&finding, cases, profiles)
-		prescribe(&finding, cases)
-		finding.Details = finding.Details[:min(len(finding.Details), detailsShown)]
+		r.describe(&finding, cases, profiles)
+		r.suggestPolicy(&finding, cases[0])
+		finding.Details = finding.Details[:min(len(finding.Details), maxDetailsShown)]
 		d.Findings = append(d.Findings, finding)
 		for _, c := range cases {
-			listed[c.run] = append(listed[c.run], c.Cause)
+			reported[c.run] = append(reported[c.run], c.Cause)
 		}
 	}
 	if finding, found := findThrottling(profiles); found {
 		d.Findings = append(d.Findings, finding)
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(b.Saving, a.Saving) })
-	for p, causes := range listed {
-		d.Saving += p.savingOf(causes)
+	for p, causes := range reported {
+		d.Saving += p.jointSaving(causes)
 	}
 	return d
 }
 
-func newFinding(r *rule, cases []runCause) Finding {
-	f := Finding{Kind: r.kind, Title: r.title, Basis: Measured, RunCount: len(cases)}
+// newFinding adds up the cases. The finding has no text yet, except its title.
+func (r *rule) newFinding(cases []runCause) Finding {
+	f := Finding{Kind: r.kind, Title: r.title, Basis: Measured}
 	var estimated spend.Money
-	for i, c := range cases {
-		f.Saving = f.Saving + c.Saving
-		f.Cost = f.Cost + c.Cost
+	for _, c := range cases {
+		f.addRun(c.run, c.Cost, c.Saving, c.Proofs)
 		if c.Estimated {
 			estimated += c.Saving
-		}
-		if i < runsNamed {
-			f.Runs = append(f.Runs, c.run.ID)
-		}
-		if i < evidenceShown {
-			f.Evidence = append(f.Evidence, Evidence{c.run.ID, c.run.Labels[spend.Project], c.Saving, c.Proofs})
 		}
 		for _, detail := range c.Details {
 			f.Details.add(detail)
 		}
 	}
-	if estimated.USD() > estimatedShare*f.Saving.USD() {
+	if r.estimated || estimated.USD() > maxEstimatedShare*f.Saving.USD() {
 		f.Basis = Estimated
 	}
 	return f
 }
 
-func (f *Finding) trivial(total spend.Money) bool {
-	least := max(spend.Cent, total/trivialPart)
-	if f.Kind == Loop {
-		least /= loopKeenness
+// addRun adds a run's part to the finding. Only the first runs to be added are listed.
+func (f *Finding) addRun(p *Profile, cost, saving spend.Money, proofs []Proof) {
+	f.RunCount++
+	f.Cost += cost
+	f.Saving += saving
+	if len(f.Runs) < maxRunsListed {
+		f.Runs = append(f.Runs, p.ID)
 	}
-	return f.Saving < least
+	if len(f.Evidence) < maxEvidence {
+		f.Evidence = append(f.Evidence, Evidence{p.ID, p.Labels[spend.Project], saving, proofs})
+	}
 }
 
-// savingOf returns what curing the listed causes together saves in the run. The
-// joint replay holds the unlisted ones too, and each is taken off at its full
-// worth alone, so the result errs low.
-func (p *Profile) savingOf(listed []*Cause) spend.Money {
-	together := p.Saving
+// minSaving returns the smallest saving that is reported, given the whole bill.
+func (r *rule) minSaving(bill spend.Money) spend.Money {
+	saving := max(spend.Cent, bill/minSavingDivisor)
+	if r.reportSmall {
+		return saving / smallSavingDivisor
+	}
+	return saving
+}
+
+// suggestPolicy adds to a finding the gateway policy that cures its top case, if there is one.
+func (r *rule) suggestPolicy(f *Finding, top runCause) {
+	if r.policy == nil {
+		return
+	}
+	scope, settings := r.policy(top)
+	if settings == nil {
+		return
+	}
+	f.Policy = scope.Lines(settings...)
+	lines := strings.Split(strings.TrimSpace(f.Policy), "\n")
+	f.Cure += " Through the gateway, try a " + lines[0] + " with " + strings.Join(lines[1:], ", ") + "."
+}
+
+// jointSaving returns what the run saves if the reported causes are all cured.
+// p.Saving also includes the causes that are not reported. Each of those is subtracted
+// at what it would save alone, so the result may be too low but not too high.
+func (p *Profile) jointSaving(reported []*Cause) spend.Money {
+	joint := p.Saving
 	for i := range p.Causes {
-		if cause := &p.Causes[i]; !slices.Contains(listed, cause) {
-			together -= cause.Saving
+		if cause := &p.Causes[i]; !slices.Contains(reported, cause) {
+			joint -= cause.Saving
 		}
 	}
-	var best, apart spend.Money
-	for _, cause := range listed {
-		best = max(best, cause.Saving)
-		apart = apart + cause.Saving
+	var largest, sum spend.Money
+	for _, cause := range reported {
+		largest = max(largest, cause.Saving)
+		sum += cause.Saving
 	}
-	return min(max(together, best), apart)
-}
-
-// confirmGroups keeps the cases whose group has a Count of at least least.
-func confirmGroups[K comparable](cases []runCause, least int64, group func(runCause) K) []runCause {
-	counts := map[K]int64{}
-	for _, c := range cases {
-		counts[group(c)] += c.Count
-	}
-	return slices.DeleteFunc(cases, func(c runCause) bool { return counts[group(c)] < least })
-}
-
-// totals adds up the cases' counts and tokens.
-func totals(cases []runCause) (count, tokens int64) {
-	for _, c := range cases {
-		count = count + c.Count
-		tokens = tokens + c.Tokens
-	}
-	return count, tokens
-}
-
-// groupBy groups runs by a name, and keeps their order in and among the groups.
-func groupBy(all []*Profile, name func(*Profile) string) (groups [][]*Profile) {
-	index := map[string]int{}
-	for _, p := range all {
-		i, known := index[name(p)]
-		if !known {
-			i, index[name(p)], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], p)
-	}
-	return groups
+	return min(max(joint, largest), sum)
 }

@@ -3,11 +3,22 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/loop"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 )
 
-// findPolling drops every look but the first. Count is the calls dropped.
+// Polling is a series of calls that only wait for something and check on it again.
+const Polling Kind = "polling"
+
+var pollingRule = rule{
+	kind:     Polling,
+	title:    "A whole context is paid for, only to wait",
+	find:     findPolling,
+	describe: describePolling,
+}
+
+// findPolling drops every poll but the first. Count is the number of calls dropped.
 func findPolling(e *Examiner) (*Cause, replay.Plan) {
 	var plan replay.Plan
 	var cause Cause
@@ -18,9 +29,9 @@ func findPolling(e *Examiner) (*Cause, replay.Plan) {
 		e.dropRounds(&cause, &plan, &r, 1, r.tools)
 		first := &e.run.Calls[r.calls[0]]
 		last := &e.run.Calls[r.calls[len(r.calls)-1]]
-		e.mark(Polling, r.calls[0], int64(r.Steps), func() string {
+		e.mark(r.calls[0], int64(r.Steps), func() string {
 			return fmt.Sprintf("%s with %s begin, over %s, each with a context of %s or more",
-				several(r.Rounds(), "poll"), r.tools, pause(last.At.Sub(first.At)), tokens(first.Usage.Prompt()))
+				english.Count(r.Rounds(), "poll"), r.tools, duration(last.At.Sub(first.At)), tokens(first.Usage.Prompt()))
 		})
 	}
 	if cause.Count == 0 {
@@ -31,8 +42,10 @@ func findPolling(e *Examiner) (*Cause, replay.Plan) {
 
 func describePolling(f *Finding, cases []runCause, _ []*Profile) {
 	calls, _ := totals(cases)
-	f.Summary = fmt.Sprintf("%s in %s paid for a whole context only to wait and look again.", several(calls, "call"), several(len(cases), "run"))
-	f.Assumptions = "Each wait is one call that blocks until the end. Where the cache would have run out meanwhile, the next call pays to rebuild it."
+	f.Summary = fmt.Sprintf("%s in %s paid for a whole context only to wait and look again.",
+		english.Count(calls, "call"), english.Count(len(cases), "run"))
+	f.Assumptions = "Each wait is one call that blocks until the end. " +
+		"Where the cache would have run out meanwhile, the next call pays to rebuild it."
 	const blocking = "one command that blocks until the end, such as gh run watch"
 	f.Cure = cures{
 		claudeCode: "Have it wait in " + blocking + ", or run the job in the background, which wakes it when done.",

@@ -25,7 +25,7 @@ func anyUsage(t *rapid.T) spend.Usage {
 	}
 }
 
-// anyRun draws calls that no real client would make, beside those that it would.
+// anyRun generates a run. Some of its calls are realistic, and some no real client would make.
 func anyRun(t *rapid.T, book *price.Book) (calls []*spend.Call) {
 	at := monday
 	for i := range rapid.IntRange(0, 40).Draw(t, "calls") {
@@ -78,7 +78,8 @@ func TestTheBillAddsUpInAnyOrder(t *testing.T) {
 		}
 		var apart spend.Money
 		for _, f := range d.Findings {
-			if apart += f.Saving; f.Saving > f.Cost || f.Cost > bill || f.Saving > d.Saving {
+			apart += f.Saving
+			if f.Saving > f.Cost || f.Cost > bill || f.Saving > d.Saving {
 				t.Fatalf("%s saves %d of %d, and all together %d of %d", f.Kind, f.Saving, f.Cost, d.Saving, bill)
 			}
 		}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -17,49 +18,50 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// ruleCase is calls in and findings out. Every kind that it does not name must
-// stay silent.
+// ruleCase is one [[case]] of a file in testdata: the runs to generate, and what must be
+// found in them. The test fails if anything else is found. TOML keys are these field
+// names, in any letter case.
 type ruleCase struct {
 	About string
-	// Finds has the least and the greatest share of the bill that each kind saves.
+	// Finds has, for each kind, the least and the greatest share of the bill that it saves.
 	Finds map[Kind][2]float64
 	Warns []Kind
-	// Says has words that the findings or the warnings must hold.
+	// Says lists text that the findings or the warnings must contain.
 	Says []string
 	Runs []runScript
 }
 
-// runScript describes alike runs.
+// runScript describes a run, of which there are Copies.
 type runScript struct {
 	Copies, Depth                      int
 	Client, Agent, Model, Instructions string
-	// Startup is in tokens, and Creep is added to it for each copy. So is
-	// MoreCalls to each stretch.
+	// Startup is in tokens. Each further copy adds Creep to it, and MoreCalls to each stretch.
 	Startup, Creep   int64
 	MoreCalls        int
 	Parts            *spend.Startup
-	Cache            string // "none" or "1h"; five minutes unless told
-	Bare             bool   // the source keeps no shapes
+	Cache            string // "none" or "1h"; the default is five minutes
+	Bare             bool   // the source records no shapes
 	Automated, Fails bool
 	Fork             bool
 	Stretches        []stretchScript
 }
 
-// stretchScript describes calls in a row. A list is gone through again and again.
+// stretchScript describes consecutive calls. Each call takes the next item of each list, in a cycle.
 type stretchScript struct {
 	Calls int
-	// Scales has the stretch tried at several lengths.
+	// Scales repeats the case with 1.5 and 2 times as many calls in this stretch.
 	Scales bool
-	// Tools are written name/arguments/result, in which * differs every time. A
-	// name that starts with ~ waits, and a result that starts with ! is a failure.
+	// Tools are written name/arguments/result, in which * is different in every call. A name
+	// that starts with ~ waits, and a result that starts with ! is a failure. The default
+	// is "Edit/*/*", and "" is no tool.
 	Tools []string
-	// Results are in tokens. With none, each adds 400 to the context.
+	// Results and Outputs are in tokens. The defaults are 400 and 350.
 	Results, Outputs []int64
 	Seconds          int // from call to call
 	// Message is the tokens of a person's message before each call, of which
 	// the first Preamble are always the same.
 	Message, Preamble int64
-	Alone, Compacted  bool // each call, or the first, has a new history
+	Alone, Compacted  bool // every call, or only the first, starts a new history
 	// Shared is the tokens that a new history still reads from the cache.
 	Shared        int64
 	Miss, Purpose string
@@ -91,7 +93,7 @@ func pick[T any](list []T, i int, otherwise T) T {
 	return list[i%len(list)]
 }
 
-// actor plays a script against a provider's cache.
+// actor generates a script's calls, and simulates the provider's cache.
 type actor struct {
 	runScript
 	book           *price.Book
@@ -105,37 +107,48 @@ func (a *actor) play(s stretchScript, i int) {
 	gap := time.Duration(cmp.Or(s.Seconds, 8)) * time.Second
 	call := &spend.Call{Sighting: spend.Sighting{At: a.now}}
 	call.Run.Client = cmp.Or(a.Client, spend.ClaudeCode)
-	call.Labels[spend.Model], call.Labels[spend.Purpose] = cmp.Or(a.Model, "claude-sonnet-4-6"), s.Purpose
-	if call.Usage.Output = pick(s.Outputs, i, 350); s.Purpose != "" {
+	call.Labels[spend.Model] = cmp.Or(a.Model, "claude-sonnet-4-6")
+	call.Labels[spend.Purpose] = s.Purpose
+	call.Usage.Output = pick(s.Outputs, i, 350)
+	if s.Purpose != "" {
 		call.Usage.Input = a.prompt
 	} else {
 		a.ask(call, s, i)
 		a.answer(call, s, i, gap)
 	}
 	call.Cost, call.Basis = a.book.Price(&call.Sighting)
-	if a.calls, a.now = append(a.calls, call), a.now.Add(gap); a.Bare {
+	a.calls = append(a.calls, call)
+	a.now = a.now.Add(gap)
+	if a.Bare {
 		call.Shape = spend.Shape{}
 	}
 }
 
 func (a *actor) ask(call *spend.Call, s stretchScript, i int) {
-	call.Shape, a.next = a.next, spend.Shape{}
-	if call.Shape.Compacted = s.Compacted && i == 0; call.Shape.Compacted || s.Alone || a.prompt == 0 {
-		a.prompt, a.cached = a.Startup, min(a.cached, s.Shared)
+	call.Shape = a.next
+	a.next = spend.Shape{}
+	call.Shape.Compacted = s.Compacted && i == 0
+	if call.Shape.Compacted || s.Alone || a.prompt == 0 {
+		a.prompt = a.Startup
+		a.cached = min(a.cached, s.Shared)
 	}
 	if len(a.calls) == 0 {
-		s.Message, call.Shape.Startup = max(s.Message, 10), a.Parts
+		s.Message = max(s.Message, 10)
+		call.Shape.Startup = a.Parts
 	}
 	if s.Message > 0 {
 		input := spend.Input{At: a.now, Text: spend.Text{Bytes: 4 * s.Message, Hash: hashOf(fmt.Sprint(len(a.calls)))}}
 		for n := 0; spend.StartBytes(n) <= input.Bytes; n++ {
-			if input.Starts = append(input.Starts, uint32(input.Hash)); spend.StartBytes(n) <= 4*s.Preamble {
+			input.Starts = append(input.Starts, uint32(input.Hash))
+			if spend.StartBytes(n) <= 4*s.Preamble {
 				input.Starts[n] = 1
 			}
 		}
-		call.Shape.Inputs, a.prompt = append(call.Shape.Inputs, input), a.prompt+s.Message
+		call.Shape.Inputs = append(call.Shape.Inputs, input)
+		a.prompt += s.Message
 	}
-	if call.Shape.CacheMiss = s.Miss; s.Miss != "" {
+	call.Shape.CacheMiss = s.Miss
+	if s.Miss != "" {
 		a.cached = 0
 	}
 	switch u := &call.Usage; a.Cache {
@@ -149,7 +162,8 @@ func (a *actor) ask(call *spend.Call, s stretchScript, i int) {
 }
 
 func (a *actor) answer(call *spend.Call, s stretchScript, i int, gap time.Duration) {
-	if a.cached = a.prompt; gap > replay.LongCache || gap > replay.ShortCache && a.Cache != "1h" {
+	a.cached = a.prompt
+	if gap > replay.LongCache || gap > replay.ShortCache && a.Cache != "1h" {
 		a.cached = 0
 	}
 	id := len(a.calls)
@@ -177,7 +191,9 @@ func (c ruleCase) profiles(book *price.Book, scale int) (profiles []*Profile) {
 			a.Startup = cmp.Or(a.Startup, 12_000) + int64(n)*a.Creep
 			subject := &Subject{Depth: a.Depth, Run: &spend.Run{Started: a.now, Trigger: spend.Chat}}
 			subject.RunKey = spend.RunKey{Client: cmp.Or(a.Client, spend.ClaudeCode), ID: fmt.Sprint("run-", len(profiles))}
-			subject.Labels[spend.Agent], subject.Labels[spend.Instructions], subject.Root = a.Agent, a.Instructions, subject.RunKey
+			subject.Labels[spend.Agent] = a.Agent
+			subject.Labels[spend.Instructions] = a.Instructions
+			subject.Root = subject.RunKey
 			if a.Depth > 0 {
 				subject.Root = profiles[0].RunKey
 			}
@@ -191,7 +207,8 @@ func (c ruleCase) profiles(book *price.Book, scale int) (profiles []*Profile) {
 				subject.Fork = &replay.Fork{Startup: 12_000}
 			}
 			for _, s := range a.Stretches {
-				if s.Calls += n * a.MoreCalls; s.Scales {
+				s.Calls += n * a.MoreCalls
+				if s.Scales {
 					s.Calls = s.Calls * scale / 2
 				}
 				for i := range s.Calls {
@@ -208,11 +225,17 @@ func (c ruleCase) check(t *testing.T, d *Diagnosis) {
 	var said string
 	for _, f := range d.Findings {
 		said += fmt.Sprintln(f.Summary, f.Cure, f.Details, f.Evidence)
-		if share, want := f.Saving.USD()/d.Total.USD(), c.Finds[f.Kind]; share < want[0] || share > want[1] {
+		share := f.Saving.USD() / d.Total.USD()
+		if want, expected := c.Finds[f.Kind]; !expected {
+			t.Errorf("%s is found, and the case does not expect it", f.Kind)
+		} else if share < want[0] || share > want[1] {
 			t.Errorf("%s saves %.3f of the bill, want %v", f.Kind, share, want)
 		}
-		if f.Cure == "" || f.Assumptions == "" || len(f.Evidence[0].Calls) == 0 {
-			t.Errorf("%s lacks its cure, its assumptions or its proof: %+v", f.Kind, f)
+		if f.Title == "" || f.Summary == "" || f.Cure == "" || f.Assumptions == "" {
+			t.Errorf("%s needs a title, and its describe function must set Summary, Cure and Assumptions: %+v", f.Kind, f)
+		}
+		if len(f.Evidence[0].Calls) == 0 {
+			t.Errorf("%s has no evidence: its find function must call e.mark", f.Kind)
 		}
 	}
 	if len(d.Findings) != len(c.Finds) {
@@ -220,7 +243,8 @@ func (c ruleCase) check(t *testing.T, d *Diagnosis) {
 	}
 	var warned []Kind
 	for _, w := range d.Warnings {
-		said, warned = said+fmt.Sprintln(w.Key, w.Summary), append(warned, w.Kind)
+		said += fmt.Sprintln(w.Key, w.Summary)
+		warned = append(warned, w.Kind)
 	}
 	if !slices.Equal(warned, c.Warns) {
 		t.Errorf("warns of %v, want %v", warned, c.Warns)
@@ -232,29 +256,65 @@ func (c ruleCase) check(t *testing.T, d *Diagnosis) {
 	}
 }
 
+func readCases(t *testing.T, file string) []ruleCase {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatalf("each rule needs a file of test cases: %v", err)
+	}
+	var cases struct{ Case []ruleCase }
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&cases); err != nil {
+		t.Fatalf("%s: %v", file, err)
+	}
+	return cases.Case
+}
+
 func TestRules(t *testing.T) {
 	book := newBook(t)
 	files, _ := filepath.Glob("testdata/*.toml")
-	for _, r := range rules {
-		if !slices.Contains(files, filepath.Join("testdata", string(r.kind)+".toml")) {
-			t.Errorf("%s has no file of cases", r.kind)
-		}
-	}
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		var cases struct{ Case []ruleCase }
-		if err := cmp.Or(err, toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(&cases)); err != nil {
-			t.Fatalf("%s: %v", file, err)
+		name := strings.TrimSuffix(filepath.Base(file), ".toml")
+		if name != "warnings" && !slices.ContainsFunc(rules, func(r rule) bool { return r.kind == Kind(name) }) {
+			t.Errorf("%s has no row in the table in rules.go", name)
 		}
-		if !slices.ContainsFunc(cases.Case, func(c ruleCase) bool { return c.Finds == nil && c.Warns == nil }) {
-			t.Errorf("%s has no look-alike that stays silent", file)
+		cases := readCases(t, file)
+		if !slices.ContainsFunc(cases, func(c ruleCase) bool { return c.Finds == nil && c.Warns == nil }) {
+			t.Errorf("%s needs a similar case in which nothing is found", file)
 		}
-		for _, c := range cases.Case {
+		for _, c := range cases {
 			for _, scale := range []int{2, 3, 4} { // in halves
-				t.Run(fmt.Sprint(filepath.Base(file), "/", c.About, "/", scale), func(t *testing.T) {
+				t.Run(fmt.Sprint(name, "/", c.About, "/", scale), func(t *testing.T) {
 					c.check(t, Diagnose(c.profiles(book, scale)))
 				})
 			}
+		}
+	}
+}
+
+func TestEachRuleIsTestedAndDocumented(t *testing.T) {
+	var docs strings.Builder
+	for _, pattern := range []string{"../../../docs/*.md", "../../../docs/*/*.md"} {
+		pages, _ := filepath.Glob(pattern)
+		for _, page := range pages {
+			text, err := os.ReadFile(page)
+			if err != nil {
+				t.Fatal(err)
+			}
+			docs.Write(text)
+		}
+	}
+	seen := map[Kind]bool{}
+	for _, r := range rules {
+		if seen[r.kind] {
+			t.Errorf("two rules have the kind %s", r.kind)
+		}
+		seen[r.kind] = true
+		file := filepath.Join("testdata", string(r.kind)+".toml")
+		if !slices.ContainsFunc(readCases(t, file), func(c ruleCase) bool { return c.Finds[r.kind][1] > 0 }) {
+			t.Errorf("%s needs a case with finds.%s", file, r.kind)
+		}
+		if !strings.Contains(docs.String(), "`"+string(r.kind)+"`") {
+			t.Errorf("add `%s` to the table of findings in the docs of `gasto why`", r.kind)
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// beyondNoise is the standard score that chance reaches about once in 700 tries.
-const beyondNoise = 3
+// significantZ is the z-score that chance alone reaches about once in 700 tries.
+const significantZ = 3
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
@@ -18,29 +18,29 @@ func mean(values []float64) (sum float64) {
 	return sum / float64(len(values))
 }
 
-// ranks returns each value's place among all. Equal values share their mean place.
+// ranks returns the rank of each value, from 0. Equal values get the mean of their ranks.
 func ranks(values []float64) []float64 {
 	sorted := slices.Sorted(slices.Values(values))
-	places := make([]float64, len(values))
+	ranks := make([]float64, len(values))
 	for i, value := range values {
 		first, _ := slices.BinarySearch(sorted, value)
 		end, _ := slices.BinarySearch(sorted, math.Nextafter(value, math.Inf(1)))
-		places[i] = float64(first+end-1) / 2
+		ranks[i] = float64(first+end-1) / 2
 	}
-	return places
+	return ranks
 }
 
-// rise returns the standard score of the claim that values are higher where
-// against is. It goes by rank, as costs have tails that would swamp a mean.
-func rise(against, values []float64) float64 {
-	x, y := ranks(against), ranks(values)
+// rankCorrelationZ returns the z-score of Spearman's rank correlation of two series.
+// It uses ranks because costs have outliers that would dominate a mean.
+func rankCorrelationZ(xs, ys []float64) float64 {
+	x, y := ranks(xs), ranks(ys)
 	middle := float64(len(x)-1) / 2
 	var xy, xx, yy float64
 	for i := range x {
 		dx, dy := x[i]-middle, y[i]-middle
-		xy = xy + dx*dy
-		xx = xx + dx*dx
-		yy = yy + dy*dy
+		xy += dx * dy
+		xx += dx * dx
+		yy += dy * dy
 	}
 	if xx == 0 || yy == 0 {
 		return 0

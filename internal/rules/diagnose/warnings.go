@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -18,17 +20,19 @@ const (
 )
 
 const (
-	outlierTimes = 10
+	// A run is an outlier if it costs outlierRatio times the mean of at least minOtherRuns others.
+	outlierRatio = 10
 	minOtherRuns = 20
-	// A trend is looked for in the latest trendRuns runs, and is worth telling
-	// when their last third is trendTimes their first.
+	// A trend is looked for in the latest trendRuns runs. It is reported if the median
+	// of their last third is trendRatio times that of their first third.
 	trendRuns  = 100
-	trendTimes = 1.3
+	trendRatio = 1.3
 	// A person's tasks vary more than a program's, so their trend takes more runs to show.
 	minAttendedRuns = 20
-	// A version is judged on minVersionRuns, and is dearer from versionTimes on.
+	// A version of the instructions needs minVersionRuns runs to be compared. It is
+	// reported if its mean run costs versionRatio times that of the version before.
 	minVersionRuns = 5
-	versionTimes   = 1.2
+	versionRatio   = 1.2
 )
 
 // Warning is a sign that spend is about to jump.
@@ -52,15 +56,16 @@ func newWarning(kind Kind, p *Profile, about, summary, cure string) Warning {
 	return Warning{kind, key, p.agent(), summary, cure, p.ID, p.Started.Time()}
 }
 
-// warn takes runs in order of time, and returns warnings with the latest first.
-func warn(all []*Profile) []Warning {
+// findWarnings takes runs in order of time, and returns warnings with the latest first.
+func findWarnings(all []*Profile) []Warning {
 	treeCosts := map[spend.RunKey]spend.Money{}
 	for _, p := range all {
 		treeCosts[p.Root] += p.Totals.Cost
 	}
 	warnings := []Warning{}
 	for _, runs := range groupBy(all, (*Profile).agent) {
-		warnings = append(append(warnings, outliers(runs, treeCosts)...), regressions(runs)...)
+		warnings = append(warnings, outliers(runs, treeCosts)...)
+		warnings = append(warnings, regressions(runs)...)
 		for _, series := range groupBy(runs, (*Profile).series) {
 			warnings = append(warnings, trends(series)...)
 		}
@@ -69,13 +74,13 @@ func warn(all []*Profile) []Warning {
 	return warnings
 }
 
-// attended reports whether a person steered the run, and so chose its size.
+// attended reports whether a person directed the run, and so chose its size.
 func (s *Subject) attended() bool {
 	return s.Trigger == spend.Chat || s.Labels[spend.Mode] == spend.Interactive
 }
 
-// series tells apart the runs of one agent that are not comparable over time: a
-// person who moves to a larger project has started no trend.
+// series names the group of an agent's runs that can be compared over time. A person's
+// runs are grouped by project, since moving to a larger project is not a trend.
 func (s *Subject) series() string {
 	if s.attended() {
 		return s.Labels[spend.Project]
@@ -96,15 +101,19 @@ func outliers(runs []*Profile, treeCosts map[spend.RunKey]spend.Money) (warnings
 	}
 	for _, p := range runs {
 		cost := treeCosts[p.Root]
-		if usual := (sum - cost) / spend.Money(others); usual > 0 && cost >= outlierTimes*usual {
-			warnings = append(warnings, newWarning(CostOutlier, p, p.ID,
-				fmt.Sprintf("A run of %s cost %s, %s times the mean of its %s.", p.agent(), cost, spend.Commas(int64(cost/usual)), several(others, "other run")),
-				"See where it jumped with `gasto why RUN`, and cap what one run may spend."))
+		usual := (sum - cost) / spend.Money(others)
+		if usual <= 0 || cost < outlierRatio*usual {
+			continue
 		}
+		summary := fmt.Sprintf("A run of %s cost %s, %s times the mean of its %s.",
+			p.agent(), cost, spend.Commas(int64(cost/usual)), english.Count(others, "other run"))
+		const cure = "See where it jumped with `gasto why RUN`, and cap what one run may spend."
+		warnings = append(warnings, newWarning(CostOutlier, p, p.ID, summary, cure))
 	}
 	return warnings
 }
 
+// trends warns if the tool uses per run, or the mean context size, rise over a series of runs.
 func trends(runs []*Profile) (warnings []Warning) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(p *Profile) bool { return p.Turns == 0 })
 	runs = runs[max(len(runs)-trendRuns, 0):]
@@ -138,19 +147,19 @@ func trends(runs []*Profile) (warnings []Warning) {
 	return warnings
 }
 
-// trend returns the medians of the first and last thirds of a series that rises.
+// trend reports whether a series rises, and returns the medians of its first and last thirds.
 func trend(values []float64) (from, to int64, rose bool) {
 	order := make([]float64, len(values))
 	for i := range order {
 		order[i] = float64(i)
 	}
-	if rise(order, values) < beyondNoise {
+	if rankCorrelationZ(order, values) < significantZ {
 		return 0, 0, false
 	}
 	third := len(values) / 3
 	first := median(values[:third])
 	last := median(values[len(values)-third:])
-	return int64(first), int64(last), last > first && last >= trendTimes*first
+	return int64(first), int64(last), last > first && last >= trendRatio*first
 }
 
 // regressions compares each version of the instructions with the one before it.
@@ -172,7 +181,7 @@ func regressions(runs []*Profile) (warnings []Warning) {
 
 func (p *Profile) version() string { return cmp.Or(p.Instructions, p.Labels[spend.Instructions]) }
 
-// regression says what got worse, beyond noise, from some runs to others.
+// regression describes what is significantly worse in the later runs, or returns "".
 func regression(before, after []*Profile) string {
 	var isAfter, costs, failures []float64
 	for i, p := range slices.Concat(before, after) {
@@ -180,21 +189,23 @@ func regression(before, after []*Profile) string {
 		costs = append(costs, float64(p.Totals.Cost))
 		failures = append(failures, oneIf(p.State == spend.Failed))
 	}
-	var dearer, failing string
-	if was, is := mean(costs[:len(before)]), mean(costs[len(before):]); is >= versionTimes*was && rise(isAfter, costs) >= beyondNoise {
-		dearer = fmt.Sprintf("the mean cost of a run rose from %s to %s", spend.Money(was), spend.Money(is))
+	n := len(before)
+	var changes []string
+	oldCost := mean(costs[:n])
+	newCost := mean(costs[n:])
+	if newCost >= versionRatio*oldCost && rankCorrelationZ(isAfter, costs) >= significantZ {
+		changes = append(changes,
+			fmt.Sprintf("the mean cost of a run rose from %s to %s", spend.Money(oldCost), spend.Money(newCost)))
 	}
-	if rise(isAfter, failures) >= beyondNoise {
-		failing = fmt.Sprintf("failures rose from %.0f%% to %.0f%% of runs", 100*mean(failures[:len(before)]), 100*mean(failures[len(before):]))
+	if rankCorrelationZ(isAfter, failures) >= significantZ {
+		changes = append(changes,
+			fmt.Sprintf("failures rose from %.0f%% to %.0f%% of runs", 100*mean(failures[:n]), 100*mean(failures[n:])))
 	}
-	if dearer != "" && failing != "" {
-		return dearer + ", and " + failing
-	}
-	return cmp.Or(dearer, failing)
+	return strings.Join(changes, ", and ")
 }
 
-func oneIf(holds bool) float64 {
-	if holds {
+func oneIf(condition bool) float64 {
+	if condition {
 		return 1
 	}
 	return 0

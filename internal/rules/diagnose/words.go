@@ -1,24 +1,16 @@
 package diagnose
 
 import (
-	"fmt"
-	"math"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// several writes a number with its noun.
-func several[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return spend.Commas(int64(n)) + " " + noun + "s"
-}
-
-// tokens writes a count of tokens to two figures, which is all that most deserve.
+// tokens formats a number of tokens to two significant digits, since most are estimates.
 func tokens(n int64) string { return spend.Commas(rounded(n)) + " tokens" }
 
+// rounded rounds to two significant digits.
 func rounded(n int64) int64 {
 	unit := int64(1)
 	for n/unit >= 100 {
@@ -27,24 +19,21 @@ func rounded(n int64) int64 {
 	return (n + unit/2) / unit * unit
 }
 
-func share[N ~int64](part, whole N) string {
-	return fmt.Sprintf("%.0f%%", 100*float64(part)/math.Max(float64(whole), 1))
-}
-
-func pause(d time.Duration) string {
+// duration formats a length of time in minutes, hours or days.
+func duration(d time.Duration) string {
 	switch {
 	case d < 2*time.Hour:
-		return several(int64(d.Round(time.Minute)/time.Minute), "minute")
+		return english.Count(int64(d.Round(time.Minute)/time.Minute), "minute")
 	case d < 48*time.Hour:
-		return several(int64(d.Round(time.Hour)/time.Hour), "hour")
+		return english.Count(int64(d.Round(time.Hour)/time.Hour), "hour")
 	}
-	return several(int64(d/(24*time.Hour)), "day")
+	return english.Count(int64(d/(24*time.Hour)), "day")
 }
 
-// cures has a cure for each client that has one of its own.
+// cures holds a finding's cure for each client that needs its own wording.
 type cures struct {
 	claudeCode, codex, geminiCLI string
-	// author is for whoever writes the agent, and for clients with no setting.
+	// author is the cure for a custom agent's author, and for a client with no cure of its own.
 	author string
 }
 

@@ -1,96 +1,105 @@
 package policy
 
-// What a cache makes of a token, as a share of its plain price.
 const (
-	readShare, writeShare = 0.1, 1.25
-	// paybackTurns is how soon a step must have paid for the cache that it loses.
+	// readShare and writeShare are the prices of reading a token from the cache and of
+	// writing one to it, relative to the input price.
+	readShare  = 0.1
+	writeShare = 1.25
+	// paybackTurns is the most turns that a trim may take to pay for the cache that it loses.
 	paybackTurns = 25
 	// minCachedBytes is the shortest prompt that providers cache.
 	minCachedBytes = 4096
-	// plainStep is the turns between steps where no cache is at stake.
-	plainStep = 4
+	// uncachedStep is the number of turns between trims if there is no cache to lose.
+	uncachedStep = 4
 )
 
-// Mask stands in the place of an old result.
+// Mask replaces an old tool result.
 const Mask = "[old result removed]"
 
-// Context is how much of a history to send.
+// Context is the part of a policy that says how much of a history to send.
 type Context struct {
 	DropRepeatedSystem bool
-	// MaskAfter is the turns whose results stay, and KeepMessages the plain
-	// messages that do. Zero keeps all.
+	// MaskAfter is the number of latest turns whose tool results are kept. KeepMessages is the
+	// number of latest plain messages (neither tool calls nor results) that are kept. Zero keeps all.
 	MaskAfter, KeepMessages int
-	// Step, if set, is the turns between cuts, whatever they cost.
+	// Step, if set, is the number of turns between trims, whatever a trim costs.
 	Step        int
 	CompactJSON bool
 	StripFields []string
 }
 
-// Caching is how a provider keeps a prompt's prefix.
+// Caching is how a provider caches a prompt's prefix.
 type Caching uint8
 
 const (
-	// Uncached prompts are paid for in full.
+	// Uncached means that every prompt is paid for in full.
 	Uncached Caching = iota
-	// Marked prefixes are found only where a request ended one, so a change
-	// anywhere in the history loses all of it.
+	// Marked means that a cached prefix is found only at a point that a request
+	// marked, so a change anywhere in the history loses all of it.
 	Marked
-	// Automatic caches serve a prompt up to its first change.
+	// Automatic means that the cache serves a prompt up to its first change.
 	Automatic
 )
 
-// Turn is what was put to the model, and its answer unless that is yet to come.
+// Turn is the messages that one request added, and the model's answer if it has come.
 type Turn struct {
-	// Bytes is its size, of which masking its results would take away Maskable.
+	// Bytes is its size. Maskable is the part of that which masking its tool results would remove.
 	Bytes, Maskable int64
-	// Answers says that it has tools' results, and Asks that the model used a tool.
-	Answers, Asks bool
+	// Answers says that it has tool results.
+	Answers bool
+	// Asks says that the model's answer calls a tool.
+	Asks bool
 }
 
-// Cut says what goes from a history: the results in the turns before Masked, and
-// the turns from Opening up to Dropped. The opening states the task, and stays.
+// Cut says what is removed from a history: the tool results in the turns before Masked,
+// and the whole turns from Opening up to Dropped. The turns before Opening state the
+// task, and are kept.
 type Cut struct{ Masked, Opening, Dropped int }
 
-// Drops reports whether a turn goes.
+// Drops reports whether a whole turn is removed.
 func (c Cut) Drops(turn int) bool { return turn >= c.Opening && turn < c.Dropped }
 
-// Trimmer follows a conversation, and moves its cut in steps. The cut depends
-// on the turns alone, so no state need be kept between requests.
+// Trimmer follows a conversation and decides what to remove from its history. Each
+// trim loses part of the cache, so it moves the cut only now and then. The cut depends
+// only on the turns, so the gateway needs no state between requests.
 type Trimmer struct {
 	*Context
 	Caching Caching
-	// Startup is the bytes before the history, and Exposed those of them that a
-	// step loses from the cache as well.
-	Startup, Exposed int64
+	// Startup is the number of bytes before the history.
+	Startup int64
+	// Exposed is the part of Startup that a trim also loses from the cache.
+	Exposed int64
 
 	Cut
-	// bytes and maskable are sums over the turns before each.
+	// bytes[i] and maskable[i] are the sums over the turns before turn i.
 	bytes, maskable []int64
-	// starts has the latest turn, up to each, that answers no tool. Only there
-	// can a history begin without parting a tool call from its result.
+	// starts[i] is the latest turn, up to turn i, that has no tool results. A history can
+	// begin only at such a turn, or it would separate a tool call from its result.
 	starts []int
 	// plain has the turn of each plain message.
 	plain []int
-	// overdue counts the turns since a step could first have been taken, and
-	// waste the bytes that they have read from the cache for the lack of it.
+	// overdue counts the turns since a trim first became possible. waste is what those
+	// turns paid to read the excess from the cache, in bytes at the input price.
 	overdue int
 	waste   float64
 }
 
-// Ask moves to the next request, which adds a turn, and reports whether the cut
-// moved. answers says that the turn brings tools' results.
-func (t *Trimmer) Ask(answers bool) (stepped bool) {
+// Ask adds the turn of the next request, and reports whether the cut moved.
+// hasResults says that the turn has tool results.
+func (t *Trimmer) Ask(hasResults bool) (moved bool) {
 	now := len(t.starts)
 	if now == 0 {
-		t.bytes, t.maskable = []int64{0}, []int64{0}
+		t.bytes = []int64{0}
+		t.maskable = []int64{0}
 	}
-	if answers && now > 0 {
+	if hasResults && now > 0 {
 		t.starts = append(t.starts, t.starts[now-1])
 	} else {
 		t.starts = append(t.starts, now)
 		t.plain = append(t.plain, now)
 		if t.Opening == 0 {
-			t.Opening, t.Dropped = now, now
+			t.Opening = now
+			t.Dropped = now
 		}
 	}
 
@@ -102,14 +111,21 @@ func (t *Trimmer) Ask(answers bool) (stepped bool) {
 		wanted.Dropped = max(t.starts[t.plain[n]], t.Opening)
 	}
 	gain := t.removed(wanted, now) - t.removed(t.Cut, now)
-	if gain <= 0 || !t.due(wanted, now, float64(gain)) {
+	if gain <= 0 {
 		return false
 	}
-	t.Cut, t.overdue, t.waste = wanted, 0, 0
+	t.overdue++
+	t.waste += float64(gain) * readShare
+	if !t.trimIsDue(wanted, now, float64(gain)) {
+		return false
+	}
+	t.Cut = wanted
+	t.overdue = 0
+	t.waste = 0
 	return true
 }
 
-// Answer completes the turn that was asked last.
+// Answer completes the latest turn, once the model's answer is known.
 func (t *Trimmer) Answer(turn Turn) {
 	now := len(t.starts) - 1
 	t.bytes = append(t.bytes, t.bytes[now]+turn.Bytes)
@@ -119,42 +135,45 @@ func (t *Trimmer) Answer(turn Turn) {
 	}
 }
 
-// due weighs a step. Under a cache it waits until carrying the excess has cost
-// as much as the step will, which is the spacing that costs least.
-func (t *Trimmer) due(wanted Cut, now int, gain float64) bool {
-	t.overdue++
+// trimIsDue reports whether to move to the wanted cut, which removes gain more bytes.
+// With a cache, it waits until reading the excess has cost as much as the trim will.
+// That interval between trims gives the lowest total cost.
+func (t *Trimmer) trimIsDue(wanted Cut, now int, gain float64) bool {
 	if t.Step > 0 {
 		return t.overdue >= t.Step
 	}
-	if t.Caching == Uncached || t.Startup+t.Kept(t.Cut, now) < minCachedBytes {
-		return t.overdue >= plainStep
+	if t.Caching == Uncached || t.Startup+t.KeptBytes(t.Cut, now) < minCachedBytes {
+		return t.overdue >= uncachedStep
 	}
-	lost := float64(t.Exposed+t.Kept(wanted, now)-t.Survives(t.Cut, wanted)) * (writeShare - readShare)
-	t.waste += gain * readShare
-	return t.waste >= lost && gain*readShare*paybackTurns >= lost
+	rewritten := t.Exposed + t.KeptBytes(wanted, now) - t.StillCached(t.Cut, wanted)
+	trimCost := float64(rewritten) * (writeShare - readShare)
+	return t.waste >= trimCost && gain*readShare*paybackTurns >= trimCost
 }
 
-// Kept returns the bytes that a cut leaves of the turns before one.
-func (t *Trimmer) Kept(c Cut, before int) int64 { return t.bytes[before] - t.removed(c, before) }
+// KeptBytes returns the size, after a cut, of the turns before the given turn.
+func (t *Trimmer) KeptBytes(c Cut, before int) int64 { return t.bytes[before] - t.removed(c, before) }
 
 func (t *Trimmer) removed(c Cut, before int) int64 {
 	masked := min(c.Masked, before)
 	opening := min(c.Opening, before)
 	dropped := min(c.Dropped, before)
-	return t.bytes[dropped] - t.bytes[opening] + t.maskable[min(masked, opening)] + t.maskable[max(masked, dropped)] - t.maskable[dropped]
+	droppedBytes := t.bytes[dropped] - t.bytes[opening]
+	maskedInOpening := t.maskable[min(masked, opening)]
+	maskedAfterDrop := t.maskable[max(masked, dropped)] - t.maskable[dropped]
+	return droppedBytes + maskedInOpening + maskedAfterDrop
 }
 
-// Survives returns the bytes of history that the cache still serves after a step.
-func (t *Trimmer) Survives(from, to Cut) int64 {
+// StillCached returns the bytes of history that the cache still serves after the cut moves.
+func (t *Trimmer) StillCached(from, to Cut) int64 {
 	if t.Caching != Automatic {
 		return 0
 	}
-	changed := len(t.bytes) - 1
+	firstChanged := len(t.bytes) - 1
 	if to.Masked > from.Masked {
-		changed = from.Masked
+		firstChanged = from.Masked
 	}
 	if to.Dropped > max(from.Dropped, to.Opening) {
-		changed = min(changed, to.Opening)
+		firstChanged = min(firstChanged, to.Opening)
 	}
-	return t.Kept(to, changed)
+	return t.KeptBytes(to, firstChanged)
 }

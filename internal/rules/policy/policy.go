@@ -1,6 +1,8 @@
-// Package policy holds the rules by which the gateway spends less: which model
-// answers, when to try again, what to compare in the shadow, and how much of a
-// history to send.
+// Package policy holds the rules by which the gateway spends less: which model answers
+// (tier.go), when to retry (retry.go), which cheaper model to compare in a shadow run
+// (shadow.go), and how much of a history to send (context.go).
+//
+// Start with Set.For, which chooses the policies that apply to a call.
 package policy
 
 import (
@@ -13,14 +15,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Set is all the policies of a file. The zero Set does nothing.
+// Set is all the policies of a configuration file. The zero Set does nothing.
 type Set struct {
-	// Tiers has each provider's, by its name in gasto.toml.
+	// Tiers has the tiers of each provider, by the provider's name in gasto.toml.
 	Tiers map[string]Tiers
 	Rules []Rule
 }
 
-// Rule is one [[policy]].
+// Rule is one [[policy]] table of gasto.toml.
 type Rule struct {
 	Scope
 	// Where narrows the scope further.
@@ -28,7 +30,7 @@ type Rule struct {
 	Plan
 }
 
-// Scope chooses calls. What is empty chooses all.
+// Scope selects calls. An empty field matches every call.
 type Scope struct{ Provider, Agent, Task, Project string }
 
 // Plan is what is done to a call. Each of its four parts may be absent.
@@ -39,7 +41,7 @@ type Plan struct {
 	Context *Context
 }
 
-// Of returns the part of the set that concerns a provider, or nil if none does.
+// Of returns the part of the set that applies to a provider, or nil if nothing does.
 func (s *Set) Of(provider string) *Set {
 	own := &Set{Tiers: s.Tiers}
 	for _, rule := range s.Rules {
@@ -53,9 +55,9 @@ func (s *Set) Of(provider string) *Set {
 	return own
 }
 
-// For returns the plan for a call. Each part comes from the narrowest rule that
-// has it, and among equals from the last. resends says that the call sends the
-// conversation again, whatever its purpose.
+// For returns the plan for a call. Each part of it comes from the most specific rule
+// that has that part, and from the last of equally specific rules. resends says that
+// the call sends the conversation again, whatever its purpose is.
 func (s *Set) For(provider string, labels *spend.Labels, resends bool) (plan Plan) {
 	matching := make([]*Rule, 0, 8)
 	for i := range s.Rules {
@@ -63,34 +65,49 @@ func (s *Set) For(provider string, labels *spend.Labels, resends bool) (plan Pla
 			matching = append(matching, r)
 		}
 	}
-	slices.SortStableFunc(matching, func(a, b *Rule) int { return a.narrowness() - b.narrowness() })
+	slices.SortStableFunc(matching, func(a, b *Rule) int { return a.specificity() - b.specificity() })
 	for _, r := range matching {
-		plan = Plan{cmp.Or(r.Tier, plan.Tier), cmp.Or(r.Retry, plan.Retry), cmp.Or(r.Shadow, plan.Shadow), cmp.Or(r.Context, plan.Context)}
+		plan.Tier = cmp.Or(r.Tier, plan.Tier)
+		plan.Retry = cmp.Or(r.Retry, plan.Retry)
+		plan.Shadow = cmp.Or(r.Shadow, plan.Shadow)
+		plan.Context = cmp.Or(r.Context, plan.Context)
 	}
-	switch {
-	case !(&spend.Call{Sighting: spend.Sighting{Labels: *labels}}).Side():
-	case resends: // it lives off the conversation's cache, and must go where and as that goes
+	call := spend.Call{Sighting: spend.Sighting{Labels: *labels}}
+	if !call.Side() {
+		return plan
+	}
+	if resends {
+		// This side call reads the conversation's cache, so it needs the same model and the same trimming.
 		plan.Shadow = nil
-	default: // a client has chosen the model and the context of its own errands with care
-		plan = Plan{Retry: plan.Retry}
+		return plan
 	}
-	return plan
+	// The client has already chosen a suitable model and context for its other side calls.
+	return Plan{Retry: plan.Retry}
 }
 
-// Holds reports whether a call lies in the scope.
+// Holds reports whether a call is in the scope.
 func (s Scope) Holds(provider string, labels *spend.Labels) bool {
-	fits := func(wanted, value string) bool { return wanted == "" || wanted == value }
-	return fits(s.Provider, provider) && fits(s.Agent, labels[spend.Agent]) && fits(s.Task, labels[spend.Task]) && fits(s.Project, labels[spend.Project])
+	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
+	return matches(s.Provider, provider) && matches(s.Agent, labels[spend.Agent]) &&
+		matches(s.Task, labels[spend.Task]) && matches(s.Project, labels[spend.Project])
 }
 
-func (r *Rule) narrowness() int {
-	return min(len(r.Provider), 1) + min(len(r.Agent), 1) + min(len(r.Task), 1) + min(len(r.Project), 1) + len(r.Where)
+// specificity returns the number of the rule's conditions.
+func (r *Rule) specificity() int {
+	n := len(r.Where)
+	for _, value := range [...]string{r.Provider, r.Agent, r.Task, r.Project} {
+		if value != "" {
+			n++
+		}
+	}
+	return n
 }
 
-// Lines writes a [[policy]] for the scope, with settings such as `retry = true`.
+// Lines returns a [[policy]] table for the scope, with settings such as `retry = true`.
 func (s Scope) Lines(settings ...string) string {
 	lines := []string{"[[policy]]"}
-	for _, condition := range [...][2]string{{"provider", s.Provider}, {"agent", s.Agent}, {"task", s.Task}, {"project", s.Project}} {
+	conditions := [...][2]string{{"provider", s.Provider}, {"agent", s.Agent}, {"task", s.Task}, {"project", s.Project}}
+	for _, condition := range conditions {
 		if condition[1] != "" {
 			lines = append(lines, Setting(condition[0], condition[1]))
 		}
@@ -98,42 +115,42 @@ func (s Scope) Lines(settings ...string) string {
 	return strings.Join(append(lines, settings...), "\n") + "\n"
 }
 
-// Setting writes a line of TOML. The value is a name, and so has none of the
+// Setting returns a line of TOML. The value is a name, so it has none of the
 // control characters that Go and TOML escape differently.
 func Setting(key, value string) string { return key + " = " + strconv.Quote(value) }
 
-// Deed is a thing that a policy did to a call.
-type Deed string
+// Action is something that a policy did to a call. A call's policy label lists them, joined by "+".
+type Action string
 
-// The deeds, in the order in which they happen.
+// The actions, in the order in which they happen.
 const (
-	Trimmed  Deed = "trimmed"
-	Routed   Deed = "routed"
-	Retried  Deed = "retried"
-	Degraded Deed = "degraded"
+	Trimmed  Action = "trimmed"
+	Routed   Action = "routed"
+	Retried  Action = "retried"
+	Degraded Action = "degraded" // a lower tier answered, after throttling
 )
 
-// In reports whether the deed is in the value of a call's policy label.
-func (d Deed) In(label string) bool {
-	return label != "" && slices.Contains(strings.Split(label, "+"), string(d))
+// In reports whether a call's policy label lists the action.
+func (a Action) In(label string) bool {
+	return label != "" && slices.Contains(strings.Split(label, "+"), string(a))
 }
 
-// After returns such a label with the deed added.
-func (d Deed) After(label string) string {
-	if d.In(label) {
+// After returns the policy label with the action added.
+func (a Action) After(label string) string {
+	if a.In(label) {
 		return label
 	}
-	return strings.TrimPrefix(label+"+"+string(d), "+")
+	return strings.TrimPrefix(label+"+"+string(a), "+")
 }
 
-// Edit is how a call differed from what its caller asked for, which is what its
-// saving is measured from.
+// Edit records how a call differed from what its caller asked for. A policy's
+// saving is measured from it.
 type Edit struct {
-	// Call is the key under which the gateway saw it.
+	// Call is the key of the gateway's sighting of the call.
 	Call string
 	At   spend.Instant
-	// AskedModel is empty if that model answered.
+	// AskedModel is the model that the caller asked for, or empty if that model answered.
 	AskedModel string
-	// These are the prompt before and after trimming, in estimated tokens.
+	// These are the sizes of the prompt before and after trimming, in estimated tokens.
 	AskedSize, SentSize int64
 }

@@ -38,22 +38,25 @@ func TestRetriesStayWithinTheBudget(t *testing.T) {
 		millis := func(name string) time.Duration {
 			return time.Duration(rapid.IntRange(0, 4000).Draw(t, name)) * time.Millisecond
 		}
-		r, so := Retry{Attempts: rapid.IntRange(1, 10).Draw(t, "attempts"), Budget: millis("budget")}, Throttling{Attempts: 1, Latest: millis("refusal") / 8}
-		for so.Elapsed = so.Latest; ; {
-			so.Asked = millis("asked") / 4
-			wait, again := r.Backoff(so, rapid.Float64Range(0, 1).Draw(t, "chance"))
+		r := Retry{Attempts: rapid.IntRange(1, 10).Draw(t, "attempts"), Budget: millis("budget")}
+		state := Throttling{Attempts: 1, Latest: millis("refusal") / 8}
+		state.Elapsed = state.Latest
+		for {
+			state.Asked = millis("asked") / 4
+			wait, again := r.Backoff(state, rapid.Float64Range(0, 1).Draw(t, "jitter"))
 			if !again {
 				return
 			}
-			so.Attempts, so.Elapsed = so.Attempts+1, so.Elapsed+wait+so.Latest
-			if so.Elapsed > r.Budget || so.Attempts > r.Attempts || wait < so.Asked || wait > longestBackoff {
-				t.Fatalf("%+v after a wait of %s, under %+v", so, wait, r)
+			state.Attempts++
+			state.Elapsed += wait + state.Latest
+			if state.Elapsed > r.Budget || state.Attempts > r.Attempts || wait < state.Asked || wait > longestBackoff {
+				t.Fatalf("%+v after a wait of %s, under %+v", state, wait, r)
 			}
 		}
 	})
 }
 
-func TestTheIntervalCoversTheTruth(t *testing.T) {
+func TestTheIntervalCoversTheTrueRate(t *testing.T) {
 	if j := (Tally{Agreed: 81, Differed: 182}).Judge(0.95); math.Abs(j.Low-0.2553) > 1e-4 || math.Abs(j.High-0.3662) > 1e-4 {
 		t.Errorf("81 of 263 gives %+v", j)
 	}

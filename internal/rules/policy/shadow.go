@@ -16,8 +16,8 @@ const (
 
 	// z is the half-width of a 95% interval, in standard deviations.
 	z = 1.959964
-	// mostSamples is more than anyone would wait for.
-	mostSamples = 100_000
+	// maxSamples is more samples than anyone would wait for.
+	maxSamples = 100_000
 )
 
 // Comparison says when two answers agree.
@@ -37,18 +37,18 @@ type Shadow struct {
 	// Sample is the share of the calls that is sent.
 	Sample  float64
 	Compare Comparison
-	// Fields are paths, with dots between their parts.
+	// Fields are the JSON paths to compare, such as "answer.label".
 	Fields      []string
 	DailyBudget spend.Money
 	// Agreement is the share of answers that must agree for a switch.
 	Agreement float64
 }
 
-// Trial names what is being compared. A change in any of it starts a new count.
+// Trial identifies a comparison of two models. A change to any field starts a new tally.
 type Trial struct {
 	Scope
 	Model, Candidate string
-	// Compared is a Comparison, with its fields after a colon.
+	// Compared is a Comparison, followed by a colon and the fields if it has any.
 	Compared string
 }
 
@@ -62,63 +62,64 @@ func (s *Shadow) Trial(provider, model, candidate string) Trial {
 	return t
 }
 
-// Tally is the verdicts of a trial, which is all that is kept of its answers.
+// Tally counts the results of a trial. The answers themselves are not stored.
 type Tally struct {
 	Agreed, Differed int64
-	// Cost and CandidateCost are those of the calls that both models answered,
-	// the candidate's as if it had been Warm.
+	// Cost and CandidateCost are what each model cost for the calls that both answered.
+	// CandidateCost assumes a warm cache: see Warm.
 	Cost, CandidateCost spend.Money
-	// Spent is on all the shadow calls, also those that came to no verdict.
+	// Spent is the cost of all the shadow calls, including those that could not be compared.
 	Spent spend.Money
 }
 
-// Warm returns a candidate's usage as it would be after a switch. It sees too few
-// calls to keep its cache, and would then read as much of a prompt as the first
-// model did. Where prompts are marked, only what it wrote could have been read.
+// Warm returns what a candidate's usage would be after a switch to it. In a shadow run
+// it gets too few calls to keep its cache. After a switch it would read the same share
+// of a prompt from the cache as the first model did. If the provider caches only marked
+// prefixes, the candidate could have read only the tokens that it wrote to the cache.
 func Warm(candidate, first spend.Usage, marked bool) spend.Usage {
-	missed := max(candidate.Prompt()*first.CacheRead/max(first.Prompt(), 1)-candidate.CacheRead, 0)
+	wouldRead := candidate.Prompt() * first.CacheRead / max(first.Prompt(), 1)
+	missed := max(wouldRead-candidate.CacheRead, 0)
 	paid := []*int64{&candidate.CacheWrite1h, &candidate.CacheWrite5m}
 	if !marked {
 		paid = append(paid, &candidate.Input)
 	}
 	for _, tokens := range paid {
 		read := min(*tokens, missed)
-		*tokens = *tokens - read
-		candidate.CacheRead = candidate.CacheRead + read
-		missed = missed - read
+		*tokens -= read
+		candidate.CacheRead += read
+		missed -= read
 	}
 	return candidate
 }
 
-// Advice is what a tally supports.
+// Advice says whether to switch to the candidate.
 type Advice string
 
-// The advice.
+// The kinds of advice.
 const (
 	Switch    Advice = "switch"
 	Stay      Advice = "stay"
 	Undecided Advice = "undecided"
 )
 
-// Judgement is a tally, read with its uncertainty.
+// Judgement is a trial's rate of agreement, with its confidence interval and the advice that follows.
 type Judgement struct {
 	Agreement float64 `json:"agreement"`
 	// Low and High bound the true agreement, with 95% confidence.
 	Low    float64 `json:"agreement_low"`
 	High   float64 `json:"agreement_high"`
 	Advice Advice  `json:"advice"`
-	// Needed is how many more samples would decide if the rate held. It is zero
-	// once that is decided, and where the rate is too near the target ever to.
+	// Needed is how many more samples would decide the trial if the rate stayed the same. It
+	// is zero if the trial is decided, or if the rate is too near the target to ever decide it.
 	Needed int64 `json:"samples_needed"`
 }
 
-// Judge advises a switch only if all of the interval reaches the target, and
-// the candidate is cheaper.
+// Judge advises a switch only if the whole confidence interval reaches the target,
+// and the candidate is cheaper.
 func (t Tally) Judge(target float64) Judgement {
 	n := float64(t.Agreed + t.Differed)
-	j := Judgement{Advice: Undecided}
-	rate := 1.0 // with no samples, the fewest that could do
-	j.High = 1
+	j := Judgement{Advice: Undecided, High: 1}
+	rate := 1.0 // with no samples, assume full agreement, which needs the fewest
 	if n > 0 {
 		rate = float64(t.Agreed) / n
 		j.Agreement = rate
@@ -130,15 +131,18 @@ func (t Tally) Judge(target float64) Judgement {
 	case j.Low >= target:
 		j.Advice = Switch
 	default:
-		j.Needed = int64(sort.Search(mostSamples, func(more int) bool {
+		needed := sort.Search(maxSamples, func(more int) bool {
 			low, high := wilson(rate, n+float64(more))
 			return low >= target || high < target
-		}) % mostSamples)
+		})
+		if needed < maxSamples {
+			j.Needed = int64(needed)
+		}
 	}
 	return j
 }
 
-// wilson returns the score interval, which holds near 100% where the usual one does not.
+// wilson returns the Wilson score interval. Unlike the normal approximation, it is valid near 100%.
 func wilson(rate, n float64) (low, high float64) {
 	middle := rate + z*z/(2*n)
 	half := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n))

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Tier is a rank among a provider's models.
+// Tier is a price class among a provider's models.
 type Tier uint8
 
 // The tiers, from the cheapest.
@@ -26,15 +26,16 @@ func (t Tier) String() string { return tierNames[t] }
 // TierNamed returns the tier of a name, or NoTier.
 func TierNamed(name string) Tier { return Tier(max(slices.Index(tierNames[:], name), 0)) }
 
-// Tiers has the model of each tier, empty where there is none.
+// Tiers has the model of each tier, or "" for a tier with no model.
 type Tiers [Premium + 1]string
 
-// Of returns a model's tier, under any of its names.
+// Of returns a model's tier, or NoTier. It recognizes any of the model's names.
 func (t Tiers) Of(model string) Tier {
 	if i := slices.Index(t[:], model); i >= 0 {
 		return Tier(i)
 	}
-	return Tier(max(slices.IndexFunc(t[:], func(m string) bool { return m != "" && filter.SameModel(m, model) }), 0))
+	i := slices.IndexFunc(t[:], func(m string) bool { return m != "" && filter.SameModel(m, model) })
+	return Tier(max(i, 0))
 }
 
 // Below returns the next tier down that has a model, or NoTier.
@@ -51,7 +52,7 @@ func (t Tiers) Below(tier Tier) Tier {
 // Top returns the model of the highest tier.
 func (t Tiers) Top() string { return t[t.Below(Premium+1)] }
 
-// ProviderLabel returns the label of the provider that has a name in gasto.toml.
+// ProviderLabel returns the provider label of calls to the provider with this name in gasto.toml.
 func ProviderLabel(name string) string { return filter.ProviderLabel(name) }
 
 // ProviderOf returns the name in gasto.toml of the provider that served a call.

@@ -7,43 +7,43 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Plan is what is done differently. The zero Plan changes nothing.
+// Plan says how a run's calls would have differed. The zero Plan changes nothing.
 type Plan struct {
 	// Edits is nil, or has an edit for each of the run's calls.
 	Edits []Edit
-	// StartupCut is the tokens taken out of the start-up prompt.
+	// StartupCut is the number of tokens removed from the start-up prompt.
 	StartupCut int64
 	Compaction Compaction
-	// Lifetime, if set, is that of every write to the cache.
+	// Lifetime, if set, is the lifetime of every write to the cache.
 	Lifetime time.Duration
 }
 
-// Edit is what is done differently at one call.
+// Edit says how one call would have differed.
 type Edit struct {
 	// Cut is how many of the call's new tokens never enter the context.
 	Cut int64
-	// Model, if set, answers in place of the call's own, in as many tokens.
+	// Model, if set, answers instead of the call's own model, with the same number of tokens.
 	Model string
-	// Drop leaves the call unmade, and its new tokens out of the context. With
-	// Wait its time passes all the same, and the cache may run out.
+	// Drop means that the call is not made, and its new tokens never enter the context.
+	// With Wait, its time still passes, so the cache may expire.
 	Drop, Wait bool
-	// Warm reads from the cache the prefix that the call paid for again.
+	// Warm means that the call reads from the cache the prefix that it really missed.
 	Warm bool
-	// Cold finds nothing in the cache.
+	// Cold means that the call finds nothing in the cache.
 	Cold bool
-	// Trim is how many tokens leave the history before the call. Of what is left
-	// of it, the cache then serves only the first Intact.
+	// Trim is how many tokens are removed from the history before the call. The cache
+	// then serves only the first Intact tokens of the remaining history.
 	Trim, Intact int64
 }
 
-// Compaction replaces a history that has passed Limit tokens by Keep tokens, of
-// which Summary are written by a call of their own. A zero Limit never does.
+// Compaction replaces a history of more than Limit tokens with one of Keep tokens.
+// An extra call writes Summary of those tokens. A zero Limit means no compaction.
 type Compaction struct {
 	Limit, Keep, Summary int64
 }
 
-// Add makes p do all that other does too. Where both cut the same call's tokens
-// the greater cut holds, since they may be the same tokens.
+// Add merges another plan into p. If both cut tokens from the same call, the larger
+// cut is used, since they may be the same tokens.
 func (p *Plan) Add(other Plan) {
 	if p.Edits == nil && other.Edits != nil {
 		p.Edits = make([]Edit, len(other.Edits))
@@ -51,17 +51,24 @@ func (p *Plan) Add(other Plan) {
 	for i := range other.Edits {
 		a, b := &p.Edits[i], &other.Edits[i]
 		*a = Edit{
-			max(a.Cut, b.Cut), cmp.Or(a.Model, b.Model), a.Drop || b.Drop, a.Wait || b.Wait, a.Warm || b.Warm,
-			a.Cold || b.Cold, max(a.Trim, b.Trim), max(a.Intact, b.Intact),
+			Cut:    max(a.Cut, b.Cut),
+			Model:  cmp.Or(a.Model, b.Model),
+			Drop:   a.Drop || b.Drop,
+			Wait:   a.Wait || b.Wait,
+			Warm:   a.Warm || b.Warm,
+			Cold:   a.Cold || b.Cold,
+			Trim:   max(a.Trim, b.Trim),
+			Intact: max(a.Intact, b.Intact),
 		}
 	}
 	p.StartupCut = max(p.StartupCut, other.StartupCut)
-	p.Compaction, p.Lifetime = cmp.Or(p.Compaction, other.Compaction), cmp.Or(p.Lifetime, other.Lifetime)
+	p.Compaction = cmp.Or(p.Compaction, other.Compaction)
+	p.Lifetime = cmp.Or(p.Lifetime, other.Lifetime)
 }
 
-// Replay yields the index of each call whose cost the plan changes, and what it
-// would have cost. That may be more than it did, and is never below zero. A call
-// that was billed otherwise than its rates say changes in proportion.
+// Replay yields the index of each call whose cost the plan changes, and what it would
+// have cost. That may be more than it did cost, and is never negative. If a call was
+// billed a different amount than its rates give, the new cost is scaled in proportion.
 func (r *Run) Replay(plan Plan, yield func(call int, cost spend.Money)) {
 	r.play(plan, func(i int, o Outcome) {
 		if o.Cost != r.Calls[i].Cost {
@@ -70,13 +77,13 @@ func (r *Run) Replay(plan Plan, yield func(call int, cost spend.Money)) {
 	})
 }
 
-// Outcome is what a call would have come to.
+// Outcome is a call's cost and prompt tokens under a plan.
 type Outcome struct {
 	Cost   spend.Money
 	Prompt int64
 }
 
-// Outcomes returns that of each call under a plan.
+// Outcomes returns the outcome of every call under a plan.
 func (r *Run) Outcomes(plan Plan) []Outcome {
 	all := make([]Outcome, len(r.Calls))
 	for i := range r.Calls {
@@ -90,12 +97,15 @@ func (r *Run) Outcomes(plan Plan) []Outcome {
 func (r *Run) play(plan Plan, yield func(call int, o Outcome)) {
 	p := player{run: r, plan: plan}
 	for i := range r.Calls {
-		c, edit := &r.Calls[i], p.edit(i)
-		if edit == (Edit{}) && p.absent == 0 && p.idle == 0 && plan.StartupCut == 0 && plan.Lifetime == 0 &&
-			(plan.Compaction.Limit == 0 || c.Carried-c.Startup <= plan.Compaction.Limit) {
-			continue // as most calls of most replays do
+		c := &r.Calls[i]
+		edit := p.edit(i)
+		sameHistory := p.removed == 0 && p.idle == 0 && plan.StartupCut == 0 && plan.Lifetime == 0
+		compacts := plan.Compaction.Limit != 0 && c.Carried-c.Startup > plan.Compaction.Limit
+		if edit == (Edit{}) && sameHistory && !compacts {
+			continue // the fast path, which most calls of most replays take
 		}
-		usage, summary := c.Usage, spend.Usage{}
+		usage := c.Usage
+		var summary spend.Usage
 		if c.Turn {
 			usage, summary = p.turn(c, &edit)
 		}
@@ -109,29 +119,34 @@ func (r *Run) play(plan Plan, yield func(call int, o Outcome)) {
 	}
 }
 
-// edit returns the plan's edit of a call. Each model has a cache of its own, so
-// a conversation that the plan moves to another in midstream loses it.
+// edit returns the plan's edit of a call. Each model has its own cache, so the call is
+// Cold if the plan adds a change of model there, and Warm if the plan removes one.
 func (p *player) edit(call int) (edit Edit) {
 	if p.plan.Edits == nil {
 		return edit
 	}
-	edit, c := p.plan.Edits[call], &p.run.Calls[call]
-	if !c.Turn || c.Fresh || !p.run.Cached {
+	edit = p.plan.Edits[call]
+	c := &p.run.Calls[call]
+	if !c.Turn || c.Fresh || !p.run.UsesCache {
 		return edit
 	}
-	own := c.Labels[spend.Model]
-	before := p.run.Calls[c.Previous].Labels[spend.Model]
-	switch moved := cmp.Or(edit.Model, own) != cmp.Or(p.plan.Edits[c.Previous].Model, before); {
-	case moved && own == before:
+	model := c.Labels[spend.Model]
+	previousModel := p.run.Calls[c.Previous].Labels[spend.Model]
+	reallyChanged := model != previousModel
+	changesInPlan := cmp.Or(edit.Model, model) != cmp.Or(p.plan.Edits[c.Previous].Model, previousModel)
+	switch {
+	case changesInPlan && !reallyChanged:
 		edit.Cold = true
-	case !moved && own != before && !c.Expired():
+	case !changesInPlan && reallyChanged && !c.Expired():
 		edit.Warm = true
 	}
 	return edit
 }
 
+// cost prices a call with other usage, plus that of a summary, and on another model if one is named.
 func (r *Run) cost(c *Call, model string, usage, summary spend.Usage) spend.Money {
-	rates, rated := c.Rates, c.billed > 0
+	rates := c.Rates
+	rated := c.billed > 0
 	if rated && (model != "" || c.tiered) {
 		rates, rated = r.rates(c, model, usage)
 	}
@@ -145,28 +160,28 @@ func (r *Run) cost(c *Call, model string, usage, summary spend.Usage) spend.Mone
 	return cost
 }
 
-// player is a replay under way.
+// player is the state of a replay in progress.
 type player struct {
 	run  *Run
 	plan Plan
-	// absent is the tokens of the real history that the replayed one lacks.
-	absent int64
-	// idle is the time for which dropped calls have left the cache unread.
+	// removed is the number of tokens that the real history has and the replayed one lacks.
+	removed int64
+	// idle is how long the cache has gone unread because calls were dropped.
 	idle time.Duration
 }
 
-// turn returns a turn's usage, and that of any summary written before it.
+// turn returns a turn's usage under the plan, and the usage of any summary that is written before it.
 func (p *player) turn(c *Call, edit *Edit) (usage, summary spend.Usage) {
 	history := max(c.Carried-c.Startup, 0)
 	if c.Fresh {
-		p.absent = 0
+		p.removed = 0
 	} else if before := p.run.Calls[c.Previous].Usage.Prompt(); before > c.Carried {
 		// The client cleared part of the history, perhaps the very part that was cut.
-		p.absent = max(p.absent-(before-c.Carried), 0)
+		p.removed = max(p.removed-(before-c.Carried), 0)
 	}
-	p.absent = min(p.absent, history)
+	p.removed = min(p.removed, history)
 	if edit.Drop {
-		p.absent += c.New
+		p.removed += c.New
 		if edit.Wait {
 			p.idle += c.Gap
 		}
@@ -176,27 +191,27 @@ func (p *player) turn(c *Call, edit *Edit) (usage, summary spend.Usage) {
 	startupCut := min(p.plan.StartupCut, c.Startup)
 	read := p.cached(c, edit)
 	startupRead := min(read, c.Startup-startupCut)
-	read = max(read-startupCut-p.absent, startupRead)
+	read = max(read-startupCut-p.removed, startupRead)
 	if edit.Trim > 0 {
-		p.absent = min(p.absent+edit.Trim, history)
+		p.removed = min(p.removed+edit.Trim, history)
 		read = min(read, startupRead+edit.Intact)
 	}
-	if rule := p.plan.Compaction; rule.Limit > 0 && history-p.absent > max(rule.Limit, rule.Keep) {
-		// The summary reads the old context, and what is kept is written anew.
-		summary = spend.Usage{CacheRead: read, Input: max(c.Carried-startupCut-p.absent-read, 0), Output: rule.Summary}
-		p.absent = history - rule.Keep
+	if rule := p.plan.Compaction; rule.Limit > 0 && history-p.removed > max(rule.Limit, rule.Keep) {
+		// The summary call reads the old context, and the kept history is written to the cache again.
+		summary = spend.Usage{CacheRead: read, Input: max(c.Carried-startupCut-p.removed-read, 0), Output: rule.Summary}
+		p.removed = history - rule.Keep
 		read = startupRead
 	}
-	p.absent += min(max(edit.Cut, 0), c.New)
+	p.removed += min(max(edit.Cut, 0), c.New)
 	p.idle = 0
-	return p.fill(c, c.Usage.Prompt()-startupCut-p.absent, read), summary
+	return p.resize(c, c.Usage.Prompt()-startupCut-p.removed, read), summary
 }
 
-// cached returns how much of the real prompt the cache would have held.
+// cached returns how many tokens of the real prompt the cache would have had.
 func (p *player) cached(c *Call, edit *Edit) int64 {
 	read := c.Usage.CacheRead
-	lifetime := cmp.Or(p.plan.Lifetime, c.Lifetime)
-	switch expires := c.Gap+p.idle > lifetime; {
+	expires := c.Gap+p.idle > cmp.Or(p.plan.Lifetime, c.Lifetime)
+	switch {
 	case edit.Cold:
 		return 0
 	case edit.Warm && p.idle == 0:
@@ -209,21 +224,23 @@ func (p *player) cached(c *Call, edit *Edit) int64 {
 	return read
 }
 
-// fill returns a call's usage with another prompt. What is not read is paid for
-// in the proportions in which the call paid.
-func (p *player) fill(c *Call, prompt, read int64) spend.Usage {
+// resize returns a call's usage with a prompt of another size, of which read tokens come
+// from the cache. The rest is split between input and cache writes as in the real call.
+func (p *player) resize(c *Call, prompt, read int64) spend.Usage {
 	u := c.Usage
 	read = min(read, prompt)
 	paid := prompt - read
-	was := u.Input + u.CacheWrite()
-	if paid != was {
-		share := float64(paid) / float64(max(was, 1))
+	reallyPaid := u.Input + u.CacheWrite()
+	if paid != reallyPaid {
+		share := float64(paid) / float64(max(reallyPaid, 1))
 		u.CacheWrite5m = int64(float64(u.CacheWrite5m) * share)
 		u.CacheWrite1h = int64(float64(u.CacheWrite1h) * share)
 		u.Input = paid - u.CacheWrite()
 	}
-	if read > 0 && !p.run.Cached && c.Rates.CacheWrite5m > c.Rates.Input {
-		u.Input, u.CacheWrite5m = 0, paid // what is to be read must first be written
+	if read > 0 && !p.run.UsesCache && c.Rates.CacheWrite5m > c.Rates.Input {
+		// The run did not use the cache, so it must now pay to write what it reads later.
+		u.Input = 0
+		u.CacheWrite5m = paid
 	}
 	u.CacheRead = read
 	switch p.plan.Lifetime {
@@ -231,7 +248,8 @@ func (p *player) fill(c *Call, prompt, read int64) spend.Usage {
 		u.CacheWrite5m = u.CacheWrite()
 		u.CacheWrite1h = 0
 	case LongCache:
-		u.CacheWrite5m, u.CacheWrite1h = 0, u.CacheWrite()
+		u.CacheWrite1h = u.CacheWrite()
+		u.CacheWrite5m = 0
 	}
 	return u
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// load returns a run of calls that each read and write some thousands of tokens.
+// load returns a run with one call for each pair: the thousands of tokens read from and written to the cache.
 func load(t *testing.T, model string, gap time.Duration, thousands ...[2]int64) *Run {
 	t.Helper()
 	book, err := price.NewBook(nil, price.Overrides{})
@@ -19,7 +19,9 @@ func load(t *testing.T, model string, gap time.Duration, thousands ...[2]int64) 
 	at := spend.InstantOf(time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC))
 	for _, n := range thousands {
 		c := &spend.Call{Sighting: spend.Sighting{At: at, Usage: spend.Usage{CacheRead: 1000 * n[0], CacheWrite5m: 1000 * n[1]}}}
-		c.Run.Client, c.Labels[spend.Model], at = spend.ClaudeCode, model, at.Add(gap)
+		c.Run.Client = spend.ClaudeCode
+		c.Labels[spend.Model] = model
+		at = at.Add(gap)
 		c.Cost, c.Basis = book.Price(&c.Sighting)
 		calls = append(calls, c)
 	}
@@ -37,7 +39,7 @@ func TestReplay(t *testing.T) {
 	long := load(t, sonnet, time.Minute, [2]int64{0, 10}, [2]int64{10, 200})
 	billed := load(t, sonnet, 10*time.Minute, [2]int64{0, 10}, [2]int64{0, 12})
 	billed.Calls[1].Cost /= 2
-	billed.Calls[1].rate(billed.book)
+	billed.Calls[1].setRates(billed.book)
 	wait := Edit{Drop: true, Wait: true}
 
 	for name, test := range map[string]struct {

@@ -6,39 +6,41 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Original is a call as it would have been sent with no policy in its way.
+// Original is a call as it would have been sent without any policy.
 type Original struct {
-	// Model is empty, and Trimmed zero, where those did not change.
+	// Model is the model that the caller asked for, or empty if that model answered.
 	Model string
-	// Trimmed is the tokens that were taken out of the prompt.
+	// Trimmed is the number of tokens that were removed from the prompt.
 	Trimmed int64
 }
 
-// Restore returns what each call would have cost as its original. A cache that
-// was lost to a change of model or to a step of trimming would have been read,
-// so what that loss cost counts against the policy.
+// Restore returns what each call would have cost without the policies. The original
+// call would have read any cache that a change of model or a trim lost, so the cost
+// of that loss counts against the policy.
 func (r *Run) Restore(originals []Original) []spend.Money {
 	p := player{run: r}
 	costs := make([]spend.Money, len(r.Calls))
 	modelOf := func(i int) string { return cmp.Or(originals[i].Model, r.Calls[i].Labels[spend.Model]) }
-	carriesOn := !r.cachesOnePrefix()
+	cachesHistory := !r.cachesOnePrefix()
 	for i, original := range originals {
-		c, usage := &r.Calls[i], r.Calls[i].Usage
-		// As a turn, a call would have read what was trimmed from the cache. That holds
-		// for a side call too, and for no call of an agent that leaves its history uncached.
+		c := &r.Calls[i]
+		usage := c.Usage
+		// A turn would have read the trimmed tokens from the cache. So would a side call,
+		// but no call of an agent that does not cache its history.
 		if original.Trimmed > 0 {
-			c.Turn = carriesOn
+			c.Turn = cachesHistory
 		}
 		if c.Turn && c.Previous >= 0 {
-			previous, read := &r.Calls[c.Previous], usage.CacheRead
+			previous := &r.Calls[c.Previous]
 			prompt := usage.Prompt() + original.Trimmed
 			before := previous.Usage.Prompt() + originals[c.Previous].Trimmed
-			moved := c.Labels[spend.Model] != previous.Labels[spend.Model]
-			continues := original.Trimmed > 0 && float64(prompt) >= keptShare*float64(before) || moved && !c.Fresh
-			if continues && r.Cached && !c.Expired() && modelOf(i) == modelOf(c.Previous) {
+			keepsHistory := original.Trimmed > 0 && float64(prompt) >= keptShare*float64(before)
+			continues := keepsHistory || !sameModel(c, previous) && !c.Fresh
+			read := usage.CacheRead
+			if continues && r.UsesCache && !c.Expired() && modelOf(i) == modelOf(c.Previous) {
 				read = max(read, before)
 			}
-			usage = p.fill(c, prompt, read)
+			usage = p.resize(c, prompt, read)
 		} else {
 			usage.Input += original.Trimmed
 		}
@@ -50,8 +52,8 @@ func (r *Run) Restore(originals []Original) []spend.Money {
 	return costs
 }
 
-// cachesOnePrefix reports whether all that the calls read from the cache is one
-// fixed text, as where an agent marks its system prompt and nothing after it.
+// cachesOnePrefix reports whether the calls only ever read one fixed prefix from the
+// cache. That happens if an agent marks its system prompt for caching and nothing after it.
 func (r *Run) cachesOnePrefix() bool {
 	var prefix int64
 	for i := range r.Calls {

@@ -1,5 +1,8 @@
-// Package replay prices a run's calls again as they would have been under other
-// choices, with the provider's cache in the model.
+// Package replay computes what a run's calls would have cost if something had been
+// done differently, taking the provider's prompt cache into account.
+//
+// Start with Run.Load (run.go), which works out how each call's prompt relates to the
+// one before it. A Plan (plan.go) describes the changes, and Run.Replay prices them.
 package replay
 
 import (
@@ -10,8 +13,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// BytesPerToken turns a size into tokens. Code and JSON take more tokens than
-// this says, so a saving that rests on it errs low.
+// BytesPerToken converts a size to tokens. Code and JSON need more tokens than
+// this gives, so a saving that is based on it is an underestimate.
 const BytesPerToken = 4
 
 // The lifetimes of a cached prefix.
@@ -23,16 +26,18 @@ const (
 const (
 	// minCacheable is the shortest prefix that providers cache.
 	minCacheable = 1024
-	// A prompt that keeps less than keptShare of the one before has a new
-	// history. Dropped reasoning and cleared results shrink it by less.
+	// A prompt that is smaller than keptShare of the one before has a new history.
+	// Dropping reasoning and clearing old results shrink a prompt by less than that.
 	keptShare = 0.7
-	// A call that pays again for less than missShare of its prefix has only met
-	// the edge of a cached block.
+	// Paying again for less than missShare of the prefix is not a miss. It happens
+	// because the cache works in blocks.
 	missShare = 0.1
-	// Where only sizes can show a conversation, most of its prompts are longer than
-	// the one before and hardly any a little shorter, over more steps than chance gives.
-	growingShare, shrinkingShare = 0.75, 0.1
-	minGrowingSteps              = 4
+	// If only sizes are known, calls are a conversation when at least growingShare of
+	// the prompts grow and at most shrinkingShare of them shrink slightly. It takes
+	// minGrowingSteps steps from one prompt to the next to rule out chance.
+	growingShare    = 0.75
+	shrinkingShare  = 0.1
+	minGrowingSteps = 4
 	// No provider's long-context rate begins below this many tokens.
 	shortContext = 100_000
 )
@@ -40,59 +45,62 @@ const (
 // Run is one run's calls, with what each prompt was made of.
 type Run struct {
 	Calls []Call
-	// Startup is the tokens sent before the first word, or zero if unknown.
+	// Startup is the size in tokens of the start-up prompt, which is all that is sent
+	// before the first message. It is zero if unknown.
 	Startup int64
-	// Shaped says that the source tells of messages and tools, so that a call
-	// with none in its shape had none.
-	Shaped bool
-	// Cached says that some call read or wrote the cache.
-	Cached bool
+	// HasShapes says that the source records messages and tools. A call whose shape
+	// lists none then really had none.
+	HasShapes bool
+	// UsesCache says that some call read from or wrote to the cache.
+	UsesCache bool
 
 	book *price.Book
 }
 
-// Call is a call in its place in the conversation. Its prompt is the start-up
-// prompt, then history, then new tokens, and the cache serves it from the front.
+// Call is a call with its position in the conversation. Its prompt is the start-up
+// prompt, then the history, then new tokens. The cache serves a prefix of that.
 type Call struct {
 	*spend.Call
 	// Rates is set if Rated is.
 	Rates price.Rates
 	Rated bool
-	// Aside says that a program made the call beside its conversation.
-	Aside bool
-	// Turn tells the conversation's own calls from side calls, fees and totals.
-	// The fields below are set for turns alone.
+	// UncachedRate and CacheReadRate are the nano-dollars that the call paid for one
+	// prompt token that the cache did not serve, and for one that it did.
+	UncachedRate, CacheReadRate float64
+	// Auxiliary says that a custom agent made the call outside its conversation.
+	Auxiliary bool
+	// Turn says that the call is part of the conversation, and not a side call, an
+	// auxiliary call, a fee or a total.
 	Turn bool
+	// Previous is the index of the latest turn before this call, or -1.
+	Previous int
+
+	// The exported fields below are set for turns only.
+
 	// Fresh says that the call shares no history with the turn before it.
 	Fresh bool
-	// Startup and Carried are the lengths of two prefixes: the start-up prompt,
-	// and all that an earlier turn had sent. New is what lies beyond both.
+	// Startup and Carried are the lengths of two prefixes of the prompt: the start-up
+	// prompt, and all that the turn before also sent. New is the tokens after both.
 	Startup, Carried, New int64
 	// Missed is the part of Carried that the cache did not serve.
 	Missed int64
-	// Gap is the time since the turn before, and Lifetime how long the cache
-	// kept what that one sent.
+	// Gap is the time since the turn before, and Lifetime is how long the cache
+	// kept what that turn sent.
 	Gap, Lifetime time.Duration
-	// Previous is the index of the turn before, or -1.
-	Previous int
 
-	// PaidToken and ReadToken are the nano-dollars that the call paid for a token
-	// of its prompt that the cache did not serve, and for one that it did.
-	PaidToken, ReadToken float64
-
-	billed float64 // the call's cost over that of its usage at Rates, or zero
+	billed float64 // the call's cost divided by the cost of its usage at Rates, or zero
 	tiered bool    // a shorter prompt would have other rates
 }
 
-// Fork is how a run began, if it began with another's history.
+// Fork describes a run that began with the history of another run, its origin.
 type Fork struct {
-	// Startup is that of the run's origin, or zero if unknown. The fork's own
-	// first prompt does not show where its history begins.
+	// Startup is the origin's start-up prompt in tokens, or zero if unknown. The
+	// fork's own first prompt does not show where its history begins.
 	Startup int64
 }
 
-// Load lays out a run's calls, which are in order of time. fork is nil for a run
-// that began empty. The memory of the run loaded before is used again.
+// Load analyses a run's calls, which are in order of time. fork is nil for a run that
+// began with no history. Load reuses the memory of the run that was loaded before.
 func (r *Run) Load(book *price.Book, calls []*spend.Call, fork *Fork) {
 	*r = Run{Calls: r.Calls[:0], book: book}
 	if fork != nil {
@@ -101,10 +109,10 @@ func (r *Run) Load(book *price.Book, calls []*spend.Call, fork *Fork) {
 	for i, call := range calls {
 		r.Calls = append(r.Calls, Call{Call: call})
 		c := &r.Calls[i]
-		c.rate(book)
+		c.setRates(book)
 		c.Turn = c.Kind == spend.Single && c.Usage.Prompt() > 0 && !c.Side() && !c.Hidden()
 	}
-	r.markAsides()
+	r.markAuxiliary()
 	previous := -1
 	for i := range r.Calls {
 		c := &r.Calls[i]
@@ -112,16 +120,16 @@ func (r *Run) Load(book *price.Book, calls []*spend.Call, fork *Fork) {
 		if !c.Turn {
 			continue
 		}
-		r.Shaped = r.Shaped || len(c.Shape.Inputs) > 0 || len(c.Shape.Uses) > 0
-		r.Cached = r.Cached || c.Usage.Prompt() > c.Usage.Input
+		r.HasShapes = r.HasShapes || len(c.Shape.Inputs) > 0 || len(c.Shape.Uses) > 0
+		r.UsesCache = r.UsesCache || c.Usage.Prompt() > c.Usage.Input
 		previous = i
 	}
-	r.link(r.converses(), fork != nil)
+	r.linkTurns(r.isConversation(), fork != nil)
 }
 
-// converses tells a conversation from requests that merely share a run, and so
-// have no history that a cache could have served.
-func (r *Run) converses() bool {
+// isConversation reports whether the turns build on each other. If not, they are
+// independent requests, with no history that a cache could have served.
+func (r *Run) isConversation() bool {
 	var steps, growing, shrinking float64
 	for i := range r.Calls {
 		c := &r.Calls[i]
@@ -146,21 +154,23 @@ func (r *Run) converses() bool {
 	return steps >= minGrowingSteps && growing >= growingShare*steps && shrinking <= shrinkingShare*steps
 }
 
-// CodingClient reports whether a client puts its own prompts together, as one
-// conversation that its user can configure but not rewrite.
+// CodingClient reports whether a client builds its own prompts, as one conversation
+// that its user can configure but not rewrite.
 func CodingClient(client string) bool { return spend.IsCodingClient(client) }
 
-func (c *Call) rate(book *price.Book) {
+func (c *Call) setRates(book *price.Book) {
 	u := &c.Usage
 	c.Rates, c.Rated = book.Rates(&c.Sighting)
 	if listed := c.Rates.Cost(*u); listed > 0 {
 		c.billed = float64(c.Cost) / float64(listed)
 	}
-	unread := spend.Usage{Input: u.Input, CacheWrite5m: u.CacheWrite5m, CacheWrite1h: u.CacheWrite1h}
-	c.PaidToken, c.ReadToken = c.CostOf(unread)/float64(max(unread.Prompt(), 1)), c.CostOf(spend.Usage{CacheRead: 1})
+	uncached := spend.Usage{Input: u.Input, CacheWrite5m: u.CacheWrite5m, CacheWrite1h: u.CacheWrite1h}
+	c.UncachedRate = c.CostOf(uncached) / float64(max(uncached.Prompt(), 1))
+	c.CacheReadRate = c.CostOf(spend.Usage{CacheRead: 1})
 }
 
-func (r *Run) link(converses, inherited bool) {
+// linkTurns splits each turn's prompt into start-up prompt, history and new tokens.
+func (r *Run) linkTurns(conversation, forked bool) {
 	lifetime := ShortCache
 	for i := range r.Calls {
 		c := &r.Calls[i]
@@ -168,14 +178,15 @@ func (r *Run) link(converses, inherited bool) {
 			continue
 		}
 		prompt := c.Usage.Prompt()
-		c.Fresh, c.Lifetime = true, lifetime
+		c.Fresh = true
+		c.Lifetime = lifetime
 		if c.Previous >= 0 {
-			r.follow(c, &r.Calls[c.Previous], converses)
-		} else if !inherited {
-			r.Startup = r.opening(c, converses)
+			r.linkTurn(c, &r.Calls[c.Previous], conversation)
+		} else if !forked {
+			r.Startup = r.startupTokens(c, conversation)
 		}
 		c.Startup = min(r.Startup, prompt)
-		if !converses && !inherited {
+		if !conversation && !forked {
 			c.Startup = max(c.Startup, c.Usage.CacheRead)
 		}
 		c.New = prompt - max(c.Startup, c.Carried)
@@ -187,36 +198,39 @@ func (r *Run) link(converses, inherited bool) {
 	}
 }
 
-// opening returns how much of the first prompt came before the first word.
-func (r *Run) opening(c *Call, converses bool) int64 {
-	// Before a summary, or with no sizes, only the cache shows what others sent too.
-	if c.Shape.Compacted || !r.Shaped && !converses {
+// startupTokens returns how many tokens of the first turn's prompt came before the first message.
+func (r *Run) startupTokens(c *Call, conversation bool) int64 {
+	// If the prompt has a summary, or the messages' sizes are unknown, only the cache
+	// shows which part other calls sent too.
+	if c.Shape.Compacted || !r.HasShapes && !conversation {
 		return c.Usage.CacheRead
 	}
-	var asked int64
+	var messageBytes int64
 	for i := range c.Shape.Inputs {
 		if input := &c.Shape.Inputs[i]; input.Author != spend.Harness {
-			asked += input.Bytes
+			messageBytes += input.Bytes
 		}
 	}
-	if asked == 0 && len(c.Shape.Inputs) > 0 { // a subagent's task comes from its parent
-		asked = c.Shape.Inputs[0].Bytes
+	if messageBytes == 0 && len(c.Shape.Inputs) > 0 { // a subagent's task comes from its parent
+		messageBytes = c.Shape.Inputs[0].Bytes
 	}
-	return max(c.Usage.Prompt()-asked/BytesPerToken, 0)
+	return max(c.Usage.Prompt()-messageBytes/BytesPerToken, 0)
 }
 
-func (r *Run) follow(c, previous *Call, converses bool) {
+// linkTurn compares a turn with the one before it.
+func (r *Run) linkTurn(c, previous *Call, conversation bool) {
 	prompt := c.Usage.Prompt()
 	before := previous.Usage.Prompt()
 	c.Gap = c.At.Sub(previous.At)
-	c.Fresh = !converses || c.Shape.Compacted || float64(prompt) < keptShare*float64(before)
+	c.Fresh = !conversation || c.Shape.Compacted || float64(prompt) < keptShare*float64(before)
 	if c.Fresh {
 		return
 	}
 	c.Carried = min(prompt, before)
 	missed := c.Carried - c.Usage.CacheRead
-	stated := c.Lacks()&spend.LacksCacheRead == 0 || c.Quality == spend.Final // a span may not say what was read
-	if stated && missed >= minCacheable && (float64(missed) >= missShare*float64(c.Carried) || c.Shape.CacheMiss != "") {
+	readIsKnown := c.Lacks()&spend.LacksCacheRead == 0 || c.Quality == spend.Final // a span may omit it
+	isMiss := float64(missed) >= missShare*float64(c.Carried) || c.Shape.CacheMiss != ""
+	if readIsKnown && isMiss && missed >= minCacheable {
 		c.Missed = missed
 	}
 	if prompt > shortContext && c.Rated {
@@ -228,24 +242,25 @@ func (r *Run) follow(c, previous *Call, converses bool) {
 	}
 }
 
-// rates returns those of a call with other usage, on another model if one is named.
+// rates returns the rates of a call with other usage, and on another model if one is named.
 func (r *Run) rates(c *Call, model string, usage spend.Usage) (price.Rates, bool) {
 	changed := c.Sighting
 	changed.Usage = usage
 	if model != "" {
-		changed.Labels[spend.Model], changed.Service.Fast = model, false
+		changed.Labels[spend.Model] = model
+		changed.Service.Fast = false
 	}
 	return r.book.Rates(&changed)
 }
 
-// Expired reports whether the cache had run out before the call.
+// Expired reports whether the cache had expired before the call.
 func (c *Call) Expired() bool { return c.Gap > c.Lifetime }
 
 // Invalidated reports whether the provider says that the prefix itself changed.
 func (c *Call) Invalidated() bool { return strings.HasSuffix(c.Shape.CacheMiss, "_changed") }
 
-// CostOf returns the nano-dollars that the call paid for a part of its usage, or
-// zero if it has no rates. It is for sharing out a cost, so a float will do.
+// CostOf returns the nano-dollars that the call paid for a part of its usage, or zero
+// if it has no rates. The result is only used to split a cost, so a float is exact enough.
 func (c *Call) CostOf(part spend.Usage) float64 {
 	r := &c.Rates
 	if part.Detail != "" {

@@ -15,102 +15,110 @@ type Stop struct {
 	Agent string     `json:"agent"`
 	Limit limit.Kind `json:"limit"`
 	At    time.Time  `json:"at"`
-	// Calls would not have been made, and Saved is what they would have cost.
+	// Calls is how many calls would not have been made, and Saved is what they would have cost.
 	Calls int64       `json:"calls"`
 	Saved spend.Money `json:"usd"`
 }
 
-// guard holds one tree's calls to the proposed limits. A stopped run stays so.
-type guard struct {
+// limitChecker applies the proposed limits to the calls of one tree of runs. A run
+// that it stops stays stopped.
+type limitChecker struct {
 	limits *limit.Policy
-	runs   map[*Run]*progress
+	runs   map[*Run]*runState
 	stops  []*Stop
 }
 
-// progress is how far a run has come, with all below it.
-type progress struct {
-	// max is the run's own limits, and those that it has from above.
-	max     map[limit.Kind]int64
+// runState is a run's limits and how much of them it has used.
+type runState struct {
+	// max has the run's own limits, and those that it inherits.
+	max map[limit.Kind]int64
+	// used includes the cost and the calls of the run's descendants.
+	used    map[limit.Kind]int64
 	depth   int64
-	reached map[limit.Kind]int64
 	began   spend.Instant
 	breaker limit.Breaker
 	stop    *Stop
-	// latest has the labels of its latest call that the rules use.
-	latest spend.Labels
+	// callLabels has the labels of its latest call, but only those that the limit rules test.
+	callLabels spend.Labels
 }
 
-// inherited are the limits that bind each run below the one that has them.
+// inherited are the limits that also apply to each descendant of the run that has them.
 var inherited = []limit.Kind{limit.MaxDepth, limit.MaxContext, limit.MaxLoop}
 
-func (g *guard) of(run *Run) *progress {
-	if p := g.runs[run]; p != nil {
-		return p
+func (l *limitChecker) stateOf(run *Run) *runState {
+	if state := l.runs[run]; state != nil {
+		return state
 	}
-	p := &progress{reached: map[limit.Kind]int64{}, began: run.Started}
-	g.runs[run] = p
+	state := &runState{used: map[limit.Kind]int64{}, began: run.Started}
+	l.runs[run] = state
 	if run.Parent != nil {
-		p.depth = g.of(run.Parent).depth + 1
+		state.depth = l.stateOf(run.Parent).depth + 1
 	}
-	g.setLimits(run, p)
-	return p
+	l.setLimits(run, state)
+	return state
 }
 
-func (g *guard) setLimits(run *Run, p *progress) {
-	p.max = g.limits.For(new(p.latest.Within(&run.Labels))).With(limit.Limits{}).Max
+func (l *limitChecker) setLimits(run *Run, state *runState) {
+	labels := state.callLabels.Within(&run.Labels)
+	state.max = l.limits.For(&labels).With(limit.Limits{}).Max
 	if run.Parent == nil {
 		return
 	}
-	above := g.of(run.Parent)
+	parent := l.stateOf(run.Parent)
 	for _, kind := range inherited {
-		if _, own := p.max[kind]; !own && above.max[kind] > 0 {
-			p.max[kind] = above.max[kind]
+		if _, hasOwn := state.max[kind]; !hasOwn && parent.max[kind] > 0 {
+			state.max[kind] = parent.max[kind]
 		}
 	}
 }
 
-// admit returns the stop that keeps a call from being made, or counts the call.
-func (g *guard) admit(s *step) *Stop {
-	if len(g.limits.Rules) == 0 {
+// admit returns the stop that prevents a call. If there is none, it counts the call and returns nil.
+func (l *limitChecker) admit(c *replayedCall) *Stop {
+	if len(l.limits.Rules) == 0 {
 		return nil
 	}
-	own, spoke := g.of(s.run), false
-	if latest := g.limits.CallLabels(&s.Labels); latest != own.latest {
-		own.latest = latest
-		g.setLimits(s.run, own)
+	own := l.stateOf(c.run)
+	if labels := l.limits.CallLabels(&c.Labels); labels != own.callLabels {
+		own.callLabels = labels
+		l.setLimits(c.run, own)
 	}
-	if !s.Side() {
-		spoke = own.breaker.Hear(s.Shape.Inputs) && s.run.Parent == nil && cmp.Or(s.run.Trigger, spend.Chat) == spend.Chat
-		own.breaker.Answer(&s.Sighting)
+	attended := false // a person's message in a chat resets the count of unattended calls
+	if !c.Side() {
+		hasMessage := own.breaker.Hear(c.Shape.Inputs)
+		own.breaker.Answer(&c.Sighting)
+		attended = hasMessage && c.run.Parent == nil && cmp.Or(c.run.Trigger, spend.Chat) == spend.Chat
 	}
-	if s.Kind == spend.Single {
-		// A loop is stopped as soon as its last allowed round is done.
-		own.reached[limit.MaxContext], own.reached[limit.MaxLoop] = s.Prompt, own.breaker.Rounds()+min(own.breaker.Rounds(), 1)
+	if c.Kind == spend.Single {
+		own.used[limit.MaxContext] = c.Prompt
+		// Count the round that is beginning, so that a loop stops right after its last allowed round.
+		rounds := own.breaker.Rounds()
+		own.used[limit.MaxLoop] = rounds + min(rounds, 1)
 	}
-	own.reached[limit.MaxDepth] = own.depth
+	own.used[limit.MaxDepth] = own.depth
 
-	calls := s.Totals().Calls
-	added := map[limit.Kind]int64{limit.MaxCost: int64(s.Outcome.Cost), limit.MaxCalls: calls, limit.MaxUnattended: calls}
-	for run := s.run; run != nil; run = run.Parent {
-		p := g.of(run)
-		p.began = cmp.Or(p.began, s.At)
-		if spoke {
-			p.reached[limit.MaxUnattended] = 0
+	calls := c.Totals().Calls
+	added := map[limit.Kind]int64{limit.MaxCost: int64(c.Outcome.Cost), limit.MaxCalls: calls, limit.MaxUnattended: calls}
+	for run := c.run; run != nil; run = run.Parent {
+		state := l.stateOf(run)
+		state.began = cmp.Or(state.began, c.At)
+		if attended {
+			state.used[limit.MaxUnattended] = 0
 		}
-		p.reached[limit.MaxDuration] = s.At.Sub(p.began).Milliseconds()
+		state.used[limit.MaxDuration] = c.At.Sub(state.began).Milliseconds()
 		for _, kind := range limit.Kinds {
-			if most, set := p.max[kind]; set && p.stop == nil && p.reached[kind]+added[kind] > most {
-				p.stop = &Stop{Run: strings.Clone(run.ID), Agent: run.Labels[spend.Agent], Limit: kind, At: s.At.Time()}
-				g.stops = append(g.stops, p.stop)
+			allowed, isSet := state.max[kind]
+			if isSet && state.stop == nil && state.used[kind]+added[kind] > allowed {
+				state.stop = &Stop{Run: strings.Clone(run.ID), Agent: run.Labels[spend.Agent], Limit: kind, At: c.At.Time()}
+				l.stops = append(l.stops, state.stop)
 			}
 		}
-		if p.stop != nil {
-			return p.stop
+		if state.stop != nil {
+			return state.stop
 		}
 	}
-	for run := s.run; run != nil; run = run.Parent {
+	for run := c.run; run != nil; run = run.Parent {
 		for kind, amount := range added {
-			g.of(run).reached[kind] += amount
+			l.stateOf(run).used[kind] += amount
 		}
 	}
 	return nil

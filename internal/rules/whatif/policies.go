@@ -10,56 +10,59 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// course is what the policies would do to a call.
-type course struct {
+// callPlan is what the policies would do to a call.
+type callPlan struct {
 	policy.Plan
-	// These are empty where no other model is asked.
+	// These are the models that routing, a fallback and a shadow run would ask, or empty for none.
 	model, fallback, candidate string
 }
 
-func (f *Forecaster) courseOf(c *replay.Call, run *Run) (course course) {
+func (f *Forecaster) planFor(c *replay.Call, run *Run) (plan callPlan) {
 	if c.Kind == spend.Remainder || c.Kind == spend.Statement || c.Usage.Output == 0 || c.Usage.Images > 0 {
-		return course
+		return plan
 	}
 	labels := c.Labels.Within(&run.Labels)
 	set := &f.proposal.Policies
 	provider := set.ProviderOf(&labels, f.book)
-	resends := c.Usage.CacheRead > 0 && c.Previous >= 0 && c.Labels[spend.Model] == f.run.Calls[c.Previous].Labels[spend.Model]
-	course.Plan = set.For(provider, &labels, resends)
+	sameModel := c.Previous >= 0 && c.Labels[spend.Model] == f.run.Calls[c.Previous].Labels[spend.Model]
+	resends := sameModel && c.Usage.CacheRead > 0
+	plan.Plan = set.For(provider, &labels, resends)
 	if policy.Trimmed.In(labels[spend.Policy]) {
-		course.Context = nil // what was taken out already cannot be put back
+		plan.Context = nil // the call was already trimmed, and what was removed is unknown
 	}
 	tiers := set.Tiers[provider]
 	tier := tiers.Of(labels[spend.Model])
-	if tiers[course.Tier] != "" && course.Tier != tier {
-		tier, course.model = course.Tier, tiers[course.Tier]
+	if tiers[plan.Tier] != "" && plan.Tier != tier {
+		tier = plan.Tier
+		plan.model = tiers[tier]
 	}
-	if course.Retry != nil && course.Retry.Fallback && f.proposal.Throttled > 0 {
-		course.fallback = tiers[tiers.Below(tier)]
+	if plan.Retry != nil && plan.Retry.Fallback && f.proposal.Throttled > 0 {
+		plan.fallback = tiers[tiers.Below(tier)]
 	}
-	if course.Shadow != nil && course.Shadow.Tier != tier {
-		course.candidate = tiers[course.Shadow.Tier]
+	if plan.Shadow != nil && plan.Shadow.Tier != tier {
+		plan.candidate = tiers[plan.Shadow.Tier]
 	}
-	return course
+	return plan
 }
 
-// replay adds a run's calls to steps, as the policies would have left them.
-func (f *Forecaster) replay(steps []step, run *Run) []step {
+// appendReplayed appends a run's calls as they would have been under the policies.
+func (f *Forecaster) appendReplayed(calls []replayedCall, run *Run) []replayedCall {
 	f.run.Load(f.book, run.Calls, run.Fork)
-	courses := make([]course, len(run.Calls))
+	plans := make([]callPlan, len(run.Calls))
 	edits := make([]replay.Edit, len(run.Calls))
-	for i := range courses {
-		courses[i] = f.courseOf(&f.run.Calls[i], run)
-		edits[i].Model = courses[i].model
+	for i := range plans {
+		plans[i] = f.planFor(&f.run.Calls[i], run)
+		edits[i].Model = plans[i].model
 	}
-	f.run.TrimContext(edits, func(i int) *policy.Context { return courses[i].Context })
+	f.run.TrimContext(edits, func(i int) *policy.Context { return plans[i].Context })
 	outcomes := f.run.Outcomes(replay.Plan{Edits: edits})
 
-	// A model that sees only some of the calls is taken to find nothing in its cache.
-	aside := func(modelOf func(*course) (model string, cold bool)) []replay.Outcome {
+	// onOtherModel replays the calls on a fallback or a candidate. A model that gets only
+	// some of the calls is assumed to find nothing in its cache.
+	onOtherModel := func(modelOf func(*callPlan) (model string, cold bool)) []replay.Outcome {
 		moved := slices.Clone(edits)
 		for i := range moved {
-			model, cold := modelOf(&courses[i])
+			model, cold := modelOf(&plans[i])
 			moved[i].Model = cmp.Or(model, moved[i].Model)
 			moved[i].Cold = cold && model != ""
 		}
@@ -68,19 +71,22 @@ func (f *Forecaster) replay(steps []step, run *Run) []step {
 		}
 		return f.run.Outcomes(replay.Plan{Edits: moved})
 	}
-	degraded := aside(func(c *course) (string, bool) { return c.fallback, true })
-	shadows := aside(func(c *course) (string, bool) { return c.candidate, c.Shadow != nil && c.Shadow.Sample < 1 })
+	fallbacks := onOtherModel(func(p *callPlan) (string, bool) { return p.fallback, true })
+	shadows := onOtherModel(func(p *callPlan) (string, bool) {
+		return p.candidate, p.Shadow != nil && p.Shadow.Sample < 1
+	})
 
-	for i, c := range courses {
-		s := step{Call: run.Calls[i], run: run, Outcome: outcomes[i]}
-		if c.fallback != "" {
-			chance := math.Pow(f.proposal.Throttled, float64(c.Retry.Attempts))
-			s.Outcome.Cost += spend.Money(chance * float64(degraded[i].Cost-outcomes[i].Cost))
+	for i, plan := range plans {
+		c := replayedCall{Call: run.Calls[i], run: run, Outcome: outcomes[i]}
+		if plan.fallback != "" {
+			chance := math.Pow(f.proposal.Throttled, float64(plan.Retry.Attempts))
+			c.Outcome.Cost += spend.Money(chance * float64(fallbacks[i].Cost-outcomes[i].Cost))
 		}
-		if c.candidate != "" {
-			s.shadow, s.shadowCost = c.Shadow, spend.Money(c.Shadow.Sample*float64(shadows[i].Cost))
+		if plan.candidate != "" {
+			c.shadow = plan.Shadow
+			c.shadowCost = spend.Money(plan.Shadow.Sample * float64(shadows[i].Cost))
 		}
-		steps = append(steps, s)
+		calls = append(calls, c)
 	}
-	return steps
+	return calls
 }

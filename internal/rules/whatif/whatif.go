@@ -1,5 +1,7 @@
-// Package whatif works out what a history would have cost under policies and
-// limits that were not in force.
+// Package whatif computes what past runs would have cost under other policies and limits.
+//
+// Start with Forecaster.Add. It replays each run under the policies (policies.go), and
+// then applies the limits to the replayed calls in order of time (limits.go).
 package whatif
 
 import (
@@ -13,12 +15,12 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Proposal is what is tried.
+// Proposal is the policies and limits to try.
 type Proposal struct {
 	Policies policy.Set
 	Limits   limit.Policy
-	// Throttled is the share of requests that the first model refuses. A refusal
-	// is not billed, and so leaves no trace in a history.
+	// Throttled is the share of requests that the first model refuses. It must be given,
+	// since a refusal is not billed and so is not in the recorded calls.
 	Throttled float64
 }
 
@@ -29,15 +31,15 @@ type Run struct {
 	Parent *Run
 	Fork   *replay.Fork
 	Calls  []*spend.Call
-	// Counts tells the calls whose dollars count, and is nil if all do.
+	// Counts reports whether a call's dollars are included. It is nil if all are.
 	Counts func(*spend.Call) bool
 }
 
-// Forecast is a bill before and after.
+// Forecast is a bill without and with the proposal.
 type Forecast struct {
 	Before spend.Money `json:"before_usd"`
 	After  spend.Money `json:"after_usd"`
-	// Shadows is a part of After, and Stopped is what the limits keep out of it.
+	// Shadows is the part of After that shadow calls cost. Stopped is the cost that the limits prevent.
 	Shadows spend.Money `json:"shadow_usd"`
 	Stopped spend.Money `json:"stopped_usd"`
 
@@ -47,13 +49,14 @@ type Forecast struct {
 	Stops         []Stop `json:"stopped_runs"`
 }
 
-// Forecaster takes a history, one tree of runs after another.
+// Forecaster builds a Forecast from one tree of runs at a time.
 type Forecaster struct {
 	Forecast
 	proposal *Proposal
 	book     *price.Book
 	run      replay.Run
-	shadowed map[shadowDay]spend.Money
+	// shadowSpent is what each shadow policy has spent of each day's budget.
+	shadowSpent map[shadowDay]spend.Money
 }
 
 type shadowDay struct {
@@ -61,56 +64,63 @@ type shadowDay struct {
 	day  spend.Instant
 }
 
-// New returns a forecaster that has seen nothing.
+// New returns a forecaster with an empty forecast.
 func New(proposal *Proposal, book *price.Book) *Forecaster {
-	return &Forecaster{Forecast: Forecast{Stops: []Stop{}}, proposal: proposal, book: book, shadowed: map[shadowDay]spend.Money{}}
+	return &Forecaster{
+		Forecast:    Forecast{Stops: []Stop{}},
+		proposal:    proposal,
+		book:        book,
+		shadowSpent: map[shadowDay]spend.Money{},
+	}
 }
 
-// step is a call as it would have been.
-type step struct {
+// replayedCall is a real call, and its outcome under the proposed policies.
+type replayedCall struct {
 	*spend.Call
 	run *Run
 	replay.Outcome
-	// shadow is the rule for its shadow call, of which shadowCost is the expected cost.
+	// shadow is the policy that samples the call, if any. shadowCost is the expected cost of that.
 	shadow     *policy.Shadow
 	shadowCost spend.Money
 }
 
-// Add takes the runs that share a root.
+// Add adds one tree of runs to the forecast.
 func (f *Forecaster) Add(tree []*Run) {
-	var steps []step
+	var calls []replayedCall
 	for _, run := range tree {
-		steps = f.replay(steps, run)
+		calls = f.appendReplayed(calls, run)
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return int(a.At - b.At) })
-	guard := guard{limits: &f.proposal.Limits, runs: map[*Run]*progress{}}
-	for i := range steps {
-		s := &steps[i]
-		stop := guard.admit(s)
-		if s.run.Counts != nil && !s.run.Counts(s.Call) {
+	slices.SortStableFunc(calls, func(a, b replayedCall) int { return int(a.At - b.At) })
+	limits := limitChecker{limits: &f.proposal.Limits, runs: map[*Run]*runState{}}
+	for i := range calls {
+		c := &calls[i]
+		stop := limits.admit(c)
+		if c.run.Counts != nil && !c.run.Counts(c.Call) {
 			continue
 		}
-		totals := s.Totals()
-		f.Before = f.Before + s.Call.Cost
-		f.Calls = f.Calls + totals.Calls
-		f.UnpricedCalls = f.UnpricedCalls + totals.UnpricedCalls
+		totals := c.Totals()
+		f.Before += c.Call.Cost
+		f.Calls += totals.Calls
+		f.UnpricedCalls += totals.UnpricedCalls
 		if stop != nil {
-			f.Stopped = f.Stopped + s.Outcome.Cost
-			stop.Saved = stop.Saved + s.Outcome.Cost
-			stop.Calls = stop.Calls + totals.Calls
+			f.Stopped += c.Outcome.Cost
+			stop.Saved += c.Outcome.Cost
+			stop.Calls += totals.Calls
 			continue
 		}
-		f.After += s.Outcome.Cost
-		if s.Outcome.Cost != s.Call.Cost {
+		f.After += c.Outcome.Cost
+		if c.Outcome.Cost != c.Call.Cost {
 			f.ChangedCalls += totals.Calls
 		}
-		if s.shadow != nil {
-			day := shadowDay{s.shadow, s.At.Truncate(24 * time.Hour)}
-			cost := min(s.shadowCost, s.shadow.DailyBudget-f.shadowed[day])
-			f.shadowed[day], f.Shadows, f.After = f.shadowed[day]+cost, f.Shadows+cost, f.After+cost
+		if c.shadow != nil {
+			day := shadowDay{c.shadow, c.At.Truncate(24 * time.Hour)}
+			cost := min(c.shadowCost, c.shadow.DailyBudget-f.shadowSpent[day])
+			f.shadowSpent[day] += cost
+			f.Shadows += cost
+			f.After += cost
 		}
 	}
-	for _, stop := range guard.stops {
+	for _, stop := range limits.stops {
 		if stop.Calls > 0 || stop.Saved > 0 {
 			f.Stops = append(f.Stops, *stop)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// The kinds of jump that are no finding.
+// The kinds of jump that are not also kinds of finding.
 const (
 	Compaction Kind = "compaction"
 	LargeInput Kind = "large-input"
@@ -18,14 +18,14 @@ const (
 )
 
 const (
-	// A call jumps when it costs jumpTimes the median of the jumpWindow before it.
-	jumpTimes  = 3
+	// A turn's cost has jumped if it is over jumpRatio times the median of the jumpWindow turns before it.
+	jumpRatio  = 3
 	jumpWindow = 9
 )
 
-// Line is one line of a run's bill.
+// Line is one call in a run's itemized bill.
 type Line struct {
-	// Call counts from 1.
+	// Call is the call's number, from 1.
 	Call          int         `json:"call"`
 	At            time.Time   `json:"at"`
 	Model         string      `json:"model"`
@@ -39,23 +39,24 @@ type Line struct {
 	Jumps         []Jump      `json:"jumps,omitempty"`
 }
 
-// Jump is a change in what a run costs, with its name.
+// Jump explains a change in what a run's calls cost.
 type Jump struct {
 	Kind Kind   `json:"kind"`
 	Note string `json:"note"`
 }
 
-// Story returns the bill of the run examined last, call by call.
+// Story returns a line for each call of the run that was examined last.
 func (e *Examiner) Story() []Line {
 	lines := make([]Line, len(e.run.Calls))
 	for _, m := range e.marks {
-		if m.kind != OversizedModel { // which is known only from many runs
-			lines[m.call].Jumps = append(lines[m.call].Jumps, Jump{m.kind, m.note()})
+		if !m.rule.omitFromBill {
+			lines[m.call].Jumps = append(lines[m.call].Jumps, Jump{m.rule.kind, m.note()})
 		}
 	}
-	var recent []spend.Money
+	var turnCosts []spend.Money
 	for i := range lines {
-		c, line := &e.run.Calls[i], &lines[i]
+		c := &e.run.Calls[i]
+		line := &lines[i]
 		*line = Line{
 			Call: i + 1, At: c.At.Time(), Model: c.Labels[spend.Model], Purpose: c.Labels[spend.Purpose],
 			ContextTokens: c.Usage.Prompt(), OutputTokens: c.Usage.Output, Cost: c.Cost, Unpriced: c.Basis == spend.Unpriced,
@@ -69,23 +70,25 @@ func (e *Examiner) Story() []Line {
 			continue
 		}
 		if c.Previous >= 0 {
-			dear := c.Cost > jumpTimes*median(recent[max(len(recent)-jumpWindow, 0):])
-			line.nameJump(&lines[c.Previous], e.compacted(i), dear)
+			recent := turnCosts[max(len(turnCosts)-jumpWindow, 0):]
+			jumped := c.Cost > jumpRatio*median(recent)
+			line.explainJump(&lines[c.Previous], e.compacted(i), jumped)
 		}
-		recent = append(recent, c.Cost)
+		turnCosts = append(turnCosts, c.Cost)
 	}
 	return lines
 }
 
-// compacted reports whether a turn's history was replaced. A coding agent has one
-// conversation. Another program's shorter prompt may be an unrelated request, so
-// it must be the same agent's, on the same model, and the next turn must build on it.
+// compacted reports whether a turn's history was replaced. A coding client has one
+// conversation, so a much shorter prompt shows that. In another program, a shorter prompt
+// may be an unrelated request. It must then have the same agent and model as the turn
+// before, and the next turn must build on it.
 func (e *Examiner) compacted(i int) bool {
 	c := &e.run.Calls[i]
 	switch {
 	case c.Shape.Compacted:
 		return true
-	case !c.Fresh || !e.run.Cached:
+	case !c.Fresh || !e.run.UsesCache:
 		return false
 	case e.subject.codingClient():
 		return true
@@ -97,20 +100,21 @@ func (e *Examiner) compacted(i int) bool {
 		before.Labels[spend.Model] == c.Labels[spend.Model] && before.Labels[spend.Agent] == c.Labels[spend.Agent]
 }
 
-// nameJump names what changed since the turn before, where no rule has.
-func (l *Line) nameJump(previous *Line, compacted, dear bool) {
+// explainJump notes a compaction, or explains a jump in cost that no rule has marked.
+func (l *Line) explainJump(previous *Line, compacted, jumped bool) {
 	add := func(kind Kind, format string, args ...any) {
 		l.Jumps = append(l.Jumps, Jump{kind, fmt.Sprintf(format, args...)})
 	}
-	switch a := &l.Anatomy; {
+	switch {
 	case compacted:
-		add(Compaction, "the history is replaced, and the context goes from %s to %s", spend.Commas(rounded(previous.ContextTokens)), tokens(l.ContextTokens))
-	case !dear || l.Jumps != nil:
+		add(Compaction, "the history is replaced, and the context goes from %s to %s",
+			spend.Commas(rounded(previous.ContextTokens)), tokens(l.ContextTokens))
+	case !jumped || l.Jumps != nil:
 	case l.Model != previous.Model:
 		add(NewModel, "the model changes to %s", l.Model)
-	case a.Output > l.Cost/2:
+	case l.Anatomy.Output > l.Cost/2:
 		add(LongOutput, "the answer takes %s", tokens(l.OutputTokens))
-	case a.NewInput > a.History && l.ContextTokens > previous.ContextTokens:
+	case l.Anatomy.NewInput > l.Anatomy.History && l.ContextTokens > previous.ContextTokens:
 		add(LargeInput, "%s enter the context", tokens(l.ContextTokens-previous.ContextTokens))
 	}
 }

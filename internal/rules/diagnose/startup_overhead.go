@@ -2,35 +2,48 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
+// StartupOverhead is a large start-up prompt: the system prompt, tools and instructions
+// that every call sends before the first message.
+const StartupOverhead Kind = "startup-overhead"
+
+var startupOverheadRule = rule{
+	kind:      StartupOverhead,
+	title:     "Much is sent before the first word, on every call",
+	find:      findStartup,
+	confirm:   confirmStartup,
+	describe:  describeStartup,
+	estimated: true,
+}
+
 const (
-	// leanStartup is a coding client as it is installed, with a page or two of
-	// instructions. A start-up prompt is heavy from heavyStartup on.
+	// leanStartup is the start-up tokens of a newly installed coding client with a page
+	// or two of instructions. A start-up prompt of heavyStartup or more is reported.
 	leanStartup  = 25_000
 	heavyStartup = 40_000
-	// Where the source does not show the first message, a large first prompt may
-	// be a large task. This many runs that open alike show that it is not.
-	minAlikeOpenings = 3
+	// If the source does not record the first message, a large first prompt may just be
+	// a large task. This many runs with a first prompt of similar size rule that out.
+	minSimilarRuns = 3
 )
 
-// findStartup cuts a heavy start-up prompt to a lean one. Tokens is its size,
-// and Count how far the run alone proves it.
+// findStartup cuts a heavy start-up prompt to a lean one. Tokens is its size. Count is how
+// much the run counts towards minSimilarRuns: a run that has shapes is enough by itself.
 func findStartup(e *Examiner) (*Cause, replay.Plan) {
 	size := e.run.Startup
-	first := slices.IndexFunc(e.run.Calls, func(c replay.Call) bool { return c.Turn })
+	first := e.firstTurn()
 	if size < heavyStartup || first < 0 {
 		return nil, replay.Plan{}
 	}
 	cause := &Cause{Count: 1, Tokens: size}
-	if e.run.Shaped {
-		cause.Count = minAlikeOpenings
+	if e.run.HasShapes {
+		cause.Count = minSimilarRuns
 	}
-	e.mark(StartupOverhead, first, 0, func() string { return tokens(size) + " come before the first word" })
+	e.mark(first, 0, func() string { return tokens(size) + " come before the first word" })
 	if parts := e.run.Calls[first].Shape.Startup; parts != nil {
 		rest := size
 		add := func(name string, bytes int64) {
@@ -50,13 +63,13 @@ func findStartup(e *Examiner) (*Cause, replay.Plan) {
 }
 
 func confirmStartup(cases []runCause, _ []*Profile) []runCause {
-	type opening struct {
+	type group struct {
 		agent, project string
-		size           int64
+		sizeBucket     int64
 	}
-	const alikeTokens = 10_000
-	return confirmGroups(cases, minAlikeOpenings, func(c runCause) opening {
-		return opening{c.run.agent(), c.run.Labels[spend.Project], c.Tokens / alikeTokens}
+	const bucketTokens = 10_000
+	return keepLargeGroups(cases, minSimilarRuns, func(c runCause) group {
+		return group{c.run.agent(), c.run.Labels[spend.Project], c.Tokens / bucketTokens}
 	})
 }
 
@@ -65,16 +78,17 @@ func describeStartup(f *Finding, cases []runCause, _ []*Profile) {
 	for i, c := range cases {
 		sizes[i] = c.Tokens
 	}
-	for i := range f.Details { // a part's size is worth knowing for one prompt, not summed
+	// Show each part's mean size in one prompt, not its sum over the runs.
+	for i := range f.Details {
 		part := &f.Details[i]
-		part.Tokens = part.Tokens / part.Count
+		part.Tokens /= part.Count
 		part.Count = 0
 	}
 	f.Details.sort()
-	f.Basis = Estimated
 	f.Summary = fmt.Sprintf("%s began with about %s before the first word, and sent them again on every call.",
-		several(len(cases), "run"), tokens(median(sizes)))
-	f.Assumptions = fmt.Sprintf("The start-up prompt is the first prompt less its message. It is cut to %s, about that of a client as installed.", tokens(leanStartup))
+		english.Count(len(cases), "run"), tokens(median(sizes)))
+	f.Assumptions = fmt.Sprintf("The start-up prompt is the first prompt less its message. "+
+		"It is cut to %s, about that of a client as installed.", tokens(leanStartup))
 	f.Cure = cures{
 		claudeCode: "See what fills it with /context. Turn off the MCP servers, plugins and skills that the project does not use, and shorten CLAUDE.md.",
 		codex:      "Turn off the MCP servers that the project does not use in config.toml, and shorten AGENTS.md.",

@@ -5,15 +5,26 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// sideFacts counts the tokens of side calls. Cold is those that no cache served.
-type sideFacts struct{ Prompt, Cold, Output int64 }
+// SideCalls are calls that the client makes for its own purposes, outside the conversation.
+const SideCalls Kind = "side-calls"
 
-// findSideCalls drops the calls that served the client. Count is those that were
-// seen one by one: a remainder is an unknown number of them.
+var sideCallsRule = rule{
+	kind:     SideCalls,
+	title:    "The client makes calls of its own",
+	find:     findSideCalls,
+	describe: describeSideCalls,
+}
+
+// sideFacts counts the tokens of side calls. Uncached is a part of Prompt.
+type sideFacts struct{ Prompt, Uncached, Output int64 }
+
+// findSideCalls drops the side calls. Count is the number of those that were seen
+// individually. It leaves out remainders, which stand for an unknown number of calls.
 func findSideCalls(e *Examiner) (*Cause, replay.Plan) {
 	var plan replay.Plan
 	var cause Cause
@@ -31,14 +42,14 @@ func findSideCalls(e *Examiner) (*Cause, replay.Plan) {
 		}
 		cause.Count += detail.Count
 		cause.Details.add(detail)
-		e.mark(SideCalls, i, int64(c.Cost), func() string {
+		e.mark(i, int64(c.Cost), func() string {
 			if c.Kind == spend.Remainder {
 				return fmt.Sprintf("the client's own total holds %s that no line of its log shows", c.Cost)
 			}
 			return fmt.Sprintf("a side call (%s) costs %s", detail.Name, c.Cost)
 		})
 	}
-	// Compactions alone are the cure for another cause.
+	// Compactions alone are not reported, because they are the cure for ContextGrowth.
 	if !slices.ContainsFunc(cause.Details, func(d Detail) bool { return d.Name != spend.PurposeCompact }) {
 		return nil, plan
 	}
@@ -54,9 +65,9 @@ func sidePurpose(c *replay.Call) string {
 }
 
 func (f *sideFacts) add(other sideFacts) {
-	f.Prompt = f.Prompt + other.Prompt
-	f.Cold = f.Cold + other.Cold
-	f.Output = f.Output + other.Output
+	f.Prompt += other.Prompt
+	f.Uncached += other.Uncached
+	f.Output += other.Output
 }
 
 func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
@@ -67,18 +78,20 @@ func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
 	var bill spend.Money
 	var calls int64
 	for _, p := range all {
-		bill = bill + p.Totals.Cost
-		calls = calls + p.Totals.Calls
+		bill += p.Totals.Cost
+		calls += p.Totals.Calls
 	}
-	f.Summary = "Side calls, made for the client and not for the conversation, are " + share(f.Cost, bill) + " of spend"
+	f.Summary = fmt.Sprintf("Side calls, made for the client and not for the conversation, are %s of spend",
+		english.RoundedPercent(f.Cost, bill))
 	if seen, _ := totals(cases); seen > 0 {
-		f.Summary += " and at least " + share(seen, calls) + " of requests"
+		f.Summary += " and at least " + english.RoundedPercent(seen, calls) + " of requests"
 	}
 	if facts.Output > 0 {
-		f.Summary += fmt.Sprintf(". They read %s for each that they write", several(facts.Prompt/facts.Output, "token"))
+		f.Summary += fmt.Sprintf(". They read %s for each that they write", english.Count(facts.Prompt/facts.Output, "token"))
 	}
-	f.Summary += fmt.Sprintf(". %s of their input is uncached.", share(facts.Cold, facts.Prompt))
-	f.Assumptions = "This is all that they cost, and so the most that can be saved: some, such as compactions, earn their keep."
+	f.Summary += fmt.Sprintf(". %s of their input is uncached.", english.RoundedPercent(facts.Uncached, facts.Prompt))
+	f.Assumptions = "This is all that they cost, and so the most that can be saved: " +
+		"some, such as compactions, earn their keep."
 	f.Cure = cures{
 		claudeCode: "Turn off those that you do not use, with CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES=1 and CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false.",
 		geminiCLI:  "Name the model with -m, which spares a call to the router for each prompt.",

@@ -5,75 +5,92 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// The reasons for a miss, beside the provider's own.
+// ColdCache is a prompt prefix that is paid for again instead of being read from the cache.
+const ColdCache Kind = "cold-cache"
+
+var coldCacheRule = rule{
+	kind:     ColdCache,
+	title:    "A prefix is paid for again, not read from the cache",
+	find:     findColdCache,
+	describe: describeColdCache,
+}
+
+// The reasons for a cache miss. A provider may also give a reason of its own.
 const (
 	neverCached   = "never cached"
 	expiredShort  = "expired within the hour"
 	expiredLong   = "expired after an hour or more"
 	modelChanged  = "model changed"
-	prefixChanged = "the prefix changed" // stands for all the changes
+	prefixChanged = "the prefix changed" // covers all of a provider's "... changed" reasons
 	unexplained   = "cause unknown"
 )
 
-// minUncachedTurns in a row that grow show one conversation, and not chance.
+// minUncachedTurns is how many growing prompts a run without a cache needs. With
+// fewer, they may grow by chance and not be one conversation.
 const minUncachedTurns = 5
 
-// Lifetimes is what calls would cost beyond what they did, with each lifetime
-// of the cache. Both are zero where the provider offers no choice.
-type Lifetimes struct{ Short, Long spend.Money }
+// LifetimeCosts is how much more a run's calls would cost with each lifetime of the
+// cache. It is negative for a saving. Both are zero if the provider offers no choice.
+type LifetimeCosts struct{ Short, Long spend.Money }
 
-func (e *Examiner) priceLifetimes() Lifetimes {
+func (e *Examiner) priceLifetimes() LifetimeCosts {
 	hasChoice := func(c replay.Call) bool {
 		return c.Turn && c.Usage.CacheWrite() > 0 && c.Rates.CacheWrite1h > c.Rates.CacheWrite5m
 	}
 	if !slices.ContainsFunc(e.run.Calls, hasChoice) {
-		return Lifetimes{}
+		return LifetimeCosts{}
 	}
-	return Lifetimes{-e.saving(replay.Plan{Lifetime: replay.ShortCache}), -e.saving(replay.Plan{Lifetime: replay.LongCache})}
+	return LifetimeCosts{
+		Short: -e.saving(replay.Plan{Lifetime: replay.ShortCache}),
+		Long:  -e.saving(replay.Plan{Lifetime: replay.LongCache}),
+	}
 }
 
-// findColdCache has each missed prefix read from the cache. Count is the misses,
-// and Tokens what they paid for again.
+// findColdCache reads each missed prefix from the cache. Count is the number of misses,
+// and Tokens is the tokens that they paid for again.
 func findColdCache(e *Examiner) (*Cause, replay.Plan) {
 	var plan replay.Plan
 	var cause Cause
 	for i := range e.run.Calls {
 		c := &e.run.Calls[i]
-		if c.Missed == 0 || !e.run.Cached && c.Expired() { // which turning the cache on would not cure
+		// Turning the cache on would not help a call that comes after the cache's lifetime.
+		if c.Missed == 0 || !e.run.UsesCache && c.Expired() {
 			continue
 		}
 		reason := e.missReason(c)
 		if reason == expiredShort && e.lifetimes.Long < 0 {
-			plan.Lifetime = replay.LongCache // which cures it, at a price
+			plan.Lifetime = replay.LongCache // this prevents the miss, but its writes cost more
 		}
 		e.edit(&plan, i).Warm = true
 		if e.counted(i) {
-			cause.Count = cause.Count + 1
-			cause.Tokens = cause.Tokens + c.Missed
-			cause.Details.add(Detail{Name: reason, Count: 1, Tokens: c.Missed, Cost: spend.Money(float64(c.Missed) * max(c.PaidToken-c.ReadToken, 0))})
+			cause.Count++
+			cause.Tokens += c.Missed
+			extraCost := spend.Money(float64(c.Missed) * max(c.UncachedRate-c.CacheReadRate, 0))
+			cause.Details.add(Detail{Name: reason, Count: 1, Tokens: c.Missed, Cost: extraCost})
 		}
-		e.mark(ColdCache, i, c.Missed, func() string {
+		e.mark(i, c.Missed, func() string {
 			if reason == expiredShort || reason == expiredLong {
-				return fmt.Sprintf("%s are paid for again: the cache expired in a pause of %s", tokens(c.Missed), pause(c.Gap))
+				return fmt.Sprintf("%s are paid for again: the cache expired in a pause of %s", tokens(c.Missed), duration(c.Gap))
 			}
 			return fmt.Sprintf("%s are paid for again: %s", tokens(c.Missed), reason)
 		})
 	}
-	if cause.Count == 0 || !e.run.Cached && cause.Count < minUncachedTurns {
+	if cause.Count == 0 || !e.run.UsesCache && cause.Count < minUncachedTurns {
 		return nil, plan
 	}
 	// Without a cache, nothing proves that the prompts began alike.
-	cause.Estimated = !e.run.Cached
+	cause.Estimated = !e.run.UsesCache
 	return &cause, plan
 }
 
 func (e *Examiner) missReason(c *replay.Call) string {
 	switch {
-	case !e.run.Cached:
+	case !e.run.UsesCache:
 		return neverCached
 	case c.Gap > replay.LongCache:
 		return expiredLong
@@ -96,9 +113,10 @@ func describeColdCache(f *Finding, cases []runCause, all []*Profile) {
 	classes.sort()
 	reason := classes[0].Name
 	f.Summary = fmt.Sprintf("%s in %s paid again for a prefix of %s on average. The dearest reason: %s.",
-		several(misses, "call"), several(len(cases), "run"), tokens(size/misses), reason)
-	f.Assumptions = "Each such prefix is read from the cache. Where a run is cheaper with the one-hour cache, it pays for that. A compaction is no miss."
-	var alike []runCause // each run's misses for that reason, which choose the client
+		english.Count(misses, "call"), english.Count(len(cases), "run"), tokens(size/misses), reason)
+	f.Assumptions = "Each such prefix is read from the cache. " +
+		"Where a run is cheaper with the one-hour cache, it pays for that. A compaction is no miss."
+	var alike []runCause // the misses with that reason, which decide whose client's cure is shown
 	for _, c := range cases {
 		for _, detail := range c.Details {
 			if missClass(detail.Name) == reason {
@@ -109,7 +127,7 @@ func describeColdCache(f *Finding, cases []runCause, all []*Profile) {
 	f.Cure = missCures(reason).fitting(alike) + lifetimeAdvice(all)
 }
 
-// missClass gives one name to the reasons that have one cure.
+// missClass gives one name to all the reasons that have the same cure.
 func missClass(reason string) string {
 	if reason != modelChanged && strings.HasSuffix(reason, " changed") {
 		return prefixChanged
@@ -147,22 +165,24 @@ func missCures(reason string) cures {
 	}
 }
 
-// lifetimeAdvice compares the two caches over all runs, since a setting applies to all.
+// lifetimeAdvice says which cache lifetime is cheaper. It adds up all runs, since a setting applies to all.
 func lifetimeAdvice(all []*Profile) string {
-	var sum Lifetimes
+	var sum LifetimeCosts
 	var cases []runCause
 	for _, p := range all {
-		if p.Lifetimes != (Lifetimes{}) {
-			sum.Short = sum.Short + p.Lifetimes.Short
-			sum.Long = sum.Long + p.Lifetimes.Long
+		if p.Lifetimes != (LifetimeCosts{}) {
+			sum.Short += p.Lifetimes.Short
+			sum.Long += p.Lifetimes.Long
 			cases = append(cases, runCause{&Cause{Saving: p.Totals.Cost}, p})
 		}
 	}
-	switch least := min(sum.Short, sum.Long); {
-	case sum == Lifetimes{}:
+	least := min(sum.Short, sum.Long)
+	switch {
+	case sum == LifetimeCosts{}:
 		return ""
 	case least > -spend.Cent:
-		return fmt.Sprintf(" Keep the cache's lifetime as it is: five minutes throughout would add %s, and one hour %s.", max(sum.Short, 0), max(sum.Long, 0))
+		return fmt.Sprintf(" Keep the cache's lifetime as it is: five minutes throughout would add %s, and one hour %s.",
+			max(sum.Short, 0), max(sum.Long, 0))
 	case sum.Long < sum.Short:
 		how := cures{claudeCode: `set promptCacheTtl to "1h" in settings.json`, author: `give cache_control a ttl of "1h"`}
 		return fmt.Sprintf(" The one-hour cache would be cheaper, by %s: %s.", -least, how.fitting(cases))

@@ -2,20 +2,31 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// usualDepth is a session, its subagents, and a helper of theirs.
+// DeepDelegation is work that passes down a long chain of subagents.
+const DeepDelegation Kind = "deep-delegation"
+
+var deepDelegationRule = rule{
+	kind:      DeepDelegation,
+	title:     "Work is handed down a long chain of agents",
+	find:      findDelegation,
+	describe:  describeDelegation,
+	estimated: true,
+}
+
+// usualDepth allows for a session (depth 0), its subagents, and their subagents.
 const usualDepth = 2
 
-// findDelegation drops the calls that only hand a deep run's work down and back.
+// findDelegation drops a deep run's first and last turns, which only receive the task and return the result.
 func findDelegation(e *Examiner) (*Cause, replay.Plan) {
 	var plan replay.Plan
 	depth := e.subject.Depth
-	first := slices.IndexFunc(e.run.Calls, func(c replay.Call) bool { return c.Turn })
+	first := e.firstTurn()
 	if depth <= usualDepth || first < 0 {
 		return nil, plan
 	}
@@ -23,9 +34,11 @@ func findDelegation(e *Examiner) (*Cause, replay.Plan) {
 	for !e.run.Calls[last].Turn {
 		last--
 	}
-	e.edit(&plan, first).Drop, e.edit(&plan, last).Drop = true, true
-	e.mark(DeepDelegation, first, 0, func() string {
-		return fmt.Sprintf("an agent at depth %d starts a context of its own, of %s", depth, tokens(e.run.Calls[first].Usage.Prompt()))
+	e.edit(&plan, first).Drop = true
+	e.edit(&plan, last).Drop = true
+	e.mark(first, 0, func() string {
+		size := tokens(e.run.Calls[first].Usage.Prompt())
+		return fmt.Sprintf("an agent at depth %d starts a context of its own, of %s", depth, size)
 	})
 	return &Cause{}, plan
 }
@@ -52,10 +65,10 @@ func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
 			deep += p.Totals.Cost
 		}
 	}
-	f.Basis = Estimated
 	f.Summary = fmt.Sprintf("Work was handed down a chain of as many as %d agents. Below depth %d, %s cost %s.",
-		deepest, usualDepth, several(len(cases), "run"), deep)
-	f.Assumptions = fmt.Sprintf("The agent at depth %d does the work itself, which spares each deeper one's opening and closing calls. The work costs the same.", usualDepth)
+		deepest, usualDepth, english.Count(len(cases), "run"), deep)
+	f.Assumptions = fmt.Sprintf("The agent at depth %d does the work itself, "+
+		"which spares each deeper one's opening and closing calls. The work costs the same.", usualDepth)
 	f.Cure = cures{
 		claudeCode: "Leave the Agent tool out of your subagents' lists of tools, so that they do the work and do not pass it on.",
 		codex:      fmt.Sprintf("Set max_depth = %d under [agents] in config.toml.", usualDepth),

@@ -1,0 +1,206 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/rules/replay"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// ExpensiveTool is an agent's most used tool, if it also costs far more per use than its other tools.
+const ExpensiveTool Kind = "expensive-tool"
+
+// This rule has no find function, because it compares all of an agent's runs.
+var expensiveToolRule = rule{
+	kind:      ExpensiveTool,
+	title:     "The most used tool is also by far the dearest",
+	confirm:   findExpensiveTools,
+	describe:  describeExpensiveTools,
+	estimated: true,
+}
+
+const (
+	// A tool is expensive if one use costs this many times the mean use of the agent's other tools.
+	expensiveToolRatio = 5
+	// With fewer uses than these, a mean says little.
+	minToolUses  = 20
+	minOtherUses = 5
+)
+
+// ToolCost is what a run's uses of one tool cost. It includes the output that requested
+// them, their fees and model calls, and what later calls paid for their results.
+type ToolCost struct {
+	Name string
+	Uses int64
+	Cost spend.Money
+	// Call is the number, from 1, of the first call that used the tool, and At is its time.
+	Call int
+	At   spend.Instant
+}
+
+// toolBill adds up the costs of a run's tools.
+type toolBill struct {
+	tools []ToolCost
+	index map[string]int
+}
+
+func (b *toolBill) add(name string, call int, c *replay.Call, cost float64) {
+	i, known := b.index[name]
+	if !known {
+		i = len(b.tools)
+		b.index[name] = i
+		b.tools = append(b.tools, ToolCost{Name: strings.Clone(name), Call: call + 1, At: c.At})
+	}
+	b.tools[i].Uses++
+	b.tools[i].Cost += spend.Money(cost)
+}
+
+func (e *Examiner) priceTools() []ToolCost {
+	bill := toolBill{index: map[string]int{}}
+	searchTool := "" // the tool whose web searches are billed in separate calls
+	resultTokens := make([]int64, len(e.run.Calls))
+	for _, step := range e.steps {
+		if !e.counted(step.Call) {
+			continue
+		}
+		c := &e.run.Calls[step.Call]
+		// The fees of the provider's own tools are in the call that used them.
+		request := c.Usage.Fees()
+		request.Output = c.Usage.Output
+		cost := c.CostOf(request) / float64(len(c.Shape.Uses))
+		if result := step.Result; result != nil {
+			// All the results that a call reads cannot be larger than the growth of its prompt.
+			unclaimed := e.run.Calls[step.ReadBy].New - resultTokens[step.ReadBy]
+			size := min(result.Bytes/replay.BytesPerToken, unclaimed)
+			resultTokens[step.ReadBy] += size
+			cost += float64(e.carryCost(step.ReadBy, size))
+			if result.WebSearches > 0 {
+				searchTool = step.Name
+			}
+		}
+		bill.add(step.Name, step.Call, c, cost)
+	}
+
+	// Add the fees and side calls that belong to a tool.
+	requested := len(bill.tools)
+	for i := range e.run.Calls {
+		c := &e.run.Calls[i]
+		if c.Turn || c.Kind == spend.Summed || c.Kind == spend.Statement || !e.counted(i) {
+			continue
+		}
+		if tool := labelledTool(c, bill.tools[:requested]); tool != nil {
+			tool.Cost += c.Cost
+		} else if name := feeName(c); name != "" {
+			bill.add(name, i, c, float64(c.Cost))
+		} else if searchTool != "" {
+			searches := c.CostOf(spend.Usage{WebSearches: c.Usage.WebSearches})
+			bill.tools[bill.index[searchTool]].Cost += spend.Money(searches)
+		}
+	}
+	return bill.tools
+}
+
+// labelledTool returns the tool that the labels of a fee or a side call name, or nil.
+// Clients spell the label differently from the tool: the calls of WebSearch are labelled
+// web_search_tool, and those of WebFetch are labelled web_fetch_apply.
+func labelledTool(c *replay.Call, tools []ToolCost) *ToolCost {
+	normalize := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+	for i := range tools {
+		name := normalize(tools[i].Name)
+		for _, dim := range [...]spend.Dim{spend.Purpose, spend.Task, spend.Model} {
+			label := normalize(c.Labels[dim])
+			if name != "" && (label == name || label == name+"tool" || label == name+"apply") {
+				return &tools[i]
+			}
+		}
+	}
+	return nil
+}
+
+// feeName returns a tool name for a fee that no known call requested, or "" if c is not a fee.
+func feeName(c *replay.Call) string {
+	if !isFee(c) {
+		return ""
+	}
+	return cmp.Or(c.Labels[spend.Model], c.Labels[spend.Task], c.Labels[spend.Purpose])
+}
+
+// findExpensiveTools compares each agent's most used tool with its other tools. In each
+// case, Name is the tool and Count is its uses. The details list the other tools too.
+func findExpensiveTools(_ []runCause, all []*Profile) (cases []runCause) {
+	for _, runs := range groupBy(all, (*Profile).agent) {
+		var tools Details
+		var total Detail
+		for _, p := range runs {
+			for _, tool := range p.Tools {
+				tools.add(Detail{Name: tool.Name, Count: tool.Uses, Cost: tool.Cost})
+				total.Count += tool.Uses
+				total.Cost += tool.Cost
+			}
+		}
+		if len(tools) == 0 {
+			continue
+		}
+		top := slices.MaxFunc(tools, func(a, b Detail) int {
+			return cmp.Or(cmp.Compare(a.Count, b.Count), cmp.Compare(a.Cost, b.Cost))
+		})
+		otherUses := total.Count - top.Count
+		if top.Count < minToolUses || otherUses < minOtherUses {
+			continue
+		}
+		usual := (total.Cost - top.Cost) / spend.Money(otherUses)
+		if top.Cost/spend.Money(top.Count) < expensiveToolRatio*usual {
+			continue
+		}
+		for _, p := range runs {
+			if cause := p.excessToolCost(top.Name, usual); cause != nil {
+				cases = append(cases, runCause{cause, p})
+			}
+		}
+	}
+	return cases
+}
+
+// excessToolCost returns what a tool cost the run beyond the usual cost per use, or nil.
+func (p *Profile) excessToolCost(name string, usual spend.Money) *Cause {
+	i := slices.IndexFunc(p.Tools, func(t ToolCost) bool { return t.Name == name })
+	if i < 0 {
+		return nil
+	}
+	tool := p.Tools[i]
+	cost := min(tool.Cost, p.Totals.Cost)
+	saving := cost - usual*spend.Money(tool.Uses)
+	cause := &Cause{Kind: ExpensiveTool, Name: name, Count: tool.Uses, Cost: cost, Saving: saving}
+	if cause.Saving <= 0 {
+		return nil
+	}
+	for _, t := range p.Tools {
+		cause.Details.add(Detail{Name: t.Name, Count: t.Uses, Cost: t.Cost})
+	}
+	note := fmt.Sprintf("the first of %s of %s, at %s each",
+		english.Count(tool.Uses, "use"), name, cost/spend.Money(tool.Uses))
+	cause.Proofs = []Proof{{Call: tool.Call, At: tool.At.Time(), Note: note}}
+	return cause
+}
+
+func describeExpensiveTools(f *Finding, cases []runCause, _ []*Profile) {
+	top := cases[0]
+	var uses, cost, saving spend.Money
+	for _, c := range cases {
+		if c.Name == top.Name && c.run.agent() == top.run.agent() {
+			uses += spend.Money(c.Count)
+			cost += c.Cost
+			saving += c.Saving
+		}
+	}
+	f.Summary = fmt.Sprintf("%s is the tool that %s uses most, and it costs %s a use where the others cost %s.",
+		top.Name, top.run.agent(), cost/uses, (cost-saving)/uses)
+	f.Assumptions = "A use costs the output that asked for it, its fee, its model calls and the carrying of its result. " +
+		"The tool comes to cost what the agent's others do."
+	f.Cure = "Tell the agent what " + top.Name + " costs and to try its other tools first. " +
+		"Have the tool return less, and reuse its results."
+}

@@ -1,0 +1,115 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/rules/replay"
+)
+
+// rules has one row for each kind of finding that saves money. Each rule is
+// defined in the file that is named after its kind; polling.go is a short example.
+var rules = []rule{
+	contextGrowthRule,
+	oversizedModelRule,
+	loopRule,
+	pollingRule,
+	duplicatedPromptRule,
+	bulkyPayloadRule,
+	expensiveToolRule,
+	coldCacheRule,
+	startupOverheadRule,
+	sideCallsRule,
+	deepDelegationRule,
+}
+
+// logicVersion must be raised by any change to an existing rule, to this package,
+// to replay or to loop that alters a profile or a diagnosis. Adding or removing a
+// rule needs no change here.
+const logicVersion = "4"
+
+// RulesVersion identifies the rules. Cached profiles and diagnoses from another
+// version are computed again.
+var RulesVersion = rulesVersion()
+
+func rulesVersion() string {
+	version := logicVersion
+	for _, r := range rules {
+		version += "," + string(r.kind)
+	}
+	return version
+}
+
+// Kind names a kind of finding, warning or jump.
+type Kind string
+
+// rule detects, prices and describes one kind of finding.
+type rule struct {
+	kind Kind
+	// title says in a few words what this kind of finding is.
+	title string
+
+	// find looks for the cause in one run, whose calls are e.run.Calls. It returns
+	// nil if the run does not have it. Otherwise it must:
+	//   - return a plan that says how the calls would differ once cured (see
+	//     Examiner.edit); the Examiner replays the plan to get the dollars;
+	//   - mark at least one call as evidence (see Examiner.mark);
+	//   - leave out of the cause's own counts the calls that are not Examiner.counted.
+	// Only a rule whose confirm function creates its cases has no find function.
+	find func(e *Examiner) (*Cause, replay.Plan)
+	// confirm is optional. It returns the cases that still hold when all runs are
+	// considered together.
+	confirm func(cases []runCause, all []*Profile) []runCause
+	// describe sets the finding's Summary, Cure and Assumptions. There is at least
+	// one case, and the case that saves the most comes first.
+	describe func(f *Finding, cases []runCause, all []*Profile)
+	// policy is optional. It returns a gateway policy that cures the case, or no settings.
+	policy func(c runCause) (scope policy.Scope, settings []string)
+
+	// estimated says that the saving always rests on a guess, which Assumptions names.
+	estimated bool
+	// reportSmall lowers the saving at which the finding is reported to a tenth of the usual.
+	reportSmall bool
+	// omitFromBill keeps the rule's marks out of a single run's itemized bill.
+	omitFromBill bool
+}
+
+// runCause is a cause and the run that it was found in. It is one case of a finding.
+type runCause struct {
+	*Cause
+	run *Profile
+}
+
+// totals adds up the cases' Count and Tokens.
+func totals(cases []runCause) (count, tokens int64) {
+	for _, c := range cases {
+		count += c.Count
+		tokens += c.Tokens
+	}
+	return count, tokens
+}
+
+// keepLargeGroups keeps the cases of each group whose Counts add up to minCount or more.
+func keepLargeGroups[K comparable](cases []runCause, minCount int64, group func(runCause) K) []runCause {
+	counts := map[K]int64{}
+	for _, c := range cases {
+		counts[group(c)] += c.Count
+	}
+	return slices.DeleteFunc(cases, func(c runCause) bool { return counts[group(c)] < minCount })
+}
+
+// groupBy groups runs by a name. It keeps their order, within and among the groups.
+func groupBy(all []*Profile, nameOf func(*Profile) string) (groups [][]*Profile) {
+	index := map[string]int{}
+	for _, p := range all {
+		name := nameOf(p)
+		i, known := index[name]
+		if !known {
+			i = len(groups)
+			index[name] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], p)
+	}
+	return groups
+}

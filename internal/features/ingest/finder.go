@@ -5,87 +5,151 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/source"
 )
 
-// log is a file that was found in a place.
-type log struct {
-	Place
-	path          string
-	size          int64
-	modifiedNanos int64
+// foundFile is a log or, in an import, any file that may hold calls. A log may be a folder.
+type foundFile struct {
+	clientReader
+	place Place
+	path  string
+	stamp client.Stamp
 }
 
-// finder walks places. It follows links, as people move their logs to other
-// disks, and enters no folder twice.
+// finder searches places. It follows links, because people move their logs to
+// other disks, and enters no folder twice.
 type finder struct {
-	logs     []log
+	files    []foundFile
 	problems []Problem
 	entered  map[string]bool
+
+	// place is being searched, for the logs of clients.
+	place   Place
+	clients clientList
 }
 
-func (f *finder) find(place Place) {
-	info, err := os.Stat(place.Path)
+// find returns the files in some places, and the problems with those that it could not look at.
+func find(clients clientList, places ...Place) ([]foundFile, []Problem) {
+	f := finder{entered: map[string]bool{}}
+	for _, place := range places {
+		f.place = place
+		f.clients = clients
+		if place.Client != "" {
+			f.clients = clients.only(place.Client)
+		}
+		f.searchPlace()
+	}
+	return f.files, f.problems
+}
+
+func entryAt(place Place, path string, isDir bool) client.Entry {
+	return client.Entry{
+		Path: filepath.ToSlash(path), Name: source.PlainName(path), IsDir: isDir,
+		Root: filepath.Base(place.Path), Imported: place.Client == "",
+	}
+}
+
+func (f *finder) searchPlace() {
+	path := f.place.Path
+	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && place.Client != "":
+	case errors.Is(err, fs.ErrNotExist) && f.place.Client != "":
+		// The client is not installed, or does not use this place.
 	case err != nil:
-		f.problems = append(f.problems, unreadable(place.Path, err))
+		f.fail(path, err)
 	case info.IsDir():
-		f.enter(place, place.Path)
+		f.followLinks(path)
 	default:
-		f.add(place, place.Path, info)
+		owner := f.clients.byPath(entryAt(f.place, path, false))
+		if owner.reader == nil && f.place.Client != "" {
+			owner = f.clients.first()
+		}
+		f.add(owner, path, info)
 	}
 }
 
-// enter walks a folder that may be, or lie behind, a link.
-func (f *finder) enter(place Place, dir string) {
-	real, err := filepath.EvalSymlinks(dir)
+// followLinks visits a folder that may be a link, or lie behind one.
+func (f *finder) followLinks(dir string) {
+	realPath, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		f.problems = append(f.problems, unreadable(dir, err))
+		f.fail(dir, err)
 		return
 	}
-	f.walk(place, dir, real)
+	f.visitFolder(dir, realPath)
 }
 
-func (f *finder) walk(place Place, dir, real string) {
-	if f.entered[real] {
+func (f *finder) visitFolder(dir, realPath string) {
+	if f.entered[realPath] {
 		return
 	}
-	f.entered[real] = true
-	entries, err := os.ReadDir(dir)
+	f.entered[realPath] = true
+	if owner := f.clients.byPath(entryAt(f.place, dir, true)); owner.reader != nil {
+		f.addWithStat(owner, dir)
+		return
+	}
+
+	children, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.problems = append(f.problems, unreadable(dir, err))
+		f.fail(dir, err)
 	}
-	for _, entry := range entries {
-		name := entry.Name()
-		path := dir + string(filepath.Separator) + name
-		if entry.IsDir() {
-			if name != "tool-results" && name != "node_modules" && name != ".git" {
-				f.walk(place, path, real+string(filepath.Separator)+name)
-			}
-			continue
-		}
-		wanted := (isLog(place.Client, path) || place.Client == "" && mayImport(path)) &&
-			(filepath.Base(place.Path) != desktopSessions || strings.Contains(filepath.ToSlash(path), "/projects/"))
-		if !wanted && entry.Type()&fs.ModeSymlink == 0 {
-			continue
-		}
-		switch info, err := os.Stat(path); {
-		case err == nil && info.IsDir():
-			f.enter(place, path)
-		case !wanted || errors.Is(err, fs.ErrNotExist) && entry.Type().IsRegular():
-		case err != nil:
-			f.problems = append(f.problems, unreadable(path, err))
-		default:
-			f.add(place, path, info)
+	const separator = string(filepath.Separator)
+	for _, child := range children {
+		path := dir + separator + child.Name()
+		entry := entryAt(f.place, path, child.IsDir())
+		if !child.IsDir() {
+			f.visitFile(path, entry, child.Type())
+		} else if !f.clients.ignore(entry) {
+			f.visitFolder(path, realPath+separator+child.Name())
 		}
 	}
 }
 
-func (f *finder) add(place Place, path string, info fs.FileInfo) {
-	if !info.Mode().IsRegular() { // opening a pipe would hang
-		f.problems = append(f.problems, unreadable(path, errors.New("not a regular file")))
+// visitFile looks at a file, or at a link that may lead to a folder.
+func (f *finder) visitFile(path string, entry client.Entry, mode fs.FileMode) {
+	owner := f.clients.byPath(entry)
+	wanted := owner.reader != nil || entry.Imported && (f.clients.mayBeLog(entry) || mayImport(path))
+	wanted = wanted && !f.clients.ignore(entry)
+	if !wanted && mode&fs.ModeSymlink == 0 {
 		return
 	}
-	f.logs = append(f.logs, log{place, path, info.Size(), info.ModTime().UnixNano()})
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		f.followLinks(path)
+	case !wanted:
+	case errors.Is(err, fs.ErrNotExist) && mode.IsRegular():
+		// It was removed just now. A broken link is reported.
+	case err != nil:
+		f.fail(path, err)
+	default:
+		f.add(owner, path, info)
+	}
+}
+
+func (f *finder) add(owner clientReader, path string, info fs.FileInfo) {
+	switch {
+	case !info.Mode().IsRegular(): // opening a pipe would hang
+		f.fail(path, errors.New("not a regular file"))
+	case owner.reader != nil && owner.reader.Stat != nil:
+		f.addWithStat(owner, path)
+	default:
+		stamp := client.Stamp{Size: info.Size(), ModifiedNanos: info.ModTime().UnixNano()}
+		f.files = append(f.files, foundFile{owner, f.place, path, stamp})
+	}
+}
+
+// addWithStat adds a log whose reader works out its stamp.
+func (f *finder) addWithStat(owner clientReader, path string) {
+	stamp, err := owner.reader.Stat(path)
+	if err == nil {
+		f.files = append(f.files, foundFile{owner, f.place, path, stamp})
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		f.fail(path, err)
+	}
+}
+
+func (f *finder) fail(path string, err error) {
+	f.problems = append(f.problems, fileProblem(path, err))
 }

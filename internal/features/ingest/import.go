@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/formats/client"
 	"github.com/gasto-dev/gasto/internal/formats/source/otlp"
 	"github.com/gasto-dev/gasto/internal/formats/source/table"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Imported is what an import came to.
+// Imported says what an import found and recorded.
 type Imported struct {
 	// Result counts files of every kind, and has the problems of them all.
 	Result
@@ -24,26 +25,23 @@ type Imported struct {
 }
 
 // Import records the logs, tables and OTLP files at some paths, and tells them
-// apart by their content. A file that cannot be read is in the result, and is
-// no error.
-func Import(ctx context.Context, m *meter.Meter, paths []string, options Options, tables table.Options) (Imported, error) {
-	found := finder{entered: map[string]bool{}}
+// apart by their content. A file that cannot be read is reported in the result,
+// and is not an error.
+func Import(
+	ctx context.Context, m *meter.Meter, paths []string, options Options, tables table.Options,
+) (Imported, error) {
+	var places []Place
 	for _, path := range paths {
-		found.find(Place{Path: path})
+		places = append(places, Place{Path: path})
 	}
-	im := &importer{meter: m, options: options, tables: tables, began: time.Now().UnixNano()}
-	logs, others := im.sort(found.logs)
+	files, problems := find(options.clients(), places...)
+	im := &importer{meter: m, options: options, tables: tables, beganNanos: time.Now().UnixNano()}
+	logs, others := im.classify(files)
 
-	if len(logs) > 0 {
-		read, err := Read(ctx, m, logs, options)
-		if err != nil {
-			return im.Imported, err
-		}
-		read.Foreign = append(read.Foreign, im.Foreign...)
-		read.Unreadable = append(read.Unreadable, im.Unreadable...)
-		im.Result, im.Logs = read, read.Files
+	if err := im.readLogs(ctx, logs); err != nil {
+		return im.Imported, err
 	}
-	im.Unreadable = append(found.problems, im.Unreadable...)
+	im.Unreadable = append(problems, im.Unreadable...)
 	for _, file := range others {
 		if err := im.read(ctx, file); err != nil {
 			return im.Imported, err
@@ -53,86 +51,110 @@ func Import(ctx context.Context, m *meter.Meter, paths []string, options Options
 	return im.Imported, nil
 }
 
-// importer reads the files that have no cursor. They are read whole each time,
-// as what they mean depends on the options.
+// importer is the state of one import command.
 type importer struct {
 	Imported
 	meter   *meter.Meter
 	options Options
 	tables  table.Options
-	// began is when the command did, in nanoseconds, and earlier has the imports so far.
-	began   int64
+	// beganNanos is when the command began. It identifies the command's imports.
+	beganNanos int64
+	// earlier has the tables that were imported so far, by this command too.
 	earlier []meter.Import
-	// failed is the database's fault, which ends the import.
-	failed error
-	// These count bytes of files, for the progress bar.
-	done, total int64
+	// databaseErr ends the import. An error in a file does not.
+	databaseErr error
+	// These are for the progress bar.
+	doneBytes, totalBytes int64
 }
 
-// whole is a table or an OTLP file.
-type whole struct {
-	log
-	kind kind
+// dataFile is a table or an OTLP file. It has no cursor and is read whole each
+// time, because its meaning depends on the options.
+type dataFile struct {
+	foundFile
+	kind fileKind
 }
 
-// sort parts the logs from the other files, which it puts oldest first, so that
-// a corrected table is read after the one that it corrects.
-func (im *importer) sort(files []log) (logs []Place, others []whole) {
+// classify separates the logs from the data files. It sorts those oldest first,
+// so that a corrected table is read after the one that it corrects.
+func (im *importer) classify(files []foundFile) (logs []foundFile, others []dataFile) {
 	seen := map[string]bool{}
 	for _, file := range files {
 		if seen[file.path] {
 			continue
 		}
 		seen[file.path] = true
-		switch kind, err := kindOf(file, &im.tables.Mapping); {
+		kind, err := kindOf(file, im.options.clients(), &im.tables.Mapping)
+		switch {
 		case err != nil:
-			im.Unreadable = append(im.Unreadable, unreadable(file.path, err))
+			im.Unreadable = append(im.Unreadable, fileProblem(file.path, err))
 		case kind == logFile:
-			logs = append(logs, Place{Path: file.path})
+			logs = append(logs, file)
 		case kind == tableFile || kind == otlpFile:
-			others = append(others, whole{file, kind})
-			im.total = im.total + file.size
-		case kind == besideLogs:
-			im.Foreign = append(im.Foreign, unreadable(file.path, errBeside))
+			others = append(others, dataFile{file, kind})
+			im.totalBytes += file.stamp.Size
+		case kind == tableBesideLogs:
+			im.Foreign = append(im.Foreign, fileProblem(file.path, errBesideLogs))
 		case kind == foreignFile:
-			im.Foreign = append(im.Foreign, unreadable(file.path, errForeign))
+			im.Foreign = append(im.Foreign, fileProblem(file.path, errForeign))
 		}
 	}
-	slices.SortStableFunc(others, func(a, b whole) int { return cmp.Compare(a.modifiedNanos, b.modifiedNanos) })
+	slices.SortStableFunc(others, func(a, b dataFile) int {
+		return cmp.Compare(a.stamp.ModifiedNanos, b.stamp.ModifiedNanos)
+	})
 	return logs, others
 }
 
-// read records one file. Only the database's faults are errors.
-func (im *importer) read(ctx context.Context, file whole) error {
+func (im *importer) readLogs(ctx context.Context, logs []foundFile) error {
+	if len(logs) == 0 {
+		return nil
+	}
+	cursors, err := im.meter.Cursors(ctx)
+	if err != nil {
+		return err
+	}
+	p := &pass{meter: im.meter, options: im.options, cursors: cursors}
+	if err := p.run(ctx, logs); err != nil {
+		return err
+	}
+	p.result.Foreign = append(p.result.Foreign, im.Foreign...)
+	p.result.Unreadable = append(p.result.Unreadable, im.Unreadable...)
+	im.Result = p.result
+	im.Logs = p.result.Files
+	return nil
+}
+
+// read records one data file. It returns an error only if the database fails or ctx is done.
+func (im *importer) read(ctx context.Context, file dataFile) error {
 	named := 0
 	skip := func(line int64, err error) {
 		im.BadLines++
-		if named < namedBadLines {
+		if named < client.MaxNamedBadLines {
 			im.Named = append(im.Named, Problem{file.path, line, err.Error()})
-			named = named + 1
+			named++
 		}
 	}
-	before := im.done
+	doneBefore := im.doneBytes
 	open := func() (io.ReadCloser, error) {
-		im.done = before
+		im.doneBytes = doneBefore // a table is read more than once
 		return openFile(file.path, func(n int) error {
-			im.done += int64(n)
+			im.doneBytes += int64(n)
 			if im.options.Progress != nil {
-				im.options.Progress(im.done, im.total)
+				im.options.Progress(im.doneBytes, im.totalBytes)
 			}
 			return ctx.Err()
 		})
 	}
 
-	read := im.readTable
+	var err error
 	if file.kind == otlpFile {
-		read = im.readOTLP
+		err = im.readOTLP(ctx, open, skip)
+	} else {
+		err = im.readTable(ctx, file.path, open, skip)
 	}
-	err := read(ctx, file.path, open, skip)
-	if err == nil || im.failed != nil || ctx.Err() != nil {
-		return cmp.Or(im.failed, ctx.Err())
+	if err == nil || im.databaseErr != nil || ctx.Err() != nil {
+		return cmp.Or(im.databaseErr, ctx.Err())
 	}
-	problem := unreadable(file.path, err)
+	problem := fileProblem(file.path, err)
 	if refusal, ok := errors.AsType[*table.Refusal](err); ok {
 		problem.Line = refusal.Line
 	}
@@ -145,7 +167,7 @@ type (
 	emitter = func(spend.Batch) error
 )
 
-// readAhead lets read make the next batch while emit has the last.
+// readAhead lets read make the next batch while emit is still busy with the previous one.
 func readAhead(emit emitter, read func(emitter) error) error {
 	var emitting sync.WaitGroup
 	var failed error
@@ -165,14 +187,15 @@ func (im *importer) recorder(ctx context.Context) emitter {
 	return func(batch spend.Batch) error { return im.count(im.meter.Record(ctx, im.options.Workspace, batch)) }
 }
 
+// count adds the outcome of one write to the result.
 func (im *importer) count(recorded meter.Recorded, err error) error {
 	im.New += recorded.New
 	im.Known += recorded.Known
-	im.failed = err
+	im.databaseErr = err
 	return err
 }
 
-func (im *importer) readOTLP(ctx context.Context, _ string, open opener, skip func(int64, error)) error {
+func (im *importer) readOTLP(ctx context.Context, open opener, skip func(int64, error)) error {
 	in, err := open()
 	if err != nil {
 		return err

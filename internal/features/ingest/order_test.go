@@ -43,8 +43,8 @@ func drawCalls(t *rapid.T) (calls []billedCall) {
 	return calls
 }
 
-// The ways in which a file can tell of some calls.
-var tellers = []struct {
+// tableFormats are the forms in which a table can report some calls.
+var tableFormats = []struct {
 	header string
 	row    func(billedCall) string
 }{
@@ -59,21 +59,21 @@ var tellers = []struct {
 	}},
 }
 
-// books is a database, with the ways to fill it and to read it.
-type books struct {
+// database wraps a real database with the test's ways to fill it and to read it.
+type database struct {
 	t     *rapid.T
 	db    *store.DB
 	meter *meter.Meter
 }
 
-func (b books) must(err error) {
+func (b database) must(err error) {
 	if err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func openBooks(t *rapid.T, path string) books {
-	b := books{t: t}
+func openDatabase(t *rapid.T, path string) database {
+	b := database{t: t}
 	var err error
 	b.db, err = store.Open(context.Background(), path)
 	b.must(err)
@@ -83,14 +83,14 @@ func openBooks(t *rapid.T, path string) books {
 	return b
 }
 
-func (b books) read(path string) {
+func (b database) read(path string) {
 	result, err := Import(context.Background(), b.meter, []string{path}, Options{Workspace: spend.DefaultWorkspace}, table.Options{})
 	if b.must(err); result.Files != 1 || result.BadLines > 0 {
 		b.t.Fatalf("%s gives %+v", path, result)
 	}
 }
 
-func (b books) log(c billedCall) {
+func (b database) log(c billedCall) {
 	_, err := b.meter.Record(context.Background(), spend.DefaultWorkspace, spend.Batch{Sightings: []*spend.Sighting{{
 		Source: spend.Logs, Key: c.id, RequestID: c.id, Run: spend.RunKey{Client: spend.Codex, ID: "session"},
 		At:     spend.InstantOf(time.Date(2026, 12, c.day, 10, 0, 0, 0, time.UTC)),
@@ -100,7 +100,7 @@ func (b books) log(c billedCall) {
 }
 
 // bill returns the total, and the dollars and tokens of each day.
-func (b books) bill() (total spend.Money, days string) {
+func (b database) bill() (total spend.Money, days string) {
 	audit, err := b.meter.Check(context.Background())
 	if b.must(err); audit.Faults != nil {
 		b.t.Fatalf("the check finds %q", audit.Faults)
@@ -123,17 +123,17 @@ func TestAnyOrderGivesTheSameBill(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		shuffled, plain := openBooks(t, filepath.Join(dir, "shuffled.db")), openBooks(t, filepath.Join(dir, "plain.db"))
+		shuffled, plain := openDatabase(t, filepath.Join(dir, "shuffled.db")), openDatabase(t, filepath.Join(dir, "plain.db"))
 
 		// A file has the calls that were made before it was downloaded.
 		calls := drawCalls(t)
 		var paths []string
 		whole := map[string]bool{}
 		for i := range rapid.IntRange(1, 4).Draw(t, "files") {
-			teller, upTo := rapid.IntRange(0, len(tellers)-1).Draw(t, "kind"), rapid.IntRange(1, len(calls)).Draw(t, "downloaded after")
-			content := tellers[teller].header
+			format, upTo := rapid.IntRange(0, len(tableFormats)-1).Draw(t, "kind"), rapid.IntRange(1, len(calls)).Draw(t, "downloaded after")
+			content := tableFormats[format].header
 			for _, c := range calls[:upTo] {
-				content += tellers[teller].row(c)
+				content += tableFormats[format].row(c)
 			}
 			paths = append(paths, filepath.Join(dir, fmt.Sprint(i, ".csv")))
 			whole[paths[i]] = upTo == len(calls)

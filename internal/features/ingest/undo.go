@@ -11,16 +11,18 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/source/table"
 )
 
-// Undone is what an undo took back.
+// Undone says what an undo took back.
 type Undone struct {
 	Imports []meter.Import
 	Rows    int64
 }
 
-var errNothingToUndo = errors.New("no table was imported, so there is nothing to undo; logs, OTLP files and gasto's own exports cannot be taken back")
+const onlyTables = "logs, OTLP files and gasto's own exports cannot be taken back"
 
-// Undo takes back what the tables at some paths gave or, with no paths, those
-// of the last import. The files need not exist any more.
+var errNothingToUndo = errors.New("no table was imported, so there is nothing to undo; " + onlyTables)
+
+// Undo takes back the rows of the tables at some paths. With no paths, it takes
+// back the tables of the last import command. The files need not exist any more.
 func Undo(ctx context.Context, m *meter.Meter, paths []string, options Options, tables table.Options) (Undone, error) {
 	im := &importer{meter: m, options: options, tables: tables}
 	if err := im.listEarlier(ctx); err != nil {
@@ -53,10 +55,9 @@ func Undo(ctx context.Context, m *meter.Meter, paths []string, options Options, 
 
 // chooseAt marks the imports of a file, or of the files in a folder.
 func (im *importer) chooseAt(ctx context.Context, path string, chosen map[meter.Import]bool) error {
-	found := finder{entered: map[string]bool{}}
-	found.find(Place{Path: path})
+	found, _ := find(im.options.clients(), Place{Path: path}) // the path need not exist
 	files := []string{path}
-	for _, file := range found.logs {
+	for _, file := range found {
 		files = append(files, file.path)
 	}
 
@@ -67,17 +68,20 @@ func (im *importer) chooseAt(ctx context.Context, path string, chosen map[meter.
 			return err
 		}
 		for _, old := range imports {
-			chosen[old], known = true, true
+			chosen[old] = true
+			known = true
 		}
 	}
 	if !known {
-		return fmt.Errorf("no imported table is known at %s, and nothing was undone; logs, OTLP files and gasto's own exports cannot be taken back", path)
+		return fmt.Errorf("no imported table is known at %s, and nothing was undone; %s", path, onlyTables)
 	}
 	return nil
 }
 
-// importsOf returns the import that a file gave: that of its path and content,
-// or else the last of its path, or of its content, or one that gasto 0.1.0 made of its rows.
+// importsOf returns the import that came from a file. It looks for the latest
+// with the same path and content, then with the same path, then with the same
+// content. Last, it compares the rows with the imports of gasto 0.1.0, which
+// stored neither path nor digest.
 func (im *importer) importsOf(ctx context.Context, path string) (imports []meter.Import, err error) {
 	open := func() (io.ReadCloser, error) { return openFile(path, func(int) error { return ctx.Err() }) }
 	digest, _ := digestOf(open) // a file that is gone is known by its path
@@ -93,23 +97,28 @@ func (im *importer) importsOf(ctx context.Context, path string) (imports []meter
 		}
 	}
 
-	unnamed := slices.DeleteFunc(slices.Clone(im.earlier), func(old meter.Import) bool { return old.PathHash != 0 })
-	if len(unnamed) == 0 {
+	withoutPath := slices.DeleteFunc(slices.Clone(im.earlier), func(old meter.Import) bool { return old.PathHash != 0 })
+	if len(withoutPath) == 0 {
 		return nil, nil
 	}
-	r, _ := im.openTable(path, open) // what is no table gave nothing
-	var lookalikes []meter.Import
-	for i := 0; i < len(unnamed) && r != nil && err == nil; i++ {
-		var succession table.Succession
-		succession, err = im.compare(ctx, unnamed[i], r)
+	r, _ := im.openTable(path, open)
+	if r == nil { // a file that is not a table gave no import
+		return nil, nil
+	}
+	var similar []meter.Import
+	for _, old := range withoutPath {
+		succession, err := im.compare(ctx, old, r)
+		if err != nil {
+			return nil, err
+		}
 		if succession.Whole {
-			imports = append(imports, unnamed[i])
+			imports = append(imports, old)
 		} else if succession.Lookalike {
-			lookalikes = append(lookalikes, unnamed[i])
+			similar = append(similar, old)
 		}
 	}
-	if imports == nil && len(lookalikes) == 1 { // the file has been mended since
-		return lookalikes, err
+	if imports == nil && len(similar) == 1 { // the file has been corrected since
+		return similar, nil
 	}
-	return imports, err
+	return imports, nil
 }

@@ -15,6 +15,7 @@ type Client struct {
 	// Title is the client's name in messages for people.
 	Title string
 
+	Logs   Logs
 	Traits spend.Traits
 	Setup  Setup
 	Cures  Cures

@@ -7,20 +7,22 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
-	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/formats/source/syncformat"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// seedLogs is seen from a source's own folder.
+// seedLogs is relative to a client's package.
 const seedLogs = "../../../../e2e/testdata/counting"
 
-// WantSound fails unless a server would take all of a batch from a laptop: every
-// call has its key, its run and its time, and every name and count is in bounds.
+// WantSound fails the test unless a server would accept all of a batch in a push.
+// Every call must have its key, its run and its time, and every name and count
+// must be in bounds.
 func WantSound(t *testing.T, batch spend.Batch) {
 	t.Helper()
 	lines, err := syncformat.Lines(batch)
@@ -34,9 +36,10 @@ func WantSound(t *testing.T, batch spend.Batch) {
 	}
 }
 
-// FuzzLog fuzzes a client's parser, starting from the logs in its folder. What
-// it reports must be sound, also where it goes on from its saved memory.
-func FuzzLog(f *testing.F, folder, name string, newParser func(source.File) source.Parser) {
+// FuzzLog fuzzes a client's parser, starting from the counting cases' logs in
+// the client's folder. What it reports must pass WantSound, also after its
+// state was saved and restored.
+func FuzzLog(f *testing.F, folder, name string, newParser func(jsonlog.File) jsonlog.Parser) {
 	f.Helper()
 	seeds := 0
 	err := fs.WalkDir(os.DirFS(seedLogs), ".", func(file string, _ fs.DirEntry, err error) error {
@@ -51,7 +54,7 @@ func FuzzLog(f *testing.F, folder, name string, newParser func(source.File) sour
 	if err != nil || seeds == 0 {
 		f.Fatalf("%d logs to start from: %v", seeds, err)
 	}
-	file := source.File{Path: path.Join("/home/dev", folder, name), Beside: func(string) []byte { return nil }}
+	file := jsonlog.File{Path: path.Join(filepath.ToSlash(f.TempDir()), folder, name)}
 	f.Fuzz(func(t *testing.T, log []byte, pauseAt uint8) {
 		parser := newParser(file)
 		for i, line := range bytes.Split(log, []byte("\n")) {
@@ -60,13 +63,13 @@ func FuzzLog(f *testing.F, folder, name string, newParser func(source.File) sour
 				continue
 			}
 			WantSound(t, parser.Flush())
-			memory, err := json.Marshal(parser)
+			state, err := json.Marshal(parser)
 			parser = newParser(file)
 			if err == nil {
-				err = json.Unmarshal(memory, parser)
+				err = json.Unmarshal(state, parser)
 			}
 			if err != nil {
-				t.Fatalf("the parser's memory: %v", err)
+				t.Fatalf("the parser's state: %v", err)
 			}
 		}
 		WantSound(t, parser.Flush())

@@ -6,19 +6,19 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
-	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // assistant reads one line of an answer. A call has a line for each block of
 // its content, and every one of them repeats the usage so far.
-func (p *Parser) assistant(t *thread, l *line, at spend.Instant) {
+func (p *parser) assistant(t *thread, l *line, at spend.Instant) {
 	message := &l.message
 	if string(jsonscan.Unescape(message.Model)) == "<synthetic>" { // the client's own notice, not a call
-		if code := cmp.Or(source.Name(l.errorType), source.Name(l.errorName)); code != "" {
-			t.Enter(spend.Failed, code)
+		if code := cmp.Or(jsonlog.Name(l.errorType), jsonlog.Name(l.errorName)); code != "" {
+			t.SetState(spend.Failed, code)
 		}
 		return
 	}
@@ -35,14 +35,15 @@ func (p *Parser) assistant(t *thread, l *line, at spend.Instant) {
 	}
 	bill := message.Usage.Bill(t.Hops)
 	if message.Refused() && bill.Counts.Output == 0 {
-		bill.Service.Decline(source.Name(message.Refusal))
+		bill.Service.Decline(jsonlog.Name(message.Refusal))
 	}
 
 	call := p.call(t, l, at, bill.Counts)
 	if call.Revision == 0 && message.Usage.FellBack() {
 		// The earlier lines may have the counts and the name of the model that declined.
-		call.Revision, call.Usage = 1, spend.Usage{}
-		call.Labels[spend.Model] = cmp.Or(bill.Model, source.Name(message.Model))
+		call.Revision = 1
+		call.Usage = spend.Usage{}
+		call.Labels[spend.Model] = cmp.Or(bill.Model, jsonlog.Name(message.Model))
 	}
 	if cloud := cloudOf(message.ID); cloud != "" {
 		call.Labels.Set(spend.CloudAttribute, cloud)
@@ -64,12 +65,12 @@ func (p *Parser) assistant(t *thread, l *line, at spend.Instant) {
 
 	switch string(message.StopReason) {
 	case "":
-		t.Enter(spend.Running, "")
+		t.SetState(spend.Running, "")
 		return // the output count may be the stream's placeholder
 	case "tool_use", "pause_turn":
-		t.Enter(spend.Running, "")
+		t.SetState(spend.Running, "")
 	default:
-		t.Enter(spend.Succeeded, "")
+		t.SetState(spend.Succeeded, "")
 	}
 	call.Quality = spend.Final
 }
@@ -85,9 +86,10 @@ func cloudOf(id []byte) string {
 	return ""
 }
 
-// addStep adds a step of the latest call. Of an attempt that was declined before
-// any output, it keeps a copy for the line that says why.
-func (p *Parser) addStep(t *thread, step *spend.Sighting) {
+// addStep adds a separately billed step of the latest call. If the step is an
+// attempt that was declined before any output, it keeps a copy, because a later
+// line gives the reason.
+func (p *parser) addStep(t *thread, step *spend.Sighting) {
 	if step.Service.Declined && (t.Declined == nil || t.Declined.Key != step.Key) {
 		kept := *step
 		t.Declined = &kept
@@ -95,12 +97,13 @@ func (p *Parser) addStep(t *thread, step *spend.Sighting) {
 	p.batch.Sightings = append(p.batch.Sightings, step)
 }
 
-// refusal reads the notice that follows a refusal. Where the latest call fell
-// back, it alone has the category. A request that was refused before any output
-// has no line of its own, so only other sources can give its counts.
-func (p *Parser) refusal(t *thread, l *line, at spend.Instant) {
-	requestID := source.Name(l.requestID)
-	category := source.Name(l.refusalCategory)
+// refusal reads the notice that follows a refusal. If the latest call fell back
+// to another model, only this notice has the refusal's category. A request that
+// was refused before any output has no line of its own, so only other sources
+// can give its counts.
+func (p *parser) refusal(t *thread, l *line, at spend.Instant) {
+	requestID := jsonlog.Name(l.requestID)
+	category := jsonlog.Name(l.refusalCategory)
 	call := t.Declined
 	t.Declined = nil
 	switch {
@@ -109,7 +112,7 @@ func (p *Parser) refusal(t *thread, l *line, at spend.Instant) {
 			call.Quality = spend.Final
 		}
 	case requestID != "" && requestID != t.LastKey:
-		call = t.Sighting(at, source.Name(l.refusingModel))
+		call = t.Sighting(at, jsonlog.Name(l.refusingModel))
 		call.Key = requestID
 		call.RequestID = requestID
 		call.Session = t.Session
@@ -123,64 +126,69 @@ func (p *Parser) refusal(t *thread, l *line, at spend.Instant) {
 }
 
 // call returns the sighting that the line adds to.
-func (p *Parser) call(t *thread, l *line, at spend.Instant, usage spend.Usage) *spend.Sighting {
+func (p *parser) call(t *thread, l *line, at spend.Instant, usage spend.Usage) *spend.Sighting {
 	sameID := t.LastID == string(l.message.ID)
 	if t.open != nil && sameID && t.LastKey == string(l.requestID) {
 		return t.open
 	}
 
-	id := source.Name(l.message.ID)
-	requestID := source.Name(l.requestID)
+	id := jsonlog.Name(l.message.ID)
+	requestID := jsonlog.Name(l.requestID)
 	key, alias := identify(t.Session, id, requestID, l.uuid, usage)
-	goesOn := sameID && key == t.LastKey
-	if goesOn && t.open != nil {
+	sameCall := sameID && key == t.LastKey
+	if sameCall && t.open != nil {
 		return t.open
 	}
 
-	source.SetName(&t.model, l.message.Model)
+	jsonlog.SetName(&t.model, l.message.Model)
 	call := t.Sighting(at, t.model)
-	if !goesOn {
+	if !sameCall {
 		t.ReusesIDs = t.ReusesIDs || sameID
 		if t.ReusesIDs && requestID != "" {
 			alias = ""
 		}
-		t.LastID, t.LastKey, t.LastAlias = id, key, alias
+		t.LastID = id
+		t.LastKey = key
+		t.LastAlias = alias
 		call.Shape = t.TakeNext()
 	}
-	call.Key, call.Alias, call.Session = key, t.LastAlias, t.Session
+	call.Key = key
+	call.Alias = t.LastAlias
+	call.Session = t.Session
 	if requestID != "" {
-		call.RequestID, call.ResponseID = requestID, id
+		call.RequestID = requestID
+		call.ResponseID = id
 	}
 	call.Quality = spend.Partial
-	call.Labels[spend.Skill] = source.Name(l.skill)
-	call.Labels[spend.Plugin] = source.Name(l.plugin)
-	call.Labels[spend.MCPServer] = source.Name(l.mcpServer)
-	call.Labels[spend.Agent] = cmp.Or(call.Labels[spend.Agent], source.Name(l.agent))
+	call.Labels[spend.Skill] = jsonlog.Name(l.skill)
+	call.Labels[spend.Plugin] = jsonlog.Name(l.plugin)
+	call.Labels[spend.MCPServer] = jsonlog.Name(l.mcpServer)
+	call.Labels[spend.Agent] = cmp.Or(call.Labels[spend.Agent], jsonlog.Name(l.agent))
 
 	t.open = call
 	p.batch.Sightings = append(p.batch.Sightings, call)
 	return call
 }
 
-// identify returns a call's key, and the alias by which a copy of it is known.
+// identify returns a call's key, and the alias that identifies a copy of it.
 func identify(session, id, requestID string, uuid []byte, usage spend.Usage) (key, alias string) {
 	// The counts of a prompt never vary within a call, so they tell apart the
 	// calls of a relay that gives every answer the same id.
-	counted := func() string {
+	idWithCounts := func() string {
 		return fmt.Sprintf("%s/%d/%d/%d", id, usage.Input, usage.CacheRead, usage.CacheWrite())
 	}
 	switch {
 	case requestID == "":
-		lineID := source.Name(uuid)
+		lineID := jsonlog.Name(uuid)
 		id = cmp.Or(id, lineID)
 		if lineID != "" {
-			alias = lineID + "/" + counted() // a fork renames the session, but not its lines
+			alias = lineID + "/" + idWithCounts() // a fork renames the session, but not its lines
 		}
-		return session + "/" + counted(), alias
+		return session + "/" + idWithCounts(), alias
 	case strings.HasPrefix(id, "msg_"):
 		// A side question replays its parent's messages under new request ids.
 		return requestID, id
 	default:
-		return requestID, counted()
+		return requestID, idWithCounts()
 	}
 }

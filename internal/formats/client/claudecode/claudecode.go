@@ -1,4 +1,5 @@
-// Package claudecode describes Claude Code and reads its logs. Start at Client.
+// Package claudecode describes Claude Code and reads its transcripts.
+// Start at Client, and for the reader at parser.Record.
 package claudecode
 
 import (
@@ -10,6 +11,7 @@ import (
 var Client = &client.Client{
 	ID:    spend.ClaudeCode,
 	Title: "Claude Code",
+	Logs:  logs,
 	Traits: spend.Traits{
 		LogsOmitSideCalls:         true,
 		TelemetryNeedsLogEvents:   true,

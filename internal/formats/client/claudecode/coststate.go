@@ -7,19 +7,19 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
-	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // costState reads the client's running total, which it writes when it exits.
-func (p *Parser) costState(l *line) error {
+func (p *parser) costState(l *line) error {
 	models, err := decodeModels(jsonscan.New(l.modelUsage))
 	if err != nil {
 		return fmt.Errorf("in modelUsage: %w", err)
 	}
-	snapshot := spend.Snapshot{Epoch: spend.Instant(jsonscan.New(l.counterStarted).Int()), Models: models}
-	snapshot.DurationMillis = max(jsonscan.New(l.counterRan).Int(), 0)
+	snapshot := spend.Snapshot{Epoch: spend.Instant(jsonscan.New(l.startTime).Int()), Models: models}
+	snapshot.DurationMillis = max(jsonscan.New(l.totalDuration).Int(), 0)
 	snapshot.At = cmp.Or(p.Latest, snapshot.Epoch)
 	if snapshot.At <= 0 {
 		return errors.New("a cost-state line with no startTime, and no line with a time before it")
@@ -54,20 +54,21 @@ func decodeModels(s *jsonscan.Scanner) (map[string]spend.Usage, error) {
 		if err := usage.Check(spend.MaxTotalsCount); err != nil {
 			return nil, err
 		}
-		// A model with the long context window is the same model in the lines.
-		model := strings.TrimSuffix(source.Name(models.Key), "[1m]")
+		// The suffix marks the long context window. The calls' lines name the model without it.
+		model := strings.TrimSuffix(jsonlog.Name(models.Key), "[1m]")
 		totals[model] = totals[model].Plus(usage)
 	}
 	return totals, s.Err()
 }
 
-// advance moves the log's clock to a line's time, which ends the snapshots
-// that stand before that line.
-func (p *Parser) advance(at spend.Instant) {
+// advanceClock notes a line's time. The snapshots just before the line are
+// reported again, with that time as their Until.
+func (p *parser) advanceClock(at spend.Instant) {
 	if at == 0 {
 		return
 	}
-	p.Born, p.Latest = cmp.Or(p.Born, at), at
+	p.Born = cmp.Or(p.Born, at)
+	p.Latest = at
 	for _, snapshot := range p.Snapshots {
 		snapshot.Until = at
 		p.batch.Snapshots = append(p.batch.Snapshots, snapshot)

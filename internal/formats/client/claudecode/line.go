@@ -7,8 +7,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// line is what gasto needs of one line, of any type: the type may come last.
-// Its byte slices point into the input.
+// line is what gasto needs of one line. It has the fields of every type of line,
+// because the type may come last. Its byte slices point into the input.
 type line struct {
 	fields
 	message anthropic.Message
@@ -17,30 +17,30 @@ type line struct {
 type fields struct {
 	kind, subtype, uuid, timestamp []byte
 
-	sessionID, agentID, sessionKind                  []byte
-	entrypoint, version, cwd, gitBranch              []byte
-	sidechain                                        bool
-	skill, plugin, agent, mcpServer                  []byte
-	refusalCategory, refusingModel                   []byte
-	requestID, costUSD                               []byte
-	meta, compactSummary                             bool
-	origin                                           []byte
-	errorName, errorType                             []byte
-	attachment                                       attachment
-	toolResult                                       toolResult
-	startup                                          *spend.Startup
-	progress, modelUsage, counterStarted, counterRan []byte // raw values of rare lines
+	sessionID, agentID, sessionKind                []byte
+	entrypoint, version, cwd, gitBranch            []byte
+	sidechain                                      bool
+	skill, plugin, agent, mcpServer                []byte
+	refusalCategory, refusingModel                 []byte
+	requestID, costUSD                             []byte
+	meta, compactSummary                           bool
+	origin                                         []byte
+	errorName, errorType                           []byte
+	attachment                                     attachment
+	toolResult                                     toolResult
+	startup                                        *spend.Startup
+	progress, modelUsage, startTime, totalDuration []byte // raw values of rare lines
 }
 
 // attachment is something that the client put into the context by itself.
 type attachment struct {
 	kind     []byte
 	content  spend.Text
-	rendered spend.Text // what was sent, in the versions that say
+	rendered spend.Text // what was sent; only some versions log it
 }
 
-// toolResult is the client's own record of a result. Its usage is left alone:
-// that repeats a subagent's last call.
+// toolResult is the client's own record of a result. Its usage is not read,
+// because it repeats a subagent's last call.
 type toolResult struct {
 	agentID, agentType []byte
 	webSearches        int64
@@ -82,9 +82,9 @@ func (l *line) decode(s *jsonscan.Scanner) {
 		case "modelUsage":
 			l.modelUsage = s.Raw()
 		case "startTime":
-			l.counterStarted = s.Raw()
+			l.startTime = s.Raw()
 		case "totalDuration":
-			l.counterRan = s.Raw()
+			l.totalDuration = s.Raw()
 		}
 	}
 }
@@ -165,7 +165,7 @@ func (r *toolResult) decode(s *jsonscan.Scanner) {
 		case "agentType":
 			r.agentType = s.Escaped()
 		case "searchCount":
-			// Any tool may write this key, so a wrong type must not spoil the line.
+			// Any tool may write this key, so a wrong type must not fail the line.
 			r.webSearches = max(jsonscan.New(s.Raw()).Int(), 0)
 		}
 	}

@@ -7,52 +7,55 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Parser reads one transcript. It is a source.Parser.
-type Parser struct {
-	// Threads has the runs that the log speaks of, by session and agent. There
-	// is one, but for old logs that kept their subagents inline.
+// parser reads one transcript. It is a jsonlog.Parser.
+type parser struct {
+	// Threads has the log's runs, by session and agent. There is only one,
+	// except in old logs that kept their subagents inline.
 	Threads map[string]*thread
-	// Born and Latest are the times of the first and the latest line with one.
+	// Born and Latest are the times of the first and the latest line that has a time.
 	Born, Latest spend.Instant
-	// Snapshots wait for the next line with a time, which ends them.
+	// Snapshots wait for the next line that has a time, which becomes their Until.
 	Snapshots []spend.Snapshot
 
-	file    source.File
+	file    jsonlog.File
 	line    line
 	current *thread
 	batch   spend.Batch
 }
 
+// thread is the parser's state for one run.
 type thread struct {
-	source.Thread
+	client.Thread
 	Session, Agent string
-	// LastID and LastKey are those of the latest call, whose lines may go on.
+	// These are the message id, key and alias of the latest call, which may have more lines.
 	LastID, LastKey, LastAlias string
-	// ReusesIDs is set behind a relay that gives several answers one id.
+	// ReusesIDs is set once a relay has given several answers the same id.
 	ReusesIDs bool
-	// Hops are the latest call's fallbacks, each of which only one line has.
+	// Hops collects the latest call's fallbacks. Each appears on only one of its lines.
 	Hops []anthropic.Hop `json:",omitempty"`
 	// Declined is the latest attempt that was declined before any output.
 	Declined *spend.Sighting `json:",omitempty"`
 
 	open    *spend.Sighting // the latest call, until it is flushed
-	changed bool
+	changed bool            // since the last flush
 	model   string
 }
 
-// New returns a parser at the start of a transcript.
-func New(file source.File) source.Parser {
-	return &Parser{file: file, Threads: map[string]*thread{}}
+// newParser returns a parser at the start of a transcript.
+func newParser(file jsonlog.File) jsonlog.Parser {
+	return &parser{file: file, Threads: map[string]*thread{}}
 }
 
-// Record implements source.Parser.
-func (p *Parser) Record(s *jsonscan.Scanner) error {
+// Record implements jsonlog.Parser.
+func (p *parser) Record(s *jsonscan.Scanner) error {
 	l := &p.line
 	l.decode(s)
 	if err := s.Err(); err != nil {
@@ -61,22 +64,22 @@ func (p *Parser) Record(s *jsonscan.Scanner) error {
 	return p.apply(l)
 }
 
-func (p *Parser) apply(l *line) error {
-	at, err := source.Time(l.timestamp)
+func (p *parser) apply(l *line) error {
+	at, err := jsonlog.Time(l.timestamp)
 	switch kind := string(l.kind); {
 	case kind == "cost-state":
 		return p.costState(l)
 	case kind == "assistant":
-		if err = cmp.Or(err, l.message.Usage.Check()); err != nil {
+		if err := cmp.Or(err, l.message.Usage.Check()); err != nil {
 			return err
 		}
 		if at == 0 && l.message.HasUsage {
-			return source.ErrNoTime
+			return client.ErrNoTime
 		}
 	case at == 0:
-		return nil // no other line without a time bears on the bill
+		return nil // no other line without a time affects the bill
 	}
-	p.advance(at)
+	p.advanceClock(at)
 
 	switch string(l.kind) {
 	case "assistant":
@@ -88,7 +91,7 @@ func (p *Parser) apply(l *line) error {
 			p.thread(l, at).Next.AddInput(spend.Input{Author: spend.Harness, At: at, Text: sent})
 		}
 	case "api-request-shape":
-		// The line names no agent, also in a subagent's log.
+		// This line names no agent, even in a subagent's log.
 		if p.current != nil {
 			p.current.Next.Startup = l.startup
 		}
@@ -105,8 +108,8 @@ func (p *Parser) apply(l *line) error {
 	return nil
 }
 
-func (p *Parser) user(t *thread, l *line, at spend.Instant) {
-	author := t.Prompter()
+func (p *parser) user(t *thread, l *line, at spend.Instant) {
+	author := t.PromptAuthor()
 	if l.meta || l.compactSummary || l.origin != nil && string(l.origin) != "human" {
 		author = spend.Harness
 	}
@@ -119,24 +122,25 @@ func (p *Parser) user(t *thread, l *line, at spend.Instant) {
 		input.WebSearches = l.toolResult.webSearches
 		t.Next.AddInput(input)
 		switch {
-		case source.HasPrefix(block.Text, "[Request interrupted by user"):
-			t.Enter(spend.Cancelled, "")
-		case input.Author != spend.Harness && !source.HasPrefix(block.Text, "<command-"):
-			t.Enter(spend.Running, "")
+		case jsonlog.HasPrefix(block.Text, "[Request interrupted by user"):
+			t.SetState(spend.Cancelled, "")
+		case input.Author != spend.Harness && !jsonlog.HasPrefix(block.Text, "<command-"):
+			t.SetState(spend.Running, "")
 		}
 	}
 	t.Next.Compacted = t.Next.Compacted || l.compactSummary
 
 	// In logs older than the sidecar files, only the parent names a subagent.
 	if result := l.toolResult; result.agentID != nil && result.agentType != nil {
-		child := spend.Run{RunKey: runKey(t.Session, source.Name(result.agentID)), Parent: t.Run.RunKey, Trigger: spend.Delegation}
-		child.Labels[spend.Agent] = source.Name(result.agentType)
+		key := runKey(t.Session, jsonlog.Name(result.agentID))
+		child := spend.Run{RunKey: key, Parent: t.Run.RunKey, Trigger: spend.Delegation}
+		child.Labels[spend.Agent] = jsonlog.Name(result.agentType)
 		p.batch.Runs = append(p.batch.Runs, child)
 	}
 }
 
 // progress reads a subagent's message that some versions embed in the parent's log.
-func (p *Parser) progress(outer *line) error {
+func (p *parser) progress(outer *line) error {
 	var inner line
 	var kind, agentID []byte
 	s := jsonscan.New(outer.progress)
@@ -161,22 +165,24 @@ func (p *Parser) progress(outer *line) error {
 	copied.message = inner.message
 	copied.requestID = inner.requestID
 	copied.uuid = inner.uuid
-	copied.sidechain, copied.agentID = true, agentID
+	copied.sidechain = true
+	copied.agentID = agentID
 	if inner.timestamp != nil {
 		copied.timestamp = inner.timestamp
 	}
 	return p.apply(&copied)
 }
 
-// Flush implements source.Parser.
-func (p *Parser) Flush() spend.Batch {
+// Flush implements jsonlog.Parser.
+func (p *parser) Flush() spend.Batch {
 	batch := p.batch
 	p.batch = spend.Batch{}
 	for _, t := range p.Threads {
 		if t.changed {
 			batch.Runs = append(batch.Runs, t.Run)
 		}
-		t.open, t.changed = nil, false
+		t.open = nil
+		t.changed = false
 	}
 	return batch
 }
@@ -188,8 +194,8 @@ func runKey(session, agent string) spend.RunKey {
 	return spend.RunKey{Client: spend.ClaudeCode, Scope: session, ID: agent}
 }
 
-// thread returns the run that a line belongs to, brought up to date with it.
-func (p *Parser) thread(l *line, at spend.Instant) *thread {
+// thread returns the thread that a line belongs to, and updates its run's times and labels from the line.
+func (p *parser) thread(l *line, at spend.Instant) *thread {
 	t := p.current
 	if t == nil || t.Session != string(l.sessionID) || t.Agent != string(l.agentID) || l.sidechain != (t.Agent != "") {
 		t = p.findThread(l)
@@ -202,8 +208,8 @@ func (p *Parser) thread(l *line, at spend.Instant) *thread {
 		labels[spend.Project] = source.Project(startDir(string(jsonscan.Unescape(l.cwd)), p.file.Path))
 	}
 	if l.version != nil {
-		source.SetName(&labels[spend.ClientVersion], l.version)
-		source.SetName(&labels[spend.Branch], l.gitBranch)
+		jsonlog.SetName(&labels[spend.ClientVersion], l.version)
+		jsonlog.SetName(&labels[spend.Branch], l.gitBranch)
 	}
 	if l.entrypoint != nil {
 		labels[spend.Mode] = mode(l)
@@ -211,12 +217,12 @@ func (p *Parser) thread(l *line, at spend.Instant) *thread {
 	return t
 }
 
-func (p *Parser) findThread(l *line) *thread {
+func (p *parser) findThread(l *line) *thread {
 	name := strings.TrimSuffix(path.Base(p.file.Path), ".jsonl")
-	session := cmp.Or(source.Name(l.sessionID), name)
+	session := cmp.Or(jsonlog.Name(l.sessionID), name)
 	agent := ""
 	if l.sidechain {
-		agent = cmp.Or(source.Name(l.agentID), "sidechain")
+		agent = cmp.Or(jsonlog.Name(l.agentID), "sidechain")
 	}
 	if t := p.Threads[session+"/"+agent]; t != nil {
 		return t
@@ -228,7 +234,7 @@ func (p *Parser) findThread(l *line) *thread {
 		t.Touch(p.Born)
 	} else {
 		var sidecar struct{ AgentType, ParentAgentID string }
-		// Without a sidecar the subagent hangs from the root, and loses no money.
+		// Without a sidecar file the session is taken as the parent. The cost is the same.
 		_ = json.Unmarshal(p.file.Beside("agent-"+agent+".meta.json"), &sidecar)
 		t.Run.Parent = runKey(session, spend.Name(sidecar.ParentAgentID))
 		t.Run.Labels[spend.Agent] = spend.Name(sidecar.AgentType)
@@ -239,15 +245,15 @@ func (p *Parser) findThread(l *line) *thread {
 }
 
 func mode(l *line) string {
-	if source.HasPrefix(l.entrypoint, "sdk", "claude-code-github", "mcp") || string(l.sessionKind) == "bg" {
+	if jsonlog.HasPrefix(l.entrypoint, "sdk", "claude-code-github", "mcp") || string(l.sessionKind) == "bg" {
 		return spend.Automated
 	}
 	return spend.Interactive
 }
 
-// startDir returns the folder that the session started in, which cwd may have
-// left for one below it. The log lies under a slug of that folder's path, in
-// which each UTF-16 unit that is no letter or digit has become a dash.
+// startDir returns the folder that the session started in. By now cwd may be a
+// folder below that one. The log's path holds a slug of the start folder's path,
+// in which each UTF-16 unit that is not a letter or a digit has become a dash.
 func startDir(cwd, logPath string) string {
 	var slug strings.Builder
 	start := cwd

@@ -1,4 +1,5 @@
-// Package codex describes Codex and reads its logs. Start at Client.
+// Package codex describes Codex and reads its logs, which it calls rollouts.
+// Start at Client, and for the reader at parser.Record.
 package codex
 
 import (
@@ -10,6 +11,7 @@ import (
 var Client = &client.Client{
 	ID:    spend.Codex,
 	Title: "Codex",
+	Logs:  logs,
 	Traits: spend.Traits{
 		LogsOmitSideCalls:       true,
 		TelemetryNeedsLogEvents: true,

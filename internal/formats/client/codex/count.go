@@ -6,33 +6,35 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/formats/source"
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const (
-	// maxRemembered bounds the records that wait for their token_count, and the totals that may be repeated.
+	// maxRemembered bounds the lists in a counter.
 	maxRemembered = 8
-	// copyGap is more than Codex takes between two lines that it copies, and less than a call takes.
+	// copyGap is longer than the time between two lines that Codex copies, and shorter than a call.
 	copyGap = 500 * time.Millisecond
 )
 
-// counter tells the calls in a log's two kinds of usage line. A
-// token_usage_record is a call. A token_count is one if it moves the running
-// total and mirrors no record; older logs have nothing else.
+// counter finds the calls in a log's two kinds of usage line. Every
+// token_usage_record (a "record" here) is a call. A token_count is a call if it
+// changes the running total and does not repeat a record. Older logs have only
+// token_count lines.
 type counter struct {
+	// Total is the latest running total.
 	Total counts
 	// Earlier has the totals before it. Two terminals on one thread each keep their own.
 	Earlier []counts
-	// Restarts counts the falls of the total in this turn, and AllRestarts in the
-	// thread. Totals repeat after one, and must not be taken for copies.
+	// Restarts counts how often the total fell in this turn, and AllRestarts in the
+	// thread. After a fall the same total can occur again, and is then not a copy.
 	Restarts, AllRestarts int64
-	// Unmirrored are the records that no token_count has mirrored, without shapes.
+	// Unmirrored has the records that no token_count has repeated yet, without their shapes.
 	Unmirrored []spend.Sighting
-	// Unrecorded is the latest call, if it is a token_count that its record may yet follow.
+	// Unrecorded is the latest call, if it came from a token_count. Its record may still follow.
 	Unrecorded *spend.Sighting
-	// Last is the latest record, if it asked for no tool and so may turn out
-	// to have been a compaction.
+	// Last is the latest record, if it asked for no tool. The next lines may
+	// show that it was a compaction.
 	Last *spend.Sighting
 	// FirstID and FirstUsage are of the first record with the latest response id.
 	FirstID    string
@@ -54,15 +56,16 @@ func sameCounts(call *spend.Sighting, c counts) bool {
 	return call.Usage.Prompt() == c.Input && call.Usage.Output == c.Output+c.Thought
 }
 
-func (p *Parser) usageRecord(l *line, at spend.Instant) {
-	id := source.Name(l.responseID)
+func (p *parser) usageRecord(l *line, at spend.Instant) {
+	id := jsonlog.Name(l.responseID)
 	if !l.hasUsage || id == "" || p.inherited(l) {
 		return // with no id, its token_count will count it
 	}
 	c := &p.Counter
-	model := cmp.Or(source.Name(l.model), p.Model)
+	model := cmp.Or(jsonlog.Name(l.model), p.Model)
 	counted := c.Unrecorded
-	c.Unrecorded, c.Last = nil, nil
+	c.Unrecorded = nil
+	c.Last = nil
 	if counted != nil && p.Answer == nil && sameCounts(counted, l.usage) {
 		counted.ResponseID = id
 		counted.Alias = id
@@ -74,10 +77,12 @@ func (p *Parser) usageRecord(l *line, at spend.Instant) {
 
 	call := p.call(at, model, l.usage)
 	call.At = at // a record is written as soon as the answer ends
-	call.ResponseID, call.Key = id, id
+	call.ResponseID = id
+	call.Key = id
 	if id != c.FirstID {
-		c.FirstID, c.FirstUsage = id, l.usage
-	} else if l.usage != c.FirstUsage { // a relay gives every answer one id
+		c.FirstID = id
+		c.FirstUsage = l.usage
+	} else if l.usage != c.FirstUsage { // a relay gives every answer the same id
 		call.ResponseID = ""
 		call.Key = countKey(id, l.usage.Input, l.usage.Cached, l.usage.Output)
 	}
@@ -88,7 +93,7 @@ func (p *Parser) usageRecord(l *line, at spend.Instant) {
 }
 
 // advance takes a token_count's total, and returns the counts of the call that it
-// tells of. They are zero if the line only repeats a total.
+// reports. They are zero if the line only repeats a total.
 func (c *counter) advance(l *line, answered bool) (last counts) {
 	before := c.Total
 	if l.total == before && before != (counts{}) {
@@ -99,7 +104,8 @@ func (c *counter) advance(l *line, answered bool) (last counts) {
 	if !follows && !answered && slices.Contains(c.Earlier, l.total) {
 		return counts{}
 	}
-	c.Total, c.Earlier = l.total, remember(c.Earlier, before)
+	c.Total = l.total
+	c.Earlier = remember(c.Earlier, before)
 	if growth.Input+growth.Output < 0 {
 		c.Restarts++
 		c.AllRestarts++
@@ -111,7 +117,7 @@ func (c *counter) advance(l *line, answered bool) (last counts) {
 	return l.last
 }
 
-func (p *Parser) tokenCount(l *line, at spend.Instant) {
+func (p *parser) tokenCount(l *line, at spend.Instant) {
 	if !l.hasInfo {
 		return
 	}
@@ -120,7 +126,7 @@ func (p *Parser) tokenCount(l *line, at spend.Instant) {
 		p.CopiedUntil = max(p.CopiedUntil, at.Add(copyGap))
 	}
 	c := &p.Counter
-	opening := c.Total == counts{} && p.Answer == nil
+	isFirst := c.Total == counts{} && p.Answer == nil
 	last := c.advance(l, p.Answer != nil)
 	if last == (counts{}) || p.inherited(l) {
 		return
@@ -131,7 +137,8 @@ func (p *Parser) tokenCount(l *line, at spend.Instant) {
 	if l.total == (counts{}) {
 		key = countKey(key, l.ordinal)
 	}
-	if i := slices.IndexFunc(c.Unmirrored, func(record spend.Sighting) bool { return sameCounts(&record, last) }); i >= 0 {
+	i := slices.IndexFunc(c.Unmirrored, func(record spend.Sighting) bool { return sameCounts(&record, last) })
+	if i >= 0 { // the line repeats a record
 		record := c.Unmirrored[i]
 		record.Alias = key
 		c.Unmirrored = c.Unmirrored[i+1:]
@@ -139,14 +146,14 @@ func (p *Parser) tokenCount(l *line, at spend.Instant) {
 		return
 	}
 	c.Unmirrored = nil
-	if opening && p.Origin != "" && (l.total != l.last || p.Model == "") {
-		return // a fork that copied nothing opens with its origin's last count
+	if isFirst && p.Origin != "" && (l.total != l.last || p.Model == "") {
+		return // a fork that copied nothing starts with its origin's last count
 	}
 
 	call := p.call(at, p.Model, last)
 	call.Key = key
 	c.Unrecorded = withoutShape(call)
-	// A copy that has lost its turn's id knows the call by its thread and totals.
+	// A copy without its turn's id is matched to the call by its thread and totals.
 	thread := p.Run.ID
 	if copied && !p.HasTurns {
 		thread = p.Origin
@@ -164,13 +171,15 @@ func countKey(turn string, numbers ...int64) string {
 	return string(key)
 }
 
-func (p *Parser) call(at spend.Instant, model string, usage counts) *spend.Sighting {
+func (p *parser) call(at spend.Instant, model string, usage counts) *spend.Sighting {
 	call := p.Sighting(at, model)
 	call.Session = cmp.Or(p.Session, p.Run.ID)
 	call.Usage = usage.usage()
 	call.Service = p.Service
 	if p.Answer != nil {
-		call.At, call.Shape, p.Answer = cmp.Or(p.AnsweredAt, at), *p.Answer, nil
+		call.At = cmp.Or(p.AnsweredAt, at)
+		call.Shape = *p.Answer
+		p.Answer = nil
 	} else {
 		call.Shape = p.TakeNext()
 	}
@@ -178,8 +187,8 @@ func (p *Parser) call(at spend.Instant, model string, usage counts) *spend.Sight
 	return call
 }
 
-// compacted notes that the history was replaced, by the call just before.
-func (p *Parser) compacted() {
+// compacted notes that the history was replaced by a summary. The call just before wrote the summary.
+func (p *parser) compacted() {
 	p.Next.Compacted = true
 	if summary := p.Counter.Last; summary != nil {
 		summary.Labels[spend.Purpose] = spend.PurposeCompact

@@ -6,4 +6,4 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/sourcetest"
 )
 
-func FuzzLog(f *testing.F) { sourcetest.FuzzLog(f, ".codex", "sessions/rollout-s.jsonl", New) }
+func FuzzLog(f *testing.F) { sourcetest.FuzzLog(f, ".codex", "sessions/rollout-s.jsonl", newParser) }

@@ -27,16 +27,21 @@ type line struct {
 	tools, settings, failure []byte
 }
 
-// counts is Codex's usage object: input holds the cached tokens, and output
-// the reasoning. Thought is reasoning that a provider's total shows to lie outside it.
+// counts is Codex's usage object: Input includes the cached tokens, and Output
+// includes the reasoning. Where a provider's total shows that its output leaves
+// the reasoning out, Thought has it.
 type counts struct{ Input, Cached, Written, Output, Thought int64 }
 
 func (c counts) minus(d counts) counts {
-	return counts{c.Input - d.Input, c.Cached - d.Cached, c.Written - d.Written, c.Output - d.Output, c.Thought - d.Thought}
+	return counts{
+		Input: c.Input - d.Input, Cached: c.Cached - d.Cached, Written: c.Written - d.Written,
+		Output: c.Output - d.Output, Thought: c.Thought - d.Thought,
+	}
 }
 
 func (c counts) usage() spend.Usage {
-	return spend.Usage{Input: max(c.Input-c.Cached-c.Written, 0), CacheRead: c.Cached, CacheWrite5m: c.Written, Output: c.Output + c.Thought}
+	uncached := max(c.Input-c.Cached-c.Written, 0)
+	return spend.Usage{Input: uncached, CacheRead: c.Cached, CacheWrite5m: c.Written, Output: c.Output + c.Thought}
 }
 
 func (c counts) check() error {

@@ -10,8 +10,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// meta is the strings of a session_meta, by key. Those that gasto reads have
-// one meaning at any depth.
+// meta has the strings of a session_meta, by key. Nesting is ignored, because
+// the keys that gasto reads mean the same at any depth.
 type meta struct {
 	values            map[string]string
 	ownFrom           int64
@@ -33,7 +33,7 @@ func (m *meta) decode(s *jsonscan.Scanner) {
 	}
 }
 
-func (p *Parser) sessionMeta(payload []byte, at spend.Instant) {
+func (p *parser) sessionMeta(payload []byte, at spend.Instant) {
 	m := meta{values: map[string]string{}}
 	m.decode(jsonscan.New(payload))
 	get := func(key string) string { return spend.Name(m.values[key]) }
@@ -43,7 +43,8 @@ func (p *Parser) sessionMeta(payload []byte, at spend.Instant) {
 	if p.HasMeta {
 		return
 	}
-	p.HasMeta, p.OwnFrom = true, m.ownFrom
+	p.HasMeta = true
+	p.OwnFrom = m.ownFrom
 
 	run := &p.Run
 	run.RunKey = cmp.Or(runKey(get("id")), run.RunKey)
@@ -66,7 +67,8 @@ func (p *Parser) sessionMeta(payload []byte, at spend.Instant) {
 	}
 
 	mode := spend.Interactive
-	if by := get("originator"); get("source") == "exec" || get("source") == "mcp" || strings.Contains(by, "exec") || strings.Contains(by, "sdk") {
+	startedByProgram := strings.Contains(get("originator"), "exec") || strings.Contains(get("originator"), "sdk")
+	if startedByProgram || get("source") == "exec" || get("source") == "mcp" {
 		mode = spend.Automated
 	}
 	p.Start(mode)

@@ -6,72 +6,73 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/digest"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
-	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Parser reads one rollout. It is a source.Parser.
-type Parser struct {
-	source.Thread
+// parser reads one rollout. It is a jsonlog.Parser.
+type parser struct {
+	client.Thread
 	Session string
 	// Lines counts the lines so far, and OwnFrom is the first that a subagent
 	// did not copy from its parent.
 	Lines, OwnFrom int64
 	// HasMeta is set by the first session_meta: a second one is the parent's.
 	HasMeta bool
-	// Origin is the thread that a fork copies its first lines from. They all get the
-	// time of the fork, and CopiedUntil is the latest that one can have.
+	// Origin is the thread that a fork copied its first lines from. The copies are
+	// dated when they were copied, and CopiedUntil is the latest time that one can have.
 	Origin      string
 	CopiedUntil spend.Instant
 
-	// Turn is the latest turn's id, or in logs without any, the latest session's.
+	// Turn is the latest turn's id. In logs without turn ids, it is the latest session's id.
 	Turn, Model string
 	HasTurns    bool
 	Service     spend.Service
 
 	// Answer is the shape of the call that is being answered, and AnsweredAt
-	// the time of its latest item: usage is logged only after its tools ran.
+	// the time of its latest item. Its usage is logged only after its tools have run.
 	Answer     *spend.Shape
 	AnsweredAt spend.Instant
 
 	Counter counter
 
-	file  source.File
+	file  jsonlog.File
 	line  line
 	batch spend.Batch
 }
 
-// New returns a parser at the start of a rollout.
-func New(file source.File) source.Parser { return &Parser{file: file} }
+// newParser returns a parser at the start of a rollout.
+func newParser(file jsonlog.File) jsonlog.Parser { return &parser{file: file} }
 
-// Record implements source.Parser.
-func (p *Parser) Record(s *jsonscan.Scanner) error {
+// Record implements jsonlog.Parser.
+func (p *parser) Record(s *jsonscan.Scanner) error {
 	l := &p.line
 	l.decode(s)
 	if l.ordinal < 0 {
 		l.ordinal = p.Lines
 	}
 	p.Lines++
-	at, timeErr := source.Time(l.timestamp)
+	at, timeErr := jsonlog.Time(l.timestamp)
 	if err := cmp.Or(s.Err(), timeErr, l.usage.check(), l.last.check()); err != nil {
 		return err
 	}
 	if at == 0 && (l.hasUsage || l.hasInfo) {
-		return source.ErrNoTime
+		return client.ErrNoTime
 	}
 
 	p.Touch(at)
 	if p.Run.ID == "" {
-		p.Run.RunKey = runKey(idInName(p.file.Path)) // until a session_meta says better
+		p.Run.RunKey = runKey(idInName(p.file.Path)) // until a session_meta gives the id
 		p.Start("")
 	}
 	switch string(l.kind) {
 	case "session_meta":
 		p.sessionMeta(l.payload, at)
 	case "turn_context":
-		p.Model = cmp.Or(source.Name(l.model), p.Model)
+		p.Model = cmp.Or(jsonlog.Name(l.model), p.Model)
 		p.startTurn(l.turnID)
 	case "token_usage_record":
 		p.usageRecord(l, at)
@@ -85,26 +86,26 @@ func (p *Parser) Record(s *jsonscan.Scanner) error {
 	return nil
 }
 
-// inherited reports whether a line retells work that was not done in this run.
-func (p *Parser) inherited(l *line) bool {
+// inherited reports whether a line is a copy of work that was done outside this run.
+func (p *parser) inherited(l *line) bool {
 	return l.ordinal < p.OwnFrom || strings.HasPrefix(p.Turn, "external-import-turn-")
 }
 
-func (p *Parser) event(l *line, at spend.Instant) {
+func (p *parser) event(l *line, at spend.Instant) {
 	switch string(l.item) {
 	case "token_count":
 		p.tokenCount(l, at)
 	case "task_started":
 		p.startTurn(l.turnID)
-		p.Enter(spend.Running, "")
+		p.SetState(spend.Running, "")
 	case "task_complete":
 		if code := errorCode(l.failure); code != "" {
-			p.Enter(spend.Failed, code)
+			p.SetState(spend.Failed, code)
 		} else {
-			p.Enter(spend.Succeeded, "")
+			p.SetState(spend.Succeeded, "")
 		}
 	case "turn_aborted":
-		p.Enter(spend.Cancelled, "")
+		p.SetState(spend.Cancelled, "")
 	case "thread_settings_applied":
 		p.Service = spend.Service{}
 		s := jsonscan.New(l.settings)
@@ -114,10 +115,13 @@ func (p *Parser) event(l *line, at spend.Instant) {
 	}
 }
 
-func (p *Parser) startTurn(id []byte) {
+func (p *parser) startTurn(id []byte) {
 	if id != nil && p.Turn != string(id) {
-		p.Turn, p.HasTurns = source.Name(id), true
-		p.Counter.Restarts, p.Counter.Last, p.Counter.Unrecorded = 0, nil, nil
+		p.Turn = jsonlog.Name(id)
+		p.HasTurns = true
+		p.Counter.Restarts = 0
+		p.Counter.Last = nil
+		p.Counter.Unrecorded = nil
 	}
 }
 
@@ -135,7 +139,7 @@ func errorCode(failure []byte) (code string) {
 			continue
 		}
 		for class := s.Object(); class.Next(); {
-			code = source.Name(class.Key)
+			code = jsonlog.Name(class.Key)
 			for detail := s.Object(); detail.Find("http_status_code"); {
 				if status := s.Int(); status > 0 {
 					code = "http_" + strconv.FormatInt(status, 10)
@@ -146,13 +150,14 @@ func errorCode(failure []byte) (code string) {
 	return code
 }
 
-func (p *Parser) item(l *line, at spend.Instant) {
+func (p *parser) item(l *line, at spend.Instant) {
 	switch item := string(l.item); {
 	case item == "additional_tools":
 		p.startup().ToolBytes = digest.Result(jsonscan.New(l.tools)).Bytes
 	case p.inherited(l):
 	case strings.HasSuffix(item, "_output"):
-		p.Next.AddInput(spend.Input{Author: spend.Tool, At: at, Text: l.result, Use: digest.ID(l.callID), Failed: l.resultFailed})
+		result := spend.Input{Author: spend.Tool, At: at, Text: l.result, Use: digest.ID(l.callID), Failed: l.resultFailed}
+		p.Next.AddInput(result)
 	case strings.HasSuffix(item, "_call"):
 		p.answer(at).AddUse(toolUse(l, at))
 	case item == "reasoning" || string(l.role) == "assistant":
@@ -162,8 +167,8 @@ func (p *Parser) item(l *line, at spend.Instant) {
 		}
 	default:
 		for _, text := range l.texts {
-			author := p.Prompter()
-			if string(l.role) != "user" || source.HasPrefix(text, "<", "# AGENTS.md") {
+			author := p.PromptAuthor()
+			if string(l.role) != "user" || jsonlog.HasPrefix(text, "<", "# AGENTS.md") {
 				author = spend.Harness
 			}
 			p.Next.AddInput(digest.Message(author, at, text))
@@ -172,7 +177,7 @@ func (p *Parser) item(l *line, at spend.Instant) {
 }
 
 // answer returns the shape of the call that an item of an answer belongs to.
-func (p *Parser) answer(at spend.Instant) *spend.Shape {
+func (p *parser) answer(at spend.Instant) *spend.Shape {
 	if p.Answer == nil {
 		shape := p.TakeNext()
 		p.Answer = &shape
@@ -181,7 +186,7 @@ func (p *Parser) answer(at spend.Instant) *spend.Shape {
 	return p.Answer
 }
 
-func (p *Parser) startup() *spend.Startup {
+func (p *parser) startup() *spend.Startup {
 	if p.Next.Startup == nil {
 		p.Next.Startup = &spend.Startup{}
 	}
@@ -190,7 +195,7 @@ func (p *Parser) startup() *spend.Startup {
 
 func toolUse(l *line, at spend.Instant) spend.ToolUse {
 	use := spend.ToolUse{ID: digest.ID(l.callID), At: at}
-	use.Name = cmp.Or(source.Name(l.name), strings.TrimSuffix(source.Name(l.item), "_call"))
+	use.Name = cmp.Or(jsonlog.Name(l.name), strings.TrimSuffix(jsonlog.Name(l.item), "_call"))
 	switch {
 	case l.arguments != nil:
 		use.Arguments = digest.Text(l.arguments)
@@ -205,8 +210,8 @@ func toolUse(l *line, at spend.Instant) spend.ToolUse {
 	return use
 }
 
-// Flush implements source.Parser.
-func (p *Parser) Flush() spend.Batch {
+// Flush implements jsonlog.Parser.
+func (p *parser) Flush() spend.Batch {
 	batch := p.batch
 	p.batch = spend.Batch{}
 	if p.Run.Born != 0 {

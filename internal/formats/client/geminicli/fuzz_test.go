@@ -6,4 +6,6 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/sourcetest"
 )
 
-func FuzzLog(f *testing.F) { sourcetest.FuzzLog(f, ".gemini", "tmp/shop/chats/session-s.jsonl", New) }
+func FuzzLog(f *testing.F) {
+	sourcetest.FuzzLog(f, ".gemini", "tmp/shop/chats/session-s.jsonl", newParser)
+}

@@ -1,4 +1,6 @@
-// Package geminicli describes Gemini CLI and reads its logs. Start at Client.
+// Package geminicli describes Gemini CLI and reads its chats, as JSON Lines or
+// as the single document of older versions. Start at Client, and for the reader
+// at parser.Record.
 package geminicli
 
 import (
@@ -10,6 +12,7 @@ import (
 var Client = &client.Client{
 	ID:    spend.GeminiCLI,
 	Title: "Gemini CLI",
+	Logs:  logs,
 	Traits: spend.Traits{
 		LogsOmitSideCalls:       true,
 		TelemetryNeedsLogEvents: true,

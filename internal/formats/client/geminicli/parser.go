@@ -6,34 +6,36 @@ import (
 	"path"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/digest"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Parser reads one chat. It is a source.Parser.
-type Parser struct {
-	source.Thread
-	// Revision counts the messages: one is written again whenever it changes,
-	// and its last form holds.
+// parser reads one chat. It is a jsonlog.Parser.
+type parser struct {
+	client.Thread
+	// Revision counts the messages. A message is written again whenever it
+	// changes, and its last form is the one that counts.
 	Revision int64
 	// Newest is the time of the latest message, and Answering the id of the
 	// latest answer. An older message is a rewrite, and adds no input.
 	Newest    spend.Instant
 	Answering string
-	// AudioSince is the time of the message that put audio or video into the prompt, if it has any.
+	// AudioSince is the time of the message that put audio or video into the prompt, or zero.
 	AudioSince spend.Instant `json:",omitempty"`
 
-	file  source.File
+	file  jsonlog.File
 	batch spend.Batch
 }
 
-// New returns a parser at the start of a chat.
-func New(file source.File) source.Parser { return &Parser{file: file} }
+// newParser returns a parser at the start of a chat.
+func newParser(file jsonlog.File) jsonlog.Parser { return &parser{file: file} }
 
-// Record implements source.Parser.
-func (p *Parser) Record(s *jsonscan.Scanner) error {
+// Record implements jsonlog.Parser.
+func (p *parser) Record(s *jsonscan.Scanner) error {
 	var r record
 	r.decode(s)
 	if s.Err() != nil {
@@ -51,13 +53,13 @@ func (p *Parser) Record(s *jsonscan.Scanner) error {
 
 func runKey(id string) spend.RunKey { return spend.RunKey{Client: spend.GeminiCLI, ID: spend.Name(id)} }
 
-// begin names the run. A chat lies in PROJECT/chats, and a subagent's in a
-// folder below that which has its parent's id.
-func (p *Parser) begin(header *record) {
+// begin sets the run's key, parent and project. A chat lies in PROJECT/chats,
+// and a subagent's chat in PROJECT/chats/PARENT_ID.
+func (p *parser) begin(header *record) {
 	dir, name := path.Split(p.file.Path)
 	dir = path.Clean(dir)
-	p.Run.RunKey = runKey(cmp.Or(source.Name(header.sessionID), strings.TrimSuffix(name, path.Ext(name))))
-	started, _ := source.Time(header.startTime) // else the first message dates the run
+	p.Run.RunKey = runKey(cmp.Or(jsonlog.Name(header.sessionID), strings.TrimSuffix(name, path.Ext(name))))
+	started, _ := jsonlog.Time(header.startTime) // without it, the first message dates the run
 	p.Touch(started)
 
 	projectDir := ".."
@@ -70,35 +72,36 @@ func (p *Parser) begin(header *record) {
 	p.Start("") // the log does not say whether a person was there
 }
 
-func (p *Parser) message(m *record) {
-	fresh := m.at >= p.Newest
+func (p *parser) message(m *record) {
+	isNew := m.at >= p.Newest // and not a rewrite of an older message
 	p.Touch(m.at)
 	p.Newest = max(p.Newest, m.at)
 	p.Revision++
 
 	switch kind := string(m.kind); {
 	case kind == "gemini" && m.usage != nil:
-		p.call(m, fresh)
-	case !fresh:
+		p.call(m, isNew)
+	case !isNew:
 	case kind == "user":
 		for _, text := range m.texts {
-			author := p.Prompter()
-			if source.HasPrefix(text, "<session_context>", "<state_snapshot>") {
+			author := p.PromptAuthor()
+			if jsonlog.HasPrefix(text, "<session_context>", "<state_snapshot>") {
 				author = spend.Harness
 			}
-			if source.HasPrefix(text, "<state_snapshot>") {
-				p.Next.Compacted, p.AudioSince = true, 0
+			if jsonlog.HasPrefix(text, "<state_snapshot>") {
+				p.Next.Compacted = true
+				p.AudioSince = 0
 			}
 			p.Next.AddInput(digest.Message(author, m.at, text))
 		}
-		p.Enter(spend.Running, "")
+		p.SetState(spend.Running, "")
 	case kind == "error":
-		p.Enter(spend.Failed, "api_error")
+		p.SetState(spend.Failed, "api_error")
 	}
-	if m.hasAudio && fresh {
+	if m.hasAudio && isNew {
 		p.AudioSince = cmp.Or(p.AudioSince, m.at)
 	}
-	if fresh {
+	if isNew {
 		for _, result := range m.results {
 			result.At = cmp.Or(result.At, m.at)
 			p.Next.AddInput(result)
@@ -111,17 +114,20 @@ func (p *Parser) message(m *record) {
 	}
 }
 
-func (p *Parser) call(m *record, fresh bool) {
-	id := source.Name(m.id)
-	call := p.Sighting(m.at, source.Name(m.model))
+func (p *parser) call(m *record, isNew bool) {
+	id := jsonlog.Name(m.id)
+	call := p.Sighting(m.at, jsonlog.Name(m.model))
 	call.Key = p.Run.ID + "/" + cmp.Or(id, fmt.Sprint(m.at))
 	call.Alias = fmt.Sprintf("%s/%d/%d", id, m.at, m.usage.Prompt()) // a resumed chat may be copied to a new session
-	call.Session, call.Revision, call.Usage = cmp.Or(p.Run.Parent.ID, p.Run.ID), p.Revision, *m.usage
+	call.Session = cmp.Or(p.Run.Parent.ID, p.Run.ID)
+	call.Revision = p.Revision
+	call.Usage = *m.usage
 	if p.AudioSince != 0 && m.at > p.AudioSince {
 		call.Service.NoteUnknown("share of audio in the prompt")
 	}
-	if fresh && id != p.Answering {
-		p.Answering, call.Shape = id, p.TakeNext()
+	if isNew && id != p.Answering {
+		p.Answering = id
+		call.Shape = p.TakeNext()
 	}
 	for _, text := range m.texts {
 		if len(text) > 0 {
@@ -136,14 +142,14 @@ func (p *Parser) call(m *record, fresh bool) {
 			state = spend.Running
 		}
 	}
-	if fresh {
-		p.Enter(state, "")
+	if isNew {
+		p.SetState(state, "")
 	}
 	p.batch.Sightings = append(p.batch.Sightings, call)
 }
 
-// Flush implements source.Parser.
-func (p *Parser) Flush() spend.Batch {
+// Flush implements jsonlog.Parser.
+func (p *parser) Flush() spend.Batch {
 	batch := p.batch
 	p.batch = spend.Batch{}
 	if p.Run.Born != 0 {

@@ -3,14 +3,15 @@ package geminicli
 import (
 	"cmp"
 
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/client/jsonlog"
 	"github.com/gasto-dev/gasto/internal/formats/digest"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
-	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// record is a header, a message or a patch. The whole of an old log is one
-// header with its messages in it. Byte slices point into the input.
+// record is a header, a message or a patch. An old log is a single
+// header that holds all messages. Byte slices point into the input.
 type record struct {
 	sessionID, startTime, sessionKind []byte
 	messages                          []record
@@ -63,8 +64,9 @@ func (r *record) decode(s *jsonscan.Scanner) {
 		}
 	}
 	var err error
-	if r.at, err = source.Time(timestamp); r.at == 0 && r.usage != nil {
-		s.Fail(cmp.Or(err, source.ErrNoTime))
+	r.at, err = jsonlog.Time(timestamp)
+	if r.at == 0 && r.usage != nil {
+		s.Fail(cmp.Or(err, client.ErrNoTime))
 	}
 }
 
@@ -95,7 +97,7 @@ func (r *record) decodeContent(s *jsonscan.Scanner) {
 	}
 }
 
-// decodeToolParts reads what a tool returned, in which only a response has text.
+// decodeToolParts reads what a tool returned. Only a functionResponse's text is counted there.
 func (r *record) decodeToolParts(s *jsonscan.Scanner) {
 	for parts := s.Array(); parts.Next(); {
 		for part := s.Object(); part.Next(); {
@@ -111,7 +113,7 @@ func (r *record) decodeToolParts(s *jsonscan.Scanner) {
 
 func (r *record) decodeMedia(s *jsonscan.Scanner) {
 	for o := s.Object(); o.Find("mimeType"); {
-		r.hasAudio = source.HasPrefix(s.Escaped(), "audio/", "video/") || r.hasAudio
+		r.hasAudio = jsonlog.HasPrefix(s.Escaped(), "audio/", "video/") || r.hasAudio
 	}
 }
 
@@ -134,8 +136,8 @@ func (r *record) decodeResult(s *jsonscan.Scanner) {
 	r.results = append(r.results, result)
 }
 
-// decodeTokens reads counts in which input holds the cached tokens but not the
-// tools' own, and output does not hold the thoughts.
+// decodeTokens reads a call's counts. Its "input" includes "cached" but not
+// "tool", and its "output" does not include "thoughts".
 func (r *record) decodeTokens(s *jsonscan.Scanner) {
 	if s.Peek() != jsonscan.Object {
 		return
@@ -183,7 +185,7 @@ func (r *record) decodeToolCall(s *jsonscan.Scanner) {
 		case "status":
 			failed = string(s.Escaped()) == "error"
 		case "timestamp":
-			finished, _ = source.Time(s.Escaped()) // it only times the tool
+			finished, _ = jsonlog.Time(s.Escaped()) // it only times the tool
 		case "agentId":
 			agentID = s.Escaped()
 		case "result":
@@ -199,7 +201,7 @@ func (r *record) decodeToolCall(s *jsonscan.Scanner) {
 		result.Failed = result.Failed || failed
 	}
 	if agentID != nil {
-		started := child{id: source.Name(agentID), agent: use.Name}
+		started := child{id: jsonlog.Name(agentID), agent: use.Name}
 		args := jsonscan.New(arguments)
 		for o := args.Object(); o.Find("agent_name"); {
 			started.agent = spend.Name(args.Text())

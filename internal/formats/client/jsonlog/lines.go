@@ -1,4 +1,4 @@
-package ingest
+package jsonlog
 
 import (
 	"bytes"
@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// MaxLineBytes is the longest line, or whole JSON document, that is read.
-	// A longer one is reported and passed over.
-	MaxLineBytes = 64 << 20
-	// readBytes fits the processor's cache, where the parser then finds it.
+	// maxLineBytes is the longest line, or whole JSON document, that is read.
+	// A longer one is reported and skipped.
+	maxLineBytes = 64 << 20
+	// readBytes is small enough to stay in the processor's cache until it is parsed.
 	readBytes = 256 << 10
 )
 
@@ -21,14 +21,14 @@ type lineReader struct {
 	buffer     []byte
 	start, end int
 	eof        bool
-	// whole makes all of the stream one line.
+	// whole makes the entire stream one line.
 	whole bool
 }
 
-// rawLine is valid until the next one is read.
+// rawLine is one line of a stream. It is valid until the next one is read.
 type rawLine struct {
 	text []byte // nil if the line is too long
-	size int64  // in the stream, with its end
+	size int64  // in the stream, with its newline
 	// ended says that a newline follows. Without one the writer may not be done.
 	ended bool
 }
@@ -42,11 +42,13 @@ func (r *lineReader) reset(in io.Reader, whole bool) {
 
 // next returns io.EOF after the last line.
 func (r *lineReader) next() (rawLine, error) {
-	var dropped int64
-	for searched := 0; ; {
+	var dropped int64 // bytes of a line that is too long to keep
+	searched := 0
+	for {
 		length := r.end - r.start
 		i := bytes.IndexByte(r.buffer[r.start+searched:r.end], '\n')
-		if ended := i >= 0 && !r.whole; ended || r.eof {
+		ended := i >= 0 && !r.whole
+		if ended || r.eof {
 			line := rawLine{text: r.buffer[r.start:r.end], size: dropped + int64(length), ended: ended}
 			if ended {
 				length = searched + i + 1
@@ -63,8 +65,8 @@ func (r *lineReader) next() (rawLine, error) {
 			return line, nil
 		}
 		searched = length
-		if length > MaxLineBytes || dropped > 0 {
-			dropped = dropped + int64(length)
+		if length > maxLineBytes || dropped > 0 {
+			dropped += int64(length)
 			r.start = r.end
 			searched = 0
 		}
@@ -74,10 +76,12 @@ func (r *lineReader) next() (rawLine, error) {
 	}
 }
 
+// fill reads more of the stream. It first moves the unread bytes to the start
+// of the buffer, or into a larger one.
 func (r *lineReader) fill() error {
 	pending := r.buffer[r.start:r.end]
 	if len(pending) == len(r.buffer) {
-		r.buffer = make([]byte, min(2*len(pending), MaxLineBytes+1))
+		r.buffer = make([]byte, min(2*len(pending), maxLineBytes+1))
 		copy(r.buffer, pending)
 	} else if r.start > 0 {
 		copy(r.buffer, pending)

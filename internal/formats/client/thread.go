@@ -1,0 +1,75 @@
+package client
+
+import (
+	"errors"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// ErrNoTime rejects a call that could be neither dated nor priced.
+var ErrNoTime = errors.New("a call with no timestamp")
+
+// Thread is a reader's state for one run in a log. It is saved in cursors, so
+// its fields keep their JSON names.
+type Thread struct {
+	Run spend.Run
+	// Next collects the inputs that the run's next call is the first to see.
+	Next spend.Shape
+}
+
+// Touch extends the run to a time, if the time is known.
+func (t *Thread) Touch(at spend.Instant) {
+	if t.Run.Born == 0 {
+		t.Run.Born, t.Run.Started = at, at
+	}
+	t.Run.Ended = max(t.Run.Ended, at)
+}
+
+// SetState sets the run's state, and its error code if it failed.
+func (t *Thread) SetState(state spend.State, errorCode string) {
+	t.Run.State = state
+	t.Run.ErrorCode = errorCode
+}
+
+// Start sets the run's first labels and its trigger. Call it once the run's key
+// and parent are set. The mode is a value of the Mode label, or "" if unknown.
+func (t *Thread) Start(mode string) {
+	t.Run.Labels[spend.Client] = t.Run.Client
+	t.Run.Labels[spend.Mode] = mode
+	if t.Run.Parent.ID != "" {
+		t.Run.Trigger = spend.Delegation
+		return
+	}
+	t.Run.Labels[spend.Agent] = t.Run.Client
+	t.Run.Trigger = spend.Chat
+	if mode == spend.Automated {
+		t.Run.Trigger = spend.Automation
+	}
+}
+
+// PromptAuthor returns who writes the run's prompts. A subagent's prompts come
+// from its parent, and not from a person.
+func (t *Thread) PromptAuthor() spend.Author {
+	if t.Run.Parent.ID != "" {
+		return spend.Harness
+	}
+	return spend.Person
+}
+
+// TakeNext returns the shape in Next, and empties Next.
+func (t *Thread) TakeNext() spend.Shape {
+	shape := t.Next
+	t.Next = spend.Shape{}
+	return shape
+}
+
+// Sighting returns a new sighting of one of the run's calls, with the run's labels.
+func (t *Thread) Sighting(at spend.Instant, model string) *spend.Sighting {
+	s := &spend.Sighting{Source: spend.Logs, Run: t.Run.RunKey, Born: t.Run.Born, At: at, Labels: t.Run.Labels}
+	s.Labels[spend.Model] = model
+	s.Labels[spend.Purpose] = spend.PurposeMain
+	if t.Run.Parent.ID != "" {
+		s.Labels[spend.Purpose] = spend.PurposeSubagent
+	}
+	return s
+}

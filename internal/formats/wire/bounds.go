@@ -57,7 +57,7 @@ func (b *RequestBuilder) MarkUnbounded(reason string) { b.Unbounded = cmp.Or(b.U
 
 // markUnseen records that the body refers to content elsewhere, which may fill the context window.
 func (b *RequestBuilder) markUnseen(reason string) {
-	b.Unseen = cmp.Or(b.Unseen, reason)
+	b.UnseenReason = cmp.Or(b.UnseenReason, reason)
 	b.AddTokens(0, unseenTokens)
 }
 

@@ -132,7 +132,7 @@ func (b *RequestBuilder) EndSystem() {
 		if !hasPrefix(text.bytes, "x-anthropic-billing-header:") {
 			digested := digest.Text(text.bytes)
 			b.startup.SystemBytes += digested.Bytes
-			b.System = b.System*31 + digested.Hash
+			b.SystemHash = b.SystemHash*31 + digested.Hash
 		}
 	}
 	b.DropTexts()
@@ -163,7 +163,7 @@ func (b *RequestBuilder) Finish(header http.Header) (Request, error) {
 
 // buildShape fills in the request's shape.
 func (b *RequestBuilder) buildShape(header http.Header) {
-	if b.System != 0 || b.Tools > 0 {
+	if b.SystemHash != 0 || b.Tools > 0 {
 		startup := b.startup // a copy, so that the request does not keep the body
 		b.Shape.Startup = &startup
 	}

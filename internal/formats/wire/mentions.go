@@ -16,7 +16,7 @@ var mentionKeys = map[string]string{
 // Mentions returns the files and conversations at the provider that a body may
 // refer to, each as KIND/ID. A quick search rules out most bodies without parsing them.
 func Mentions(request *Request, body []byte) (objects []string) {
-	if request.Unseen == "" && !bytes.Contains(body, []byte(`file_id`)) && !bytes.Contains(body, []byte(`files/`)) {
+	if request.UnseenReason == "" && !bytes.Contains(body, []byte(`file_id`)) && !bytes.Contains(body, []byte(`files/`)) {
 		return nil
 	}
 	s := jsonscan.New(body)

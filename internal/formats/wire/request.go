@@ -26,8 +26,8 @@ type Request struct {
 	// HidesUsage says that Body was edited to ask for usage in the stream. The
 	// caller did not ask for that event, so it is removed from the reply.
 	HidesUsage bool
-	// Unmeterable is set if the reply will not show the cost.
-	Unmeterable string
+	// UnmeterableReason is set if the reply will not show the cost.
+	UnmeterableReason string
 
 	// MaxOutput is the most output tokens of all choices together, or zero if
 	// the request sets no limit. Choices is at least one.
@@ -36,11 +36,11 @@ type Request struct {
 	// that the body can come to, ignoring the model's context window. Up to
 	// WorstAudioPrompt of those may be audio.
 	ExpectedPrompt, WorstPrompt, WorstAudioPrompt int64
-	// Speaks says that the output may be audio.
-	Speaks bool
-	// Unseen is set if the prompt includes content that the gateway cannot
+	// AudioOutput says that the output may be audio.
+	AudioOutput bool
+	// UnseenReason is set if the prompt includes content that the gateway cannot
 	// see, so that only the model's context window bounds it.
-	Unseen string
+	UnseenReason string
 	// Unbounded is set if the cost has no upper bound. The other figures
 	// are then generous assumptions.
 	Unbounded string
@@ -64,8 +64,8 @@ type Request struct {
 	Messages, Tools int
 	// LoopRounds is how many times the failing steps at the end of the history repeat, if they form a loop.
 	LoopRounds int64
-	// System is the hash of the system prompt, or zero.
-	System spend.Hash
+	// SystemHash is the hash of the system prompt, or zero.
+	SystemHash spend.Hash
 	// Purpose is why the call is made, if the body shows that.
 	Purpose string
 }

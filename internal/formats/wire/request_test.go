@@ -85,7 +85,7 @@ func TestWhatARequestAsksFor(t *testing.T) {
 		generate.with(`"tools":[{"googleSearch":{}}]`):                                         {searches: 20, unbounded: true},
 	} {
 		r := e.request(t)
-		if got := (asks{r.MaxOutput, r.MaxWebSearches, r.MaxImages, r.Cache, r.Service, r.Unbounded+r.Unseen != "", r.Unmeterable != ""}); got != want {
+		if got := (asks{r.MaxOutput, r.MaxWebSearches, r.MaxImages, r.Cache, r.Service, r.Unbounded+r.UnseenReason != "", r.UnmeterableReason != ""}); got != want {
 			t.Errorf("%s: got %+v, want %+v", e, got, want)
 		}
 	}
@@ -177,7 +177,7 @@ func TestShapeIsWhatFollowsTheLastAnswer(t *testing.T) {
 			t.Errorf("%s: got inputs %+v, want %+v", e, r.Shape.Inputs, want)
 		}
 		startup := r.Shape.Startup
-		if r.System != digest.Text([]byte(system)).Hash || startup.SystemBytes != int64(len(system)) || len(startup.MCPServers) != 1 || startup.MCPServers[0].Name != "stock" {
+		if r.SystemHash != digest.Text([]byte(system)).Hash || startup.SystemBytes != int64(len(system)) || len(startup.MCPServers) != 1 || startup.MCPServers[0].Name != "stock" {
 			t.Errorf("%s: got %+v", e, startup)
 		}
 	}

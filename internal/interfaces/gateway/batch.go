@@ -11,15 +11,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// batchHeaders are those of the request that made a batch which are needed to ask about it.
-var batchHeaders = [...]string{"Anthropic-Version", "Anthropic-Beta", "Anthropic-Workspace-Id", "Openai-Organization", "Openai-Project"}
+// batchHeaders are kept from the request that created a batch, as they are needed to poll it.
+var batchHeaders = [...]string{
+	"Anthropic-Version", "Anthropic-Beta", "Anthropic-Workspace-Id", "Openai-Organization", "Openai-Project",
+}
 
-// makeBatch holds a batch's worst case, and forwards the request that makes it.
-func (x *exchange) makeBatch(route wire.Route, sent, plain []byte) error {
-	format := x.provider.format.(wire.BatchFormat) // no other has such a route
-	given, err := format.BatchInput(route, plain)
+// batchFormat returns the provider's format, which must be one that has batches.
+func (x *exchange) batchFormat() wire.BatchFormat { return x.provider.format.(wire.BatchFormat) }
+
+// createBatch holds a batch's worst case, and forwards the request that creates it.
+func (x *exchange) createBatch(route wire.Route, sent, decoded []byte) error {
+	format := x.batchFormat()
+	given, err := format.BatchInput(route, decoded)
 	if err != nil {
-		return refusal{wire.BadRequest, "the batch cannot be read: " + err.Error()}
+		return callerError{wire.BadRequest, "the batch cannot be read: " + err.Error()}
 	}
 	input, err := x.readBatch(route, given)
 	switch {
@@ -31,7 +36,7 @@ func (x *exchange) makeBatch(route wire.Route, sent, plain []byte) error {
 		return x.create(wire.Route{Kind: batches}, sent, nil)
 	}
 
-	admission, err := x.describe(&wire.Request{})
+	admission, err := x.newAdmission(&wire.Request{})
 	if err != nil {
 		return err
 	}
@@ -39,30 +44,35 @@ func (x *exchange) makeBatch(route wire.Route, sent, plain []byte) error {
 	if err := x.features.Ledger.Batches().HoldBatch(x.r.Context(), admission, b, given.Window); err != nil {
 		return err
 	}
-	up, answer, err := x.askWhole(sent, readOnBilled)
+	up, answer, err := x.sendAndRead(sent, drainToEnd)
 	defer up.close()
 	state := format.BatchState(route.Root, answer)
-	declined := up.Response != nil && !succeeded(up) || up.Response == nil && (!up.sent.Load() || up.crossed)
+	rejected := up.Response != nil && !succeeded(up)
+	neverArrived := up.Response == nil && !up.mayHaveArrived()
 	switch {
-	case declined:
+	case rejected || neverArrived:
 		err = cmp.Or(x.features.Ledger.Batches().BookBatch(context.Background(), b, nil), err)
 	case err == nil && wire.PlainID(state.ID):
-		x.provider.follower.remember(state.ID, x.r)
-		err = cmp.Or(x.features.Ledger.Batches().NameBatch(context.Background(), b, state.ID, state.Path), x.grant(batches, state.ID, nil))
+		x.provider.poller.rememberKey(state.ID, x.r)
+		err = x.features.Ledger.Batches().NameBatch(context.Background(), b, state.ID, state.Path)
+		err = cmp.Or(err, x.recordOwner(batches, state.ID, nil))
 	}
-	// A batch that may have been made, and has no id, is held until its time is up.
+	// If the batch may exist but its id is unknown, its hold stays until it expires.
 	if err != nil {
 		return err
 	}
-	return x.answer(up, x.withResultsHere(answer, &state))
+	return x.relayWithBody(up, x.rewriteResultsURL(answer, &state))
 }
 
 func (x *exchange) newBatch(route wire.Route, requests []spend.Requests) *ledger.Batch {
-	b := &ledger.Batch{Provider: x.provider.Name, Requests: requests, Root: route.Root, Header: http.Header{}, Azure: x.provider.azure}
+	b := &ledger.Batch{
+		Provider: x.provider.Name, Requests: requests, Root: route.Root, Header: http.Header{}, Azure: x.provider.azure,
+	}
 	for i := range requests {
-		like := &requests[i]
-		id := cmp.Or(like.Model, route.Model)
-		like.Model, like.UnknownModel = x.model(id), like.Worst.Images == 0 && x.answerWillShowModel(&wire.Request{Model: id})
+		group := &requests[i]
+		id := cmp.Or(group.Model, route.Model)
+		group.Model = x.model(id)
+		group.UnknownModel = group.Worst.Images == 0 && x.isUnknownDeployment(&wire.Request{Model: id})
 		if i == 0 {
 			b.Asked = id
 		} else if b.Asked != id {

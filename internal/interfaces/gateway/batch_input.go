@@ -15,11 +15,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxBatchRequests is the most that Anthropic takes, and twice OpenAI's.
+// maxBatchRequests is Anthropic's limit, and twice OpenAI's.
 const maxBatchRequests = 100_000
 
-// readBatch returns what a batch's requests may use. A file that did not come
-// through the gateway in one piece is read from the provider.
+// readBatch returns the possible usage of a batch's requests. A file that was not
+// uploaded through the gateway in one piece is downloaded from the provider.
 func (x *exchange) readBatch(route wire.Route, given wire.BatchInput) (*objects.BatchInput, error) {
 	if given.File == "" {
 		r := x.newBatchReader(route)
@@ -31,24 +31,25 @@ func (x *exchange) readBatch(route wire.Route, given wire.BatchInput) (*objects.
 		}
 		return &r.input, nil
 	}
-	if err := x.guard(files, given.File); err != nil {
+	if err := x.checkOwner(files, given.File); err != nil {
 		return nil, err
 	}
-	file, err := x.own(files, given.File)
+	file, err := x.ownedObject(files, given.File)
 	if err != nil {
 		return nil, err
 	}
 	if file != nil && file.Input != nil {
 		return file.Input, nil
 	}
-	input := &objects.BatchInput{Unmeterable: "the batch's file was not uploaded through gasto in one piece, and the provider does not give it out"}
+	const reason = "the batch's file was not uploaded through gasto in one piece, and the provider does not give it out"
+	input := &objects.BatchInput{Unmeterable: reason}
 	if given.FilePath != "" {
 		err = x.fetch(given.FilePath, func(body io.Reader) (err error) {
 			input, err = x.readBatchFile(route, body)
 			return err
 		})
 	}
-	if errors.Is(err, errWithheld) {
+	if errors.Is(err, errDownloadRefused) {
 		return input, nil
 	}
 	return input, err
@@ -86,16 +87,18 @@ type batchReader struct {
 	route wire.Route
 	input objects.BatchInput
 	count int
-	// groups has each one's place in input, by all but its count and its expected usage.
+	// groups maps a group, with its count and expected usage zeroed, to its index in input.
 	groups     map[spend.Requests]int
 	capacities map[string]capacity.Model
 }
 
 func (x *exchange) newBatchReader(route wire.Route) *batchReader {
-	return &batchReader{exchange: x, route: route, groups: map[spend.Requests]int{}, capacities: map[string]capacity.Model{}}
+	return &batchReader{
+		exchange: x, route: route, groups: map[spend.Requests]int{}, capacities: map[string]capacity.Model{},
+	}
 }
 
-// capacityOf returns that of the model behind a request's id.
+// capacityOf returns the token limits of the model behind a request's model id.
 func (b *batchReader) capacityOf(id string) capacity.Model {
 	if _, known := b.capacities[id]; !known {
 		b.capacities[id] = capacity.Of(b.model(cmp.Or(id, b.route.Model)))
@@ -108,15 +111,16 @@ func (b *batchReader) add(line []byte) {
 		return
 	}
 	b.count++
-	request, err := b.provider.format.(wire.BatchFormat).BatchRequest(line)
+	request, err := b.batchFormat().BatchRequest(line)
 	if err == nil {
-		err = b.guardMentions(&request, line)
+		err = b.checkMentions(&request, line)
 	}
 	switch {
 	case b.count > maxBatchRequests:
 		b.input = objects.BatchInput{Unmeterable: "the batch has more than " + spend.Commas(maxBatchRequests) + " requests"}
-	case err != nil || request.Unmeterable != "":
-		b.input = objects.BatchInput{Unmeterable: fmt.Sprintf("in request %d of the batch, %v", b.count, cmp.Or(err, errors.New(request.Unmeterable)))}
+	case err != nil || request.UnmeterableReason != "":
+		reason := cmp.Or(err, errors.New(request.UnmeterableReason))
+		b.input = objects.BatchInput{Unmeterable: fmt.Sprintf("in request %d of the batch, %v", b.count, reason)}
 	case request.Endpoint != 0:
 		b.group(&request)
 	}
@@ -124,20 +128,21 @@ func (b *batchReader) add(line []byte) {
 
 func (b *batchReader) group(request *wire.Request) {
 	request.WorstPrompt = roundUpPrompt(request.WorstPrompt)
-	expected, worst, unbounded := bounds(request, b.capacityOf(request.Model))
-	like := spend.Requests{Model: request.Model, Service: request.Service, Worst: worst, Unbounded: unbounded}
-	like.Service.Tier = wire.BatchTier
-	i, known := b.groups[like]
+	expected, worst, unbounded := usageBounds(request, b.capacityOf(request.Model))
+	key := spend.Requests{Model: request.Model, Service: request.Service, Worst: worst, Unbounded: unbounded}
+	key.Service.Tier = wire.BatchTier
+	i, known := b.groups[key]
 	if !known {
 		i = len(b.input.Requests)
-		b.groups[like], b.input.Requests = i, append(b.input.Requests, like)
+		b.groups[key] = i
+		b.input.Requests = append(b.input.Requests, key)
 	}
 	group := &b.input.Requests[i]
 	group.Count++
 	group.Expected = group.Expected.Max(expected)
 }
 
-// roundUpPrompt keeps the first five bits of a size, so that groups are few.
+// roundUpPrompt rounds a size up to five significant bits, so that there are few groups.
 func roundUpPrompt(tokens int64) int64 {
 	step := int64(1) << max(bits.Len64(uint64(tokens))-5, 0)
 	return min((tokens+step-1)/step*step, spend.MaxCallCount)

@@ -16,74 +16,88 @@ import (
 )
 
 const (
-	// MaxBodyBytes is twice what the providers take, and holds after decompression too.
+	// MaxBodyBytes is twice what the providers accept. It applies after decompression too.
 	MaxBodyBytes = 64 << 20
-	// bodiesBytes is for all requests together. One that does not fit waits.
-	bodiesBytes = 512 << 20
-	// smallBytes is a body that is not worth counting, nor letting go of early.
+	// maxTotalBodyBytes is the memory for all request bodies together. A request that does not fit waits.
+	maxTotalBodyBytes = 512 << 20
+	// smallBytes is the size up to which a body is not counted against that memory, nor released early.
 	smallBytes = 16 << 10
-	// bodyTimeout is for sending a request, so that a stalled one frees its memory.
+	// bodyTimeout limits the time to receive a request, so that a stalled one frees its memory.
 	bodyTimeout = 2 * time.Minute
 )
 
-var errTooLarge = refusal{wire.TooLarge, fmt.Sprintf("the request is larger than the limit of %d MiB", MaxBodyBytes>>20)}
+var errTooLarge = callerError{
+	wire.TooLarge, fmt.Sprintf("the request is larger than the limit of %d MiB", MaxBodyBytes>>20),
+}
 
-// readBody reads the caller's request, and returns it as it came and decoded.
-func (x *exchange) readBody() (sent, plain []byte, err error) {
+// readBody returns the caller's request body as it was sent, and decompressed.
+func (x *exchange) readBody() (sent, decoded []byte, err error) {
 	size := x.r.ContentLength
 	encoding := x.r.Header.Get("Content-Encoding")
 	switch {
 	case size > MaxBodyBytes:
 		return nil, nil, errTooLarge
 	case encoding != "" && encoding != "identity" && encoding != "gzip" && encoding != "zstd":
-		return nil, nil, refusal{wire.BadRequest, "a request can be metered as it is, or compressed with gzip or zstd"}
+		return nil, nil, callerError{wire.BadRequest, "a request can be metered as it is, or compressed with gzip or zstd"}
 	}
-	_ = x.control.SetReadDeadline(time.Now().Add(bodyTimeout)) // where that cannot be done, nothing is lost
-	if size < 0 {
-		sent, err = x.readAll(x.r.Body)
-	} else if err = x.claim(size); err == nil {
-		sent = make([]byte, size)
-		_, err = io.ReadFull(x.r.Body, sent)
-	}
+	_ = x.control.SetReadDeadline(time.Now().Add(bodyTimeout)) // harmless if deadlines are not supported
+	sent, err = x.readSized(x.r.Body, size)
 	if err != nil {
-		return nil, nil, asRefusal(err, "the request's body was cut short")
+		return nil, nil, asCallerError(err, "the request's body was cut short")
 	}
 	_ = x.control.SetReadDeadline(time.Time{})
 
-	var decoded io.Reader
+	var decompressor io.Reader
 	switch encoding {
 	case "gzip":
-		decoded, err = gzip.NewReader(bytes.NewReader(sent))
+		decompressor, err = gzip.NewReader(bytes.NewReader(sent))
 	case "zstd":
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(bytes.NewReader(sent), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBodyBytes)); err == nil {
+		decoder, err = zstd.NewReader(bytes.NewReader(sent),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBodyBytes))
+		if err == nil {
 			defer decoder.Close()
-			decoded = decoder
+			decompressor = decoder
 		}
 	default:
 		return sent, sent, nil
 	}
 	if err == nil {
-		plain, err = x.readAll(decoded)
+		decoded, err = x.readAll(decompressor)
 	}
-	return sent, plain, asRefusal(err, "the request's body is not valid "+encoding)
+	return sent, decoded, asCallerError(err, "the request's body is not valid "+encoding)
 }
 
-func asRefusal(err error, message string) error {
-	if _, is := errors.AsType[refusal](err); is || err == nil {
+// asCallerError replaces an error with message, unless it is nil or already meant for the caller.
+func asCallerError(err error, message string) error {
+	if _, is := errors.AsType[callerError](err); is || err == nil {
 		return err
 	}
-	return refusal{wire.BadRequest, message}
+	return callerError{wire.BadRequest, message}
 }
 
-// readAll reads a body of unknown size, and claims memory as it grows.
+// readSized reads a body of the given size, which is negative if it is unknown.
+func (x *exchange) readSized(in io.Reader, size int64) ([]byte, error) {
+	if size < 0 {
+		return x.readAll(in)
+	}
+	if err := x.reserveMemory(size); err != nil {
+		return nil, err
+	}
+	body := make([]byte, size)
+	_, err := io.ReadFull(in, body)
+	return body, err
+}
+
+// readAll reads a body of unknown size, and reserves memory as it grows.
 func (x *exchange) readAll(in io.Reader) ([]byte, error) {
 	var body bytes.Buffer
 	for step := int64(smallBytes); ; step = int64(body.Len()) {
-		if err := x.claim(step); err != nil {
+		if err := x.reserveMemory(step); err != nil {
 			return nil, err
 		}
-		switch _, err := io.CopyN(&body, in, min(step, MaxBodyBytes+1-int64(body.Len()))); {
+		_, err := io.CopyN(&body, in, min(step, MaxBodyBytes+1-int64(body.Len())))
+		switch {
 		case body.Len() > MaxBodyBytes:
 			return nil, errTooLarge
 		case errors.Is(err, io.EOF):
@@ -94,50 +108,56 @@ func (x *exchange) readAll(in io.Reader) ([]byte, error) {
 	}
 }
 
-// claim takes memory for a body. Only a request that holds none waits for it,
-// so that requests cannot wait for each other in a ring.
-func (x *exchange) claim(size int64) error {
-	switch {
-	case size <= smallBytes:
-		return nil
-	case x.claimed == 0 && x.bodies.Acquire(x.r.Context(), size) == nil || x.claimed > 0 && x.bodies.TryAcquire(size):
-		x.claimed += size
+// reserveMemory reserves memory for a body. A request that already holds some does not
+// wait for more, since such requests could deadlock.
+func (x *exchange) reserveMemory(size int64) error {
+	if size <= smallBytes {
 		return nil
 	}
-	return refusal{wire.Unavailable, "too many large requests are under way; try again"}
+	var acquired bool
+	if x.reservedBytes == 0 {
+		acquired = x.bodies.Acquire(x.r.Context(), size) == nil
+	} else {
+		acquired = x.bodies.TryAcquire(size)
+	}
+	if !acquired {
+		return callerError{wire.Unavailable, "too many large requests are under way; try again"}
+	}
+	x.reservedBytes += size
+	return nil
 }
 
-func (x *exchange) unclaim() {
-	if x.claimed > 0 {
-		x.bodies.Release(x.claimed)
-		x.claimed = 0
+func (x *exchange) releaseMemory() {
+	if x.reservedBytes > 0 {
+		x.bodies.Release(x.reservedBytes)
+		x.reservedBytes = 0
 	}
 }
 
-// attach gives a request its body. The request lives as long as its answer,
-// so the function that is returned lets go of a large body once that has begun.
-func attach(out *http.Request, body []byte) (letGo func()) {
+// setBody sets a request's body. The request stays in memory until its response has
+// been read, so call release when the response begins, to free a large body early.
+func setBody(out *http.Request, body []byte) (release func()) {
 	out.ContentLength = int64(len(body))
 	if len(body) == 0 {
 		return func() {}
 	}
 	out.GetBody = func() (io.ReadCloser, error) {
 		if len(body) <= smallBytes {
-			return io.NopCloser(bytes.NewReader(body)), nil // which is sent with the header, in one write
+			return io.NopCloser(bytes.NewReader(body)), nil // net/http sends this with the header, in one write
 		}
-		return &fleeting{rest: body}, nil
+		return &releasableBody{rest: body}, nil
 	}
 	out.Body, _ = out.GetBody()
 	return func() { body = nil }
 }
 
-// fleeting is a body that is dropped when the transport is done with it.
-type fleeting struct {
+// releasableBody is a request body that drops its bytes when the transport closes it.
+type releasableBody struct {
 	mutex sync.Mutex
 	rest  []byte
 }
 
-func (f *fleeting) Read(p []byte) (int, error) {
+func (f *releasableBody) Read(p []byte) (int, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if len(f.rest) == 0 {
@@ -148,7 +168,7 @@ func (f *fleeting) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (f *fleeting) Close() error {
+func (f *releasableBody) Close() error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.rest = nil

@@ -9,27 +9,28 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// expectedOutput is a long answer for an agent's turn.
+// expectedOutput is the number of tokens in a long answer for an agent's turn.
 const expectedOutput = 1024
 
-// bound sets the usage that is expected of a request, and the most that it can come to.
-func bound(admission *ledger.Request, request *wire.Request) {
+// setUsageBounds sets a request's expected usage and its worst case.
+func setUsageBounds(admission *ledger.Request, request *wire.Request) {
 	model := capacity.Of(admission.Call.Labels[spend.Model])
-	admission.Call.Usage, admission.Worst, admission.Unbounded = bounds(request, model)
+	admission.Call.Usage, admission.Worst, admission.Unbounded = usageBounds(request, model)
 }
 
-// bounds also returns why the worst usage is only a stand-in, if it is one.
-func bounds(request *wire.Request, model capacity.Model) (expected, worst spend.Usage, unbounded string) {
+// usageBounds returns a request's expected usage and its worst case. If the cost has no
+// true upper bound, worst is an assumption, and unbounded gives the reason.
+func usageBounds(request *wire.Request, model capacity.Model) (expected, worst spend.Usage, unbounded string) {
 	if request.Worst != (spend.Usage{}) {
 		return request.Expected, request.Worst, request.Unbounded
 	}
 	unbounded = request.Unbounded
 	if !model.Known {
-		unbounded = cmp.Or(unbounded, request.Unseen)
+		unbounded = cmp.Or(unbounded, request.UnseenReason)
 	}
 	attempts := max(request.Attempts, 1)
 	output := request.MaxOutput
-	if output == 0 && converses(request) {
+	if output == 0 && generatesText(request) {
 		output = model.OutputTokens * request.Choices
 		if !model.Known {
 			unbounded = cmp.Or(unbounded, "it sets no limit on its output")
@@ -40,26 +41,29 @@ func bounds(request *wire.Request, model capacity.Model) (expected, worst spend.
 	}
 	prompt := min(worstPrompt(request, model)*attempts, spend.MaxCallCount)
 	addPrompt(&worst, request, prompt)
-	if request.Speaks {
+	if request.AudioOutput {
 		worst.Set(spend.AudioOutput, worst.Output)
 	}
 
-	expected = spend.Usage{Input: min(request.ExpectedPrompt, prompt), Output: min(output, expectedOutput*request.Choices)}
+	expected = spend.Usage{
+		Input:  min(request.ExpectedPrompt, prompt),
+		Output: min(output, expectedOutput*request.Choices),
+	}
 	if request.Endpoint == wire.Images {
 		expected.Images = worst.Images
 	}
 	return expected, worst, unbounded
 }
 
-// converses reports whether a request has one context, and output in tokens.
-func converses(request *wire.Request) bool {
+// generatesText reports whether a request has a single context window, and output tokens.
+func generatesText(request *wire.Request) bool {
 	return request.Endpoint != wire.Embeddings && request.Endpoint != wire.Images
 }
 
 // worstPrompt returns the most prompt tokens that one attempt can be billed for.
 func worstPrompt(request *wire.Request, model capacity.Model) int64 {
 	context := model.ContextTokens
-	if !converses(request) { // each of its inputs has a context of its own
+	if !generatesText(request) { // each input has its own context window
 		context = max(context, int64(len(request.Body)))
 	}
 	total := min(request.WorstPrompt, context)
@@ -73,7 +77,7 @@ func worstPrompt(request *wire.Request, model capacity.Model) int64 {
 	return total
 }
 
-// addPrompt counts prompt tokens at the dearest rates that the request allows.
+// addPrompt counts prompt tokens at the most expensive rates that the request allows.
 func addPrompt(usage *spend.Usage, request *wire.Request, tokens int64) {
 	usage.Input = min(request.WorstAudioPrompt, tokens)
 	usage.Set(spend.AudioInput, usage.Input)

@@ -21,11 +21,11 @@ func worstOf(t testing.TB, format wire.Format, path, body string) (worst spend.U
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, worst, reason := bounds(&request, capacity.Of(request.Model))
+	_, worst, reason := usageBounds(&request, capacity.Of(request.Model))
 	return worst, reason != ""
 }
 
-func TestTheModelsLimitsBoundWhatARequestLeavesOpen(t *testing.T) {
+func TestModelLimitsBoundARequestWithoutLimits(t *testing.T) {
 	for body, want := range map[string]struct {
 		prompt, output int64
 		unbounded      bool
@@ -42,7 +42,7 @@ func TestTheModelsLimitsBoundWhatARequestLeavesOpen(t *testing.T) {
 	}
 }
 
-func TestNoLimitIsHeldForAtLeastAsMuchAsAnyLimit(t *testing.T) {
+func TestOmittingALimitNeverLowersTheHold(t *testing.T) {
 	type api struct {
 		format     wire.Format
 		path, body string
@@ -68,14 +68,14 @@ func TestNoLimitIsHeldForAtLeastAsMuchAsAnyLimit(t *testing.T) {
 func TestAnEstimateLiesBetweenWhatWasSeenAndWhatWasHeld(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		count := func(name string, most int64) int64 { return rapid.Int64Range(0, most).Draw(t, name) }
-		u := unfinished{
+		u := incompleteReply{
 			worst:       spend.Usage{Input: count("worst prompt", 500_000), Output: count("worst output", 128_000)},
 			promptKnown: rapid.Bool().Draw(t, "prompt known"), ended: rapid.Bool().Draw(t, "ended"),
 			stops: rapid.Bool().Draw(t, "stops"), reasons: rapid.Bool().Draw(t, "reasons"),
 			lasted: time.Duration(count("seconds", 600)) * time.Second, guessedOutput: count("guess", 16_000),
 		}
 		u.seen = spend.Usage{Input: count("prompt", u.worst.Input), Output: count("output", u.worst.Output)}
-		order := []spend.Usage{u.seen, u.fair(), u.possible(), u.worst}
+		order := []spend.Usage{u.seen, u.likely(), u.possible(), u.worst}
 		for i, usage := range order[1:] {
 			if usage.Max(order[i]) != usage {
 				t.Fatalf("seen, fair, possible and worst are %+v", order)

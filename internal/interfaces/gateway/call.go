@@ -16,75 +16,80 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// How long an answer is read on for its usage after its caller has left.
+// How long to keep reading a reply for its usage after the caller has disconnected.
 const (
-	// Ending a stream stops its bill, so only what is on its way is waited for.
-	readOnStream = time.Second
-	// An answer that is billed in full is read to its end.
-	readOnBilled = time.Duration(math.MaxInt64)
+	// Closing a stream stops its billing, so wait only for what is already in transit.
+	drainStream = time.Second
+	// A reply that is billed in full anyway is read to its end.
+	drainToEnd = time.Duration(math.MaxInt64)
 )
 
-// stopsWhenCut reports whether the provider stops work when the connection ends.
-// Bedrock bills a stream in full, as all providers do an answer that is not one.
-func (c *call) stopsWhenCut() bool { return c.request.Stream && c.provider.Format != config.Bedrock }
-
-// readOn returns how long to read an answer for its usage after its caller has left.
-func (c *call) readOn() time.Duration {
-	if c.stopsWhenCut() {
-		return readOnStream
-	}
-	return readOnBilled
+// stopsOnDisconnect reports whether the provider stops work when the connection closes. All
+// providers bill a reply in full if it is not streamed, and Bedrock does so for streams too.
+func (c *call) stopsOnDisconnect() bool {
+	return c.request.Stream && c.provider.Format != config.Bedrock
 }
 
-// call is an admitted request, until it is settled.
+// drainTime returns how long to keep reading the reply after the caller has disconnected.
+func (c *call) drainTime() time.Duration {
+	if c.stopsOnDisconnect() {
+		return drainStream
+	}
+	return drainToEnd
+}
+
+// call is one metered request to a model, from its hold to its settlement.
 type call struct {
 	*exchange
 	request  *wire.Request
 	sighting spend.Sighting
 	ticket   *ledger.Ticket // nil once it is settled
 	began    time.Time
-	// worst is what was held, and guessedOutput what is booked if no answer is seen.
-	worst         spend.Usage
+	// worst is the usage that was held.
+	worst spend.Usage
+	// guessedOutput is the output to book if no answer is seen.
 	guessedOutput int64
-	reply         wire.Reply // nil while the provider has not been reached
-	// settled is the usage that was written down, and late says that more of the answer came after that.
+	reply         wire.Reply // nil until the provider has been reached
+	// settled is the usage that was recorded.
 	settled spend.Usage
-	late    bool
+	// late says that more of the reply arrived after the call was settled.
+	late bool
 }
 
-// admit places the call's hold, which must then be settled.
-func (c *call) admit(admission *ledger.Request, patience time.Duration) (err error) {
+// admit places the call's hold, waiting up to maxWait for room. The hold must then be settled.
+func (c *call) admit(admission *ledger.Request, maxWait time.Duration) (err error) {
 	c.worst = admission.Worst
 	c.guessedOutput = c.outputs.guess(admission.Call.Labels[spend.Model], c.request, c.worst.Output)
 	admission.GuessedOutput = c.guessedOutput
 	filter.SetModel(&admission.Call.Labels, admission.Call.Labels[spend.Model], c.request.Model)
-	c.ticket, err = c.gate.Admit(c.r.Context(), admission, patience)
+	c.ticket, err = c.gate.Admit(c.r.Context(), admission, maxWait)
 	c.sighting = admission.Call
 	return err
 }
 
-// ask sends the request, and returns the answer once it has begun.
-func (c *call) ask(body []byte) (*upstream, error) {
+// start sends the request, and returns once the response's header has arrived.
+func (c *call) start(body []byte) (*upstream, error) {
 	if err := c.r.Context().Err(); err != nil {
 		return nil, err
 	}
 	c.began = time.Now()
-	up, err := c.send(body, c.readOn())
+	up, err := c.send(body, c.drainTime())
 	if err != nil {
 		up.close()
-		if up.sent.Load() && !up.crossed { // the provider may be at work, and will then bill
+		if up.mayHaveArrived() { // the provider may be working on it, and will then bill it
 			c.reply = c.provider.format.Reply(c.request, http.StatusOK, nil)
 		}
 		return nil, err
 	}
-	c.begin(up.Response)
+	c.startReply(up.Response)
 	return up, nil
 }
 
-// begin starts on the provider's answer.
-func (c *call) begin(response *http.Response) {
-	// Without this id, Claude Code's logs and telemetry name the call by nothing.
-	if c.sighting.Labels[spend.Client] == spend.ClaudeCode && c.provider.Format == config.Anthropic && response.Header.Get("Request-Id") == "" {
+// startReply adjusts the response's header, and starts reading the reply.
+func (c *call) startReply(response *http.Response) {
+	// Without a request id, the call cannot be matched with Claude Code's logs and telemetry.
+	if c.sighting.Labels[spend.Client] == spend.ClaudeCode && c.provider.Format == config.Anthropic &&
+		response.Header.Get("Request-Id") == "" {
 		response.Header.Set("Request-Id", "req_gasto_"+rand.Text())
 	}
 	if c.request.HidesUsage {
@@ -93,9 +98,9 @@ func (c *call) begin(response *http.Response) {
 	c.reply = c.provider.format.Reply(c.request, response.StatusCode, response.Header)
 }
 
-// take reads a piece of the answer. The call is on disk before the last piece
-// goes on, and if it cannot be, the caller does not get that piece.
-func (c *call) take(chunk []byte, last bool) ([]byte, error) {
+// feed reads a chunk of the reply, and returns the bytes to forward. The call is stored
+// before the last chunk is forwarded. If storing fails, the caller does not get that chunk.
+func (c *call) feed(chunk []byte, last bool) ([]byte, error) {
 	forward := c.reply.Feed(chunk)
 	if last {
 		forward = append(slices.Clip(forward), c.reply.End()...)
@@ -110,19 +115,20 @@ func (c *call) take(chunk []byte, last bool) ([]byte, error) {
 	return forward, nil
 }
 
-// amend books usage that came after what seemed the end. Gemini's stream has no
-// final event, and its last usage holds.
+// amend books usage that arrived after the reply seemed to have ended. Gemini's
+// stream has no final event, and the last usage in it is the correct one.
 func (c *call) amend() error {
 	billed := c.billed()
 	if len(billed) == 0 || billed[0].Usage == c.settled || billed[0].Quality != spend.Final {
 		return nil
 	}
 	billed[0].Revision = 2
-	_, err := c.features.Meter.Record(context.Background(), c.key.Workspace, spend.Batch{Sightings: []*spend.Sighting{&billed[0]}})
+	batch := spend.Batch{Sightings: []*spend.Sighting{&billed[0]}}
+	_, err := c.features.Meter.Record(context.Background(), c.key.Workspace, batch)
 	return err
 }
 
-// settle writes down what is known of the call by now, once.
+// settle records the usage known so far, and releases the hold. Later calls do nothing.
 func (c *call) settle() error {
 	ticket := c.ticket
 	c.ticket = nil
@@ -136,22 +142,24 @@ func (c *call) settle() error {
 	case billed[0].Quality == spend.Final:
 		c.outputs.add(c.sighting.Labels[spend.Model], billed[0].Usage.Output)
 	default:
-		answer := c.unfinished(&billed[0])
-		billed[0].Usage = answer.fair()
+		answer := c.incompleteReply(&billed[0])
+		billed[0].Usage = answer.likely()
 		ticket.Possible = new(answer.possible())
 	}
 	c.settled = billed[0].Usage
 	return c.gate.Settle(ticket, billed...)
 }
 
-func (c *call) unfinished(s *spend.Sighting) unfinished {
-	return unfinished{
+func (c *call) incompleteReply(s *spend.Sighting) incompleteReply {
+	return incompleteReply{
 		seen: s.Usage, promptKnown: s.Quality == spend.Partial,
-		ended: c.reply.Ending(), stops: c.stopsWhenCut(), reasons: capacity.Of(s.Labels[spend.Model]).Reasons,
+		ended: c.reply.Ending(), stops: c.stopsOnDisconnect(), reasons: capacity.Of(s.Labels[spend.Model]).Reasons,
 		lasted: time.Since(c.began), guessedOutput: c.guessedOutput, worst: c.worst,
 	}
 }
 
+// billed returns the call's sighting, followed by one for each extra step. It
+// returns nil if the provider charges nothing.
 func (c *call) billed() []spend.Sighting {
 	if c.reply == nil {
 		return nil
@@ -161,12 +169,9 @@ func (c *call) billed() []spend.Sighting {
 		return nil
 	}
 	s := c.sighting
-	s.At, s.DurationMillis = c.gate.Now(), time.Since(c.began).Milliseconds()
-	s.RequestID, s.ResponseID = result.RequestID, result.ResponseID
-	s.Usage = result.Usage
-	s.Quality = result.Quality
-	s.Service = result.Service
-	s.Billed = result.Billed
+	s.At = c.gate.Now()
+	s.DurationMillis = time.Since(c.began).Milliseconds()
+	copyResult(&s, &result)
 	s.Failed = result.Failed || result.Quality != spend.Final && !c.reply.Ending()
 	s.Shape = result.Shape
 	for i := range s.Shape.Uses {
@@ -179,4 +184,14 @@ func (c *call) billed() []spend.Sighting {
 		billed = append(billed, *step.Sighting(&s, i))
 	}
 	return billed
+}
+
+// copyResult copies a reply's ids and usage to its sighting.
+func copyResult(s *spend.Sighting, result *wire.Result) {
+	s.RequestID = result.RequestID
+	s.ResponseID = result.ResponseID
+	s.Usage = result.Usage
+	s.Quality = result.Quality
+	s.Service = result.Service
+	s.Billed = result.Billed
 }

@@ -8,23 +8,25 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// When a call's usage never comes, the bill gets a fair estimate, and its caps
-// count what it may have used. These are the figures for both.
+// If a call's usage never arrives, the bill gets a likely estimate, and caps
+// count a higher one. These are the figures for both.
 const (
-	// Models write at about the first pace, and seldom faster than the second.
-	usualTokensPerSecond, fastTokensPerSecond = 50, 200
-	// A provider may go on for a while after a stream was cut. It may have been
-	// reasoning unseen for longer if no text had come.
-	afterCutTokens, unseenReasoningTokens = 4_096, 16_384
-	// placeholderTokens is the most that a provider reports before any output.
+	// The usual output speed of a model, and a speed that is rarely exceeded.
+	usualTokensPerSecond = 50
+	fastTokensPerSecond  = 200
+	// afterCloseTokens is what a provider may still generate after a stream is closed.
+	afterCloseTokens = 4_096
+	// unseenReasoningTokens replaces it if the model may have been reasoning, and had sent no text yet.
+	unseenReasoningTokens = 16_384
+	// placeholderTokens is the most output that a provider reports before it has generated any.
 	placeholderTokens = 8
-	// maxFirstGuess bounds the guess at an answer of a model that has given none yet.
+	// maxFirstGuess limits the guessed output of a model that has not answered yet.
 	maxFirstGuess = 4_096
-	// maxRememberedModels bounds the memory for names that come from outside.
+	// maxRememberedModels limits memory, since callers choose the model names.
 	maxRememberedModels = 1_024
 )
 
-// recentOutputs has a moving mean of the output of each model's latest answers.
+// recentOutputs keeps a moving average of each model's output tokens.
 // It is safe for concurrent use.
 type recentOutputs struct {
 	mutex sync.Mutex
@@ -44,8 +46,8 @@ func (r *recentOutputs) add(model string, tokens int64) {
 	r.means[model] = mean + (tokens-mean)/8
 }
 
-// guess returns the output of an answer that was never seen: that of the
-// model's latest answers, or else half of the request's own limit.
+// guess estimates the output of an answer that was never seen. It uses the model's
+// recent average, or else half of the request's own limit.
 func (r *recentOutputs) guess(model string, request *wire.Request, limit int64) int64 {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -56,24 +58,25 @@ func (r *recentOutputs) guess(model string, request *wire.Request, limit int64) 
 	return min(tokens, limit)
 }
 
-// unfinished is what is known of an answer whose final usage never came.
-type unfinished struct {
-	// seen is the usage that was reported, or estimated from the bytes that came.
+// incompleteReply is what is known of a reply whose final usage never arrived.
+type incompleteReply struct {
+	// seen is the usage that was reported, or estimated from the bytes received.
 	seen        spend.Usage
 	promptKnown bool
-	// ended says that the answer came to its end. stops says that the provider
-	// stops work when a connection is cut, and reasons that it may hide output.
-	ended, stops, reasons bool
-	lasted                time.Duration
-	// guessedOutput is that of a whole answer, and worst is what was held.
+	ended       bool // the reply reached its end
+	stops       bool // the provider stops work when the connection closes
+	reasons     bool // the model may generate reasoning that it does not send
+	lasted      time.Duration
+	// guessedOutput is the likely output of a complete answer.
 	guessedOutput int64
-	worst         spend.Usage
+	// worst is the usage that was held.
+	worst spend.Usage
 }
 
-func (u *unfinished) hasText() bool { return u.seen.Output > placeholderTokens }
+func (u *incompleteReply) hasText() bool { return u.seen.Output > placeholderTokens }
 
-// fair returns the usage for the bill.
-func (u *unfinished) fair() spend.Usage {
+// likely returns the likely usage, which is billed.
+func (u *incompleteReply) likely() spend.Usage {
 	output := u.seen.Output
 	if !u.ended && (!u.stops || u.reasons && !u.hasText()) {
 		output = max(output, u.guessedOutput)
@@ -84,8 +87,8 @@ func (u *unfinished) fair() spend.Usage {
 	return u.withOutput(u.seen, output)
 }
 
-// possible returns the usage for caps that are not strict.
-func (u *unfinished) possible() spend.Usage {
+// possible returns a high estimate of the usage, which caps that are not strict count.
+func (u *incompleteReply) possible() spend.Usage {
 	if !u.ended && !u.stops {
 		return u.worst
 	}
@@ -102,13 +105,13 @@ func (u *unfinished) possible() spend.Usage {
 	case u.reasons && !u.hasText():
 		output += unseenReasoningTokens
 	default:
-		output += afterCutTokens
+		output += afterCloseTokens
 	}
 	return u.withOutput(usage, output)
 }
 
-// withOutput sets the output, within what was seen and what the request allows.
-func (u *unfinished) withOutput(usage spend.Usage, output int64) spend.Usage {
+// withOutput sets the output to at least what was seen, and otherwise at most what the request allows.
+func (u *incompleteReply) withOutput(usage spend.Usage, output int64) spend.Usage {
 	usage.Output = max(min(output, u.worst.Output), u.seen.Output)
 	return usage
 }

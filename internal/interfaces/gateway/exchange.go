@@ -15,7 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 )
 
-// exchange is one request of a caller's, and its answer.
+// exchange is one HTTP request from a caller, and its response.
 type exchange struct {
 	*Gateway
 	provider *Provider
@@ -23,25 +23,28 @@ type exchange struct {
 	w        http.ResponseWriter
 	control  *http.ResponseController
 	r        *http.Request
-	// path is escaped, and lies below the provider's name.
-	path    string
-	claimed int64 // bytes of bodies
-	// resends says that the body is still needed after it has been sent.
-	resends bool
+	// path is the escaped path after the provider's name.
+	path          string
+	reservedBytes int64 // the memory reserved for bodies
+	// mayResend says that the body may be sent again, so its memory stays reserved.
+	mayResend bool
 }
 
-// refusal is an error that is the caller's to hear.
-type refusal wire.Refusal
+// callerError is an error whose message is sent to the caller.
+type callerError wire.Refusal
 
-func (r refusal) Error() string { return r.Message }
+func (r callerError) Error() string { return r.Message }
 
-// errCut says that an answer has begun and cannot be finished.
-var errCut = errors.New("the answer was cut")
+// errTruncated says that a response has begun and cannot be finished.
+var errTruncated = errors.New("the answer was cut")
 
 // Serve forwards a request at /NAME/… to a provider, on behalf of a key.
 func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, p *Provider, key *access.Key) {
-	x := &exchange{Gateway: g, provider: p.serving(r), key: key, w: w, control: http.NewResponseController(w), r: r, path: pathBelow(r)}
-	defer x.unclaim()
+	x := &exchange{
+		Gateway: g, provider: p.forRequest(r), key: key,
+		w: w, control: http.NewResponseController(w), r: r, path: pathBelow(r),
+	}
+	defer x.releaseMemory()
 	access.Strip(r)
 	if err := x.serve(); err != nil {
 		x.fail(err)
@@ -54,13 +57,17 @@ func pathBelow(r *http.Request) string {
 	return "/" + below
 }
 
+func hasDotSegment(path string) bool {
+	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' })
+	return slices.Contains(segments, "..") || slices.Contains(segments, ".")
+}
+
 func (x *exchange) serve() error {
-	if slices.ContainsFunc(strings.FieldsFunc(x.r.URL.Path, func(r rune) bool { return r == '/' || r == '\\' }),
-		func(part string) bool { return part == ".." || part == "." }) {
-		return refusal{wire.BadRequest, "a path cannot have . or .. in it"}
+	if hasDotSegment(x.r.URL.Path) {
+		return callerError{wire.BadRequest, "a path cannot have . or .. in it"}
 	}
 	if x.r.Header.Get("Upgrade") == "websocket" {
-		// Codex then asks again over HTTP, which can be metered.
+		// Codex then retries over plain HTTP, which can be metered.
 		http.Error(x.w, "gasto meters HTTP, and not WebSockets", http.StatusUpgradeRequired)
 		return nil
 	}
@@ -73,78 +80,79 @@ func (x *exchange) serve() error {
 		return x.unmeterable(route.Reason)
 	}
 	if route.Billing == wire.Private {
-		if err := x.guard(route.Kind, route.ID); err != nil {
+		if err := x.checkOwner(route.Kind, route.ID); err != nil {
 			return err
 		}
 	}
-	sent, plain, err := x.readBody()
+	sent, decoded, err := x.readBody()
 	switch {
 	case err != nil:
 		return err
 	case route.Billing == wire.Metered:
-		return x.serveCall(route, sent, plain)
+		return x.serveCall(route, sent, decoded)
 	case route.Billing == wire.Batched:
-		return x.makeBatch(route, sent, plain)
+		return x.createBatch(route, sent, decoded)
 	case route.Kind != "":
-		return x.serveObject(route, sent, plain)
+		return x.serveObject(route, sent, decoded)
 	}
-	return x.pass(sent)
+	return x.passThrough(sent)
 }
 
-// serveCall meters a request whose body is given as it was sent, and decoded.
-func (x *exchange) serveCall(route wire.Route, sent, plain []byte) error {
-	request, err := x.readRequest(route, plain)
+// serveCall meters a request. Its body is given both as it was sent, and decompressed.
+func (x *exchange) serveCall(route wire.Route, sent, decoded []byte) error {
+	request, err := x.readRequest(route, decoded)
 	switch {
 	case err != nil:
-		return refusal{wire.BadRequest, err.Error()}
-	case request.Unmeterable != "" && x.provider.AllowUnmetered:
-		return x.pass(sent)
-	case request.Unmeterable != "":
-		return x.unmeterable(request.Unmeterable)
+		return callerError{wire.BadRequest, err.Error()}
+	case request.UnmeterableReason != "" && x.provider.AllowUnmetered:
+		return x.passThrough(sent)
+	case request.UnmeterableReason != "":
+		return x.unmeterable(request.UnmeterableReason)
 	case request.HidesUsage:
 		x.r.Header.Del("Content-Encoding")
 	default:
 		request.Body = sent
 	}
-	if err := x.guardMentions(&request, plain); err != nil {
+	if err := x.checkMentions(&request, decoded); err != nil {
 		return err
 	}
-	admission, err := x.describe(&request)
+	admission, err := x.newAdmission(&request)
 	if err != nil {
 		return err
 	}
-	if x.answerWillShowModel(&request) {
+	if x.isUnknownDeployment(&request) {
 		cost := ledger.UnknownModelCost(admission.Call.Usage, admission.Worst)
 		cost.Unbounded = admission.Unbounded
 		admission.Cost = &cost
 	}
 	if x.provider.Policies != nil {
-		return x.steer(route, plain, &request, admission)
+		return x.applyPolicies(route, decoded, &request, admission)
 	}
 	return x.meterCall(&request, admission)
 }
 
 func (x *exchange) unmeterable(reason string) error {
-	return refusal{wire.BadRequest, fmt.Sprintf(
-		"this request may cost money that gasto cannot meter: %s. To let such requests pass uncounted, set allow_unmetered = true under [providers.%s] in gasto.toml.",
+	return callerError{wire.BadRequest, fmt.Sprintf(
+		"this request may cost money that gasto cannot meter: %s. To let such requests pass uncounted, "+
+			"set allow_unmetered = true under [providers.%s] in gasto.toml.",
 		reason, x.provider.Name)}
 }
 
-// pass forwards a request that is not metered.
-func (x *exchange) pass(body []byte) error {
+// passThrough forwards a request that is not metered.
+func (x *exchange) passThrough(body []byte) error {
 	up, err := x.send(body, 0)
 	defer up.close()
 	if err != nil {
 		return err
 	}
-	return x.relayAsItIs(up)
+	return x.relayUnchanged(up)
 }
 
-func (x *exchange) relayAsItIs(up *upstream) error {
+func (x *exchange) relayUnchanged(up *upstream) error {
 	return x.relay(up, func(chunk []byte, _ bool) ([]byte, error) { return chunk, nil })
 }
 
-// meterCall holds, forwards and settles. However it ends, the hold is settled.
+// meterCall places a hold and forwards the call. The hold is settled however the call ends.
 func (x *exchange) meterCall(request *wire.Request, admission *ledger.Request) (err error) {
 	c := &call{exchange: x, request: request}
 	if err := c.admit(admission, x.provider.Wait.Duration); err != nil {
@@ -154,40 +162,43 @@ func (x *exchange) meterCall(request *wire.Request, admission *ledger.Request) (
 
 	body := request.Body
 	request.Body = nil
-	up, err := c.ask(body)
+	up, err := c.start(body)
 	if err != nil {
 		return err
 	}
 	defer up.close()
-	return x.relay(up, c.take)
+	return x.relay(up, c.feed)
 }
 
-// fail tells the caller what went wrong, in a way that makes it do the right thing.
+// fail reports an error to the caller, with a status that makes it stop or retry as it should.
 func (x *exchange) fail(err error) {
-	told, isRefusal := errors.AsType[refusal](err)
+	response, isCallerError := errors.AsType[callerError](err)
 	over, isLimit := errors.AsType[*limit.Refusal](err)
 	switch {
-	case errors.Is(err, errCut):
-		panic(http.ErrAbortHandler) // so that a cut answer does not pass for a whole one
+	case errors.Is(err, errTruncated):
+		panic(http.ErrAbortHandler) // so that the caller does not take a truncated response for a complete one
 	case x.r.Context().Err() != nil:
 		return
-	case isRefusal:
+	case isCallerError:
 	case isLimit:
 		x.w.Header().Set("Gasto-Limit", string(over.Limit))
 		if over.Limit == limit.NoPrice && x.provider.azure {
-			over.Message += fmt.Sprintf(" If it is a deployment, name its model under [providers.%s.models] in gasto.toml instead.", x.provider.Name)
+			over.Message += fmt.Sprintf(
+				" If it is a deployment, name its model under [providers.%s.models] in gasto.toml instead.", x.provider.Name)
 		}
-		told = (refusal{wire.OverLimit, over.Error()})
+		response = callerError{wire.OverLimit, over.Error()}
 		if over.Busy {
-			told.Kind = wire.Unavailable
+			response.Kind = wire.Unavailable
 		} else if x.Refused != nil {
 			x.Refused(over)
 		}
 	case errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrConflict):
-		told = refusal{wire.BadRequest, err.Error()}
+		response = callerError{wire.BadRequest, err.Error()}
 	default:
 		x.log.Error("a call could not be written down", "provider", x.provider.Name, "error", err)
-		told = refusal{wire.Unavailable, "gasto cannot use its database just now, and makes no call that it cannot count; try again"}
+		response = callerError{
+			wire.Unavailable, "gasto cannot use its database just now, and makes no call that it cannot count; try again",
+		}
 	}
-	x.provider.Refuse(x.w, x.r, told.Kind, told.Message)
+	x.provider.Refuse(x.w, x.r, response.Kind, response.Message)
 }

@@ -1,5 +1,9 @@
-// Package gateway forwards calls to providers and meters them. Before a call
-// its worst case is held, and before its caller hears the end it is on disk.
+// Package gateway is the metering reverse proxy in front of the providers. It holds
+// a call's worst-case cost before forwarding it, and stores the real usage before
+// the caller receives the end of the reply.
+//
+// Start with Gateway.Serve in exchange.go. call.go holds and settles one call,
+// upstream.go sends it, and policies.go adds routing, trimming and retries.
 package gateway
 
 import (
@@ -20,39 +24,39 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Gateway is what its providers share.
+// Gateway holds the state that requests to all providers share.
 type Gateway struct {
-	// Within, if set, is a run that every call lies in or below.
+	// Within, if set, is a run that every call belongs to, directly or through its descendants.
 	Within *spend.Run
-	// Refused, if set, hears of each call that a cap keeps from being made.
+	// Refused, if set, is called for each call that a cap refuses.
 	Refused func(*limit.Refusal)
 
 	features  *features.Set
 	gate      *ledger.Gate
 	log       *slog.Logger
 	transport *http.Transport
-	// bodies bounds the bytes of the requests that are in memory together.
+	// bodies limits the total size of the request bodies in memory.
 	bodies *semaphore.Weighted
-	// closing ends the reading-on after callers that have left.
+	// closing is cancelled to stop reading replies whose callers have disconnected.
 	closing context.Context
 	cutOff  context.CancelFunc
 
 	outputs recentOutputs
 	shadows shadows
-	edits   notebook
+	edits   editBuffer
 }
 
 // New returns a gateway. It must be closed once its handlers have returned.
 func New(f *features.Set, log *slog.Logger) *Gateway {
 	g := &Gateway{
-		features: f, gate: f.Ledger.OpenGate(), log: log, bodies: semaphore.NewWeighted(bodiesBytes),
+		features: f, gate: f.Ledger.OpenGate(), log: log, bodies: semaphore.NewWeighted(maxTotalBodyBytes),
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 10 * time.Second,
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: 256,
-			// Below the minute after which load balancers drop one without a word.
+			// Load balancers silently drop an idle connection after a minute.
 			IdleConnTimeout: 50 * time.Second,
 		},
 	}
@@ -60,8 +64,8 @@ func New(f *features.Set, log *slog.Logger) *Gateway {
 	return g
 }
 
-// CutOff stops reading on for callers that have left, now and from now on.
-// Their calls settle with what has come.
+// CutOff stops reading replies whose callers have disconnected, now and in future.
+// Those calls are settled with what has been read.
 func (g *Gateway) CutOff() { g.cutOff() }
 
 // Close books the last calls.
@@ -82,10 +86,12 @@ func Mount(s *server.Server, providers []*Provider) {
 	s.AtCutOff(g.CutOff)
 	s.AtClose(g.Close)
 	for _, p := range providers {
-		s.Every(server.Job{Name: "batches of " + p.Name, Period: followEvery, Run: func(ctx context.Context) error { return g.followBatches(ctx, p) }})
+		poll := func(ctx context.Context) error { return g.pollBatches(ctx, p) }
+		serve := func(w http.ResponseWriter, r *http.Request) { g.Serve(w, r, p, server.Caller(r.Context())) }
+		s.Every(server.Job{Name: "batches of " + p.Name, Period: minPollInterval, Run: poll})
 		s.Handle(server.Route{
 			Pattern: "/" + p.Name + "/", Need: access.Write,
-			Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.Serve(w, r, p, server.Caller(r.Context())) }),
+			Handler: http.HandlerFunc(serve),
 			Refuse: func(w http.ResponseWriter, r *http.Request, refusal server.Refusal) {
 				kind := wire.Unauthorized
 				if refusal.Status == http.StatusServiceUnavailable {

@@ -28,11 +28,12 @@ const (
 // containerRole is the endpoint at which ECS or EKS serves a container's credentials.
 type containerRole struct{ address, token, tokenFile string }
 
-// roleOf returns the container's role, or nil where no variable names one.
-func roleOf(getenv func(string) string) (aws.CredentialsProvider, error) {
+// containerCredentials returns the source of the container's credentials, or nil if no variable names one.
+func containerCredentials(getenv func(string) string) (aws.CredentialsProvider, error) {
 	role := containerRole{
-		getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"),
-		getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN"), getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+		address:   getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"),
+		token:     getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN"),
+		tokenFile: getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
 	}
 	if path := getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"); path != "" {
 		role.address = ecsAgent + "/" + strings.TrimPrefix(path, "/")
@@ -40,14 +41,15 @@ func roleOf(getenv func(string) string) (aws.CredentialsProvider, error) {
 	if role.address == "" {
 		return nil, nil
 	}
-	if !private(role.address) {
-		return nil, errors.New("AWS_CONTAINER_CREDENTIALS_FULL_URI must be https, or http to this machine or its container agent")
+	if !isSecureEndpoint(role.address) {
+		return nil, errors.New(
+			"AWS_CONTAINER_CREDENTIALS_FULL_URI must be https, or http to this machine or its container agent")
 	}
 	return aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = roleMargin }), nil
 }
 
-// private reports whether secrets from an address cross no network in the clear.
-func private(address string) bool {
+// isSecureEndpoint reports whether secrets can be fetched from an address without crossing a network unencrypted.
+func isSecureEndpoint(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil {
 		return false
@@ -76,7 +78,7 @@ func (c containerRole) Retrieve(ctx context.Context) (none aws.Credentials, err 
 	if c.token != "" {
 		request.Header.Set("Authorization", c.token)
 	}
-	// A transport of its own follows no redirect and uses no proxy.
+	// A bare transport follows no redirects and uses no proxy.
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return none, err
@@ -87,9 +89,12 @@ func (c containerRole) Retrieve(ctx context.Context) (none aws.Credentials, err 
 		AccessKeyID, SecretAccessKey, Token string
 		Expiration                          time.Time
 	}
-	if response.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(response.Body, maxRoleSize)).Decode(&given) != nil ||
-		given.AccessKeyID == "" || given.SecretAccessKey == "" {
-		return none, fmt.Errorf("the container's endpoint answered %d with no credentials; give the task a role", response.StatusCode)
+	if response.StatusCode == http.StatusOK {
+		err = json.NewDecoder(io.LimitReader(response.Body, maxRoleSize)).Decode(&given)
+	}
+	if err != nil || given.AccessKeyID == "" || given.SecretAccessKey == "" {
+		return none, fmt.Errorf(
+			"the container's endpoint answered %d with no credentials; give the task a role", response.StatusCode)
 	}
 	return aws.Credentials{
 		AccessKeyID: given.AccessKeyID, SecretAccessKey: given.SecretAccessKey, SessionToken: given.Token,

@@ -47,7 +47,7 @@ func TestAContainersRoleSignsAndIsRenewed(t *testing.T) {
 
 func TestCredentialsNeverCrossANetworkInTheClear(t *testing.T) {
 	for address, want := range map[string]bool{"https://example.test/c": true, "http://[::1]/c": true, "http://example.test/c": false, "ftp://localhost": false} {
-		if private(address) != want {
+		if isSecureEndpoint(address) != want {
 			t.Errorf("%s: want %v", address, want)
 		}
 	}

@@ -17,54 +17,59 @@ import (
 )
 
 const (
-	// maxShadows is how many shadow calls are under way at once. A sample that
-	// comes while there are as many is left out.
+	// maxShadows limits the concurrent shadow calls. Samples beyond that are skipped.
 	maxShadows = 32
 	// maxComparedBytes is the longest reply that is kept to be compared.
 	maxComparedBytes = 1 << 20
 )
 
-// shadows is the shadow calls that are under way.
+// shadows tracks the shadow calls in progress.
 type shadows struct {
 	running sync.WaitGroup
 
 	mutex sync.Mutex
 	count int
 
-	// budgets is held while a budget is read, so callers never take it.
+	// budgets guards held. It stays locked during a database read, so no caller's request waits for it.
 	budgets sync.Mutex
 	held    map[policy.Scope]spend.Money
 }
 
-// enter counts a call in, if there is room, and with -1 out.
-func (s *shadows) enter(change int) bool {
+// tryStart counts one more shadow call, unless there are too many. Call finish when it ends.
+func (s *shadows) tryStart() bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.count+change > maxShadows {
+	if s.count == maxShadows {
 		return false
 	}
-	s.count += change
+	s.count++
 	return true
 }
 
-// heard is a call with the whole of its reply, which is nil if that is too long.
-type heard struct {
+func (s *shadows) finish() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.count--
+}
+
+// recordedCall is a call that keeps a copy of its reply. The body is nil if the reply is too long.
+type recordedCall struct {
 	*call
 	header http.Header
 	body   []byte
 }
 
-func (h *heard) take(chunk []byte, last bool) ([]byte, error) {
-	if h.body != nil && len(h.body)+len(chunk) <= maxComparedBytes {
-		h.body = append(h.body, chunk...)
+func (c *recordedCall) feed(chunk []byte, last bool) ([]byte, error) {
+	if c.body != nil && len(c.body)+len(chunk) <= maxComparedBytes {
+		c.body = append(c.body, chunk...)
 	} else {
-		h.body = nil
+		c.body = nil
 	}
-	return h.call.take(chunk, last)
+	return c.call.feed(chunk, last)
 }
 
-// whole reports whether a call was answered in full.
-func whole(billed []spend.Sighting) bool { return billed != nil && !billed[0].Failed }
+// answeredInFull reports whether a call was answered in full.
+func answeredInFull(billed []spend.Sighting) bool { return billed != nil && !billed[0].Failed }
 
 func (g *Gateway) cost(billed []spend.Sighting) (cost spend.Money) {
 	for i := range billed {
@@ -74,52 +79,61 @@ func (g *Gateway) cost(billed []spend.Sighting) (cost spend.Money) {
 	return cost
 }
 
-// gist returns the part of the answer that is compared, if it has one.
-func (h *heard) gist(rule *policy.Shadow) (any, bool) {
-	switch answer := answertext.Read(h.header, h.body); rule.Compare {
+// comparedPart returns the part of the answer that is compared, if it has one.
+func (c *recordedCall) comparedPart(rule *policy.Shadow) (any, bool) {
+	switch answer := answertext.Read(c.header, c.body); rule.Compare {
 	case policy.SameFields:
 		return answer.Fields(rule.Fields)
 	case policy.SameTool:
-		return answer.Tools(), h.body != nil
+		return answer.Tools(), c.body != nil
 	default:
 		return answer.Label()
 	}
 }
 
-// relayAndShadow relays an answer, and then leaves the same question to a shadow.
-func (s *steered) relayAndShadow(c *call, up *upstream, model string) error {
-	first := &heard{c, up.Header.Clone(), []byte{}}
-	if err := s.relay(up, first.take); err != nil {
+// relayAndShadow relays a reply, and then sends the same request to the candidate model in the background.
+func (s *policyExchange) relayAndShadow(c *call, up *upstream, model string) error {
+	first := &recordedCall{c, up.Header.Clone(), []byte{}}
+	if err := s.relay(up, first.feed); err != nil {
 		return err
 	}
-	// With stored conversations or hosted tools, a second call could act in the world.
 	candidate := s.modelOf(s.plan.Shadow.Tier)
-	if candidate == "" || s.tierOf(model) == s.plan.Shadow.Tier || s.asked.Unbounded != "" || s.asked.Unseen != "" || !s.shadows.enter(1) {
+	// With stored conversations or hosted tools, a second call could have side effects.
+	hasSideEffects := s.original.Unbounded != "" || s.original.UnseenReason != ""
+	if candidate == "" || s.tierOf(model) == s.plan.Shadow.Tier || hasSideEffects {
 		return nil
 	}
-	x := &exchange{Gateway: s.Gateway, provider: s.provider, key: s.key, r: s.r.Clone(s.closing), claimed: s.claimed, resends: true}
-	s.claimed = 0
+	if !s.shadows.tryStart() {
+		return nil
+	}
+	// The shadow's exchange takes over the body's memory.
+	x := &exchange{
+		Gateway: s.Gateway, provider: s.provider, key: s.key, r: s.r.Clone(s.closing),
+		reservedBytes: s.reservedBytes, mayResend: true,
+	}
+	s.reservedBytes = 0
 	s.shadows.running.Go(func() {
-		defer s.shadows.enter(-1)
-		defer x.unclaim()
+		defer s.shadows.finish()
+		defer x.releaseMemory()
 		err := s.shadow(x, first, s.plan.Shadow.Trial(s.provider.Name, s.model(model), candidate))
-		if _, capped := errors.AsType[*limit.Refusal](err); err != nil && !capped && s.closing.Err() == nil {
+		_, capped := errors.AsType[*limit.Refusal](err)
+		if err != nil && !capped && s.closing.Err() == nil {
 			s.log.Warn("a shadow call failed", "provider", s.provider.Name, "model", candidate, "error", err)
 		}
 	})
 	return nil
 }
 
-// shadow asks the candidate, and keeps the verdict. The call is a run of its
-// own, and so no step of the caller's, nor under that run's limits.
-func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
+// shadow calls the candidate model, and records whether the answers agree. The call
+// gets its own run, so it is not a step of the caller's run, nor under that run's limits.
+func (s *policyExchange) shadow(x *exchange, first *recordedCall, trial policy.Trial) error {
 	rule := s.plan.Shadow
-	wanted, comparable := first.gist(rule)
+	wanted, comparable := first.comparedPart(rule)
 	firstBill := first.billed()
-	if !comparable || !whole(firstBill) {
+	if !comparable || !answeredInFull(firstBill) {
 		return nil
 	}
-	request, admission, err := s.variant(x, trial.Candidate)
+	request, admission, err := s.requestFor(x, trial.Candidate)
 	if err != nil {
 		return err
 	}
@@ -127,8 +141,12 @@ func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 	admission.Trigger = spend.Automation
 	admission.Call.Session = ""
 	labels := first.sighting.Labels
-	labels[spend.Model], labels[spend.Tier], labels[spend.Purpose] = x.model(trial.Candidate), rule.Tier.String(), spend.PurposeShadow
-	labels[spend.Client], labels[spend.ClientVersion], labels[spend.Policy] = "", "", ""
+	labels[spend.Model] = x.model(trial.Candidate)
+	labels[spend.Tier] = rule.Tier.String()
+	labels[spend.Purpose] = spend.PurposeShadow
+	labels[spend.Client] = ""
+	labels[spend.ClientVersion] = ""
+	labels[spend.Policy] = ""
 	admission.Call.Labels = labels
 	release, err := x.holdForShadow(trial.Scope, admission, rule.DailyBudget)
 	if release == nil {
@@ -136,44 +154,49 @@ func (s *steered) shadow(x *exchange, first *heard, trial policy.Trial) error {
 	}
 	defer release()
 
-	second := &heard{call: &call{exchange: x, request: request}, body: []byte{}}
+	second := &recordedCall{call: &call{exchange: x, request: request}, body: []byte{}}
 	if err := second.admit(admission, 0); err != nil {
 		return err
 	}
-	status, err := second.listen()
+	status, err := second.runDetached()
 	bill := second.billed()
 	tally := policy.Tally{Spent: s.cost(bill)}
 	switch {
-	case whole(bill):
-		if warm := policy.Warm(bill[0].Usage, firstBill[0].Usage, request.Cache != wire.NoCache); warm != bill[0].Usage {
-			bill[0].Usage, bill[0].Billed = warm, nil
+	case answeredInFull(bill):
+		warm := policy.Warm(bill[0].Usage, firstBill[0].Usage, request.Cache != wire.NoCache)
+		if warm != bill[0].Usage {
+			bill[0].Usage = warm
+			bill[0].Billed = nil
 		}
 		tally.Cost = s.cost(firstBill)
 		tally.CandidateCost = s.cost(bill)
-		tally.Differed = 1
-		if got, _ := second.gist(rule); answertext.Same(wanted, got) {
-			tally.Agreed, tally.Differed = 1, 0
+		if got, _ := second.comparedPart(rule); answertext.Same(wanted, got) {
+			tally.Agreed = 1
+		} else {
+			tally.Differed = 1
 		}
-	case status == http.StatusBadRequest: // it cannot take the request, while one that is busy has not said
+	case status == http.StatusBadRequest: // the candidate cannot handle the request; being busy would prove nothing
 		tally.Differed = 1
 	case err == nil:
 		err = errors.New("it gave no whole answer: " + http.StatusText(status))
 	}
-	return cmp.Or(x.features.Explainer.NoteVerdict(context.Background(), x.key.Workspace, trial, rule.Agreement, tally), err)
+	recordErr := x.features.Explainer.NoteVerdict(context.Background(), x.key.Workspace, trial, rule.Agreement, tally)
+	return cmp.Or(recordErr, err)
 }
 
-// listen makes a call that nobody waits for, and settles it.
-func (h *heard) listen() (status int, err error) {
-	defer func() { err = cmp.Or(h.settle(), err) }()
-	up, err := h.ask(h.request.Body)
+// runDetached sends a call that has no caller, reads its reply, and settles it.
+func (c *recordedCall) runDetached() (status int, err error) {
+	defer func() { err = cmp.Or(c.settle(), err) }()
+	up, err := c.start(c.request.Body)
 	if err != nil {
 		return 0, err
 	}
 	defer up.close()
-	h.header = up.Header
-	for piece := make([]byte, smallBytes); err == nil; {
-		n, readErr := up.Body.Read(piece)
-		_, err = h.take(piece[:n], readErr != nil)
+	c.header = up.Header
+	buffer := make([]byte, smallBytes)
+	for err == nil {
+		n, readErr := up.Body.Read(buffer)
+		_, err = c.feed(buffer[:n], readErr != nil)
 		err = cmp.Or(err, readErr)
 	}
 	if errors.Is(err, io.EOF) {
@@ -182,14 +205,16 @@ func (h *heard) listen() (status int, err error) {
 	return up.StatusCode, err
 }
 
-// holdForShadow sets a call's cost aside in its policy's budget for the day. It
-// returns nil if there is no room, or no price to count the call by.
-func (x *exchange) holdForShadow(scope policy.Scope, admission *ledger.Request, budget spend.Money) (release func(), err error) {
-	most := admission.Call
+// holdForShadow reserves a call's cost in its policy's daily budget. The release
+// function is nil if the budget has no room, or if the model has no price.
+func (x *exchange) holdForShadow(
+	scope policy.Scope, admission *ledger.Request, budget spend.Money,
+) (release func(), err error) {
+	worst := admission.Call
 	if admission.Unbounded == "" {
-		most.Usage = admission.Worst
+		worst.Usage = admission.Worst
 	}
-	amount, basis := x.features.Meter.Book().Price(&most)
+	amount, basis := x.features.Meter.Book().Price(&worst)
 	if basis == spend.Unpriced {
 		return nil, errors.New("the model has no price, so its budget cannot be kept; see `gasto prices set --help`")
 	}

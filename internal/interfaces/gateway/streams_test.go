@@ -37,7 +37,7 @@ func heap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-// The heap is that of the callers and the provider too, and so bounds the gateway's.
+// The heap includes the callers and the provider, so it is an upper bound on the gateway's.
 func TestSlowStreamsHoldLittleAndLeaveNothing(t *testing.T) {
 	const streams, requestBytes = 2000, 200_000
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "gasto.db"))

@@ -12,54 +12,55 @@ import (
 )
 
 const (
-	// statusOverloaded is Anthropic's own.
+	// statusOverloaded is Anthropic's status for an overloaded API.
 	statusOverloaded = 529
-	// refusalBytes is more than any provider's refusal takes.
-	refusalBytes = 16 << 10
+	// maxErrorBytes is longer than any provider's error body.
+	maxErrorBytes = 16 << 10
 )
 
-// throttleEvents are the errors with which a stream that has a good status is
-// turned away, in each format.
+// throttleEvents are the error names, in each format, with which a provider
+// throttles a stream after sending status 200.
 var throttleEvents = []string{
 	"overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_is_overloaded",
 	"throttlingException", "serviceUnavailableException", "RESOURCE_EXHAUSTED", `"UNAVAILABLE"`,
 }
 
-// declined reports whether an answer is one to hold back and try again after.
-// It is then closed, with its body in memory. Any other is left to be relayed.
-func (s *steered) declined(c *call, up *upstream) bool {
+// shouldRetry reports whether a response should be withheld from the caller and retried. If so,
+// it is closed, with its body kept in memory. Any other response is left to be relayed.
+func (s *policyExchange) shouldRetry(c *call, up *upstream) bool {
 	var start []byte
-	var declined bool
+	var retry bool
 	switch status := up.StatusCode; {
 	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status == statusOverloaded:
-		// An account that is out of money has the status of one that is too quick.
-		start = up.peek(refusalBytes)
-		declined = !bytes.Contains(start, []byte("insufficient_quota"))
+		// An account that is out of credit gets the same status as one that is rate limited.
+		start = up.peek(maxErrorBytes)
+		retry = !bytes.Contains(start, []byte("insufficient_quota"))
 	case status != http.StatusOK:
-		// The caller made no error in what a lower tier cannot take.
-		declined = policy.Degraded.In(s.deeds)
-		if declined {
+		// An error from a fallback tier is not the caller's fault, so it is not passed on.
+		retry = policy.Degraded.In(s.appliedPolicies)
+		if retry {
 			s.log.Warn("a fallback was refused", "provider", s.provider.Name, "model", c.request.Model, "status", status)
 		}
 	case c.request.Stream:
 		start = up.peek(1)
 		opening := s.provider.format.Reply(c.request, status, up.Header)
 		opening.Feed(start)
-		declined = opening.Result().Failed && slices.ContainsFunc(throttleEvents, func(name string) bool { return bytes.Contains(start, []byte(name)) })
+		inStart := func(name string) bool { return bytes.Contains(start, []byte(name)) }
+		retry = opening.Result().Failed && slices.ContainsFunc(throttleEvents, inStart)
 	}
-	if declined {
+	if retry {
 		c.reply.Feed(start)
 		up.close()
 		up.Header.Del("Content-Length")
 		up.Body = io.NopCloser(bytes.NewReader(start))
 	}
-	return declined
+	return retry
 }
 
-// peek returns at least so many bytes of the answer, or all of it, and leaves
-// them to be read again.
+// peek returns the start of the body without consuming it. It returns at least
+// the given number of bytes, unless the body is shorter.
 func (up *upstream) peek(least int) []byte {
-	start := make([]byte, refusalBytes)
+	start := make([]byte, maxErrorBytes)
 	n, _ := io.ReadAtLeast(up.Body, start, least) // the next read fails in the same way
 	up.Body = struct {
 		io.Reader

@@ -18,38 +18,40 @@ import (
 const smallBytes = 1 << 20
 
 var (
-	errTooLarge = refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d MiB; send smaller batches", otlp.MaxBodyBytes>>20)}
-	errTooSlow  = refusal{http.StatusServiceUnavailable, "the body took too long to arrive; try again"}
-	errCutShort = refusal{http.StatusBadRequest, "the body ends too soon"}
-	errNotGzip  = refusal{http.StatusBadRequest, "the body is said to be gzip, and is not, or is damaged"}
+	errTooLarge = exportError{
+		http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d MiB; send smaller batches", otlp.MaxBodyBytes>>20),
+	}
+	errTooSlow  = exportError{http.StatusServiceUnavailable, "the body took too long to arrive; try again"}
+	errCutShort = exportError{http.StatusBadRequest, "the body ends too soon"}
+	errNotGzip  = exportError{http.StatusBadRequest, "the body is said to be gzip, and is not, or is damaged"}
 )
 
-// readBody reads a body of the declared size, or of any if that is negative. It
-// takes memory as the bytes arrive, so that a slow sender holds little.
-func readBody(from io.Reader, declared int64, claim *claim) ([]byte, error) {
-	most := int(declared)
+// readBody reads a body of the declared size, which is negative if it is unknown. It
+// reserves memory as the bytes arrive, so that a slow sender holds little.
+func readBody(from io.Reader, declared int64, memory *reservation) ([]byte, error) {
+	limit := int(declared)
 	switch {
 	case declared > otlp.MaxBodyBytes:
 		return nil, errTooLarge
 	case declared < 0:
-		most = otlp.MaxBodyBytes + 1
+		limit = otlp.MaxBodyBytes + 1
 	}
 	var body []byte
-	for len(body) < most {
+	for len(body) < limit {
 		if len(body) == cap(body) {
-			room := min(max(4*cap(body), smallBytes/4), most)
-			if room == otlp.MaxBodyBytes {
-				room = most // spares a copy of it all for the byte that passes the limit
+			capacity := min(max(4*cap(body), smallBytes/4), limit)
+			if capacity == otlp.MaxBodyBytes {
+				capacity = limit // avoids copying the whole body just to detect one byte too many
 			}
-			if err := claim.take(room - cap(body)); err != nil {
+			if err := memory.grow(capacity - cap(body)); err != nil {
 				return nil, err
 			}
-			body = append(make([]byte, 0, room), body...)
+			body = append(make([]byte, 0, capacity), body...)
 		}
 		n, err := from.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
 		switch {
-		case err == nil || len(body) == most:
+		case err == nil || len(body) == limit:
 		case errors.Is(err, io.EOF) && declared < 0:
 			return body, nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
@@ -64,7 +66,7 @@ func readBody(from io.Reader, declared int64, claim *claim) ([]byte, error) {
 	return body, nil
 }
 
-// isGzip reads the name of a compression.
+// isGzip reports whether a compression's name means gzip. Any other compression is an error.
 func isGzip(name string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(name)) {
 	case "", "identity":
@@ -72,42 +74,44 @@ func isGzip(name string) (bool, error) {
 	case "gzip", "x-gzip":
 		return true, nil
 	}
-	return false, refusal{http.StatusUnsupportedMediaType, "gasto takes gzip or no compression; set the exporter's to one of these"}
+	return false, exportError{
+		http.StatusUnsupportedMediaType, "gasto takes gzip or no compression; set the exporter's to one of these",
+	}
 }
 
-// inflate undoes gzip. A large body is measured before any room is made for
-// it, so that a bomb takes no memory.
-func inflate(packed []byte, claim *claim) ([]byte, error) {
-	if len(packed) == 0 {
+// inflate decompresses gzip. A large body is measured before memory is allocated
+// for it, so that a decompression bomb costs no memory.
+func inflate(compressed []byte, memory *reservation) ([]byte, error) {
+	if len(compressed) == 0 {
 		return nil, nil
 	}
-	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	decompressor, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, errNotGzip
 	}
-	if err := claim.take(smallBytes); err != nil {
+	if err := memory.grow(smallBytes); err != nil {
 		return nil, err
 	}
-	head, err := io.ReadAll(io.LimitReader(unpacker, smallBytes))
+	head, err := io.ReadAll(io.LimitReader(decompressor, smallBytes))
 	if err != nil {
 		return nil, errNotGzip
 	}
 	if len(head) < smallBytes {
-		claim.give(smallBytes - len(head))
+		memory.shrink(smallBytes - len(head))
 		return head, nil
 	}
 
-	rest, err := io.Copy(io.Discard, io.LimitReader(unpacker, otlp.MaxBodyBytes-smallBytes+1))
+	rest, err := io.Copy(io.Discard, io.LimitReader(decompressor, otlp.MaxBodyBytes-smallBytes+1))
 	switch {
 	case smallBytes+rest > otlp.MaxBodyBytes:
 		return nil, errTooLarge
-	case err != nil || unpacker.Reset(bytes.NewReader(packed)) != nil:
+	case err != nil || decompressor.Reset(bytes.NewReader(compressed)) != nil:
 		return nil, errNotGzip
 	}
-	if err := claim.take(int(rest)); err != nil {
+	if err := memory.grow(int(rest)); err != nil {
 		return nil, err
 	}
 	body := make([]byte, smallBytes+rest)
-	_, err = io.ReadFull(unpacker, body)
+	_, err = io.ReadFull(decompressor, body)
 	return body, err
 }

@@ -9,28 +9,28 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/access"
 )
 
-// repeatAfter is the least time between two like warnings in the log.
+// repeatAfter is the minimum time between two warnings on the same topic.
 const repeatAfter = 10 * time.Minute
 
-// quietLog keeps an exporter that fails every few seconds from filling the log.
-type quietLog struct {
+// throttledLog keeps an exporter that fails every few seconds from filling the log.
+type throttledLog struct {
 	log   *slog.Logger
 	mutex sync.Mutex
 	last  map[topic]time.Time
 }
 
-// topic is chosen by gasto and its operator alone, so there are few.
+// topic identifies a kind of warning for one key. Senders cannot create topics, so there are few.
 type topic struct {
 	key  access.Hash
 	kind string
 }
 
-func newQuietLog(log *slog.Logger) *quietLog {
-	return &quietLog{log: log, last: map[topic]time.Time{}}
+func newThrottledLog(log *slog.Logger) *throttledLog {
+	return &throttledLog{log: log, last: map[topic]time.Time{}}
 }
 
-// warn logs unless a warning of this kind was logged lately. The key may be nil.
-func (q *quietLog) warn(key *access.Key, kind, message string, details ...slog.Attr) {
+// warn logs a warning, unless one of this kind was logged recently for the key, which may be nil.
+func (q *throttledLog) warn(key *access.Key, kind, message string, details ...slog.Attr) {
 	t := topic{kind: kind}
 	if key != nil {
 		t.key = key.Hash

@@ -14,37 +14,37 @@ import (
 )
 
 const (
-	// silentAfter is when a sender's calls count as having stopped. An idle client
-	// may go on sending its metrics through a weekend.
+	// silentAfter is how long without logs or spans makes a sender silent. An idle
+	// client may go on sending only metrics for a whole weekend.
 	silentAfter = 72 * time.Hour
-	// spansAhead is how long a client's first spans may come before its first logs,
-	// and metricsAhead the same for metrics, which a short run sends as it exits.
-	spansAhead   = time.Minute
+	// spansAhead is how long a client's first spans may precede its first logs.
+	spansAhead = time.Minute
+	// metricsAhead is the same for metrics, which a short run sends as it exits.
 	metricsAhead = time.Second
-	// maxSuspects bounds the senders that wait to be named in the log.
-	maxSuspects = 100
+	// maxSilentSenders limits the warnings that wait to be logged.
+	maxSilentSenders = 100
 )
 
-// suspect is a sender that has sent nothing from which a call can be counted.
-type suspect struct {
+// silentSender is a sender that has sent nothing from which a call can be counted.
+type silentSender struct {
 	key    *access.Key
 	client string
-	// needsLogs says that its spans are no help.
+	// needsLogs says that its calls cannot be counted from spans either.
 	needsLogs bool
 	advice    string
 }
 
-// suspects are named in the log only once their logs have had time to follow.
-type suspects struct {
+// silentSenders holds the silent senders. They are logged only once their logs have had time to arrive.
+type silentSenders struct {
 	mutex sync.Mutex
-	since map[suspect]time.Time
+	since map[silentSender]time.Time
 }
 
-// noteSenders notes who sent a delivery, and returns advice if one is a suspect.
+// noteSenders records who sent a delivery, and returns advice if one of them is silent.
 func (r *receiver) noteSenders(key *access.Key, signal otlp.Signal, d otlp.Delivery) (advice string) {
 	for _, client := range d.Clients {
-		first := r.arrivals.Note(key, client, senders.Signal(signal))
-		s := suspect{key: key, client: client, needsLogs: slices.Contains(d.NeedLogs, client)}
+		first := r.lastSeen.Note(key, client, senders.Signal(signal))
+		s := silentSender{key: key, client: client, needsLogs: slices.Contains(d.NeedLogs, client)}
 		switch {
 		case !r.isSilent(s) || signal == otlp.SignalTraces && time.Since(first.Time()) < spansAhead:
 			continue
@@ -52,42 +52,43 @@ func (r *receiver) noteSenders(key *access.Key, signal otlp.Signal, d otlp.Deliv
 			s.advice = fmt.Sprintf("%s has sent %s but no logs so far, and gasto counts its calls from logs alone; "+
 				"see that its logs exporter is on, as `gasto setup` leaves it", client, signal)
 		default:
-			s.advice = client + " has sent only metrics so far, and gasto counts calls from logs and spans; see that one of those exporters is on"
+			s.advice = client + " has sent only metrics so far, and gasto counts calls from logs and spans; " +
+				"see that one of those exporters is on"
 		}
 		advice = s.advice
-		r.suspects.add(s)
+		r.silent.add(s)
 	}
 	for _, a := range d.Advice {
-		r.arrivals.NoteAdvice(key, a.Sender, a.Topic, a.Text)
+		r.lastSeen.NoteAdvice(key, a.Sender, a.Topic, a.Text)
 	}
 	return advice
 }
 
-func (r *receiver) isSilent(s suspect) bool {
-	last := r.arrivals.Last(s.key, s.client, senders.Logs)
+func (r *receiver) isSilent(s silentSender) bool {
+	last := r.lastSeen.Last(s.key, s.client, senders.Logs)
 	if !s.needsLogs {
-		last = max(last, r.arrivals.Last(s.key, s.client, senders.Traces))
+		last = max(last, r.lastSeen.Last(s.key, s.client, senders.Traces))
 	}
 	return spend.InstantOf(time.Now()).Sub(last) > silentAfter
 }
 
-func (all *suspects) add(s suspect) {
+func (all *silentSenders) add(s silentSender) {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
-	if _, known := all.since[s]; !known && len(all.since) < maxSuspects {
+	if _, known := all.since[s]; !known && len(all.since) < maxSilentSenders {
 		all.since[s] = time.Now()
 	}
 }
 
-// nameSuspects logs those that have waited this long, and are still silent.
-func (r *receiver) nameSuspects(waited time.Duration) {
-	r.suspects.mutex.Lock()
-	defer r.suspects.mutex.Unlock()
-	for s, since := range r.suspects.since {
+// logSilentSenders logs a warning for each sender that has waited this long and is still silent.
+func (r *receiver) logSilentSenders(waited time.Duration) {
+	r.silent.mutex.Lock()
+	defer r.silent.mutex.Unlock()
+	for s, since := range r.silent.since {
 		if time.Since(since) < waited {
 			continue
 		}
-		delete(r.suspects.since, s)
+		delete(r.silent.since, s)
 		if r.isSilent(s) {
 			r.log.warn(s.key, "signals", "logs are needed", slog.String("advice", s.advice))
 		}

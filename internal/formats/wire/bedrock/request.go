@@ -45,7 +45,7 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (wire.R
 		b.Endpoint = wire.Images
 		b.MaxImages = max(b.MaxImages, 1)
 	case strings.Contains(route.Model, "rerank"):
-		b.Unmeterable = "reranking is billed by the query, which gasto does not count"
+		b.UnmeterableReason = "reranking is billed by the query, which gasto does not count"
 	}
 	return b.Finish(header)
 }

@@ -50,15 +50,15 @@ func quote(text string) []byte {
 	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
 }
 
-// Converses reports whether a request is a conversation, which another model could answer.
-func Converses(request *wire.Request) bool {
+// IsConversation reports whether a request is a conversation, which another model could answer.
+func IsConversation(request *wire.Request) bool {
 	endpoints := []wire.Endpoint{wire.Messages, wire.Chat, wire.Responses, wire.Converse, wire.Generate}
 	return slices.Contains(endpoints, request.Endpoint)
 }
 
-// Suits reports whether a model accepts the body format of a route. On Bedrock's
+// AcceptsFormat reports whether a model accepts the body format of a route. On Bedrock's
 // InvokeModel, each vendor's models have their own format.
-func Suits(route wire.Route, model string) bool {
+func AcceptsFormat(route wire.Route, model string) bool {
 	return route.Endpoint != wire.Invoke || strings.Contains(model, "anthropic.") || strings.HasPrefix(model, "arn:")
 }
 

@@ -23,11 +23,11 @@ func readInteraction(route wire.Route, header http.Header, body []byte) (wire.Re
 		case "agent":
 			if wire.NonEmpty(s) {
 				const reason = "an agent of the provider's bills for models and tools that its answer does not name"
-				return wire.Request{Unmeterable: reason}, nil
+				return wire.Request{UnmeterableReason: reason}, nil
 			}
 		case "background":
 			if raw := string(s.Raw()); raw != "false" && raw != "null" {
-				b.Unmeterable = "a background interaction reports its usage later, out of the gateway's sight"
+				b.UnmeterableReason = "a background interaction reports its usage later, out of the gateway's sight"
 			}
 		case "stream":
 			b.Stream = s.Bool()
@@ -62,7 +62,7 @@ func (r *reader) responseKind() {
 	raw := r.s.Raw()
 	kind := strings.ToLower(cmp.Or(wire.MemberText(raw, "type"), jsonscan.New(raw).Text()))
 	r.generatesImages = r.generatesImages || kind == "image"
-	r.Speaks = r.Speaks || kind == "audio"
+	r.AudioOutput = r.AudioOutput || kind == "audio"
 	if kind == "video" {
 		r.MarkUnbounded("a video is billed by its length")
 	}

@@ -99,7 +99,7 @@ func (r *reader) configuration() {
 			r.each(func() {
 				modality := wire.ReadString(s)
 				r.generatesImages = r.generatesImages || bytes.EqualFold(modality, []byte("image"))
-				r.Speaks = r.Speaks || bytes.EqualFold(modality, []byte("audio"))
+				r.AudioOutput = r.AudioOutput || bytes.EqualFold(modality, []byte("audio"))
 			})
 		}
 	}

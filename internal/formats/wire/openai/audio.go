@@ -76,7 +76,7 @@ func readTranscription(route wire.Route, header http.Header, body []byte) (wire.
 	}
 	file := f.first("file")
 	if file == nil {
-		return wire.Request{Unmeterable: `the sound is not in a form's part named "file"`}, nil
+		return wire.Request{UnmeterableReason: `the sound is not in a form's part named "file"`}, nil
 	}
 	request := wire.Request{
 		Endpoint: wire.Transcription, Model: spend.Name(cmp.Or(route.Model, f.value("model"))),

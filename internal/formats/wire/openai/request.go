@@ -98,7 +98,7 @@ func (r *reader) setting(key []byte) {
 		}
 	case "background":
 		if raw := string(s.Raw()); r.Endpoint == wire.Responses && raw != "false" && raw != "null" {
-			r.Unmeterable = "a background response reports its usage later, out of the gateway's sight"
+			r.UnmeterableReason = "a background response reports its usage later, out of the gateway's sight"
 		}
 	case "modalities":
 		r.modalities()
@@ -132,7 +132,7 @@ func (r *reader) modalities() {
 	for modalities := r.s.Array(); modalities.Next(); {
 		switch string(wire.ReadString(r.s)) {
 		case "audio":
-			r.Speaks = true
+			r.AudioOutput = true
 		case "image":
 			r.generatesImages = true
 		}

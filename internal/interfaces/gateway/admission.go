@@ -11,19 +11,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// labelHeaders are the labels that a caller may give.
+// labelHeaders are the headers with which a caller may label a call.
 var labelHeaders = map[spend.Dim]string{
 	spend.Agent: "Gasto-Agent", spend.Task: "Gasto-Task", spend.User: "Gasto-User",
 	spend.Project: "Gasto-Project", spend.Instructions: "Gasto-Instructions",
 }
 
-// describe says what a request is: whose, in which run, and what it may use.
-func (x *exchange) describe(request *wire.Request) (*ledger.Request, error) {
+// newAdmission builds the request for a hold: the call's labels, its runs and its possible usage.
+func (x *exchange) newAdmission(request *wire.Request) (*ledger.Request, error) {
 	header := x.r.Header
 	caller := wire.CallerOf(x.r.Header, request)
-	r := &ledger.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered, Trigger: spend.Trigger(header.Get("Gasto-Trigger"))}
+	r := &ledger.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered}
+	r.Trigger = spend.Trigger(header.Get("Gasto-Trigger"))
 	if r.Trigger != "" && !slices.Contains(spend.Triggers, r.Trigger) {
-		return nil, refusal{wire.BadRequest, fmt.Sprintf("Gasto-Trigger must be one of %v", spend.Triggers)}
+		return nil, callerError{wire.BadRequest, fmt.Sprintf("Gasto-Trigger must be one of %v", spend.Triggers)}
 	}
 
 	var given spend.Labels
@@ -35,10 +36,11 @@ func (x *exchange) describe(request *wire.Request) (*ledger.Request, error) {
 		spend.Client: caller.Client, spend.ClientVersion: caller.Version, spend.Mode: caller.Mode,
 		spend.Agent: caller.Agent, spend.Project: source.Project(caller.Directory),
 	})
-	var err error
-	if r.Runs, err = x.runs(caller, given, labels, r.Trigger); err != nil {
+	runs, err := x.runs(caller, given, labels, r.Trigger)
+	if err != nil {
 		return nil, err
 	}
+	r.Runs = runs
 	r.ReportsCost = x.provider.Name == "openrouter" || x.provider.address.Hostname() == "openrouter.ai"
 	r.MayBeFree = x.provider.Name != x.provider.Format
 	r.Enclosed = x.Within != nil
@@ -47,7 +49,8 @@ func (x *exchange) describe(request *wire.Request) (*ledger.Request, error) {
 	r.Attended = !delegated && cmp.Or(r.Trigger, spend.Chat) == spend.Chat
 	r.Trigger = cmp.Or(r.Trigger, spend.Automation)
 
-	labels[spend.Model], labels[spend.Provider] = x.model(request.Model), x.provider.label
+	labels[spend.Model] = x.model(request.Model)
+	labels[spend.Provider] = x.provider.label
 	labels[spend.Purpose] = cmp.Or(caller.Purpose, spend.PurposeMain)
 	if caller.Purpose == "" && delegated {
 		labels[spend.Purpose] = spend.PurposeSubagent
@@ -56,19 +59,25 @@ func (x *exchange) describe(request *wire.Request) (*ledger.Request, error) {
 	for i := range request.Shape.Inputs {
 		request.Shape.Inputs[i].At = now
 	}
-	r.Call = spend.Sighting{Session: cmp.Or(caller.Session, caller.Trace), At: now, Labels: labels, Service: request.Service, Shape: request.Shape}
-	bound(r, request)
+	r.Call = spend.Sighting{
+		Session: cmp.Or(caller.Session, caller.Trace), At: now,
+		Labels: labels, Service: request.Service, Shape: request.Shape,
+	}
+	setUsageBounds(r, request)
 	return r, nil
 }
 
-// runs returns the call's run and those above it: the client's own, and then
-// those that the caller declares.
+// runs returns the call's run followed by its ancestors: first the coding agent's
+// own runs, and then those that the caller declares in Gasto-* headers.
 func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger spend.Trigger) ([]spend.Run, error) {
 	var runs []spend.Run
-	above := func(run spend.Run) {
-		if n := len(runs); run.ID == "" || n > 0 && runs[n-1].RunKey == run.RunKey && run.Client != "" {
+	// push adds a run as the parent of the one before it.
+	push := func(run spend.Run) {
+		n := len(runs)
+		if run.ID == "" || n > 0 && runs[n-1].RunKey == run.RunKey && run.Client != "" {
 			return
-		} else if n > 0 {
+		}
+		if n > 0 {
 			runs[n-1].Parent = run.RunKey
 		}
 		run.HiddenKnown = true
@@ -76,24 +85,26 @@ func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger 
 	}
 
 	if caller.Run.ID != "" {
-		session := spend.Run{RunKey: spend.RunKey{Client: caller.Client, ID: caller.Session}, Trigger: cmp.Or(trigger, spend.Chat), Labels: labels}
+		key := spend.RunKey{Client: caller.Client, ID: caller.Session}
+		session := spend.Run{RunKey: key, Trigger: cmp.Or(trigger, spend.Chat), Labels: labels}
 		session.Labels[spend.Agent] = cmp.Or(given[spend.Agent], caller.Client)
 		if caller.Mode == spend.Automated {
 			session.Trigger = cmp.Or(trigger, spend.Automation)
 		}
 		if caller.Run != session.RunKey {
-			above(spend.Run{RunKey: caller.Run, Trigger: spend.Delegation, Labels: labels})
+			push(spend.Run{RunKey: caller.Run, Trigger: spend.Delegation, Labels: labels})
 		}
 		if caller.Parent != session.RunKey {
-			above(spend.Run{RunKey: caller.Parent})
+			push(spend.Run{RunKey: caller.Parent})
 		}
-		above(session)
+		push(session)
 	}
 
 	id := x.r.Header.Get("Gasto-Run")
 	parent := x.r.Header.Get("Gasto-Parent-Run")
 	if id != spend.Name(id) || parent != spend.Name(parent) {
-		return nil, refusal{wire.BadRequest, fmt.Sprintf("a run's id is UTF-8 of up to %d bytes, without control characters", spend.MaxNameBytes)}
+		return nil, callerError{wire.BadRequest, fmt.Sprintf(
+			"a run's id is UTF-8 of up to %d bytes, without control characters", spend.MaxNameBytes)}
 	}
 	declared := spend.Run{RunKey: spend.RunKey{ID: id}, Trigger: cmp.Or(trigger, spend.Automation), Labels: given}
 	if parent != "" {
@@ -102,10 +113,10 @@ func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger 
 	if id == "" && parent == "" && caller.Trace != "" {
 		declared.RunKey = spend.TraceRun(caller.Trace)
 	}
-	above(declared)
-	above(spend.Run{RunKey: spend.RunKey{ID: parent}})
+	push(declared)
+	push(spend.Run{RunKey: spend.RunKey{ID: parent}})
 	if x.Within != nil && !slices.ContainsFunc(runs, func(run spend.Run) bool { return run.RunKey == x.Within.RunKey }) {
-		above(*x.Within)
+		push(*x.Within)
 	}
 	return runs, nil
 }

@@ -8,30 +8,30 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 )
 
-// noteEvery is how long edits gather before they are written together.
-const noteEvery = 100 * time.Millisecond
+// editFlushDelay is how long edits are collected before they are written together.
+const editFlushDelay = 100 * time.Millisecond
 
-// notebook keeps edits off the caller's path. They are no part of the bill, so
-// a crash that loses the last few only makes the measured saving a little low.
-type notebook struct {
+// editBuffer writes the records of policy edits in the background. They are not part of the
+// bill, so a crash that loses the last few only makes the measured saving a little low.
+type editBuffer struct {
 	mutex   sync.Mutex
 	pending map[string][]policy.Edit // by workspace; nil while no write is due
 	writing sync.WaitGroup
 }
 
-func (g *Gateway) note(workspace string, edit policy.Edit) {
+func (g *Gateway) bufferEdit(workspace string, edit policy.Edit) {
 	n := &g.edits
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	if n.pending == nil {
 		n.pending = map[string][]policy.Edit{}
-		n.writing.Go(g.writeNotes)
+		n.writing.Go(g.flushEdits)
 	}
 	n.pending[workspace] = append(n.pending[workspace], edit)
 }
 
-func (g *Gateway) writeNotes() {
-	time.Sleep(noteEvery)
+func (g *Gateway) flushEdits() {
+	time.Sleep(editFlushDelay)
 	g.edits.mutex.Lock()
 	pending := g.edits.pending
 	g.edits.pending = nil

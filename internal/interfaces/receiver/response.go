@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// The codes of gRPC, which OTLP uses over HTTP too.
+// The gRPC status codes, which OTLP uses over HTTP too.
 const (
 	codeInvalidArgument   = 3
 	codePermissionDenied  = 7
@@ -15,7 +15,7 @@ const (
 	codeUnauthenticated   = 16
 )
 
-func (r refusal) code() uint64 {
+func (r exportError) grpcCode() uint64 {
 	switch r.status {
 	case http.StatusUnauthorized:
 		return codeUnauthenticated
@@ -26,31 +26,34 @@ func (r refusal) code() uint64 {
 	case http.StatusUnsupportedMediaType:
 		return codeUnimplemented
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		return codeUnavailable // exporters do not retry an exhausted resource
+		return codeUnavailable // exporters do not retry RESOURCE_EXHAUSTED
 	}
 	return codeInvalidArgument
 }
 
-func (r refusal) retryable() bool { return r.code() == codeUnavailable }
+func (r exportError) retryable() bool { return r.grpcCode() == codeUnavailable }
 
 // protobuf returns a google.rpc.Status.
-func (r refusal) protobuf() []byte { return numberAndText(r.code(), r.message) }
+func (r exportError) protobuf() []byte { return numberAndText(r.grpcCode(), r.message) }
 
-// protobuf returns the answer to an export, which has one form for all signals.
-func (r receipt) protobuf() []byte {
+// protobuf returns the response to an export, whose encoding is the same for all signals.
+func (r partialSuccess) protobuf() []byte {
 	if r.message == "" {
 		return nil
 	}
 	return appendField(nil, 1, numberAndText(uint64(r.rejected), r.message))
 }
 
-// numberAndText returns a message whose first field is a number and whose
-// second is text, as both a status and a partial success are.
+// numberAndText encodes a message whose first field is a number and whose second is
+// a string. Both a status and a partial success have that layout.
 func numberAndText(number uint64, text string) []byte {
-	return appendField(binary.AppendUvarint([]byte{1 << 3}, number), 2, []byte(text))
+	message := binary.AppendUvarint([]byte{1 << 3}, number)
+	return appendField(message, 2, []byte(text))
 }
 
 func appendField(message []byte, field byte, value []byte) []byte {
 	const lengthDelimited = 2
-	return append(binary.AppendUvarint(append(message, field<<3|lengthDelimited), uint64(len(value))), value...)
+	message = append(message, field<<3|lengthDelimited)
+	message = binary.AppendUvarint(message, uint64(len(value)))
+	return append(message, value...)
 }

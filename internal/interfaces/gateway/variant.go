@@ -12,13 +12,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/wire/openai"
 )
 
-// dialect is how one request speaks to its provider. The clouds serve several
-// makers' formats at one address, and take keys in ways of their own.
-type dialect struct {
+// apiVariant is the API format and the authentication that one request uses. The clouds
+// serve several vendors' formats at one address, and each accepts keys in its own way.
+type apiVariant struct {
 	format wire.Format
-	// azure says that a request names a deployment in the place of a model.
+	// azure says that the request names a deployment instead of a model.
 	azure bool
-	// bearer says that Vertex AI is to get the server's key as an access token.
+	// bearer says that the server's key is sent to Vertex AI as an access token.
 	bearer bool
 }
 
@@ -26,23 +26,25 @@ func isAzure(name, host string) bool {
 	return strings.Contains(strings.ToLower(name), "azure") || strings.Contains(host, ".azure")
 }
 
-// serving returns the provider in the dialect of a request that still has its gasto key.
-func (p *Provider) serving(r *http.Request) *Provider {
+// forRequest returns the provider with the variant that r uses. Call it before
+// r's gasto key is stripped, since the header that carries the key is a clue.
+func (p *Provider) forRequest(r *http.Request) *Provider {
 	path := pathBelow(r)
 	location, _ := wire.SplitVertex(path)
-	return p.speaking(dialect{
+	return p.withVariant(apiVariant{
 		format: p.formatOf(path),
-		azure:  p.azure || r.Header["Api-Key"] != nil || strings.Contains(path, "/deployments/") || strings.Contains(r.URL.RawQuery, "api-version="),
+		azure: p.azure || r.Header["Api-Key"] != nil ||
+			strings.Contains(path, "/deployments/") || strings.Contains(r.URL.RawQuery, "api-version="),
 		bearer: location != "" && r.Header["Authorization"] != nil,
 	})
 }
 
-func (p *Provider) speaking(d dialect) *Provider {
-	if d == p.dialect {
+func (p *Provider) withVariant(d apiVariant) *Provider {
+	if d == p.apiVariant {
 		return p
 	}
 	other := *p
-	other.dialect = d
+	other.apiVariant = d
 	return &other
 }
 
@@ -52,7 +54,8 @@ func (p *Provider) formatOf(path string) wire.Format {
 	switch {
 	case strings.HasPrefix(path, "/anthropic/") || strings.HasPrefix(inVertex, "/publishers/anthropic/"):
 		return anthropic.Format
-	case strings.HasPrefix(path, "/openai/") || strings.HasPrefix(path, "/v1beta/openai/") || strings.HasPrefix(inVertex, "/endpoints/openapi/"):
+	case strings.HasPrefix(path, "/openai/"), strings.HasPrefix(path, "/v1beta/openai/"),
+		strings.HasPrefix(inVertex, "/endpoints/openapi/"):
 		return openai.Format
 	case strings.HasPrefix(inVertex, "/publishers/google/"):
 		return gemini.Format

@@ -1,0 +1,286 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/ledger"
+	"github.com/gasto-dev/gasto/internal/formats/wire"
+	"github.com/gasto-dev/gasto/internal/formats/wire/edit"
+	"github.com/gasto-dev/gasto/internal/rules/filter"
+	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// policyExchange is an exchange under policies. It may make several calls, as it retries or falls back.
+type policyExchange struct {
+	*exchange
+	plan  policy.Plan
+	tiers policy.Tiers
+
+	// These describe the request as the caller sent it.
+	route         wire.Route
+	untrimmed     []byte
+	originalPath  string
+	original      *wire.Request
+	originalBytes int
+	admission     ledger.Request
+
+	// body is decompressed and trimmed, and still names the requested model.
+	body []byte
+	// appliedPolicies is the value of the call's Policy label, such as "trimmed+routed".
+	appliedPolicies string
+	attempts        int
+	// counted says that the run has already counted an attempt as one of its calls.
+	counted bool
+}
+
+// applyPolicies serves a metered request under the provider's policies.
+func (x *exchange) applyPolicies(
+	route wire.Route, decoded []byte, request *wire.Request, admission *ledger.Request,
+) error {
+	plan, err := x.planFor(request, admission)
+	if err != nil {
+		return err
+	}
+	s := &policyExchange{
+		exchange: x, plan: plan, body: decoded, admission: *admission,
+		route: route, untrimmed: decoded, originalPath: x.path, original: request, originalBytes: len(decoded),
+	}
+	if edit.IsConversation(request) {
+		s.tiers = x.provider.Policies.Tiers[x.provider.Name]
+	}
+	x.mayResend = s.plan.Retry != nil || s.plan.Shadow != nil || s.plan.Context != nil
+	if s.plan.Context != nil {
+		if trimmed := edit.Trim(request, decoded, s.plan.Context); len(trimmed) < len(decoded) {
+			s.body = trimmed
+			s.appliedPolicies = policy.Trimmed.After(s.appliedPolicies)
+		}
+	}
+
+	model := request.Model
+	if routed := s.modelOf(s.plan.Tier); routed != "" && s.tierOf(model) != s.plan.Tier {
+		model = routed
+		s.appliedPolicies = policy.Routed.After(s.appliedPolicies)
+	}
+	err = s.callWithFallback(model)
+	if errors.Is(err, errTrimmed) {
+		s.body = s.untrimmed
+		s.appliedPolicies = strings.TrimPrefix(s.appliedPolicies, string(policy.Trimmed))
+		s.appliedPolicies = strings.TrimPrefix(s.appliedPolicies, "+")
+		return s.callWithFallback(model)
+	}
+	return err
+}
+
+// planFor returns the parts of the policies that apply to this one request.
+func (x *exchange) planFor(request *wire.Request, admission *ledger.Request) (policy.Plan, error) {
+	labels, err := x.features.Ledger.LabelsWithin(x.r.Context(), admission)
+	filter.SetModel(&labels, labels[spend.Model], request.Model) // a policy may name a deployment
+	plan := x.provider.Policies.For(x.provider.Name, &labels, request.Tools > 0 && request.Messages > 1)
+	if !edit.IsConversation(request) {
+		plan = policy.Plan{Retry: plan.Retry}
+	}
+	if plan.Shadow != nil && rand.Float64() >= plan.Shadow.Sample {
+		plan.Shadow = nil
+	}
+	return plan, err
+}
+
+// errTrimmed says that the provider rejected a trimmed request. Signed thinking or a
+// citation may depend on what was removed, so the request is sent again untrimmed.
+var errTrimmed = errors.New("the provider refuses a trimmed history")
+
+// modelOf returns a tier's model, or "" if it has none that accepts the request's format.
+func (s *policyExchange) modelOf(tier policy.Tier) string {
+	if model := s.tiers[tier]; edit.AcceptsFormat(s.route, model) {
+		return model
+	}
+	return ""
+}
+
+func (s *policyExchange) tierOf(id string) policy.Tier {
+	return cmp.Or(s.tiers.Of(id), s.tiers.Of(s.model(id)))
+}
+
+// callWithFallback calls a model and, while the calls are throttled, each lower tier in turn.
+// If none answers, the caller gets the first model's error, as it would without fallback.
+func (s *policyExchange) callWithFallback(model string) error {
+	throttled, err := s.callWithRetries(model, s.plan.Retry)
+	if throttled == nil || err != nil {
+		return err
+	}
+	defer throttled.close()
+	beforeFallback := s.appliedPolicies
+	tier := s.tiers.Below(s.tierOf(model))
+	for s.plan.Retry.Fallback && s.modelOf(tier) != "" {
+		s.appliedPolicies = policy.Degraded.After(s.appliedPolicies)
+		throttledToo, err := s.callWithRetries(s.modelOf(tier), &policy.Retry{Attempts: 1})
+		if throttledToo == nil && (err == nil || errors.Is(err, errTruncated)) {
+			return err
+		}
+		tier = s.tiers.Below(tier)
+	}
+	s.appliedPolicies = beforeFallback
+	s.setPolicyHeaders(throttled.Header, model)
+	return s.relayUnchanged(throttled)
+}
+
+// callWithRetries calls one model, as often as retry allows, and relays its reply. If the model
+// stays throttled, nothing is relayed, and its last error response is returned.
+func (s *policyExchange) callWithRetries(model string, retry *policy.Retry) (throttled *upstream, err error) {
+	request, admission, err := s.requestFor(s.exchange, model)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{exchange: s.exchange, request: request}
+	if err := s.admit(c, admission); err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(c.settle(), err) }()
+
+	started := time.Now()
+	for n := 1; ; n++ {
+		s.attempts++
+		up, err := c.start(request.Body)
+		if err != nil {
+			return nil, err
+		}
+		if up.StatusCode == http.StatusBadRequest &&
+			policy.Trimmed.In(s.appliedPolicies) && !policy.Degraded.In(s.appliedPolicies) {
+			up.close()
+			return nil, errTrimmed
+		}
+		if retry == nil || !s.shouldRetry(c, up) {
+			defer up.close()
+			return nil, s.deliver(c, up, model)
+		}
+		wait, again := retry.Backoff(policy.Throttling{
+			Attempts: n, Elapsed: time.Since(started), Latest: time.Since(c.began), Asked: retryAfter(up.Header),
+		}, rand.Float64())
+		if !again || up.Header.Get("X-Should-Retry") == "false" {
+			return up, nil
+		}
+		s.appliedPolicies = policy.Retried.After(s.appliedPolicies)
+		if c.prepareRetry(admission, s.appliedPolicies) != nil || !s.sleep(wait) {
+			return up, s.r.Context().Err()
+		}
+	}
+}
+
+// admit places a call's hold. The run counts all attempts of one request as a single call.
+func (s *policyExchange) admit(c *call, admission *ledger.Request) error {
+	if s.counted {
+		if err := s.features.Ledger.Withdraw(s.r.Context(), admission); err != nil {
+			return err
+		}
+	}
+	err := c.admit(admission, s.provider.Wait.Duration)
+	s.counted = err == nil
+	return err
+}
+
+// prepareRetry prepares a throttled call for another attempt. If the last attempt was billed,
+// it is booked, and the next gets a new hold. Otherwise the hold is reused.
+func (c *call) prepareRetry(admission *ledger.Request, appliedPolicies string) error {
+	if c.billed() != nil {
+		if err := cmp.Or(c.settle(), c.admit(admission, 0)); err != nil {
+			return err
+		}
+	}
+	c.reply = nil
+	c.sighting.Labels[spend.Policy] = appliedPolicies
+	return nil
+}
+
+// sleep waits, and returns false if the caller disconnects meanwhile.
+func (s *policyExchange) sleep(wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-s.r.Context().Done():
+		return false
+	}
+}
+
+// requestFor returns the request rewritten for a model, and sets x's path and header to match.
+func (s *policyExchange) requestFor(x *exchange, model string) (*wire.Request, *ledger.Request, error) {
+	request := s.original
+	admission := s.admission
+	if s.attempts > 0 || s.appliedPolicies != "" {
+		body := s.body
+		x.path = s.originalPath
+		if model != s.original.Model {
+			x.path, body = edit.Model(s.route, s.originalPath, body, model)
+		}
+		x.r.Header.Del("Content-Encoding")
+		if s.attempts > 0 {
+			x.r.Header.Del("Idempotency-Key") // it identifies the first body
+		}
+		edited, err := x.provider.format.Request(x.provider.format.Route(x.r.Method, x.path), x.r.Header, body)
+		if err != nil {
+			return nil, nil, callerError{wire.BadRequest, err.Error()}
+		}
+		// The loop breaker and `gasto why` use the shape that the agent itself sent.
+		edited.Shape = s.original.Shape
+		request = &edited
+		admission.Call.Service = request.Service
+		admission.Call.Labels[spend.Model] = x.model(model)
+		setUsageBounds(&admission, request)
+	}
+	admission.Call.Labels[spend.Tier] = s.tierOf(model).String()
+	admission.Call.Labels[spend.Policy] = s.appliedPolicies
+	return request, &admission, nil
+}
+
+// deliver relays a reply, and records the original model and size, from which the saving is measured.
+func (s *policyExchange) deliver(c *call, up *upstream, model string) error {
+	s.setPolicyHeaders(up.Header, model)
+	size := c.request.ExpectedPrompt
+	change := policy.Edit{Call: c.sighting.Key, At: c.sighting.At, AskedSize: size, SentSize: size}
+	if policy.Trimmed.In(s.appliedPolicies) {
+		change.AskedSize = s.original.ExpectedPrompt
+	}
+	if model != s.original.Model {
+		change.AskedModel = s.model(s.original.Model)
+	}
+	if up.StatusCode == http.StatusOK && (change.AskedModel != "" || change.SentSize != change.AskedSize) {
+		s.bufferEdit(s.key.Workspace, change)
+	}
+	if s.plan.Shadow != nil && up.StatusCode == http.StatusOK && !policy.Degraded.In(s.appliedPolicies) {
+		return s.relayAndShadow(c, up, model)
+	}
+	// Free every copy of the body before a reply that may stream for minutes.
+	s.untrimmed = nil
+	s.body = nil
+	s.original.Body = nil
+	c.request.Body = nil
+	s.releaseMemory()
+	return s.relay(up, c.feed)
+}
+
+// setPolicyHeaders reports the applied policies in the response's header.
+func (s *policyExchange) setPolicyHeaders(header http.Header, model string) {
+	if tier := s.tierOf(model); tier != policy.NoTier {
+		header.Set("Gasto-Tier", tier.String())
+	}
+	if s.appliedPolicies != "" {
+		header.Set("Gasto-Policy", s.appliedPolicies)
+		header.Set("Gasto-Model", model)
+	}
+	if s.attempts > 1 {
+		header.Set("Gasto-Attempts", strconv.Itoa(s.attempts))
+	}
+	if policy.Trimmed.In(s.appliedPolicies) {
+		header.Set("Gasto-Trimmed-Bytes", strconv.Itoa(s.originalBytes-len(s.body)))
+	}
+	if policy.Degraded.In(s.appliedPolicies) {
+		header.Set("Gasto-Degraded", "true")
+		header.Set("Gasto-Confidence-Penalty", strconv.FormatFloat(s.plan.Retry.Penalty, 'f', -1, 64))
+	}
+}

@@ -5,18 +5,18 @@ import (
 	"encoding/hex"
 )
 
-// Alert is something that a workspace's owner should hear of, once.
+// Alert is something to tell a workspace's owner once.
 type Alert struct {
-	// Key is unique in the workspace, and a key fires once for ever. What may
-	// happen again has its period or its run in the key, as "budget/team/2026-12/80".
+	// Key is unique in the workspace, and each key is raised only once. An event that can
+	// recur has its period or its run in the key, as in "budget/team/2026-12/80".
 	Key string
-	// Kind is what scripts tell alerts apart by, such as "spike".
+	// Kind lets scripts tell alerts apart. An example is "spike".
 	Kind string
-	// At is when it happened, by the data's own time.
+	// At is when the event happened, according to the times in the data.
 	At Instant
 	// Summary is a plain sentence, and Cure says what to do.
 	Summary, Cure string
-	// Cost is the dollars that the summary is about, or zero.
+	// Cost is the amount that the summary is about, or zero.
 	Cost Money
 }
 

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// StartOfDay returns the first moment of a date, which in some zones is not
-// midnight, or is the first of two, on the day that the clocks change.
+// StartOfDay returns the first moment of a date. On the day that the clocks change, some
+// zones skip midnight and others have it twice. The earliest moment of the date is returned.
 func StartOfDay(year int, month time.Month, day int, zone *time.Location) Instant {
 	date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
 	t := time.Date(year, month, day, 0, 0, 0, 0, zone).Add(-3 * time.Hour)
@@ -20,9 +20,9 @@ func StartOfDay(year int, month time.Month, day int, zone *time.Location) Instan
 // Zone is the name of a time zone, as it is stored. Empty is UTC.
 type Zone string
 
-var locations sync.Map // loading one reads a file
+var locations sync.Map // caches the zones, because loading one reads a file
 
-// Check refuses a name that is no zone, or that differs from machine to machine.
+// Check refuses an unknown name, and "Local", which differs from machine to machine.
 func (z Zone) Check() error {
 	if _, err := time.LoadLocation(string(z)); err != nil || z == "Local" {
 		return fmt.Errorf("%.64q is not a time zone; name one like Europe/Madrid or UTC", string(z))
@@ -30,7 +30,7 @@ func (z Zone) Check() error {
 	return nil
 }
 
-// Location returns the zone, which has passed Check.
+// Location returns the zone. It returns UTC for a name that cannot be loaded.
 func (z Zone) Location() *time.Location {
 	if location, known := locations.Load(z); known {
 		return location.(*time.Location)

@@ -5,7 +5,7 @@ import "strings"
 // Source is where a call was seen, or a set of such places.
 type Source uint8
 
-// The sources. The numbers are stored.
+// These are the sources. Their numbers are stored.
 const (
 	Logs Source = 1 << iota
 	Telemetry
@@ -25,17 +25,17 @@ func (s Source) String() string {
 	return strings.Join(names, "+")
 }
 
-// Kind tells a call from the other lines of a bill. The numbers are stored.
+// Kind tells a single call from the other lines of a bill. The numbers are stored.
 type Kind uint8
 
 const (
 	// Single is one billed request or tool use.
 	Single Kind = iota
-	// Summed is a table's row with the totals of many calls.
+	// Summed has the totals of many calls, as a row of an imported table may.
 	Summed
-	// Remainder is what a client's own total holds beyond the calls seen.
+	// Remainder is the part of a client's own total that the known calls do not explain.
 	Remainder
-	// Statement is what a provider's own totals hold beyond the calls seen.
+	// Statement is the part of a provider's statement that the known calls do not explain.
 	Statement
 )
 
@@ -44,48 +44,52 @@ const (
 type Quality uint8
 
 const (
-	// Final usage is what the provider reported at the end.
+	// Final usage is what the provider reported when the call ended.
 	Final Quality = iota
-	// Partial usage has the right prompt, and output that may be too low.
+	// Partial usage has the right prompt, but its output may be too low.
 	Partial
-	// Guessed usage never came, and was estimated.
+	// Guessed usage is an estimate, because the provider's counts never arrived.
 	Guessed
 )
 
-// Sighting is one source's report of a call.
+// Sighting is one source's report of a call. Several sources may report the same call,
+// and package merge combines their sightings into one Call.
+//
+// Sightings are also stored as JSON under their fields' names, so renaming a field
+// changes stored data. To add a field, see codecFormat in package store.
 type Sighting struct {
 	Source Source
 	Kind   Kind
 
-	// Key names the call within its source: a second report under the same
-	// key is the same call.
+	// Key identifies the call within its source. A second report with the same
+	// key is about the same call.
 	Key string
-	// Alias is a name under which a copy in another run's log knows the call.
+	// Alias is the call's name in another run's log that has a copy of it.
 	Alias string
-	// RequestID and ResponseID are the provider's, and join sources.
+	// RequestID and ResponseID are the provider's ids. They match sightings across sources.
 	RequestID, ResponseID string
-	// Session is the client's conversation as far as this source knows it: the
-	// root session, or else the thread. It narrows a match without ids.
+	// Session is the client's conversation: the root session if the source knows it,
+	// and otherwise the thread. It narrows the search for a match that has no ids.
 	Session string
-	// Revision orders the reports under one key where a later one replaces the
-	// counts. At equal revisions the greatest of each count holds.
+	// Revision orders the reports with one key, and a later revision replaces the
+	// counts. Among reports with equal revisions, the greatest of each count is used.
 	Revision int64
-	// Span is set where the sighting is a span of a trace.
+	// Span is set if the sighting is a span of a trace.
 	Span *Span
 
-	// Reporter says on whose authority the sighting came. It is empty for the
-	// database's owner.
+	// Reporter is the kind of key that reported the sighting, such as ByAgent. It is
+	// empty if the database's owner recorded the sighting without a key.
 	Reporter string
-	// ImportID names the import that gave the sighting, if one did.
+	// ImportID identifies the import that the sighting came from, if any.
 	ImportID string
-	// Requests is how many calls a statement's row sums, where it says so.
+	// Requests is how many calls a statement's row sums, if the row says so.
 	Requests int64
 
 	Run RunKey
-	// Born is the first time in the log that holds this sighting. A call that
-	// was copied belongs to the log that was born first.
-	// For a statement's row it is when its file was first imported, or zero if
-	// that says nothing of the order of downloads.
+	// Born is the earliest time in the log that contains this sighting. A call that
+	// was copied into several logs belongs to the one with the earliest Born.
+	// For a statement's row, it is when the file was first imported, or zero if
+	// that says nothing about the order in which the files were downloaded.
 	Born Instant
 
 	At             Instant
@@ -94,10 +98,10 @@ type Sighting struct {
 	Usage          Usage
 	Quality        Quality
 	Service        Service
-	Failed         bool // billed, though the answer was lost
+	Failed         bool // is true if the call was billed, but its answer was lost
 
-	// Billed is the amount that the provider or the user's file gives, and
-	// ClientEstimate the one that the client worked out. Nil when not given.
+	// Billed is the amount that the provider or the user's file gives. ClientEstimate
+	// is the amount that the client calculated. Each is nil if it was not given.
 	Billed, ClientEstimate *Money
 
 	Shape Shape
@@ -106,7 +110,7 @@ type Sighting struct {
 // Basis is where a call's price came from. The numbers are stored.
 type Basis uint8
 
-// The bases, in the order in which they are tried.
+// Pricing tries the bases after Unpriced in this order.
 const (
 	Unpriced Basis = iota
 	AmountBilled
@@ -120,10 +124,10 @@ func (b Basis) String() string {
 	return [...]string{"unpriced", "billed", "user", "catalogue", "client estimate", "family estimate"}[b]
 }
 
-// Estimated reports whether the price stands in for one that is not known.
+// Estimated reports whether the price is a substitute for one that is not known.
 func (b Basis) Estimated() bool { return b == ClientEstimate || b == FamilyEstimate }
 
-// Call is one line of the bill: the best of what all its sightings say.
+// Call is one line of the bill. Its embedded Sighting has the best values from all its sightings.
 type Call struct {
 	Sighting
 	// Merged holds the sightings when there are several, and is nil otherwise.
@@ -131,11 +135,11 @@ type Call struct {
 
 	Cost  Money
 	Basis Basis
-	// Charged is what credits have paid for it, which a change of prices leaves alone.
+	// Charged is what was paid for the call from credits. A change of prices does not change it.
 	Charged Money
 }
 
-// Sightings yields what each source said of the call.
+// Sightings yields each source's report of the call.
 func (c *Call) Sightings(yield func(*Sighting) bool) {
 	if c.Merged == nil {
 		yield(&c.Sighting)
@@ -156,7 +160,8 @@ func (c *Call) Sources() (all Source) {
 	return all
 }
 
-// Side reports whether the call served the client and not the conversation.
+// Side reports whether the client made the call for its own purposes, such as compacting
+// the context, rather than as a turn of the conversation.
 func (c *Call) Side() bool {
 	purpose := c.Labels[Purpose]
 	return c.Kind != Statement && purpose != "" && purpose != PurposeMain && purpose != PurposeSubagent
@@ -173,14 +178,14 @@ func (c *Call) Hidden() bool {
 	return keepsLogs && c.Sources()&Logs == 0 && (c.Side() || c.Failed)
 }
 
-// Batch is what a source hands over to be recorded in one step.
+// Batch is what a source delivers to be recorded in one transaction.
 type Batch struct {
 	Sightings []*Sighting
 	Runs      []Run
 	Snapshots []Snapshot
 }
 
-// Append adds all that other holds.
+// Append adds the contents of other to b.
 func (b *Batch) Append(other Batch) {
 	b.Sightings = append(b.Sightings, other.Sightings...)
 	b.Runs = append(b.Runs, other.Runs...)

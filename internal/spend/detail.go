@@ -6,11 +6,11 @@ import (
 	"strconv"
 )
 
-// Unit is something billed that few calls have. The numbers are stored, so a
-// new unit goes at the end.
+// Unit is a billed quantity that few calls have. The numbers are stored, so add a
+// new unit at the end.
 type Unit uint8
 
-// The units. Those of tokens are parts of one of Usage's counts, which Whole names.
+// The units of tokens come first. Each is a part of one of Usage's counts, as Usage.ParentCount says.
 const (
 	AudioInput Unit = iota
 	ImageInput
@@ -23,7 +23,7 @@ const (
 	AudioOutput
 	ImageOutput
 	VideoOutput
-	ReasoningOutput // counted only where a provider bills it apart
+	ReasoningOutput // counted only if a provider bills it separately
 	CitationOutput
 
 	FileSearches
@@ -41,7 +41,7 @@ const (
 	GuardrailReasoning
 	GuardrailImages
 
-	// UnknownCalls counts, in totals only, the calls whose Service names something unknown.
+	// UnknownCalls appears only in totals. It counts the calls that have a Service.Unknown.
 	UnknownCalls
 	UnitCount
 )
@@ -49,8 +49,10 @@ const (
 var unitNames = [UnitCount]string{
 	"audio_input_tokens", "image_input_tokens", "video_input_tokens", "retrieved_input_tokens",
 	"audio_cache_read_tokens", "image_cache_read_tokens", "video_cache_read_tokens", "cache_write_12h_tokens",
-	"audio_output_tokens", "image_output_tokens", "video_output_tokens", "reasoning_output_tokens", "citation_output_tokens",
-	"file_searches", "containers", "maps_prompts", "audio_seconds", "characters", "pages", "annotated_pages", "text_messages",
+	"audio_output_tokens", "image_output_tokens", "video_output_tokens",
+	"reasoning_output_tokens", "citation_output_tokens",
+	"file_searches", "containers", "maps_prompts", "audio_seconds",
+	"characters", "pages", "annotated_pages", "text_messages",
 	"guardrail_content_units", "guardrail_topic_units", "guardrail_sensitive_units", "guardrail_grounding_units",
 	"guardrail_reasoning_units", "guardrail_image_units",
 	"calls_with_unknown_usage",
@@ -59,7 +61,7 @@ var unitNames = [UnitCount]string{
 // String returns the unit's name in JSON, in the API and in tables.
 func (u Unit) String() string { return unitNames[u] }
 
-// UnitNamed returns the unit of a call that has this name.
+// UnitNamed returns the unit that has a name. It does not accept the name of UnknownCalls.
 func UnitNamed(name string) (Unit, bool) {
 	for unit := range UnknownCalls {
 		if unitNames[unit] == name {
@@ -70,8 +72,8 @@ func UnitNamed(name string) (Unit, bool) {
 }
 
 // Detail is a count for each Unit. It is a string so that Usage stays small and
-// comparable: for each count that is not zero, in order of unit, a letter and
-// the number. Most calls have none.
+// comparable. For each count that is not zero, in order of unit, it has the unit's
+// letter and the number, as in "A120N3". For most calls it is empty.
 type Detail string
 
 const firstUnitLetter = 'A'

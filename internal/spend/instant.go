@@ -34,7 +34,7 @@ func (i Instant) Sub(earlier Instant) time.Duration {
 // Truncate rounds down to a multiple of d since 1970.
 func (i Instant) Truncate(d time.Duration) Instant { return i - i%Instant(d.Milliseconds()) }
 
-// Earliest returns the earlier of two instants, of those that are known.
+// Earliest returns the earlier of two instants, and ignores one that is zero.
 func Earliest(a, b Instant) Instant {
 	if a == 0 || b != 0 && b < a {
 		return b

@@ -7,10 +7,11 @@ import (
 	"unicode"
 )
 
-// Dim is one way to tell calls apart. The numbers are stored: add at the end.
+// Dim is a dimension by which calls are grouped and filtered. The numbers are stored,
+// so add a new one at the end.
 type Dim uint8
 
-// The dimensions that a call or run is labelled with.
+// A call or a run has a label for each of these dimensions.
 const (
 	Model Dim = iota
 	Provider
@@ -30,8 +31,8 @@ const (
 	// Attributes holds the dimensions that users name themselves, such as a
 	// team, in the form of a sorted URL query.
 	Attributes
-	// Tier is that of the model in gasto.toml, and Policy what the gateway's
-	// policies did to the call, as in "routed+trimmed".
+	// Tier is the model's tier in gasto.toml. Policy is what the gateway's policies
+	// did to the call, as in "routed+trimmed".
 	Tier
 	Policy
 
@@ -63,8 +64,8 @@ const (
 	GeminiCLI  = "gemini-cli"
 )
 
-// CloudAttribute names the cloud that served and bills a maker's model, where
-// only the answer's id shows it.
+// CloudAttribute names the cloud that served and bills another company's model. It is
+// set where only the id of the answer reveals that cloud.
 const CloudAttribute = "served_by"
 
 // Values of Mode.
@@ -73,7 +74,7 @@ const (
 	Automated   = "automated"
 )
 
-// Values of Purpose. Clients name others.
+// Values of Purpose. Clients may report others.
 const (
 	PurposeMain     = "main"
 	PurposeSubagent = "subagent"
@@ -96,8 +97,8 @@ func (l Labels) Or(fallback Labels) Labels {
 	return l
 }
 
-// Within returns a call's labels with its run's in the place of those that it
-// lacks, attribute by attribute.
+// Within returns a call's labels, with the missing ones filled from its run's labels.
+// Attributes are filled one by one.
 func (l Labels) Within(run *Labels) Labels {
 	switch own, runs := l[Attributes], run[Attributes]; {
 	case own == "" || runs == "" || own == runs || hasPairs(own, runs):
@@ -111,8 +112,8 @@ func (l Labels) Within(run *Labels) Labels {
 	return l.Or(*run)
 }
 
-// hasPairs reports whether some attributes have each name and value of others.
-// It unpacks neither, which is slow.
+// hasPairs reports whether attributes contains each name and value in others.
+// It parses neither, because that is slow.
 func hasPairs(attributes, others string) bool {
 	for wanted := range strings.SplitSeq(others, "&") {
 		found := false
@@ -131,11 +132,11 @@ func (l *Labels) Get(name string) string {
 	if d, ok := DimNamed(name); ok {
 		return l[d]
 	}
-	// Filters ask on every call, so this parses no more than the one value.
+	// Filters call this for every call, so it parses only the one value.
 	escaped := url.QueryEscape(name)
 	for attribute := range strings.SplitSeq(l[Attributes], "&") {
 		if key, value, _ := strings.Cut(attribute, "="); key == escaped {
-			value, _ = url.QueryUnescape(value) // written by Set alone
+			value, _ = url.QueryUnescape(value) // Only Set writes attributes, so they are valid.
 			return value
 		}
 	}
@@ -155,15 +156,15 @@ func (l *Labels) Set(name, value string) {
 
 // Attributes returns the dimensions that users named.
 func (l *Labels) Attributes() url.Values {
-	attributes, _ := url.ParseQuery(l[Attributes]) // written by Set alone
+	attributes, _ := url.ParseQuery(l[Attributes]) // Only Set writes attributes, so they are valid.
 	return attributes
 }
 
-// MaxNameBytes bounds a stored name or id, so that no prose gets in as one.
+// MaxNameBytes limits a stored name or id, so that prose cannot be stored as one.
 const MaxNameBytes = 256
 
-// Name makes text from outside fit to store: bounded, valid UTF-8, and free of
-// the control characters that would drive a terminal or reorder a line.
+// Name makes untrusted text safe to store. The result is limited in length, is valid
+// UTF-8, and has no control characters that could drive a terminal or reorder a line.
 func Name(text string) string {
 	plain := len(text) <= MaxNameBytes
 	for i := 0; i < len(text) && plain; i++ {

@@ -1,5 +1,3 @@
-// Package spend holds the words that the rest of gasto speaks in: money,
-// usage, calls and runs. It imports nothing else of gasto.
 package spend
 
 import (
@@ -14,17 +12,17 @@ import (
 // Money is an amount in nano-dollars. It is rounded only for display.
 type Money int64
 
-// Amounts to count in.
+// These are the units for amounts, and their limit.
 const (
 	Dollar Money = 1_000_000_000
 	Cent         = Dollar / 100
 
-	// MaxMoney bounds any one amount from outside, so that sums stay far from
-	// the $9.2 billion at which an int64 wraps.
+	// MaxMoney limits any one amount in the input, so that sums stay far below
+	// the $9.2 billion at which an int64 overflows.
 	MaxMoney = 10_000_000 * Dollar
 )
 
-// The exponent is short so that a hostile one cannot make a huge number.
+// decimal matches an amount. Its exponent is short, so that input cannot produce a huge number.
 var decimal = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?$`)
 })
@@ -53,12 +51,12 @@ func (m Money) Decimal() string {
 	if size%Dollar == 0 {
 		return whole
 	}
-	// With a dollar added, the fraction keeps the zeros that open it.
+	// Adding a dollar before formatting preserves the fraction's leading zeros.
 	return whole + "." + strings.TrimRight(strconv.FormatUint(uint64(Dollar+size%Dollar), 10)[1:], "0")
 }
 
-// String rounds to cents, and to finer digits below a cent, so that something
-// spent never reads as nothing.
+// String rounds to cents. It shows more digits below a cent, so that a small amount
+// never appears as zero.
 func (m Money) String() string {
 	const finest = Cent / 100
 	sign, size := m.split()
@@ -91,7 +89,7 @@ func (m *Money) UnmarshalJSON(text []byte) (err error) {
 	return err
 }
 
-// Commas writes a count with its thousands apart.
+// Commas formats a number with commas between its thousands.
 func Commas(n int64) string {
 	text := strconv.FormatInt(n, 10)
 	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {

@@ -11,6 +11,6 @@ const (
 	LangfuseRecords   = "langfuse"
 )
 
-// Recorders lists them, the nearest to the bill first. One call may pass several,
-// and each gives it an id of its own.
+// Recorders lists those services, starting with the one closest to the bill. One call may
+// pass through several of them, and each gives it a different id.
 var Recorders = [...]string{OpenRouterRecords, BedrockRecords, LiteLLMRecords, LangfuseRecords}

@@ -2,8 +2,8 @@ package spend
 
 import "strings"
 
-// The values of Sighting.Reporter, which are stored. Where the key is bound to
-// a user, BoundSuffix follows. The key's name and its user are in the labels.
+// These are the values of Sighting.Reporter, which are stored. BoundSuffix is appended if
+// the key is bound to a user. The key's name and its user are in the labels.
 const (
 	// ByAdmin and ByAgent mark what a key of that role reported.
 	ByAdmin, ByAgent = "admin", "agent"
@@ -16,12 +16,12 @@ const (
 // Bound reports whether the sighting's user is the one that its key is bound to.
 func (s *Sighting) Bound() bool { return strings.HasSuffix(s.Reporter, BoundSuffix) }
 
-// FromAgent reports whether the sighting rests on an agent key's word.
+// FromAgent reports whether an agent key reported the sighting.
 func (s *Sighting) FromAgent() bool { return strings.HasPrefix(s.Reporter, ByAgent) }
 
-// FromAdmin reports whether the sighting rests on an admin key's word.
+// FromAdmin reports whether an admin key reported the sighting.
 func (s *Sighting) FromAdmin() bool { return strings.HasPrefix(s.Reporter, ByAdmin) }
 
-// Measured reports whether this database's own gateway saw the call. What a
-// push says of another gateway is a report like any other.
+// Measured reports whether this database's own gateway saw the call. A sighting that
+// was pushed from another gateway does not count, since it cannot be verified.
 func (s *Sighting) Measured() bool { return s.Source == Gateway && !s.FromAgent() && !s.FromAdmin() }

@@ -22,11 +22,11 @@ func (k RunKey) Compare(other RunKey) int {
 	return cmp.Or(cmp.Compare(k.Scope, other.Scope), cmp.Compare(k.ID, other.ID), cmp.Compare(k.Client, other.Client))
 }
 
-// IdleAfter is the silence that closes a run which nobody said had ended. It
-// is longer than the clients let one tool run.
+// IdleAfter is how long a run may be inactive before it counts as ended, if no source
+// reported its end. It is longer than the clients let one tool run.
 const IdleAfter = 30 * time.Minute
 
-// Run is one agent's piece of work, or as much as one source knows of it.
+// Run is one agent's piece of work, such as a session or a subagent, or as much as one source knows of it.
 type Run struct {
 	RunKey
 	Parent RunKey // zero for a root
@@ -36,21 +36,21 @@ type Run struct {
 	State     State
 	ErrorCode string
 
-	// Labels stand in for those that the run's calls lack.
+	// Labels fill in the labels that the run's calls lack.
 	Labels Labels
 
-	// Born is the first time in the run's own log. Started and Ended are its
-	// first and latest known activity.
+	// Born is the earliest time in the run's own log, or zero if no log of it was read.
+	// Started and Ended are its first and latest known activity.
 	Born, Started, Ended Instant
 
-	// HiddenKnown says that a source which sees hidden spend covers the run.
+	// HiddenKnown is true if a source that can see hidden spend covers the run.
 	HiddenKnown bool
-	// Managed says that the run's state was declared, through the API or the
-	// command line. What sources then see of the run does not change it.
+	// Managed is true if the run's state was declared, through the API or the
+	// command line. Reports from sources then do not change that state.
 	Managed bool
 }
 
-// StateAt returns the run's state, closing it if it has gone idle.
+// StateAt returns the run's state at a time. An idle run counts as succeeded, unless it is managed.
 func (r *Run) StateAt(now Instant) State {
 	switch {
 	case r.Managed || r.State != "" && r.State != Running:
@@ -62,7 +62,7 @@ func (r *Run) StateAt(now Instant) State {
 	}
 }
 
-// Snapshot is a client's own running total for a root run and all below it.
+// Snapshot is a client's own running total for a root run and all its descendants.
 type Snapshot struct {
 	Run RunKey
 	// Epoch is when the counter began at zero. Resumes and forks keep it.

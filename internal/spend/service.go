@@ -8,31 +8,32 @@ import (
 
 // Service is how a call was served, where that changes its price.
 type Service struct {
-	Tier   string // as SetTier spells it; empty for the standard one
+	Tier   string // is a name from SetTier, or empty for the standard tier
 	Fast   bool
 	USOnly bool
-	// Regional says that one of Vertex's regional or multi-region endpoints served.
+	// Regional is true if one of Vertex's regional or multi-region endpoints served the call.
 	Regional bool `json:",omitzero"`
 	// LowLatency is Bedrock's latency-optimized inference.
 	LowLatency bool `json:",omitzero"`
-	// LongContext says of a sum of calls that each was past the long-context threshold.
+	// LongContext is true for a sum of calls that were each past the long-context threshold.
 	LongContext bool `json:",omitzero"`
-	// Looped says that the prompt is the sum of several turns of a server's tool.
+	// Looped is true if the prompt is the sum of several turns with a server-side tool.
 	Looped bool `json:",omitzero"`
-	// Declined says that the model refused. With no output that is free, unless
-	// DeclineBilled. Decline sets both.
+	// Declined is true if the model refused. A refusal without output is free, unless
+	// DeclineBilled is true. The Decline method sets these.
 	Declined      bool `json:",omitzero"`
 	DeclineBilled bool `json:",omitzero"`
-	// Unknown names the usage fields, tiers and tools of the call that gasto
-	// cannot price, which make its cost an estimate. NoteUnknown adds to it.
+	// Unknown lists the call's usage fields, tiers and tools that gasto cannot price.
+	// They make its cost an estimate. NoteUnknown adds to the list.
 	Unknown string `json:",omitzero"`
 }
 
-// SetTier takes a service tier under any provider's name for it. A tier that
-// gasto does not know is kept, and noted as unknown.
+// SetTier sets the tier from any provider's name for it. A tier that gasto does not
+// know is kept, and noted as unknown.
 func (s *Service) SetTier(name string) {
 	switch tier := strings.ToLower(name); tier {
-	case "", "auto", "default", "standard", "on_demand", "unspecified", "traffic_type_unspecified", "service_tier_unspecified":
+	case "", "auto", "default", "standard", "on_demand",
+		"unspecified", "traffic_type_unspecified", "service_tier_unspecified":
 		s.Tier = ""
 	case "batch":
 		s.Tier = "batch"
@@ -50,8 +51,8 @@ func (s *Service) SetTier(name string) {
 	}
 }
 
-// Decline notes that Anthropic refused before any output, for a reason of this
-// category. One that gasto does not know is taken to be billed.
+// Decline records that Anthropic refused before any output, for a reason in this
+// category. A category that gasto does not know is assumed to be billed.
 func (s *Service) Decline(category string) {
 	s.Declined = true
 	switch category {
@@ -64,7 +65,7 @@ func (s *Service) Decline(category string) {
 	}
 }
 
-// Bounds on Service.Unknown, whose names come from outside.
+// These limit Service.Unknown, whose names are untrusted input.
 const (
 	maxUnknowns         = 6
 	maxUnknownNameBytes = 60
@@ -72,7 +73,7 @@ const (
 )
 
 // NoteUnknown adds a name such as "field usage.video_seconds", "tier turbo" or
-// "tool translate_call". The names are kept in order, so that the order in
+// "tool translate_call". The names are kept sorted, so that the order in
 // which they were noted does not matter.
 func (s *Service) NoteUnknown(name string) {
 	name = Name(strings.ReplaceAll(name, ",", " "))
@@ -92,7 +93,7 @@ func (s *Service) Unknowns() []string {
 	return strings.Split(s.Unknown, unknownSeparator)
 }
 
-// Or returns what two reports of one call say together. The tier of s comes first.
+// Or combines two reports of one call. If both have a tier, that of s is used.
 func (s Service) Or(other Service) Service {
 	s.Tier = cmp.Or(s.Tier, other.Tier)
 	s.Fast = s.Fast || other.Fast

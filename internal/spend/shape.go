@@ -5,18 +5,18 @@ import (
 	"strings"
 )
 
-// Hash stands for a piece of text that is not kept. Zero means none.
+// Hash is the hash of a text that gasto does not store. Zero means that there is no text.
 type Hash uint64
 
-// MaxShapeItems bounds the inputs, the tool uses and the MCP servers that one
-// call keeps. Those past it are left out of the shape, never out of the bill.
+// MaxShapeItems limits the inputs, the tool uses and the MCP servers in one call's
+// shape. Any beyond it are left out of the shape, but are still billed.
 const MaxShapeItems = 512
 
-// Shape is what a call looked like, in sizes, hashes and names alone.
+// Shape describes a call's content without storing it. It has only sizes, hashes and names.
 type Shape struct {
-	// Startup is set on the first call that was sent with it.
+	// Startup is set only on the first call that included it.
 	Startup *Startup
-	// Inputs entered the context since the run's previous call.
+	// Inputs were added to the context since the run's previous call.
 	Inputs []Input
 	// Uses are the tools that the answer asked for. Their results are among
 	// the Inputs of a later call.
@@ -24,7 +24,7 @@ type Shape struct {
 	// Answer is the longest block of text in the answer.
 	Answer Text
 
-	// Compacted says that the history was replaced by a summary before this call.
+	// Compacted is true if the history was replaced by a summary before this call.
 	Compacted bool
 	// CacheMiss is the provider's reason for not reading the cached prefix.
 	CacheMiss string
@@ -53,11 +53,12 @@ func (s *Shape) AddInput(input Input) {
 	}
 }
 
-// Startup is what is sent before the first word, in bytes.
+// Startup has the sizes of what a client sends before the first message: its system
+// prompt and the definitions of its tools.
 type Startup struct {
 	SystemBytes int64
-	ToolBytes   int64  // of the client's own tools
-	MCPServers  []Part // of each server's tools
+	ToolBytes   int64  // is the size of the client's own tools
+	MCPServers  []Part // has the size of each server's tools
 }
 
 // AddTool counts a tool's definition, under its MCP server if it has one.
@@ -84,7 +85,7 @@ func ServerOfTool(name string) string {
 	return Name(server)
 }
 
-// Part is a named share of a prompt.
+// Part is the name and size of a part of a prompt.
 type Part struct {
 	Name  string
 	Bytes int64
@@ -99,7 +100,7 @@ type Text struct {
 // Author is who put something into the context. The numbers are stored.
 type Author uint8
 
-// The authors.
+// These are the authors.
 const (
 	Person  Author = iota
 	Harness        // the client, or another agent
@@ -111,19 +112,19 @@ type Input struct {
 	Author Author
 	At     Instant
 	Text
-	// Starts has the hashes of a message's first StartBytes(i) bytes, as far as
-	// it is that long. They show a block repeated at the start of longer ones.
+	// Starts[i] is the hash of a message's first StartBytes(i) bytes, for each i at which the
+	// message is that long. They reveal a block of text that opens several longer messages.
 	Starts []uint32
 
 	// Use is the id of the ToolUse that a result answers.
 	Use    uint32
 	Failed bool
-	// WebSearches counts those that the tool made on a bill of its own.
+	// WebSearches counts the searches that the tool made and that were billed separately.
 	WebSearches int64
 }
 
-// StartBytes returns the length of the prefix that Input.Starts[i] stands
-// for: 1 KiB, and then four even steps to each doubling.
+// StartBytes returns the length of the prefix that Input.Starts[i] is the hash of.
+// The first is 1 KiB, and the length doubles in every four equal steps.
 func StartBytes(i int) int64 { return (1024 + 256*int64(i%4)) << (i / 4) }
 
 // ToolUse is a model's request to run a tool.
@@ -132,7 +133,7 @@ type ToolUse struct {
 	Name      string
 	At        Instant
 	Arguments Text
-	// Waits says that the tool does nothing but let time pass or look again.
+	// Waits is true if the tool only sleeps or polls.
 	Waits bool
 }
 
@@ -140,8 +141,8 @@ type ToolUse struct {
 type Step struct {
 	*ToolUse
 	Result *Input
-	// Call is the index of the call that asked, and ReadBy that of the first
-	// call to carry the result.
+	// Call is the index of the call that asked for the tool. ReadBy is the index of
+	// the first call that had the result in its context.
 	Call, ReadBy int
 }
 
@@ -153,7 +154,8 @@ func Steps(calls []*Call) []Step {
 		for j := range call.Shape.Inputs {
 			input := &call.Shape.Inputs[j]
 			if step, ok := open[input.Use]; ok && input.Author == Tool {
-				steps[step].Result, steps[step].ReadBy = input, i
+				steps[step].Result = input
+				steps[step].ReadBy = i
 				delete(open, input.Use)
 			}
 		}

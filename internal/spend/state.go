@@ -5,7 +5,7 @@ import "slices"
 // Trigger is what started a run.
 type Trigger string
 
-// The triggers.
+// These are the triggers.
 const (
 	Chat       Trigger = "chat"
 	Automation Trigger = "automation"
@@ -16,13 +16,13 @@ const (
 	ToolCall   Trigger = "tool_call"
 )
 
-// Triggers lists them.
+// Triggers lists every trigger.
 var Triggers = []Trigger{Chat, Automation, ByTask, Schedule, Event, Delegation, ToolCall}
 
-// State is how far a run has come.
+// State is where a run is in its life cycle.
 type State string
 
-// The states.
+// These are the states.
 const (
 	Queued          State = "queued"
 	Running         State = "running"
@@ -34,7 +34,7 @@ const (
 	Escalated       State = "escalated"
 )
 
-// States lists them.
+// States lists every state.
 var States = []State{Queued, Running, Succeeded, Failed, Cancelled, WaitingApproval, WaitingTool, Escalated}
 
 // Ended reports whether a run in this state is over.
@@ -58,5 +58,5 @@ func (s State) Next() []State {
 	return nil
 }
 
-// CanBecome reports whether the change is legal.
+// CanBecome reports whether a run may change from this state to next.
 func (s State) CanBecome(next State) bool { return slices.Contains(s.Next(), next) }

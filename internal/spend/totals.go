@@ -14,14 +14,15 @@ type Totals struct {
 // Totals returns what the call adds to the bill.
 func (c *Call) Totals() Totals {
 	t := Totals{Cost: c.Cost, Usage: c.Usage}
-	onlyStated := c.Kind == Statement && c.Merged != nil // it holds a provider's rows, and is no call
-	if c.Kind != Remainder && !onlyStated {
+	// A line that only contains a provider's statement rows is not a call.
+	onlyStatementRows := c.Kind == Statement && c.Merged != nil
+	if c.Kind != Remainder && !onlyStatementRows {
 		t.Calls = 1
 		if c.Basis == Unpriced {
 			t.UnpricedCalls = 1
 		}
 	}
-	// A log keeps the placeholder of an output that was cut, and a gateway estimates it.
+	// For output that was cut off, a log has a placeholder count, but a gateway has an estimate.
 	guessed := c.Quality == Guessed || c.Quality == Partial && c.Sources()&Gateway != 0
 	if c.Quality == Partial && !guessed {
 		t.PartialCalls = 1
@@ -52,7 +53,7 @@ func (t *Totals) Add(u Totals) {
 	t.Usage.add(&u.Usage)
 }
 
-// Negated returns the totals that undo t.
+// Negated returns the totals that cancel t when they are added to it.
 func (t Totals) Negated() Totals {
 	return Totals{-t.Calls, -t.UnpricedCalls, -t.PartialCalls, -t.Cost, -t.Hidden, -t.Estimated, Usage{}.Minus(t.Usage)}
 }

@@ -2,32 +2,32 @@ package spend
 
 import "fmt"
 
-// Limits on one count. They keep a corrupt figure out of the bill, and sums
-// from wrapping.
+// These limit one count. They keep a corrupt number out of the bill, and keep sums
+// from overflowing.
 const (
 	MaxCallCount   = 1_000_000_000     // of one call
 	MaxTotalsCount = 1_000_000_000_000 // of many calls' totals
 )
 
-// Usage is what a provider bills for. The counts are disjoint: Input holds no
+// Usage is what a provider bills for. The counts do not overlap: Input has no
 // cached tokens, and Output includes reasoning.
 type Usage struct {
 	Input        int64
 	CacheRead    int64
-	CacheWrite5m int64 // and writes whose lifetime is not stated
+	CacheWrite5m int64 // includes writes whose lifetime is not stated
 	CacheWrite1h int64
 	Output       int64
 	WebSearches  int64
 	Images       int64
-	// Detail has the parts of those tokens that have rates of their own, and the
-	// other things billed. Set and Count reach it.
+	// Detail has the parts of those counts that have their own rates, and any other
+	// billed quantities. Use Set and Count to access it.
 	Detail Detail `json:",omitzero"`
 }
 
 // Count returns the count of a unit.
 func (u Usage) Count(unit Unit) int64 { return u.Detail.Counts()[unit] }
 
-// Set gives a unit its count. Tokens must also be counted in their Whole.
+// Set sets a unit's count. The caller must also include tokens in their ParentCount.
 func (u *Usage) Set(unit Unit, count int64) {
 	if count != 0 || u.Detail != "" {
 		counts := u.Detail.Counts()
@@ -36,7 +36,7 @@ func (u *Usage) Set(unit Unit, count int64) {
 	}
 }
 
-// Whole returns the count that a unit is a part of, or nil if it is of none.
+// Whole returns the count that includes a unit, or nil if the unit is not a kind of token.
 func (u *Usage) Whole(unit Unit) *int64 {
 	switch unit {
 	case AudioInput, ImageInput, VideoInput, RetrievedInput:
@@ -52,8 +52,8 @@ func (u *Usage) Whole(unit Unit) *int64 {
 	}
 }
 
-// Split returns the usage without its parts, which leaves the tokens of text,
-// and the count of each unit. A part is cut to what its whole has left.
+// Split subtracts the units of Detail from the usage, which leaves the tokens of plain text.
+// It also returns each unit's count, reduced to what its parent count had left.
 func (u Usage) Split() (plain Usage, counts [UnitCount]int64) {
 	plain = u
 	plain.Detail = ""
@@ -67,7 +67,7 @@ func (u Usage) Split() (plain Usage, counts [UnitCount]int64) {
 	return plain, counts
 }
 
-// CheckParts refuses parts that together exceed their whole.
+// CheckParts returns an error if the units that are part of one count add up to more than it.
 func (u Usage) CheckParts() error {
 	_, counts := u.Split()
 	for unit, count := range u.Detail.All {
@@ -98,7 +98,7 @@ func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite() }
 // Tokens returns the prompt and the output together.
 func (u Usage) Tokens() int64 { return u.Prompt() + u.Output }
 
-// Plus returns the sum. It is spelled out, as a report takes millions.
+// Plus returns the sum. It does not use zip, because a report calls it millions of times.
 func (u Usage) Plus(v Usage) Usage {
 	u.add(&v)
 	return u
@@ -128,8 +128,8 @@ func (u Usage) Max(v Usage) Usage {
 	return most
 }
 
-// Beyond returns what u holds and v does not, with no count below zero. Cache
-// writes are compared as in Max.
+// Beyond returns by how much each count of u exceeds that of v, or zero if it does not.
+// Cache writes are compared as in Max.
 func (u Usage) Beyond(v Usage) Usage {
 	rest := u.zip(v, func(a, b int64) int64 { return max(a-b, 0) })
 	written := max(u.CacheWrite()-v.CacheWrite(), 0)

@@ -8,15 +8,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// CapName names a cap: the credits, one value's part of a budget, or a run's
-// limit. It has an account for what is reserved under it and one for what is held.
+// CapName names a cap: the credits, a budget, or a run's limit on cost. A budget that
+// applies to each value of a label has a cap for each value. A cap has several accounts.
 type CapName string
 
-// CreditsCap is claimed by every hold and reserve, also while credits are off,
-// so that its accounts are the workspace's totals.
+// CreditsCap counts every hold and reserve, even while credits are off, so its
+// accounts are also the workspace's totals.
 const CreditsCap CapName = "credits"
 
-// BudgetCap names a budget's cap for one value of its Each, or for "".
+// BudgetCap names a budget's cap for one value of its Each label. The value is "" if it has no such label.
 func BudgetCap(budget, value string) CapName {
 	return CapName("budget" + labelSeparator + budget + labelSeparator + value)
 }
@@ -26,47 +26,48 @@ func RunCap(rowID int64) CapName {
 	return CapName("run" + labelSeparator + strconv.FormatInt(rowID, 10))
 }
 
-// Account is a sum that is kept by name.
+// Account is the name of a running sum, such as the amount that is held under a cap.
 type Account string
 
 // The accounts' names begin with what they sum.
 const (
 	reservedPrefix    = "reserved" + labelSeparator
 	heldPrefix        = "held" + labelSeparator
-	flyingPrefix      = "flying" + labelSeparator
+	inFlightPrefix    = "flying" + labelSeparator
 	spentPrefix       = "spent" + labelSeparator
 	overdrawnPrefix   = "overdrawn" + labelSeparator
 	unconfirmedPrefix = "unconfirmed" + labelSeparator
 )
 
-// Reserved sums the runs' reserves under the cap.
+// Reserved names the account that sums the runs' reserves under the cap.
 func (c CapName) Reserved() Account { return Account(reservedPrefix + c) }
 
-// Held sums the holds of calls that are not booked yet.
+// Held names the account that sums the holds of calls that are not booked yet.
 func (c CapName) Held() Account { return Account(heldPrefix + c) }
 
-// Overdrawn has what the call that overdraws the cap holds beyond its expected cost.
+// Overdrawn names the account for a call that overdraws the cap. It has the part of
+// that call's hold that exceeds its expected cost.
 func (c CapName) Overdrawn() Account { return Account(overdrawnPrefix + c) }
 
-// Unconfirmed sums what booked calls may have cost beyond their estimates, in the
-// period that begins at start. That is zero for a cap with no periods.
+// Unconfirmed names the account that sums what booked calls may have cost beyond their
+// estimates, in the period that begins at start. For a cap without periods, start is zero.
 func (c CapName) Unconfirmed(start spend.Instant) Account {
 	return Account(unconfirmedPrefix + strconv.FormatInt(int64(start), 10) + labelSeparator + string(c))
 }
 
-// Flying counts the calls that are not booked yet. It is kept for the caps of runs.
-func (c CapName) Flying() Account { return Account(flyingPrefix + c) }
+// Flying names the account that counts the calls that are not booked yet. Only runs' caps have one.
+func (c CapName) Flying() Account { return Account(inFlightPrefix + c) }
 
 // OfRun reports whether the cap is a run's.
 func (c CapName) OfRun() bool { return strings.HasPrefix(string(c), "run") }
 
-// Spent sums a budget's spend in the period that begins at start. With the
-// value "" it is also what the names of all values' accounts begin with.
+// Spent names the account that sums a budget's spend in the period that begins at start.
+// With the value "", the name is also a prefix of the accounts of all values.
 func Spent(budget string, start spend.Instant, value string) Account {
 	return SpentUnder(budget) + Account(strconv.FormatInt(int64(start), 10)+labelSeparator+value)
 }
 
-// SpentUnder is what the names of all of a budget's spent accounts begin with.
+// SpentUnder returns the prefix of all the accounts that sum a budget's spend.
 func SpentUnder(budget string) Account { return Account(spentPrefix + budget + labelSeparator) }
 
 func (a Account) String() string {
@@ -75,7 +76,8 @@ func (a Account) String() string {
 
 // Account returns an account's amount.
 func (tx *Tx) Account(workspace string, name Account) (amount spend.Money, err error) {
-	err = tx.get("SELECT amount FROM accounts WHERE workspace = ? AND name = ?", []any{workspace, string(name)}, (*int64)(&amount))
+	const query = "SELECT amount FROM accounts WHERE workspace = ? AND name = ?"
+	err = tx.get(query, []any{workspace, string(name)}, (*int64)(&amount))
 	return amount, err
 }
 
@@ -85,37 +87,40 @@ func (tx *Tx) Accounts(workspace string, prefix Account) (map[Account]spend.Mone
 	var name string
 	var amount int64
 	return accounts, tx.each("SELECT name, amount FROM accounts WHERE workspace = ? AND name >= ? AND name < ?",
-		[]any{workspace, string(prefix), string(prefix) + "\U0010FFFF"}, []any{&name, &amount}, func() error {
+		[]any{workspace, string(prefix), string(prefix) + maxRune}, []any{&name, &amount}, func() error {
 			accounts[Account(name)] = spend.Money(amount)
 			return nil
 		})
 }
 
-// AccountsNamed visits those of some accounts that are not at zero.
+// AccountsNamed visits the named accounts, except those whose amount is zero.
 func (tx *Tx) AccountsNamed(workspace string, names []string, visit func(Account, spend.Money)) error {
+	const query = "SELECT name, amount FROM accounts WHERE workspace = ? AND name IN"
 	var name string
 	var amount int64
-	return eachIn(tx, "SELECT name, amount FROM accounts WHERE workspace = ? AND name IN", names, []any{&name, &amount}, func() error {
+	return eachIn(tx, query, names, []any{&name, &amount}, func() error {
 		visit(Account(name), spend.Money(amount))
 		return nil
 	}, workspace)
 }
 
-// SetAccounts stores the amounts of accounts.
+// SetAccounts stores the amounts of accounts. An account at zero has no row.
 func (tx *Tx) SetAccounts(workspace string, amounts map[Account]spend.Money) error {
+	const deleteAccount = "DELETE FROM accounts WHERE workspace = ? AND name = ?"
+	const onConflict = " ON CONFLICT (workspace, name) DO UPDATE SET amount = excluded.amount"
 	values := make([]any, 0, 3*len(amounts))
 	for name, amount := range amounts {
 		if amount != 0 {
 			values = append(values, workspace, string(name), int64(amount))
-		} else if err := tx.exec("DELETE FROM accounts WHERE workspace = ? AND name = ?", workspace, string(name)); err != nil {
+		} else if err := tx.exec(deleteAccount, workspace, string(name)); err != nil {
 			return err
 		}
 	}
-	return tx.insertRows("accounts", 3, values, " ON CONFLICT (workspace, name) DO UPDATE SET amount = excluded.amount")
+	return tx.insertRows("accounts", 3, values, onConflict)
 }
 
-// BudgetCaps returns how a budget stands in the period that holds now, for each
-// value that has spent or set aside anything in it.
+// BudgetCaps returns the state of a budget's caps in the period that contains now. It
+// has a cap for each value that has spent, reserved or held anything in that period.
 func (tx *Tx) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (map[string]limit.Cap, error) {
 	start, _ := b.Span(now)
 	caps := map[string]limit.Cap{}
@@ -123,7 +128,8 @@ func (tx *Tx) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (
 		caps[""] = limit.Cap{Limit: b.Limit, Strict: b.Strict}
 	}
 	all := BudgetCap(b.Name, "")
-	for i, prefix := range []Account{Spent(b.Name, start, ""), all.Reserved(), all.Held(), all.Unconfirmed(start)} {
+	prefixes := []Account{Spent(b.Name, start, ""), all.Reserved(), all.Held(), all.Unconfirmed(start)}
+	for i, prefix := range prefixes {
 		accounts, err := tx.Accounts(workspace, prefix)
 		if err != nil {
 			return nil, err
@@ -132,7 +138,8 @@ func (tx *Tx) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (
 			value := string(name[len(prefix):])
 			c := caps[value]
 			c.Limit, c.Strict = b.Limit, b.Strict
-			*[]*spend.Money{&c.Spent, &c.Reserved, &c.Held, &c.Unconfirmed}[i] = amount
+			sums := []*spend.Money{&c.Spent, &c.Reserved, &c.Held, &c.Unconfirmed} // in the order of prefixes
+			*sums[i] = amount
 			caps[value] = c
 		}
 	}

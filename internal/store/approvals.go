@@ -2,7 +2,7 @@ package store
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// Approval is a run's question to a person.
+// Approval is a run's request for a person's permission to continue.
 type Approval struct {
 	ID             string
 	RunRowID       int64
@@ -19,19 +19,15 @@ func (tx *Tx) SaveApproval(workspace string, a *Approval) error {
 		workspace, a.ID, a.RunRowID, a.Reason, string(a.State), int64(a.Asked), int64(a.Decided), a.DecidedBy)
 }
 
-func (tx *Tx) approvals(condition string, args ...any) (approvals []Approval, err error) {
+func (tx *Tx) approvalsWhere(condition string, args ...any) ([]Approval, error) {
+	query := "SELECT name, run_id, reason, state, asked_at, decided_at, decided_by FROM approvals WHERE " + condition
 	var a Approval
-	err = tx.each("SELECT name, run_id, reason, state, asked_at, decided_at, decided_by FROM approvals WHERE "+condition,
-		args, []any{&a.ID, &a.RunRowID, &a.Reason, &a.State, &a.Asked, &a.Decided, &a.DecidedBy}, func() error {
-			approvals = append(approvals, a)
-			return nil
-		})
-	return approvals, err
+	return selectRows(tx, &a, query, args, &a.ID, &a.RunRowID, &a.Reason, &a.State, &a.Asked, &a.Decided, &a.DecidedBy)
 }
 
 // Approval returns the approval that has an id, or nil.
 func (tx *Tx) Approval(workspace, id string) (*Approval, error) {
-	approvals, err := tx.approvals("workspace = ? AND name = ?", workspace, id)
+	approvals, err := tx.approvalsWhere("workspace = ? AND name = ?", workspace, id)
 	if len(approvals) == 0 {
 		return nil, err
 	}
@@ -40,10 +36,11 @@ func (tx *Tx) Approval(workspace, id string) (*Approval, error) {
 
 // Approvals returns the latest of a workspace's approvals in a state, the newest first.
 func (tx *Tx) Approvals(workspace string, state spend.Decision, limit int) ([]Approval, error) {
-	return tx.approvals("workspace = ? AND state = ? ORDER BY asked_at DESC, name LIMIT ?", workspace, string(state), limit)
+	const condition = "workspace = ? AND state = ? ORDER BY asked_at DESC, name LIMIT ?"
+	return tx.approvalsWhere(condition, workspace, string(state), limit)
 }
 
-// ApprovalsOf returns a run's approvals in order.
+// ApprovalsOf returns a run's approvals, the oldest first.
 func (tx *Tx) ApprovalsOf(runRowID int64) ([]Approval, error) {
-	return tx.approvals("run_id = ? ORDER BY asked_at, name", runRowID)
+	return tx.approvalsWhere("run_id = ? ORDER BY asked_at, name", runRowID)
 }

@@ -37,15 +37,15 @@ func (c *codec) run(run, before *spend.Run) {
 	p.text((*string)(&run.Trigger))
 	p.text((*string)(&run.State))
 	p.text(&run.ErrorCode)
-	p.like(run.Labels[:], before.Labels[:])
+	p.changedTexts(run.Labels[:], before.Labels[:])
 	relative(p, &run.Born, before.Born)
 	relative(p, &run.Started, before.Started)
 	relative(p, &run.Ended, before.Ended)
 	p.flags(&run.HiddenKnown, &run.Managed)
 }
 
-// AddToBacklog stores a packed batch of some calls, at least one. It returns how
-// many calls the backlog then has.
+// AddToBacklog stores a batch from PackBatch, which has at least one call, to be merged
+// later. It returns how many calls the backlog then has.
 func (tx *Tx) AddToBacklog(workspace string, packed []byte, calls int) (total int64, err error) {
 	if err := tx.get("SELECT COALESCE(MAX(id), 0) FROM backlog", nil, &total); err != nil {
 		return 0, err
@@ -60,12 +60,9 @@ func (tx *Tx) TakeBacklog() (map[string]spend.Batch, error) {
 		id                int64
 		workspace, packed string
 	}
-	var rows []row
+	const query = "SELECT id, workspace, batch FROM backlog ORDER BY id"
 	var r row
-	err := tx.each("SELECT id, workspace, batch FROM backlog ORDER BY id", nil, []any{&r.id, &r.workspace, &r.packed}, func() error {
-		rows = append(rows, r)
-		return nil
-	})
+	rows, err := selectRows(tx, &r, query, nil, &r.id, &r.workspace, &r.packed)
 	if err != nil || rows == nil {
 		return nil, err
 	}
@@ -76,7 +73,7 @@ func (tx *Tx) TakeBacklog() (map[string]spend.Batch, error) {
 		c := newDecoder(r.packed)
 		c.batch(&part)
 		if c.damaged {
-			return nil, fmt.Errorf("backlog %d: %w", r.id, errDamagedPage)
+			return nil, fmt.Errorf("backlog %d: %w", r.id, errDamagedCalls)
 		}
 		batch := batches[r.workspace]
 		batch.Sightings = append(batch.Sightings, part.Sightings...)
@@ -89,8 +86,8 @@ func (tx *Tx) TakeBacklog() (map[string]spend.Batch, error) {
 	return batches, tx.exec("DELETE FROM backlog")
 }
 
-// appendNewReports leaves out each report that only repeats its run's last one.
-// latest has the place of that one in all.
+// appendNewReports appends reports of runs to all, except those that equal the previous
+// report of the same run. latest has the index in all of each run's previous report.
 func appendNewReports(all, reports []spend.Run, latest map[spend.RunKey]int) []spend.Run {
 	for i := range reports {
 		report := &reports[i]

@@ -7,24 +7,25 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Batch is a provider's batch that is yet to be booked from its results.
+// Batch is a batch of requests at a provider that has not been booked from its results yet.
+// It is stored as JSON, under its fields' names.
 type Batch struct {
-	// Name is gasto's, and begins the keys of its calls. ID is the provider's.
+	// Name is gasto's id for the batch, and the prefix of its calls' keys. ID is the provider's id.
 	Name, Provider, ID string
 	Workspace          string
-	// At Due it is booked as an estimate, or if it is one already, forgotten.
+	// At Due the batch is booked as an estimate. If it already is one, it is deleted then.
 	Made, Due spend.Instant
 	Estimated bool
 	Holds     []int64
 
-	// Call has the run and the labels of its calls. Trigger is set where that run is the batch's own.
+	// Call has the run and the labels of the batch's calls. Trigger is set if the batch is a run of its own.
 	Call     spend.Sighting
 	Trigger  spend.Trigger
 	Requests []spend.Requests
-	// Asked is the model or the deployment that its requests name, if all name the same.
+	// Asked is the model or deployment that the requests name, if they all name the same one.
 	Asked string
 
-	// These say how to ask the provider about it. They hold no credentials.
+	// These say how to ask the provider about the batch. They contain no credentials.
 	Root, Path, Query string
 	Header            http.Header
 	Azure             bool
@@ -41,7 +42,7 @@ func (tx *Tx) SaveBatch(b *Batch) error {
 		b.Name, b.Provider, b.ID, int64(b.Made), int64(b.Due), string(text))
 }
 
-// DeleteBatch forgets a batch.
+// DeleteBatch deletes a batch.
 func (tx *Tx) DeleteBatch(name string) error {
 	return tx.exec("DELETE FROM batches WHERE name = ?", name)
 }
@@ -66,22 +67,8 @@ func (tx *Tx) batch(condition string, args ...any) (b *Batch, err error) {
 	return b, err
 }
 
-// BatchesMade returns when each of a provider's batches was made, by its id.
+// BatchesMade returns when each of a provider's batches was created, by the provider's id.
 func (tx *Tx) BatchesMade(provider string) (map[string]spend.Instant, error) {
-	made := map[string]spend.Instant{}
-	var id string
-	var at int64
-	return made, tx.each("SELECT batch_id, made_at FROM batches WHERE provider = ? AND batch_id <> ''", []any{provider}, []any{&id, &at}, func() error {
-		made[id] = spend.Instant(at)
-		return nil
-	})
-}
-
-// NextBatchHoldID returns an id for a hold that has no holder.
-func (tx *Tx) NextBatchHoldID() (id int64, err error) {
-	if err := tx.flushHolds(); err != nil {
-		return 0, err
-	}
-	err = tx.get("SELECT COALESCE(MAX(id), 0) + 1 FROM holds WHERE id < ?", []any{HoldID(1, 0)}, &id)
-	return id, err
+	const query = "SELECT batch_id, made_at FROM batches WHERE provider = ? AND batch_id <> ''"
+	return selectMap[string, spend.Instant](tx, query, provider)
 }

@@ -6,11 +6,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// pageFormat opens every page. A release that changes the form below raises
-// it, and goes on reading the earlier forms.
-const pageFormat = 2
+// codecFormat is the first byte of everything that the codec packs.
+//
+// To store a new field of spend.Call or spend.Sighting, raise codecFormat, and pack the field
+// in codec.call or codec.sighting under `if c.format >= N`, where N is the new format. The
+// same line reads it, and data in an earlier format leaves the field at its zero value.
+const codecFormat = 2
 
-var errDamagedPage = errors.New("its calls cannot be read; restore the database from a copy")
+var errDamagedCalls = errors.New("its calls cannot be read; restore the database from a copy")
 
 func packCalls(buffer []byte, calls []*spend.Call) []byte {
 	c := newEncoder(buffer)
@@ -18,22 +21,22 @@ func packCalls(buffer []byte, calls []*spend.Call) []byte {
 	return c.out
 }
 
-// appendCalls unpacks a page onto the end of calls.
-func appendCalls(calls []spend.Call, page string) ([]spend.Call, error) {
-	c := newDecoder(page)
+// appendCalls unpacks a block's calls, and appends them to calls.
+func appendCalls(calls []spend.Call, block string) ([]spend.Call, error) {
+	c := newDecoder(block)
 	from := len(calls)
 	calls = append(calls, make([]spend.Call, c.length(0))...)
 	for i := from; i < len(calls); i++ {
 		c.call(&calls[i])
 	}
 	if c.damaged || c.in != "" {
-		return nil, errDamagedPage
+		return nil, errDamagedCalls
 	}
 	return calls, nil
 }
 
-func unpackCalls(page string) ([]*spend.Call, error) {
-	calls, err := appendCalls(nil, page)
+func unpackCalls(block string) ([]*spend.Call, error) {
+	calls, err := appendCalls(nil, block)
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +47,11 @@ func unpackCalls(page string) ([]*spend.Call, error) {
 	return pointers, nil
 }
 
-// codec packs each sighting as its difference from the one before.
+// codec packs and unpacks calls, and the other values that contain sightings. It packs
+// each sighting as its difference from the one before.
 type codec struct {
 	packer
-	format byte // of the page
+	format byte // of the data that is being read or written
 	before *spend.Sighting
 }
 
@@ -56,13 +60,13 @@ var noSighting spend.Sighting
 
 // newEncoder returns a codec that writes the newest format into buffer.
 func newEncoder(buffer []byte) codec {
-	return codec{packer: packer{out: append(buffer[:0], pageFormat)}, format: pageFormat, before: &noSighting}
+	return codec{packer: packer{out: append(buffer[:0], codecFormat)}, format: codecFormat, before: &noSighting}
 }
 
-// newDecoder returns a codec that reads packed. It is damaged from the start if
-// packed has no known format.
+// newDecoder returns a codec that reads packed. If packed is in no known format, the
+// codec is marked as damaged from the start.
 func newDecoder(packed string) codec {
-	if packed == "" || packed[0] < 1 || packed[0] > pageFormat {
+	if packed == "" || packed[0] < 1 || packed[0] > codecFormat {
 		return codec{packer: packer{reading: true, damaged: true}, before: &noSighting}
 	}
 	return codec{packer: packer{reading: true, in: packed[1:]}, format: packed[0], before: &noSighting}
@@ -97,8 +101,10 @@ func (c *codec) sighting(s *spend.Sighting) {
 	p.text(&s.Key)
 	p.text(&s.Alias)
 	names := [...]string{s.RequestID, s.ResponseID, s.Session, s.Run.Client, s.Run.Scope, s.Run.ID, s.Service.Tier}
-	likely := [...]string{s.Key, s.Alias, before.Session, before.Run.Client, before.Run.Scope, before.Run.ID, before.Service.Tier}
-	p.like(names[:], likely[:])
+	likely := [...]string{
+		s.Key, s.Alias, before.Session, before.Run.Client, before.Run.Scope, before.Run.ID, before.Service.Tier,
+	}
+	p.changedTexts(names[:], likely[:])
 	if p.reading {
 		s.RequestID = names[0]
 		s.ResponseID = names[1]
@@ -106,7 +112,7 @@ func (c *codec) sighting(s *spend.Sighting) {
 		s.Service.Tier = names[6]
 		s.Run = spend.RunKey{Client: names[3], Scope: names[4], ID: names[5]}
 	}
-	p.like(s.Labels[:], before.Labels[:])
+	p.changedTexts(s.Labels[:], before.Labels[:])
 
 	relative(p, &s.Born, before.Born)
 	relative(p, &s.At, before.At)
@@ -117,11 +123,11 @@ func (c *codec) sighting(s *spend.Sighting) {
 	c.shape(&s.Shape, s.At)
 }
 
-// provenance packs who reported a sighting. Format 1 has none of it.
+// provenance packs who reported a sighting. Format 1 does not have these fields.
 func (c *codec) provenance(s, before *spend.Sighting) {
 	names := [...]string{s.Reporter, s.ImportID}
 	likely := [...]string{before.Reporter, before.ImportID}
-	c.like(names[:], likely[:])
+	c.changedTexts(names[:], likely[:])
 	if c.reading {
 		s.Reporter, s.ImportID = names[0], names[1]
 	}
@@ -162,4 +168,71 @@ func (c *codec) shape(s *spend.Shape, at spend.Instant) {
 func (c *codec) digest(t *spend.Text) {
 	number(&c.packer, &t.Bytes)
 	number(&c.packer, &t.Hash)
+}
+
+func (c *codec) usage(s *spend.Sighting) {
+	p := &c.packer
+	u := &s.Usage
+	service := &s.Service
+	counts := [...]*int64{&u.Input, &u.CacheRead, &u.CacheWrite5m, &u.CacheWrite1h, &u.Output, &u.WebSearches, &u.Images}
+	for _, count := range counts {
+		number(p, count)
+	}
+	if c.format < 2 {
+		return
+	}
+	hasDetail := u.Detail != ""
+	hasUnknown := service.Unknown != ""
+	p.flags(&hasDetail, &hasUnknown, &service.Regional, &service.LowLatency, &service.LongContext,
+		&service.Looped, &service.Declined, &service.DeclineBilled)
+	if hasDetail {
+		p.text((*string)(&u.Detail))
+	}
+	if hasUnknown {
+		p.text(&service.Unknown)
+	}
+}
+
+func (c *codec) span(s *spend.Sighting) {
+	p := &c.packer
+	if p.reading {
+		s.Span = &spend.Span{}
+	}
+	if c.format == 1 { // Format 1 has a span's parent and children, which are no longer used.
+		var parent string
+		var children []string
+		p.text(&parent)
+		p.text(&s.Span.Instrument)
+		list(p, &children, p.text)
+		return
+	}
+	p.text(&s.Span.Instrument)
+	number(p, &s.Span.Lacks)
+	list(p, &s.Span.Holds, p.text)
+	optional(p, &s.Span.Node, func(node *spend.Node) {
+		p.text(&node.Parent)
+		p.text(&node.Name)
+		number(p, &node.Role)
+		p.flags(&node.Outermost, &node.InConversation)
+	})
+}
+
+func packSightings(sightings []*spend.Sighting) []byte {
+	c := newEncoder(nil)
+	list(&c.packer, &sightings, func(s **spend.Sighting) { c.sighting(*s) })
+	return c.out
+}
+
+// appendSightings unpacks the result of packSightings, and appends it to sightings.
+func appendSightings(sightings []*spend.Sighting, packed string) ([]*spend.Sighting, error) {
+	c := newDecoder(packed)
+	unpacked := make([]spend.Sighting, c.length(0))
+	for i := range unpacked {
+		c.sighting(&unpacked[i])
+		sightings = append(sightings, &unpacked[i])
+	}
+	if c.damaged || c.in != "" {
+		return nil, errDamagedCalls
+	}
+	return sightings, nil
 }

@@ -3,13 +3,15 @@ package store
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"testing"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// fill gives every field a value, so that one which the codec forgets shows.
+// fill gives every field a random value, so that a field which the codec forgets fails a round trip.
 func fill(v reflect.Value, random *rand.Rand) {
 	switch v.Kind() {
 	case reflect.Struct:
@@ -32,10 +34,12 @@ func fill(v reflect.Value, random *rand.Rand) {
 		v.SetString([]string{"", "a", "señal"}[random.IntN(3)])
 	case reflect.Bool:
 		v.SetBool(random.IntN(2) == 0)
-	case reflect.Int64:
+	case reflect.Int, reflect.Int32, reflect.Int64:
 		v.SetInt(int64(random.Uint64()) >> random.IntN(64))
-	default:
+	case reflect.Uint8, reflect.Uint32, reflect.Uint64:
 		v.SetUint(random.Uint64() >> random.IntN(64))
+	default:
+		panic("add a case to fill for fields of type " + v.Type().String())
 	}
 }
 
@@ -49,22 +53,54 @@ func randomCalls(seed uint64) []*spend.Call {
 	return calls
 }
 
-func TestCallsSurviveTheirPage(t *testing.T) {
+func TestTheCodecStoresEveryFieldOfACall(t *testing.T) {
 	for seed := range uint64(200) {
 		want := randomCalls(seed)
 		if got, err := unpackCalls(string(packCalls(nil, want))); err != nil || !reflect.DeepEqual(got, want) {
 			gotText, _ := json.Marshal(got)
 			wantText, _ := json.Marshal(want)
-			t.Fatalf("seed %d: %v\n got %s\nwant %s", seed, err, gotText, wantText)
+			t.Fatalf("seed %d: %v; if a field is new, see codecFormat in codec.go\n got %s\nwant %s", seed, err, gotText, wantText)
 		}
 	}
 }
 
-func TestPageThatIsCutShortIsRefused(t *testing.T) {
-	page := string(packCalls(nil, randomCalls(1)))
-	for size := range len(page) {
-		if _, err := unpackCalls(page[:size]); err == nil {
-			t.Fatalf("%d of %d bytes were read as a page", size, len(page))
+// Each file has random calls in the format of its first byte. Packing them again in that format
+// must give the same bytes. This fails if the layout changes and codecFormat does not.
+func TestStoredFormatsDoNotChange(t *testing.T) {
+	names, _ := filepath.Glob("testdata/formats/*.bin")
+	if len(names) == 0 {
+		t.Fatal("no block is stored")
+	}
+	for _, name := range names {
+		stored, err := os.ReadFile(name)
+		succeed(t, err)
+		calls, err := unpackCalls(string(stored))
+		c := codec{packer: packer{out: []byte{stored[0]}}, format: stored[0], before: &noSighting}
+		list(&c.packer, &calls, func(call **spend.Call) { c.call(*call) })
+		if err != nil || string(c.out) != string(stored) {
+			t.Errorf("the layout of %s has changed (%v); see codecFormat in codec.go", name, err)
+		}
+	}
+}
+
+func TestAHoldSurvivesTheCodec(t *testing.T) {
+	for seed := range uint64(100) {
+		want := &Hold{}
+		fill(reflect.ValueOf(want).Elem(), rand.New(rand.NewPCG(seed, 2)))
+		c := newEncoder(nil)
+		c.hold(want)
+		row := holdRow{id: want.ID, settled: boolToInt(want.Settled), packed: string(c.out)}
+		if got, err := row.unpack(); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d: %v\n got %+v\nwant %+v", seed, err, got, want)
+		}
+	}
+}
+
+func TestATruncatedBlockIsRefused(t *testing.T) {
+	block := string(packCalls(nil, randomCalls(1)))
+	for size := range len(block) {
+		if _, err := unpackCalls(block[:size]); err == nil {
+			t.Fatalf("%d of %d bytes were read as a block", size, len(block))
 		}
 	}
 }

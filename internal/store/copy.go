@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// localTables are about one machine's files and processes. Without them a copy
-// reads the logs again, and books the calls that were in flight as estimates.
+// localTables describe one machine's files and processes, and are left out of a copy. The
+// copy therefore reads the logs again, and books the calls that were in flight as estimates.
 var localTables = []string{"cursors", "holders"}
 
 // Copied counts what a copy holds.
@@ -23,8 +23,8 @@ type Copied struct {
 	Runs  int64 `json:"runs"`
 }
 
-// Backup writes one consistent view of the database into a new SQLite file,
-// which appears once it is whole and on disk.
+// Backup writes one consistent view of the database into a new SQLite file.
+// The file appears only once it is complete and on disk.
 func (db *DB) Backup(ctx context.Context, path string) (copied Copied, err error) {
 	if _, err := os.Lstat(path); err == nil {
 		return copied, fmt.Errorf("%s exists; choose another name, or remove it first", path)
@@ -34,8 +34,8 @@ func (db *DB) Backup(ctx context.Context, path string) (copied Copied, err error
 		return copied, fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	twin := filepath.Join(dir, "gasto.db")
-	file, err := newDB("", twin)
+	temporary := filepath.Join(dir, "gasto.db")
+	file, err := newDB("", temporary)
 	if err != nil {
 		return copied, err
 	}
@@ -43,27 +43,27 @@ func (db *DB) Backup(ctx context.Context, path string) (copied Copied, err error
 	if db.Shared() {
 		copied, err = file.backUpServer(ctx, db)
 	} else {
-		copied, err = file.backUpFile(ctx, db, twin)
+		copied, err = file.backUpFile(ctx, db, temporary)
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return copied, err
 	}
-	return copied, os.Rename(twin, path)
+	return copied, os.Rename(temporary, path)
 }
 
 func (db *DB) backUpServer(ctx context.Context, source *DB) (Copied, error) {
 	if err := db.writeInPlace(ctx); err != nil {
 		return Copied{}, err
 	}
-	return db.fill(ctx, source, func(*Tx) error { return nil })
+	return db.copyFrom(ctx, source, func(*Tx) error { return nil })
 }
 
-// backUpFile leaves the copying to SQLite, which need not take the rows apart.
+// backUpFile lets SQLite do the copying, which is faster than decoding each row.
 func (db *DB) backUpFile(ctx context.Context, source *DB, path string) (copied Copied, err error) {
 	c, err := source.connect(ctx, false)
 	if err == nil {
-		defer c.link.close()
-		err = c.link.exec("VACUUM INTO ?", []any{path})
+		defer c.driver.close()
+		err = c.driver.exec("VACUUM INTO ?", []any{path})
 	}
 	if err != nil {
 		return copied, source.explain(err)
@@ -82,8 +82,8 @@ func (db *DB) backUpFile(ctx context.Context, source *DB, path string) (copied C
 	return copied, err
 }
 
-// writeInPlace readies a backup. Its writer keeps no WAL, so each page is written
-// once, and the file can be read where nothing can be written.
+// writeInPlace opens a backup file for writing without a WAL. Each disk page is then
+// written once, and the file can later be read from a read-only folder.
 func (db *DB) writeInPlace(ctx context.Context) (err error) {
 	if db.writer, err = db.connect(ctx, false); err != nil {
 		return db.explain(err)
@@ -95,20 +95,20 @@ func (tx *Tx) count(copied *Copied) error {
 	return tx.get("SELECT COALESCE(SUM(calls), 0), COUNT(*) FROM runs", nil, &copied.Calls, &copied.Runs)
 }
 
-// Restore fills an empty database from a SQLite file, which it leaves as it is,
-// and calls last in the same transaction.
+// Restore fills an empty database from a SQLite file, which it does not change.
+// It then calls last in the same transaction.
 func (db *DB) Restore(ctx context.Context, path string, last func(*Tx) error) (copied Copied, err error) {
 	dir, err := os.MkdirTemp("", "gasto-restore")
 	if err != nil {
 		return copied, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	// It is this twin that is upgraded, if the file is an earlier release's.
-	twin := filepath.Join(dir, "gasto.db")
-	if err := duplicate(ctx, path, twin); err != nil {
+	// A file from an earlier release must be migrated, so the work is done on a temporary copy.
+	temporary := filepath.Join(dir, "gasto.db")
+	if err := copyFile(ctx, path, temporary); err != nil {
 		return copied, err
 	}
-	file, err := newDB("", twin)
+	file, err := newDB("", temporary)
 	if err != nil {
 		return copied, err
 	}
@@ -117,11 +117,11 @@ func (db *DB) Restore(ctx context.Context, path string, last func(*Tx) error) (c
 	if err := file.migrate(ctx, migrations); err != nil {
 		return copied, err
 	}
-	return db.fill(ctx, file, last)
+	return db.copyFrom(ctx, file, last)
 }
 
-// duplicate copies a file of gasto's, and so reads all of it.
-func duplicate(ctx context.Context, path, twin string) (err error) {
+// copyFile copies a gasto database. That reads all of it, so a damaged file is noticed.
+func copyFile(ctx context.Context, path, temporary string) (err error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no %s", path)
 	}
@@ -133,27 +133,29 @@ func duplicate(ctx context.Context, path, twin string) (err error) {
 	var ours bool
 	c, err := file.connect(ctx, false)
 	if err == nil {
-		defer c.link.close()
+		defer c.driver.close()
 		tx := &Tx{ctx: ctx, connection: c}
-		if err = tx.get("SELECT TRUE FROM sqlite_schema WHERE name = 'hint_log'", nil, &ours); ours {
-			err = tx.exec("VACUUM INTO ?", twin)
+		// Every release's schema has this name, which identifies the file as gasto's.
+		const query = "SELECT TRUE FROM sqlite_schema WHERE name = 'hint_log'"
+		if err = tx.get(query, nil, &ours); ours {
+			err = tx.exec("VACUUM INTO ?", temporary)
 		}
 	}
-	if err == nil && !ours || damaged(err) {
+	if err == nil && !ours || isCorrupt(err) {
 		return fmt.Errorf("%s is not a gasto.db, nor a whole file from `gasto backup`", path)
 	}
 	return file.explain(err)
 }
 
-// fill copies another database into this one. At least one of them is SQLite.
-func (db *DB) fill(ctx context.Context, source *DB, last func(*Tx) error) (copied Copied, err error) {
+// copyFrom copies another database into this one. At least one of them is SQLite, which supplies the list of tables.
+func (db *DB) copyFrom(ctx context.Context, source *DB, last func(*Tx) error) (copied Copied, err error) {
 	err = source.Read(ctx, func(from *Tx) error {
 		return db.Write(ctx, func(to *Tx) error {
-			described := to
+			sqliteTx := to
 			if db.Shared() {
-				described = from
+				sqliteTx = from
 			}
-			tables, err := sqliteTables(described)
+			tables, err := sqliteTables(sqliteTx)
 			if err != nil {
 				return err
 			}
@@ -171,13 +173,13 @@ func (db *DB) fill(ctx context.Context, source *DB, last func(*Tx) error) (copie
 	return copied, err
 }
 
-// table has a field of the right type for each column.
+// table is a table to copy. It has a field of the right type to scan each column into.
 type table struct {
 	name   string
 	fields []any
 }
 
-// sqliteTables returns the tables that a copy has.
+// sqliteTables returns the tables that belong in a copy.
 func sqliteTables(tx *Tx) (tables []table, err error) {
 	var name, kind string
 	const query = "SELECT t.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c" +
@@ -187,20 +189,27 @@ func sqliteTables(tx *Tx) (tables []table, err error) {
 			tables = append(tables, table{name: name})
 		}
 		t := &tables[len(tables)-1]
-		t.fields = append(t.fields, cmp.Or(map[string]any{"TEXT": new(string), "BLOB": new([]byte)}[kind], any(new(int64))))
+		switch kind {
+		case "TEXT":
+			t.fields = append(t.fields, new(string))
+		case "BLOB":
+			t.fields = append(t.fields, new([]byte))
+		default:
+			t.fields = append(t.fields, new(int64))
+		}
 		return nil
 	})
 	return slices.DeleteFunc(tables, func(t table) bool { return slices.Contains(localTables, t.name) }), err
 }
 
-// each visits the rows that a copy has, each as values of its own.
+// each visits the rows that belong in a copy. The visitor may keep a row.
 func (t table) each(tx *Tx, visit func(row []any) error) error {
 	return tx.each("SELECT * FROM "+t.name, nil, t.fields, func() error {
 		row := make([]any, len(t.fields))
 		for i, field := range t.fields {
 			row[i] = reflect.ValueOf(field).Elem().Interface()
 			if reflect.DeepEqual(row[i], []byte(nil)) {
-				row[i] = []byte{} // SQLite reads an empty one as nil, and writes nil as NULL
+				row[i] = []byte{} // SQLite reads an empty blob as nil, but would write nil as NULL.
 			}
 		}
 		if t.name == "settings" && strings.HasPrefix(row[0].(string), localPrefix) {
@@ -211,21 +220,23 @@ func (t table) each(tx *Tx, visit func(row []any) error) error {
 }
 
 func (t table) copy(from, to *Tx) error {
-	if t.name == "settings" { // any command may have left some
+	if t.name == "settings" { // Any command stores some, so even an unused database may have them.
 		return t.each(from, func(row []any) error { return to.SetSetting(row[0].(string), row[1].(string)) })
 	}
-	var taken bool
-	if err := to.get("SELECT TRUE FROM "+t.name+" LIMIT 1", nil, &taken); err != nil || taken {
-		return cmp.Or(err, fmt.Errorf("%s is in use (it has %s), and was left as it is; choose an empty database, or move this one away", to.db.name, t.name))
+	var hasRows bool
+	if err := to.get("SELECT TRUE FROM "+t.name+" LIMIT 1", nil, &hasRows); err != nil {
+		return err
+	}
+	if hasRows {
+		const advice = "choose an empty database, or move this one away"
+		return fmt.Errorf("%s is in use (it has %s), and was left as it is; %s", to.db.name, t.name, advice)
 	}
 	width := len(t.fields)
 	var args []any
 	insert := func() error {
 		defer func() { args = args[:0] }()
 		return inChunks(len(args)/width, maxPlaceholders,
-			func(n int) string {
-				return "INSERT INTO " + t.name + " VALUES " + strings.Repeat(",("+marks(width)+")", n)[1:]
-			},
+			func(n int) string { return insertStatement(t.name, width, n) },
 			func(query string, first, end int) error { return to.exec(query, args[first*width:end*width]...) })
 	}
 	err := t.each(from, func(row []any) error {

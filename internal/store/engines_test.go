@@ -99,7 +99,7 @@ func TestAWriteLearnsWhatBecameOfItsCommit(t *testing.T) {
 				t.Errorf("%v, want %v", err, want)
 			}
 			wire.Mend()
-			db.engine.(*postgres).refusal.Store(nil)
+			db.engine.(*postgres).dialFailure.Store(nil)
 			succeed(t, db.Write(t.Context(), func(tx *Tx) error {
 				value, err := tx.Setting("name")
 				if (value != "") != fault.Delivered || !slices.Equal(told, []bool{fault.Delivered}) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -9,10 +8,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-var errAllFound = errors.New("all found")
-
-// Slip returns a doubtful condition of a filter whose value no call or run of
-// the workspace has had, or nil. Most filters have no doubts, and cost no read.
+// Slip returns a condition of a filter that looks like a mistake, and whose value no
+// call or run of the workspace has had. It returns nil if there is none. Most filters
+// have no condition that looks like a mistake, and then nothing is read.
 func (tx *Tx) Slip(workspace string, f filter.Filter) (*filter.Doubt, error) {
 	doubts := f.Doubts()
 	if len(doubts) == 0 {
@@ -28,7 +26,7 @@ func (tx *Tx) Slip(workspace string, f filter.Filter) (*filter.Doubt, error) {
 			see(&s.Labels[i])
 		}
 		if len(doubts) == 0 {
-			return errAllFound
+			return errEnough
 		}
 		return nil
 	})
@@ -47,20 +45,4 @@ func (tx *Tx) Slip(workspace string, f filter.Filter) (*filter.Doubt, error) {
 		return nil, err
 	}
 	return &doubts[0], nil
-}
-
-// answerSetting names the setting that holds which model last answered a name.
-func answerSetting(workspace, provider, requested string) string {
-	return "answered" + labelSeparator + workspace + labelSeparator + provider + labelSeparator + requested
-}
-
-// AnsweredBy returns the model that last answered a provider's requests for a
-// name, or "" if that was the named model itself.
-func (tx *Tx) AnsweredBy(workspace, provider, requested string) (string, error) {
-	return tx.Setting(answerSetting(workspace, provider, requested))
-}
-
-// SetAnsweredBy stores what AnsweredBy returns.
-func (tx *Tx) SetAnsweredBy(workspace, provider, requested, model string) error {
-	return tx.SetSetting(answerSetting(workspace, provider, requested), model)
 }

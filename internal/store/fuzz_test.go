@@ -7,24 +7,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func FuzzPage(f *testing.F) {
+func FuzzCallBlock(f *testing.F) {
 	for seed := range uint64(4) {
 		f.Add(packCalls(nil, randomCalls(seed)))
 	}
-	f.Fuzz(func(t *testing.T, page []byte) {
-		calls, err := unpackCalls(string(page))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		calls, err := unpackCalls(string(block))
 		if err != nil {
 			return
 		}
 		packed := packCalls(nil, calls)
 		if again, err := unpackCalls(string(packed)); err != nil || !bytes.Equal(packCalls(nil, again), packed) {
-			t.Fatalf("calls that were read do not survive their page: %v", err)
+			t.Fatalf("calls that were read change when they are packed again: %v", err)
 		}
 	})
 }
 
-// Whatever the bytes of a pack or a hold, they are read or else called damaged.
-func FuzzPack(f *testing.F) {
+// Any bytes of a cache block or a hold are either read or reported as damaged.
+func FuzzCacheBlockAndHold(f *testing.F) {
 	run := &Run{RowID: 1, Workspace: "default", Run: spend.Run{RunKey: spend.RunKey{ID: "run"}, Labels: spend.Labels{spend.User: "user"}}}
 	for _, part := range packRuns([]*Run{run}) {
 		f.Add(part)
@@ -39,17 +39,17 @@ func FuzzPack(f *testing.F) {
 			t.Fatalf("the hold is %+v, with %v", hold, err)
 		}
 		var s Stretch
-		g := openGlossary(string(body))
-		if g.stretch(&s); !g.damaged {
+		g := openInternPacker(string(body))
+		if g.rollupRange(&s); !g.damaged {
 			for _, r := range s.Rollups {
 				_ = s.Labels[r.LabelsID] // as a report does
 			}
 		}
 		if part, err := openRunPart(string(body)); err == nil {
 			x := RunIndex{blocks: []*runBlock{{part, part, part, part}}}
-			for rowID := range int64(blockRuns) {
+			for rowID := range int64(runsPerBlock) {
 				if x.Read(rowID, WholeRun, &Run{}) && x.Err() != nil {
-					t.Fatalf("run %d was read from a damaged pack", rowID)
+					t.Fatalf("run %d was read from a damaged cache block", rowID)
 				}
 			}
 		}

@@ -8,19 +8,19 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Hold is money set aside for a call through a gateway, with the call.
+// Hold is money set aside for a call through a gateway, together with that call's sightings.
 type Hold struct {
 	ID        int64
 	Workspace string
-	// Amount is held under each of Caps. Loans say how much of it came out of
+	// Amount is held under each of Caps. Loans says how much of it came out of
 	// runs' reserves.
 	Amount spend.Money
 	Caps   []CapName
 	Loans  []Loan
-	// Overdraws names those of Caps under which only Expected fitted.
+	// Overdraws names those of Caps that had room for Expected, but not for Amount.
 	Overdraws []CapName
 	Expected  spend.Money
-	// Possible is the most that is likely, for a call that was settled without final usage.
+	// Possible is the highest likely cost of a call that was settled without final usage.
 	Possible spend.Money
 	// Trigger is set for a call that is a run of its own.
 	Trigger spend.Trigger
@@ -31,13 +31,13 @@ type Hold struct {
 	Calls int64
 }
 
-// holderShift leaves the low bits of a hold's id to its holder.
+// A hold's id has its holder's id above holderShift, and the holder's own count below.
 const holderShift = 32
 
 // HoldID returns the id of a holder's n-th hold.
 func HoldID(holder int64, n uint32) int64 { return holder<<holderShift | int64(n) }
 
-// OfBatch reports whether the hold is a batch's. It has no holder, and so outlives any process.
+// OfBatch reports whether the hold is for a batch. Such a hold has no holder, so it outlives any process.
 func (h *Hold) OfBatch() bool { return h.ID>>holderShift == 0 }
 
 // Accounts yields what the hold adds to each account.
@@ -79,12 +79,12 @@ func (c *codec) hold(h *Hold) {
 	}
 }
 
-// SaveHold stores a hold, or its settlement. Those of one write go to the
-// database together, when holds are next read or the write ends.
+// SaveHold stores a hold, or its settlement. The holds of one write are sent to the
+// database together, when holds are next read or when the write ends.
 func (tx *Tx) SaveHold(h *Hold) {
 	c := newEncoder(make([]byte, 0, 384))
 	c.hold(h)
-	row := []any{h.ID, flag(h.Settled), c.out}
+	row := []any{h.ID, boolToInt(h.Settled), c.out}
 	if at, saved := tx.pendingHolds.places[h.ID]; saved {
 		copy(tx.pendingHolds.values[at:], row)
 		return
@@ -99,19 +99,20 @@ func (tx *Tx) SaveHold(h *Hold) {
 // pendingHolds are the rows that a write has yet to store.
 type pendingHolds struct {
 	values []any
-	places map[int64]int // in values, by the hold's id
+	places map[int64]int // has the index in values of each hold's row, by the hold's id
 }
 
 func (tx *Tx) flushHolds() error {
 	values := tx.pendingHolds.values
 	tx.pendingHolds = pendingHolds{}
-	return tx.insertRows("holds", 3, values, " ON CONFLICT (id) DO UPDATE SET settled = excluded.settled, hold = excluded.hold")
+	const onConflict = " ON CONFLICT (id) DO UPDATE SET settled = excluded.settled, hold = excluded.hold"
+	return tx.insertRows("holds", 3, values, onConflict)
 }
 
-// RefileHold stores a hold whose caps have changed, and lets its holder know.
+// RefileHold stores a hold whose caps have changed, and records the change for its holder to see.
 func (tx *Tx) RefileHold(h *Hold) error {
 	tx.SaveHold(h)
-	tx.db.writes++ // so that the holder reads its listing again, even if this write is its own
+	tx.db.writes++ // The holder then reads its row again, even if this write is its own.
 	return tx.exec("UPDATE holders SET refiled = refiled + 1 WHERE id = ?", h.ID>>holderShift)
 }
 
@@ -120,8 +121,8 @@ func (tx *Tx) DeleteHold(id int64) error {
 	return cmp.Or(tx.flushHolds(), tx.exec("DELETE FROM holds WHERE id = ?", id))
 }
 
-// TakeHolds removes and returns the holds that are settled, and all those whose
-// holder is no longer listed.
+// TakeHolds deletes and returns the holds that are ready to be booked: those that
+// are settled, and those whose holder has been deleted.
 func (tx *Tx) TakeHolds() ([]*Hold, error) {
 	return tx.holds("DELETE FROM holds WHERE " + bookable + " RETURNING id, settled, hold")
 }
@@ -131,14 +132,15 @@ const bookable = "settled = 1 OR (id >> 32) > 0 AND (id >> 32) NOT IN (SELECT id
 // Holds returns every hold.
 func (tx *Tx) Holds() ([]*Hold, error) { return tx.holds("SELECT id, settled, hold FROM holds") }
 
-// HoldsByID returns those of the holds that have not been taken.
+// HoldsByID returns the holds that have these ids, except those that were taken for booking.
 func (tx *Tx) HoldsByID(ids []int64) (map[int64]*Hold, error) {
 	if err := tx.flushHolds(); err != nil {
 		return nil, err
 	}
 	holds := make(map[int64]*Hold, len(ids))
 	var row holdRow
-	return holds, eachIn(tx, "SELECT id, settled, hold FROM holds WHERE id IN", ids, row.fields(), func() (err error) {
+	const query = "SELECT id, settled, hold FROM holds WHERE id IN"
+	return holds, eachIn(tx, query, ids, row.fields(), func() (err error) {
 		holds[row.id], err = row.unpack()
 		return err
 	})
@@ -172,19 +174,16 @@ func (r *holdRow) unpack() (*Hold, error) {
 	c := newDecoder(r.packed)
 	c.hold(h)
 	if c.damaged {
-		return nil, fmt.Errorf("hold %d: %w", r.id, errDamagedPage)
+		return nil, fmt.Errorf("hold %d: %w", r.id, errDamagedCalls)
 	}
 	return h, nil
 }
 
-// Due reports whether there are holds to book, a backlog to merge, or anything that time has
-// changed by now. Every read asks, so it is one statement.
-func (tx *Tx) Due(now spend.Instant) (due bool, err error) {
-	err = tx.get(`SELECT EXISTS (SELECT 1 FROM holds WHERE `+bookable+`)
-		OR EXISTS (SELECT 1 FROM backlog)
-		OR EXISTS (SELECT 1 FROM controls WHERE due_at > 0 AND due_at <= ?)
-		OR EXISTS (SELECT 1 FROM ledgers WHERE due_at > 0 AND due_at <= ?)
-		OR EXISTS (SELECT 1 FROM unconfirmed WHERE due_at <= ?)
-		OR EXISTS (SELECT 1 FROM batches WHERE due_at <= ?)`, []any{int64(now), int64(now), int64(now), int64(now)}, &due)
-	return due, err
+// NextBatchHoldID returns an id for a batch's hold, which has no holder.
+func (tx *Tx) NextBatchHoldID() (id int64, err error) {
+	if err := tx.flushHolds(); err != nil {
+		return 0, err
+	}
+	err = tx.get("SELECT COALESCE(MAX(id), 0) + 1 FROM holds WHERE id < ?", []any{HoldID(1, 0)}, &id)
+	return id, err
 }

@@ -11,8 +11,9 @@ import (
 func (tx *Tx) Keys() (keys []access.Key, err error) {
 	var k access.Key
 	var hash, labels string
-	fields := []any{&hash, &k.Workspace, &k.Name, (*string)(&k.Role), &labels, (*int64)(&k.Created), (*int64)(&k.Revoked)}
-	const query = "SELECT hash, workspace, name, role, labels, created_at, revoked_at FROM keys ORDER BY created_at, workspace, name"
+	fields := []any{&hash, &k.Workspace, &k.Name, &k.Role, &labels, &k.Created, &k.Revoked}
+	const query = `SELECT hash, workspace, name, role, labels, created_at, revoked_at
+		FROM keys ORDER BY created_at, workspace, name`
 	err = tx.each(query, nil, fields, func() error {
 		decoded, err := hex.DecodeString(hash)
 		copy(k.Hash[:], decoded)
@@ -23,8 +24,8 @@ func (tx *Tx) Keys() (keys []access.Key, err error) {
 	return keys, err
 }
 
-// KeyChanges counts the keys that were ever made and those that were revoked,
-// so it rises with every change.
+// KeyChanges returns the number of keys that were ever created plus the number that
+// were revoked, which rises with every change.
 func (tx *Tx) KeyChanges() (changes int64, err error) {
 	err = tx.get("SELECT COUNT(*) + COUNT(NULLIF(revoked_at, 0)) FROM keys", nil, &changes)
 	return changes, err
@@ -33,7 +34,8 @@ func (tx *Tx) KeyChanges() (changes int64, err error) {
 // KeyIsLive reports whether a workspace has a key of this name that is not revoked.
 func (tx *Tx) KeyIsLive(workspace, name string) (bool, error) {
 	var live int64
-	err := tx.get("SELECT 1 FROM keys WHERE workspace = ? AND name = ? AND revoked_at = 0", []any{workspace, name}, &live)
+	const query = "SELECT 1 FROM keys WHERE workspace = ? AND name = ? AND revoked_at = 0"
+	err := tx.get(query, []any{workspace, name}, &live)
 	return live == 1, err
 }
 
@@ -45,5 +47,12 @@ func (tx *Tx) InsertKey(k *access.Key) error {
 
 // RevokeKey revokes the live key that has a name, if there is one.
 func (tx *Tx) RevokeKey(workspace, name string, at spend.Instant) error {
-	return tx.exec("UPDATE keys SET revoked_at = ? WHERE workspace = ? AND name = ? AND revoked_at = 0", int64(at), workspace, name)
+	const update = "UPDATE keys SET revoked_at = ? WHERE workspace = ? AND name = ? AND revoked_at = 0"
+	return tx.exec(update, int64(at), workspace, name)
+}
+
+// Workspaces returns the workspaces that have ever had a key. Only the default
+// workspace can have spend without one.
+func (tx *Tx) Workspaces() ([]string, error) {
+	return selectColumn[string](tx, "SELECT DISTINCT workspace FROM keys ORDER BY workspace")
 }

@@ -18,14 +18,14 @@ type Ledger struct {
 	Credits *credit.Account
 }
 
-// parsedPolicy spares a connection the parsing of the same policy for each call.
+// parsedPolicy is the last policy that a connection parsed, so that it is not parsed again for each call.
 type parsedPolicy struct {
 	text   string
 	policy *limit.Policy
 }
 
-// storedCredits is an account as JSON has it. Its totals are in nano-dollars,
-// since they may grow past what Money takes from outside.
+// storedCredits returns an account in the form that is stored as JSON. Its totals are
+// plain nano-dollars, since they may grow past the limit that Money accepts in JSON.
 func storedCredits(a *credit.Account) any {
 	if a == nil {
 		return nil
@@ -39,7 +39,8 @@ func storedCredits(a *credit.Account) any {
 // Ledger returns a workspace's ledger, which may be empty.
 func (tx *Tx) Ledger(workspace string) (l Ledger, err error) {
 	policy, credits := "{}", "null"
-	if err := tx.get("SELECT policy, credits FROM ledgers WHERE workspace = ?", []any{workspace}, &policy, &credits); err != nil {
+	const query = "SELECT policy, credits FROM ledgers WHERE workspace = ?"
+	if err := tx.get(query, []any{workspace}, &policy, &credits); err != nil {
 		return l, err
 	}
 	l.Policy = tx.policy.policy
@@ -59,18 +60,20 @@ func (tx *Tx) Ledger(workspace string) (l Ledger, err error) {
 	return l, nil
 }
 
-// SaveLedger stores a ledger, and appends its credits' fresh entries.
+// SaveLedger stores a ledger, and appends the new entries of its credits.
 func (tx *Tx) SaveLedger(workspace string, l Ledger) error {
 	var due spend.Instant
 	if l.Credits != nil {
 		for _, e := range l.Credits.Fresh {
 			err := tx.exec("INSERT INTO credit_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-				workspace, e.Number, int64(e.At), string(e.Kind), int64(e.Amount), e.Grant, string(e.Origin), int64(e.Expires), e.Reference)
+				workspace, e.Number, int64(e.At), string(e.Kind), int64(e.Amount),
+				e.Grant, string(e.Origin), int64(e.Expires), e.Reference)
 			if err != nil {
 				return err
 			}
 		}
-		due, l.Credits.Fresh = l.Credits.Due(), nil
+		due = l.Credits.Due()
+		l.Credits.Fresh = nil
 	}
 	policy, policyErr := json.Marshal(l.Policy)
 	credits, creditsErr := json.Marshal(storedCredits(l.Credits))
@@ -82,8 +85,8 @@ func (tx *Tx) SaveLedger(workspace string, l Ledger) error {
 		workspace, string(policy), string(credits), int64(due))
 }
 
-// Policies returns each workspace's budgets and limits. It leaves out what cannot
-// be read, of which Ledger tells.
+// Policies returns each workspace's budgets and limits. It skips a policy that cannot
+// be parsed. Reading that workspace's ledger returns the error.
 func (tx *Tx) Policies() (map[string]*limit.Policy, error) {
 	policies := map[string]*limit.Policy{}
 	var workspace, text string
@@ -97,50 +100,10 @@ func (tx *Tx) Policies() (map[string]*limit.Policy, error) {
 
 // Ledgered returns the workspaces that have a ledger or an account.
 func (tx *Tx) Ledgered() ([]string, error) {
-	return values[string](tx, "SELECT workspace FROM ledgers UNION SELECT workspace FROM accounts ORDER BY 1")
+	return selectColumn[string](tx, "SELECT workspace FROM ledgers UNION SELECT workspace FROM accounts ORDER BY 1")
 }
 
-// CreditsDue returns the workspaces whose credits time has changed by now.
+// CreditsDue returns the workspaces whose credits are due to change by now, as when a grant expires.
 func (tx *Tx) CreditsDue(now spend.Instant) ([]string, error) {
-	return values[string](tx, "SELECT workspace FROM ledgers WHERE due_at > 0 AND due_at <= ?", int64(now))
-}
-
-// values returns the one column that a query selects.
-func values[V any](tx *Tx, query string, args ...any) (all []V, err error) {
-	var value V
-	err = tx.each(query, args, []any{&value}, func() error {
-		all = append(all, value)
-		return nil
-	})
-	return all, err
-}
-
-func (tx *Tx) eachEntry(condition string, args []any, visit func(credit.Entry) error) error {
-	var e credit.Entry
-	fields := []any{&e.Number, &e.At, &e.Kind, (*int64)(&e.Amount), &e.Grant, &e.Origin, &e.Expires, &e.Reference}
-	return tx.each("SELECT number, made_at, kind, amount, grant_id, origin, expires_at, reference FROM credit_entries WHERE "+condition,
-		args, fields, func() error { return visit(e) })
-}
-
-// EachEntry visits a workspace's credit entries in order.
-func (tx *Tx) EachEntry(workspace string, visit func(credit.Entry) error) error {
-	return tx.eachEntry("workspace = ? ORDER BY number", []any{workspace}, visit)
-}
-
-// EntriesBefore returns at most limit entries before a number, the latest first.
-func (tx *Tx) EntriesBefore(workspace string, number int64, limit int) (entries []credit.Entry, err error) {
-	err = tx.eachEntry("workspace = ? AND number < ? ORDER BY number DESC LIMIT ?", []any{workspace, number, limit}, func(e credit.Entry) error {
-		entries = append(entries, e)
-		return nil
-	})
-	return entries, err
-}
-
-// TopUp returns the entry of the top-up that has an id, or a zero one.
-func (tx *Tx) TopUp(workspace, id string) (entry credit.Entry, err error) {
-	err = tx.eachEntry("workspace = ? AND reference = ? AND kind = 'grant' AND reference <> ''", []any{workspace, id}, func(e credit.Entry) error {
-		entry = e
-		return nil
-	})
-	return entry, err
+	return selectColumn[string](tx, "SELECT workspace FROM ledgers WHERE due_at > 0 AND due_at <= ?", int64(now))
 }

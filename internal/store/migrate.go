@@ -10,8 +10,8 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrate applies the migrations that the database lacks, all or none. The
-// usual case, that it lacks none, costs one read.
+// migrate applies the missing migrations in one transaction. Usually none is missing,
+// and then it costs one read.
 func (db *DB) migrate(ctx context.Context, scripts fs.FS) error {
 	files, err := fs.ReadDir(scripts, "migrations")
 	if err != nil {
@@ -26,7 +26,7 @@ func (db *DB) migrate(ctx context.Context, scripts fs.FS) error {
 	}
 	if err = db.Read(ctx, readFormat); err == nil && format < len(files) {
 		err = db.Write(ctx, func(tx *Tx) error {
-			if err := readFormat(tx); err != nil { // another process may have come first
+			if err := readFormat(tx); err != nil { // Another process may have migrated it meanwhile.
 				return err
 			}
 			return tx.upgrade(scripts, files, format)
@@ -45,7 +45,7 @@ func (tx *Tx) upgrade(scripts fs.FS, files []fs.DirEntry, from int) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.link.script(string(script)); err != nil {
+		if err := tx.driver.script(string(script)); err != nil {
 			return fmt.Errorf("migration %s: %w", file.Name(), err)
 		}
 	}

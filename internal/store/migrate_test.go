@@ -21,8 +21,7 @@ func succeed(t testing.TB, err error) {
 	}
 }
 
-// scripts returns the first of today's migrations, all if that is more than
-// there are, and then others.
+// scripts returns up to first of the real migrations, followed by others.
 func scripts(t testing.TB, first int, others ...string) fs.FS {
 	names, err := fs.Glob(migrations, "migrations/*")
 	succeed(t, err)
@@ -82,20 +81,20 @@ func TestEveryReleaseUpgradesToTodaysSchema(t *testing.T) {
 		content, err := os.ReadFile(name)
 		dir := t.TempDir()
 		succeed(t, cmp.Or(err, os.WriteFile(dir+"/stored.db", content, 0o600)))
-		file, twin := unmigrated(t, "", dir+"/stored.db"), unmigrated(t, pgtest.URL(t, dir), dir+"/twin.db")
+		file, copied := unmigrated(t, "", dir+"/stored.db"), unmigrated(t, pgtest.URL(t, dir), dir+"/twin.db")
 		var format int
 		succeed(t, file.Read(t.Context(), func(tx *Tx) error { return tx.get("PRAGMA user_version", nil, &format) }))
-		succeed(t, twin.migrate(t.Context(), scripts(t, format)))
-		if _, err := twin.fill(t.Context(), file, func(*Tx) error { return nil }); err != nil {
+		succeed(t, copied.migrate(t.Context(), scripts(t, format)))
+		if _, err := copied.copyFrom(t.Context(), file, func(*Tx) error { return nil }); err != nil {
 			t.Fatalf("%s: %v; %s", name, err, changedMigration)
 		}
-		twin.format = 0
-		succeed(t, cmp.Or(file.migrate(t.Context(), migrations), twin.migrate(t.Context(), migrations)))
+		copied.format = 0
+		succeed(t, cmp.Or(file.migrate(t.Context(), migrations), copied.migrate(t.Context(), migrations)))
 
 		if !slices.Equal(schemaOf(t, file), schemaOf(t, fresh)) {
 			t.Fatalf("%s upgrades to another schema than a new database has; %s", name, changedMigration)
 		}
-		if got, want := rowsOf(t, twin, fresh), rowsOf(t, file, fresh); len(want) == 0 || !slices.Equal(got, want) {
+		if got, want := rowsOf(t, copied, fresh), rowsOf(t, file, fresh); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: the engines differ after the upgrade:\n%q\n%q", name, got, want)
 		}
 	}
@@ -106,7 +105,7 @@ const changedMigration = "a released migration must not change, so add one; befo
 
 func schemaOf(t testing.TB, db *DB) (schema []string) {
 	succeed(t, db.Read(t.Context(), func(tx *Tx) (err error) {
-		schema, err = values[string](tx, `SELECT t.name || ' ' || c.cid || ' ' || c.name || ' ' || c.type || ' ' || c.pk
+		schema, err = selectColumn[string](tx, `SELECT t.name || ' ' || c.cid || ' ' || c.name || ' ' || c.type || ' ' || c.pk
 			FROM sqlite_schema t, pragma_table_info(t.name) c UNION SELECT name FROM sqlite_schema ORDER BY 1`)
 		return err
 	}))

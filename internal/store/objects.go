@@ -14,7 +14,7 @@ type Object struct {
 	Input *BatchInput
 }
 
-// BatchInput is what a batch's requests may use, or why that is not known.
+// BatchInput describes the requests in a batch's input file, or says why they cannot be metered.
 type BatchInput struct {
 	Requests    []spend.Requests
 	Unmeterable string
@@ -26,8 +26,8 @@ func (tx *Tx) SaveObject(o *Object) error {
 	if err != nil {
 		return err
 	}
-	return tx.exec("INSERT INTO objects VALUES (?, ?, ?, ?, ?)"+
-		" ON CONFLICT (provider, object_id) DO UPDATE SET workspace = excluded.workspace, key_name = excluded.key_name, input = excluded.input",
+	return tx.exec(`INSERT INTO objects VALUES (?, ?, ?, ?, ?) ON CONFLICT (provider, object_id) DO UPDATE
+		SET workspace = excluded.workspace, key_name = excluded.key_name, input = excluded.input`,
 		o.Provider, o.ID, o.Workspace, o.KeyName, string(input))
 }
 
@@ -35,14 +35,15 @@ func (tx *Tx) SaveObject(o *Object) error {
 func (tx *Tx) Object(provider, id string) (*Object, error) {
 	o := &Object{Provider: provider, ID: id}
 	var input string
-	err := tx.get("SELECT workspace, key_name, input FROM objects WHERE provider = ? AND object_id = ?", []any{provider, id}, &o.Workspace, &o.KeyName, &input)
+	const query = "SELECT workspace, key_name, input FROM objects WHERE provider = ? AND object_id = ?"
+	err := tx.get(query, []any{provider, id}, &o.Workspace, &o.KeyName, &input)
 	if err != nil || input == "" {
 		return nil, err
 	}
 	return o, json.Unmarshal([]byte(input), &o.Input)
 }
 
-// DeleteObject forgets an object.
+// DeleteObject deletes the record of an object.
 func (tx *Tx) DeleteObject(provider, id string) error {
 	return tx.exec("DELETE FROM objects WHERE provider = ? AND object_id = ?", provider, id)
 }

@@ -2,12 +2,12 @@ package store
 
 import "encoding/binary"
 
-// packer moves values into bytes or out of them. One function for each type
-// describes its form for both directions, so that the two cannot drift apart.
+// packer writes values as bytes, or reads them back. One function for each type
+// describes its layout for both directions, so that the two cannot drift apart.
 type packer struct {
 	reading bool
 	out     []byte
-	in      string // what is left; a string, so that names need no copies
+	in      string // is the unread input. Strings that are read point into it, and need no copies.
 	damaged bool
 }
 
@@ -15,7 +15,7 @@ type integer interface {
 	~int | ~int64 | ~uint8 | ~uint32 | ~uint64
 }
 
-// number packs a number that is seldom negative, small ones in fewer bytes.
+// number packs a number that is seldom negative as a varint.
 func number[T integer](p *packer, v *T) {
 	if !p.reading {
 		p.out = binary.AppendUvarint(p.out, uint64(*v))
@@ -36,7 +36,7 @@ func (p *packer) uvarint() (n uint64) {
 	return 0
 }
 
-// relative packs a number as its distance from base.
+// relative packs a number as its difference from base, in zigzag encoding.
 func relative[T ~int64](p *packer, v *T, base T) {
 	distance := int64(*v - base)
 	folded := uint64(distance<<1 ^ distance>>63)
@@ -49,15 +49,15 @@ func relative[T ~int64](p *packer, v *T, base T) {
 // flags packs booleans into one number. More may be added at the end.
 func (p *packer) flags(flags ...*bool) {
 	var all uint64
-	for i, flag := range flags {
-		if *flag {
+	for i, boolToInt := range flags {
+		if *boolToInt {
 			all |= 1 << i
 		}
 	}
 	number(p, &all)
 	if p.reading {
-		for i, flag := range flags {
-			*flag = all&(1<<i) != 0
+		for i, boolToInt := range flags {
+			*boolToInt = all&(1<<i) != 0
 		}
 	}
 }
@@ -80,9 +80,9 @@ func (p *packer) text(v *string) {
 	}
 }
 
-// like packs texts of which most are likely to equal the one at the same place
-// in likely: a bit for each, and then those that differ.
-func (p *packer) like(texts, likely []string) {
+// changedTexts packs strings, most of which equal the one at the same index in likely.
+// It packs a bit for each string that differs, and then only those strings.
+func (p *packer) changedTexts(texts, likely []string) {
 	var differing uint64
 	if !p.reading {
 		for i := range texts {

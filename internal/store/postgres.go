@@ -19,66 +19,67 @@ import (
 const (
 	// defaultSchema keeps gasto's tables apart from any others in the database.
 	defaultSchema = "gasto"
-	// answerTimeout is for what a server that is well answers at once.
+	// answerTimeout limits the statements that a healthy server answers at once.
 	answerTimeout = 3 * time.Second
-	// redialAfter is how long a failure to connect stands for all who ask, so
-	// that a queue of requests does not wait for one timeout each.
+	// redialAfter is how long a failure to connect is returned to all callers without a
+	// new attempt, so that queued requests do not wait for one timeout each.
 	redialAfter = 100 * time.Millisecond
-	// maxSkew is the difference between clocks that is not worth correcting.
+	// maxSkew is the largest difference between clocks that is not corrected.
 	maxSkew = 500 * time.Millisecond
 )
 
-// Every statement and every join here has an index to go by, which a plan that was
-// made for an empty table would miss. A commit must be on disk whatever the server's default.
+// sessionSettings forces the planner to use indexes. Every statement and join here has
+// one, but a plan that was made while a table was empty would ignore it. The last line
+// makes commits wait for the disk, whatever the server's default is.
 const sessionSettings = `SET search_path = %s; SET jit = off;
 	SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
-// A process that freezes with the lock is cut off, so that the others go on.
+// writerSettings has the server disconnect a process that freezes while it has the write lock.
 const writerSettings = "SET idle_in_transaction_session_timeout = '15s'"
 
-// ownTables are what SQLite has no need of. A writer has a row in writers, with
-// the number of its last commit, by which it can tell whether that one landed.
-const ownTables = `CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL);
+// postgresTables creates the tables that SQLite does not need. Each writer has a row in
+// writers with the number of its last commit, which tells it whether that commit took effect.
+const postgresTables = `CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL);
 	CREATE TABLE IF NOT EXISTS writers (id INTEGER PRIMARY KEY, commits INTEGER NOT NULL);
 	DELETE FROM format; INSERT INTO format VALUES (%d)`
 
-// errAway marks the failure of a connection, as opposed to that of a statement.
-var errAway = errors.New("no connection")
+// errNoConnection marks the failure of a connection, as opposed to that of a statement.
+var errNoConnection = errors.New("no connection")
 
 // postgres is the engine for any number of machines.
 type postgres struct {
-	config  *pgconn.Config
-	schema  string
-	ahead   atomic.Int64
-	refusal atomic.Pointer[refusal]
+	config      *pgconn.Config
+	schema      string
+	skew        atomic.Int64
+	dialFailure atomic.Pointer[dialFailure]
 
 	writerID, commits int64
 }
 
-// refusal is the latest failure to connect.
-type refusal struct {
+// dialFailure is the latest failure to connect.
+type dialFailure struct {
 	err error
 	at  time.Time
 }
 
-// newPostgres quotes no part of a bad URL, since any of it may be the password.
+// newPostgres parses a URL. Its errors quote no part of the URL, since any part may be the password.
 func newPostgres(url string) (*postgres, error) {
 	scheme, rest, _ := strings.Cut(url, "://")
-	at := strings.LastIndex(rest, "@")
+	credentials := rest[:max(strings.LastIndex(rest, "@"), 0)]
 	config, err := pgconn.ParseConfig(url)
-	if err != nil || scheme != "postgres" && scheme != "postgresql" || strings.ContainsAny(rest[:max(at, 0)], "@/?#") {
-		return nil, errors.New("GASTO_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=verify-full," +
+	if err != nil || scheme != "postgres" && scheme != "postgresql" || strings.ContainsAny(credentials, "@/?#") {
+		return nil, errors.New("GASTO_DATABASE_URL must look like" +
+			" postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=verify-full," +
 			" with any of @ / ? # % in the password percent-encoded, and any file that it names in place")
 	}
-	// To pass over either would put two installs into one schema, or one into an odd one.
-	if strings.Contains(config.RuntimeParams["search_path"], ",") || strings.Contains(url, "search_path") && config.RuntimeParams["search_path"] == "" {
+	// A list of schemas would be taken as one odd name. A schema that is given in another
+	// way would be ignored, and two installs could then share the default one.
+	schema := config.RuntimeParams["search_path"]
+	if strings.Contains(schema, ",") || schema == "" && strings.Contains(url, "search_path") {
 		return nil, errors.New("GASTO_DATABASE_URL may name one schema, and only as ?search_path=NAME")
 	}
-	p := &postgres{
-		config: config, schema: cmp.Or(config.RuntimeParams["search_path"], defaultSchema),
-		writerID: rand.Int64(),
-	}
+	p := &postgres{config: config, schema: cmp.Or(schema, defaultSchema), writerID: rand.Int64()}
 	delete(config.RuntimeParams, "search_path")
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "gasto")
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, answerTimeout)
@@ -86,41 +87,44 @@ func newPostgres(url string) (*postgres, error) {
 }
 
 func (p *postgres) String() string {
-	return "PostgreSQL at " + net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))) + "/" + p.config.Database
+	address := net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port)))
+	return "PostgreSQL at " + address + "/" + p.config.Database
 }
 
 func (p *postgres) quotedSchema() string { return `"` + strings.ReplaceAll(p.schema, `"`, `""`) + `"` }
 
-func (p *postgres) connect(ctx context.Context, writer bool) (link, error) {
-	if last := p.refusal.Load(); last != nil && time.Since(last.at) < redialAfter {
+func (p *postgres) connect(ctx context.Context, writer bool) (driverConn, error) {
+	if last := p.dialFailure.Load(); last != nil && time.Since(last.at) < redialAfter {
 		return nil, last.err
 	}
-	conn, err := pgconn.ConnectConfig(ctx, p.config)
+	pgConn, err := pgconn.ConnectConfig(ctx, p.config)
 	if err != nil {
-		// One caller's haste says nothing of the server. A dial sees a deadline before its context does.
+		// A caller's own deadline says nothing about the server, so it is not remembered.
+		// The dial may notice the deadline before the context does.
 		if deadline, has := ctx.Deadline(); ctx.Err() != nil || has && time.Until(deadline) <= 0 {
 			return nil, cmp.Or(ctx.Err(), context.DeadlineExceeded)
 		}
-		err = fmt.Errorf("%w: %w", errAway, whyNotConnected(err))
-		p.refusal.Store(&refusal{err, time.Now()})
+		err = fmt.Errorf("%w: %w", errNoConnection, whyNotConnected(err))
+		p.dialFailure.Store(&dialFailure{err, time.Now()})
 		return nil, err
 	}
-	l := newPostgresLink(conn)
+	conn := newPostgresConn(pgConn)
 	settings := fmt.Sprintf(sessionSettings, p.quotedSchema())
 	if writer {
 		settings += ";" + writerSettings
-		l.farewell = fmt.Sprint("DELETE FROM writers WHERE id = ", p.writerID)
+		conn.beforeClose = fmt.Sprint("DELETE FROM writers WHERE id = ", p.writerID)
 	}
-	if err := l.promptly(func() error { return cmp.Or(l.script(settings), p.readClock(l)) }); err != nil {
-		l.farewell = ""
-		l.close()
+	err = conn.withShortTimeout(func() error { return cmp.Or(conn.script(settings), p.readClock(conn)) })
+	if err != nil {
+		conn.beforeClose = ""
+		conn.close()
 		return nil, err
 	}
-	return l, nil
+	return conn, nil
 }
 
-// whyNotConnected returns the server's own answer, or else the last of the
-// attempts, with TLS and without, of which the error has a line each.
+// whyNotConnected returns the server's own error if there is one. Otherwise err has a
+// line for each attempt, with and without TLS, and the last line is returned.
 func whyNotConnected(err error) error {
 	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return answer
@@ -129,34 +133,38 @@ func whyNotConnected(err error) error {
 	return errors.New(strings.TrimSpace(lines[len(lines)-1]))
 }
 
-func (p *postgres) readClock(l link) error {
+// readClock measures the clock skew.
+func (p *postgres) readClock(conn driverConn) error {
+	const query = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS INTEGER)"
 	var millis int64
 	asked := time.Now()
-	return l.each("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS INTEGER)", nil, []any{&millis}, func() error {
-		// It was read at some time since it was asked for.
-		ahead := time.Until(time.UnixMilli(millis))
-		if ahead.Abs() < maxSkew+time.Since(asked) {
-			ahead = 0
+	return conn.each(query, nil, []any{&millis}, func() error {
+		// The server read its clock at some moment of the round trip, which adds to the margin.
+		skew := time.Until(time.UnixMilli(millis))
+		if skew.Abs() < maxSkew+time.Since(asked) {
+			skew = 0
 		}
-		p.ahead.Store(int64(ahead))
+		p.skew.Store(int64(skew))
 		return nil
 	})
 }
 
-func (p *postgres) skew() time.Duration { return time.Duration(p.ahead.Load()) }
+func (p *postgres) clockSkew() time.Duration { return time.Duration(p.skew.Load()) }
 
 func (*postgres) close() error { return nil }
 
 func (*postgres) beginRead(c *connection) error {
-	return c.link.(*postgresLink).promptly(func() error { return c.control("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") })
+	return c.driver.(*postgresConn).withShortTimeout(func() error {
+		return c.control("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+	})
 }
 
-// beginWrite waits for the lock a second at a time, and so notices when it was
-// cancelled or the server has gone.
+// beginWrite waits for the lock one second at a time, so that it notices when the
+// context is cancelled or the server is gone.
 func (p *postgres) beginWrite(tx *Tx, _ bool) error {
 	for deadline := time.Now().Add(busyTimeout); ; {
-		err := tx.link.(*postgresLink).promptly(func() error { return p.lock(tx) })
-		if state(err) != lockNotAvailable || time.Now().After(deadline) {
+		err := tx.driver.(*postgresConn).withShortTimeout(func() error { return p.lock(tx) })
+		if sqlState(err) != lockNotAvailable || time.Now().After(deadline) {
 			return err
 		}
 		if err := tx.control("ROLLBACK"); err != nil {
@@ -165,7 +173,7 @@ func (p *postgres) beginWrite(tx *Tx, _ bool) error {
 	}
 }
 
-// lock takes one round trip. Each statement after it sees all earlier commits.
+// lock takes the write lock in one round trip. Each statement after it sees all earlier commits.
 func (p *postgres) lock(tx *Tx) error {
 	err := cmp.Or(
 		tx.exec("BEGIN ISOLATION LEVEL READ COMMITTED"),
@@ -174,9 +182,9 @@ func (p *postgres) lock(tx *Tx) error {
 		tx.exec("SET LOCAL lock_timeout = 0"),
 	)
 	if err != nil || tx.db.format == 0 {
-		return cmp.Or(err, tx.link.flush())
+		return cmp.Or(err, tx.driver.flush())
 	}
-	var format int // another replica may have been upgraded
+	var format int // Another replica may have migrated the database.
 	if err = tx.get("SELECT version FROM format", nil, &format); err == nil && format > tx.db.format {
 		return tx.db.tooNew(format, tx.db.format)
 	}
@@ -186,20 +194,22 @@ func (p *postgres) lock(tx *Tx) error {
 func (p *postgres) commit(c *connection) error {
 	p.commits++
 	const note = "INSERT INTO writers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET commits = excluded.commits"
-	if err := c.link.exec(note, []any{p.writerID, p.commits}); err != nil {
+	if err := c.driver.exec(note, []any{p.writerID, p.commits}); err != nil {
 		return err
 	}
 	return c.control("COMMIT")
 }
 
-func (p *postgres) landed(tx *Tx) (landed bool, err error) {
-	err = tx.get("SELECT TRUE FROM writers WHERE id = ? AND commits = ?", []any{p.writerID, p.commits}, &landed)
-	return landed, err
+func (p *postgres) wasCommitted(tx *Tx) (committed bool, err error) {
+	const query = "SELECT TRUE FROM writers WHERE id = ? AND commits = ?"
+	err = tx.get(query, []any{p.writerID, p.commits}, &committed)
+	return committed, err
 }
 
 func (p *postgres) format(tx *Tx) (format int, err error) {
-	var made bool
-	if err := tx.get("SELECT TRUE FROM pg_tables WHERE schemaname = ? AND tablename = 'format'", []any{p.schema}, &made); !made {
+	const query = "SELECT TRUE FROM pg_tables WHERE schemaname = ? AND tablename = 'format'"
+	var exists bool
+	if err := tx.get(query, []any{p.schema}, &exists); !exists {
 		return 0, err
 	}
 	err = tx.get("SELECT version FROM format", nil, &format)
@@ -207,19 +217,19 @@ func (p *postgres) format(tx *Tx) (format int, err error) {
 }
 
 func (p *postgres) setFormat(tx *Tx, format int) error {
-	// IF NOT EXISTS would ask for the right to make one all the same.
-	var made bool
-	err := tx.get("SELECT TRUE FROM pg_namespace WHERE nspname = ?", []any{p.schema}, &made)
-	if err == nil && !made {
-		err = tx.link.script("CREATE SCHEMA " + p.quotedSchema())
+	// CREATE SCHEMA IF NOT EXISTS needs the right to create one even if the schema exists.
+	var exists bool
+	err := tx.get("SELECT TRUE FROM pg_namespace WHERE nspname = ?", []any{p.schema}, &exists)
+	if err == nil && !exists {
+		err = tx.driver.script("CREATE SCHEMA " + p.quotedSchema())
 	}
-	return cmp.Or(err, tx.link.script(fmt.Sprintf(ownTables, format)))
+	return cmp.Or(err, tx.driver.script(fmt.Sprintf(postgresTables, format)))
 }
 
-// damage leaves the server's files to the server.
-func (*postgres) damage(*Tx) ([]string, error) { return nil, nil }
+// checkIntegrity checks nothing, since the server looks after its own files.
+func (*postgres) checkIntegrity(*Tx) ([]string, error) { return nil, nil }
 
-// The server's codes for errors.
+// These are PostgreSQL's SQLSTATE codes.
 const (
 	lockNotAvailable      = "55P03"
 	readOnly              = "25006"
@@ -233,7 +243,7 @@ const (
 )
 
 func (p *postgres) advice(err error) (advice string, own bool) {
-	switch state(err) {
+	switch sqlState(err) {
 	case lockNotAvailable:
 		return busyAdvice, true
 	case diskFull:
@@ -249,13 +259,13 @@ func (p *postgres) advice(err error) (advice string, own bool) {
 	case duplicateTable:
 		return "; name an empty schema with search_path in GASTO_DATABASE_URL", true
 	}
-	if errors.Is(err, errAway) {
+	if errors.Is(err, errNoConnection) {
 		return "; check GASTO_DATABASE_URL, and that the server runs", true
 	}
-	return "", state(err) != ""
+	return "", sqlState(err) != ""
 }
 
-func state(err error) string {
+func sqlState(err error) string {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return e.Code
 	}

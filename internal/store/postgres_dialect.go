@@ -13,22 +13,23 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// dialect matches what forPostgres changes, and the comments and literals in
-// which it must change nothing.
+// dialect matches the words that forPostgres changes. It also matches comments and
+// literals, so that words inside them are skipped.
 var dialect = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`--.*|'[^']*'|"[^"]*"|\?|(\w+) +TEXT +NOT NULL UNIQUE\b|\b(?:INTEGER|TEXT|BLOB|WITHOUT ROWID)\b`)
+	return regexp.MustCompile(`--.*|'[^']*'|"[^"]*"|` +
+		`\?|(\w+) +TEXT +NOT NULL UNIQUE\b|\b(?:INTEGER|TEXT|BLOB|WITHOUT ROWID)\b`)
 })
 
-// forPostgres rewrites SQL that was written for SQLite. Text is kept as bytes,
-// as it is there: it sorts the same under any locale, and a file name that is
-// not UTF-8 is no error.
+// forPostgres rewrites SQL that was written for SQLite. Text is stored as bytes, as
+// SQLite stores it. It then sorts the same under any locale, and a file name that is
+// not UTF-8 is not an error.
 func forPostgres(sql string) string {
-	placeholders := 0
+	count := 0
 	return dialect().ReplaceAllStringFunc(sql, func(match string) string {
 		switch match {
 		case "?":
-			placeholders++
-			return "$" + strconv.Itoa(placeholders)
+			count++
+			return "$" + strconv.Itoa(count)
 		case "INTEGER":
 			return "BIGINT"
 		case "TEXT", "BLOB":
@@ -36,14 +37,15 @@ func forPostgres(sql string) string {
 		case "WITHOUT ROWID":
 			return ""
 		}
-		if column := dialect().FindStringSubmatch(match)[1]; column != "" { // a B-tree takes no key over 2.7 kB
+		// A B-tree accepts no key over 2.7 kB, so unique text gets a hash index.
+		if column := dialect().FindStringSubmatch(match)[1]; column != "" {
 			return column + " BYTEA NOT NULL, EXCLUDE USING hash (" + column + " WITH =)"
 		}
 		return match
 	})
 }
 
-// The types of all columns. They travel as they are, and any other as text.
+// Every column has one of these types, which are sent in binary form. Values of other types are sent as text.
 const (
 	byteaOID  = 17
 	bigintOID = 20

@@ -9,7 +9,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Quarter is the span of a rollup. Every time zone's offset is a multiple of it.
+// Quarter is the period that a rollup covers. Every time zone's offset is a multiple of it.
 const Quarter = 15 * time.Minute
 
 // RollupKey says which calls a rollup sums.
@@ -26,7 +26,7 @@ type Rollup struct {
 	Totals spend.Totals
 }
 
-// totalsColumns has the numbers, and then the detail, which SQL cannot add.
+// totalsColumns lists the columns of spend.Totals. The last, the detail, is text that SQL cannot add.
 var totalsColumns = slices.Concat(numberColumns, []string{"detail"})
 
 var numberColumns = []string{
@@ -59,33 +59,59 @@ func appendTotals(values []any, t spend.Totals) []any {
 
 const whereRollup = " WHERE workspace = ? AND quarter = ? AND run_id = ? AND labels_id = ? AND sources = ?"
 
+const rollupKeyColumns = 5
+
 var (
-	addRollup = func() string {
+	// addOnConflict ends an insert, and adds the new numbers to a rollup that exists.
+	addOnConflict = func() string {
 		var sums []string
 		for _, c := range numberColumns {
 			sums = append(sums, c+" = rollups."+c+" + excluded."+c)
 		}
-		return "INSERT INTO rollups VALUES (" + marks(5+len(totalsColumns)) + ")" +
-			" ON CONFLICT (workspace, quarter, run_id, labels_id, sources) DO UPDATE SET " + strings.Join(sums, ", ")
+		return " ON CONFLICT (workspace, quarter, run_id, labels_id, sources) DO UPDATE SET " + strings.Join(sums, ", ")
 	}()
-	dropEmptyRollup = "DELETE FROM rollups" + whereRollup + " AND " + strings.Join(numberColumns, " = 0 AND ") + " = 0 AND detail = ''"
-	selectRollups   = "SELECT quarter, run_id, labels_id, sources, " + strings.Join(totalsColumns, ", ") +
+	upsertRollup      = insertStatement("rollups", rollupKeyColumns+len(totalsColumns), 1) + addOnConflict
+	deleteEmptyRollup = "DELETE FROM rollups" + whereRollup +
+		" AND " + strings.Join(numberColumns, " = 0 AND ") + " = 0 AND detail = ''"
+	selectRollups = "SELECT quarter, run_id, labels_id, sources, " + strings.Join(totalsColumns, ", ") +
 		" FROM rollups WHERE workspace = ? AND quarter >= ? AND quarter < ? ORDER BY quarter, run_id, labels_id, sources"
 )
 
-// AddRollup adds to a rollup, or takes from it. One that is left empty goes.
-func (tx *Tx) AddRollup(workspace string, change Rollup) error {
-	if err := tx.spoil(rollupsSeries+workspace, int64(change.Quarter)); err != nil {
+// AddRollups adds changes, which may be negative, to different rollups of one workspace.
+// The changes that only add calls share statements.
+func (tx *Tx) AddRollups(workspace string, changes []Rollup) error {
+	width := rollupKeyColumns + len(totalsColumns)
+	args := make([]any, 0, len(changes)*width)
+	for i := range changes {
+		change := &changes[i]
+		var err error
+		if change.Totals.Calls > 0 && change.Totals.Usage.Detail == "" {
+			err = tx.invalidate(rollupsSeries+workspace, int64(change.Quarter))
+			args = append(args, workspace, int64(change.Quarter), change.RunRowID, change.LabelsID, int64(change.Sources))
+			args = appendTotals(args, change.Totals)
+		} else {
+			err = tx.addRollup(workspace, *change)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return tx.insertRows("rollups", width, args, addOnConflict)
+}
+
+// addRollup adds a change to one rollup, and deletes the rollup if that leaves it empty.
+func (tx *Tx) addRollup(workspace string, change Rollup) error {
+	if err := tx.invalidate(rollupsSeries+workspace, int64(change.Quarter)); err != nil {
 		return err
 	}
 	key := []any{workspace, int64(change.Quarter), change.RunRowID, change.LabelsID, int64(change.Sources)}
 	if err := tx.addRollupDetail(key, change.Totals.Usage.Detail); err != nil {
 		return err
 	}
-	if err := tx.exec(addRollup, appendTotals(key, change.Totals)...); err != nil || change.Totals.Calls > 0 {
+	if err := tx.exec(upsertRollup, appendTotals(key, change.Totals)...); err != nil || change.Totals.Calls > 0 {
 		return err
 	}
-	return tx.exec(dropEmptyRollup, key...)
+	return tx.exec(deleteEmptyRollup, key...)
 }
 
 // addRollupDetail adds to the detail of a rollup that exists. A new one is inserted with its detail.
@@ -97,13 +123,17 @@ func (tx *Tx) addRollupDetail(key []any, change spend.Detail) error {
 	if err := tx.get("SELECT detail FROM rollups"+whereRollup, key, (*string)(&stored)); err != nil {
 		return err
 	}
-	return tx.exec("UPDATE rollups SET detail = ?"+whereRollup, slices.Concat([]any{string(stored.Plus(change))}, key)...)
+	args := slices.Concat([]any{string(stored.Plus(change))}, key)
+	return tx.exec("UPDATE rollups SET detail = ?"+whereRollup, args...)
 }
 
 // RollupsSpan returns the quarters of a workspace's first and last rollups, or zeros.
 func (tx *Tx) RollupsSpan(workspace string) (first, last spend.Instant, err error) {
 	const quarter = "SELECT quarter FROM rollups WHERE workspace = ? ORDER BY quarter"
-	err = cmp.Or(tx.get(quarter+" LIMIT 1", []any{workspace}, (*int64)(&first)), tx.get(quarter+" DESC LIMIT 1", []any{workspace}, (*int64)(&last)))
+	err = cmp.Or(
+		tx.get(quarter+" LIMIT 1", []any{workspace}, (*int64)(&first)),
+		tx.get(quarter+" DESC LIMIT 1", []any{workspace}, (*int64)(&last)),
+	)
 	return first, last, err
 }
 
@@ -117,4 +147,56 @@ func (tx *Tx) eachRollup(workspace string, since, until spend.Instant, visit fun
 		r.Sources = spend.Source(sources)
 		return visit(&r)
 	})
+}
+
+// LatestQuarter returns the start of a workspace's last rollup before until, or zero.
+func (tx *Tx) LatestQuarter(workspace string, until spend.Instant) (quarter spend.Instant, err error) {
+	const query = "SELECT quarter FROM rollups WHERE workspace = ? AND quarter < ? ORDER BY quarter DESC LIMIT 1"
+	err = tx.get(query, []any{workspace, int64(until)}, (*int64)(&quarter))
+	return quarter, err
+}
+
+// EachStretch visits the rollups that start from since and before until, in order of
+// time. It uses cache blocks where there are any. A range is valid only during its visit.
+func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit func(*Stretch) error) error {
+	var s Stretch
+	return tx.splitPeriod(workspace, since, until, func(e Extent, kind rangeState) error {
+		if kind != rangeCached {
+			if err := tx.readRollupRange(&s, workspace, e); err != nil {
+				return err
+			}
+			return visit(&s)
+		}
+		body, err := tx.readCachePart(e, 0)
+		if err != nil {
+			return err
+		}
+		g := openInternPacker(body)
+		g.rollupRange(&s)
+		if g.damaged {
+			return ErrDamagedPack
+		}
+		if e.since < int64(since) || e.until > int64(until) {
+			outside := func(r Rollup) bool { return r.Quarter < since || r.Quarter >= until }
+			s.Rollups = slices.DeleteFunc(s.Rollups, outside)
+		}
+		return visit(&s)
+	})
+}
+
+// RunsWithImports returns the row ids of the runs that have an imported call.
+func (tx *Tx) RunsWithImports(workspace string) ([]int64, error) {
+	const query = "SELECT run_id FROM rollups WHERE sources >= ? AND workspace IN"
+	ids, err := selectColumnIn[int64](tx, query, []string{workspace}, int64(spend.Import))
+	return distinct(ids), err
+}
+
+// RunsWithGatewayCalls returns the row ids of the runs that were active between two times,
+// and that have calls from about then that only the gateway has reported.
+func (tx *Tx) RunsWithGatewayCalls(workspace string, from, until spend.Instant) (rowIDs []int64, err error) {
+	const query = "SELECT DISTINCT u.run_id FROM rollups u" + joinRuns + "u.run_id" +
+		" WHERE u.workspace = ? AND u.quarter BETWEEN ? AND ?" +
+		" AND u.calls > 0 AND r.ended_at >= ? AND r.started_at <= ? AND u.sources IN"
+	return selectColumnIn[int64](tx, query, []int64{int64(spend.Gateway)},
+		workspace, int64(from.Truncate(Quarter)), int64(until), int64(from), int64(until))
 }

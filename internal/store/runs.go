@@ -2,8 +2,11 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -18,7 +21,7 @@ type Run struct {
 	Revision int64
 }
 
-// RowIDs returns the ids of runs' rows.
+// RowIDs returns the row ids of some runs.
 func RowIDs(runs []*Run) []int64 {
 	ids := make([]int64, len(runs))
 	for i, run := range runs {
@@ -35,15 +38,16 @@ var (
 	selectRuns = "SELECT r." + strings.Join(runColumns, ", r.") +
 		", COALESCE(p.name, ''), COALESCE(p.client, ''), COALESCE(p.scope, '')" +
 		" FROM runs r LEFT JOIN runs p ON p.id = r.parent_id WHERE "
-	// The key is left out, so that its index is left alone.
+	// updateRun leaves out the columns of the run's key, so that their index is not rewritten.
 	updateRun = "UPDATE runs SET " + strings.Join(runColumns[runKeyColumns:], " = ?, ") + " = ? WHERE id = ?"
-	// Most changes are only more calls, and touch no index at all.
-	growRun = "UPDATE runs SET ended_at = ?, revision = ?, " + strings.Join(totalsColumns, " = ?, ") + " = ? WHERE id = ?"
+	// updateRunTotals serves the usual change, which only adds calls. It touches no index.
+	updateRunTotals = "UPDATE runs SET ended_at = ?, revision = ?, " +
+		strings.Join(totalsColumns, " = ?, ") + " = ? WHERE id = ?"
 )
 
 const runKeyColumns = 5
 
-// joinRuns always finds its run. It is an outer join so that no plan begins with all of the runs.
+// joinRuns always finds its run. It is an outer join only so that no query plan starts with a scan of all runs.
 const joinRuns = " LEFT JOIN runs r ON r.id = "
 
 func collectRuns(runs *[]*Run) (fields []any, collect func() error) {
@@ -56,7 +60,9 @@ func collectRuns(runs *[]*Run) (fields []any, collect func() error) {
 	}, totalsFields(&row.Totals), []any{&row.Parent.ID, &row.Parent.Client, &row.Parent.Scope})
 	return fields, func() error {
 		run := row
-		run.Trigger, run.State, run.Labels = spend.Trigger(trigger), spend.State(state), splitLabels(labels)
+		run.Trigger = spend.Trigger(trigger)
+		run.State = spend.State(state)
+		run.Labels = splitLabels(labels)
 		run.Born = spend.Instant(born)
 		run.Started = spend.Instant(started)
 		run.Ended = spend.Instant(ended)
@@ -82,7 +88,7 @@ func (tx *Tx) runsWhere(condition string, args ...any) (runs []*Run, err error) 
 	return runs, err
 }
 
-// Runs returns runs by their rows' ids.
+// Runs returns the runs that have these row ids.
 func (tx *Tx) Runs(rowIDs []int64) ([]*Run, error) { return runsIn(tx, "r.id", rowIDs) }
 
 // RunsNamed returns a workspace's runs that have any of these ids, of any client.
@@ -94,10 +100,10 @@ func (tx *Tx) RunsNamed(workspace string, ids []string) ([]*Run, error) {
 // RunsStartingWith returns at most limit runs whose ids have a prefix, in order of id.
 func (tx *Tx) RunsStartingWith(workspace, prefix string, limit int) ([]*Run, error) {
 	return tx.runsWhere("r.name >= ? AND r.name < ? AND r.workspace = ? ORDER BY r.name LIMIT ?",
-		prefix, prefix+"\U0010FFFF", workspace, limit)
+		prefix, prefix+maxRune, workspace, limit)
 }
 
-// AppendNeighbours appends the ids just before and after one, of those with a prefix.
+// AppendNeighbours appends the run ids that sort just before and just after id, among those with a prefix.
 func (tx *Tx) AppendNeighbours(ids []string, workspace, id, prefix string) ([]string, error) {
 	var name string
 	found := func() error {
@@ -108,7 +114,7 @@ func (tx *Tx) AppendNeighbours(ids []string, workspace, id, prefix string) ([]st
 		[]any{prefix, id, workspace}, []any{&name}, found)
 	if err == nil {
 		err = tx.each("SELECT name FROM runs WHERE name > ? AND name < ? AND workspace = ? ORDER BY name LIMIT 1",
-			[]any{id, prefix + "\U0010FFFF", workspace}, []any{&name}, found)
+			[]any{id, prefix + maxRune, workspace}, []any{&name}, found)
 	}
 	return ids, err
 }
@@ -118,7 +124,7 @@ func (tx *Tx) AllRuns() ([]*Run, error) { return tx.runsWhere("r.id > 0") }
 
 // Descendants returns every run below the given ones, parents before children.
 func (tx *Tx) Descendants(rowIDs []int64) (all []*Run, err error) {
-	seen := map[int64]bool{} // a damaged log could make a run its own ancestor
+	seen := map[int64]bool{} // A damaged log could make a run its own ancestor.
 	for len(rowIDs) > 0 {
 		for _, id := range rowIDs {
 			seen[id] = true
@@ -138,7 +144,7 @@ func (tx *Tx) Descendants(rowIDs []int64) (all []*Run, err error) {
 	return all, nil
 }
 
-// NewRunRowID returns an id for a new run, which need not be stored at once.
+// NewRunRowID returns a row id for a new run, which may be inserted later in the transaction.
 func (tx *Tx) NewRunRowID() (id int64, err error) {
 	id = tx.lastRunRowID + 1
 	if id == 1 {
@@ -164,18 +170,19 @@ func (tx *Tx) InsertRuns(runs ...*Run) error {
 	return nil
 }
 
-// UpdateRun stores how a run has changed since it was stored.
+// UpdateRun stores the changes to a run. stored is the run as the database has it.
 func (tx *Tx) UpdateRun(stored, r *Run) error {
-	if err := tx.spoil(runsSeries, r.RowID-r.RowID%blockRuns); err != nil {
+	if err := tx.invalidate(runsSeries, r.RowID-r.RowID%runsPerBlock); err != nil {
 		return err
 	}
-	grown := *stored
-	grown.Ended = r.Ended
-	grown.Revision = r.Revision
-	grown.Totals = r.Totals
-	if grown == *r {
+	withNewCalls := *stored
+	withNewCalls.Ended = r.Ended
+	withNewCalls.Revision = r.Revision
+	withNewCalls.Totals = r.Totals
+	if withNewCalls == *r {
 		args := append(make([]any, 0, 3+len(totalsColumns)), int64(r.Ended), r.Revision)
-		return cmp.Or(tx.noteGrown(r), tx.exec(growRun, append(appendTotals(args, r.Totals), r.RowID)...))
+		args = append(appendTotals(args, r.Totals), r.RowID)
+		return cmp.Or(tx.updateCachedTotals(r), tx.exec(updateRunTotals, args...))
 	}
 	delete(tx.runs.byName, r.ID)
 	return tx.exec(updateRun, append(r.appendValues(nil)[runKeyColumns:], r.RowID)...)
@@ -185,18 +192,87 @@ func (r *Run) appendValues(values []any) []any {
 	return appendTotals(append(values,
 		r.RowID, r.Workspace, r.ID, r.Client, r.Scope, r.ParentRowID, r.Origin.ID, string(r.Trigger), string(r.State),
 		r.ErrorCode, joinLabels(&r.Labels), int64(r.Born), int64(r.Started), int64(r.Ended),
-		flag(r.HiddenKnown), flag(r.Managed), r.Labels[spend.Agent], r.Revision,
+		boolToInt(r.HiddenKnown), boolToInt(r.Managed), r.Labels[spend.Agent], r.Revision,
 	), r.Totals)
-}
-
-func flag(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
 }
 
 // LatestRunsOf returns an agent's latest runs, the newest first.
 func (tx *Tx) LatestRunsOf(workspace, agent string, limit int) ([]*Run, error) {
-	return tx.runsWhere("r.workspace = ? AND r.agent = ? AND r.agent <> '' ORDER BY r.id DESC LIMIT ?", workspace, agent, limit)
+	const condition = "r.workspace = ? AND r.agent = ? AND r.agent <> '' ORDER BY r.id DESC LIMIT ?"
+	return tx.runsWhere(condition, workspace, agent, limit)
+}
+
+// NewRunIndex returns a reader that is valid until the transaction ends.
+func (tx *Tx) NewRunIndex() *RunIndex { return &RunIndex{tx: tx, uncached: map[int64]*Run{}} }
+
+// EachRuns visits all of a workspace's runs in order of row id, several at a time.
+func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {
+	next, err := tx.nextID("runs")
+	for number := int64(0); number*runsPerBlock < next && err == nil; number++ {
+		var runs []*Run
+		if runs, err = tx.readWholeBlock(number); err == nil {
+			err = visit(slices.DeleteFunc(runs, func(run *Run) bool { return run.Workspace != workspace }))
+		}
+	}
+	return err
+}
+
+// RunsStamp returns a hash that changes whenever one of a workspace's calls changes,
+// or a run's parent, start, origin, trigger, state or labels.
+func (tx *Tx) RunsStamp(workspace string) (uint64, error) {
+	var hash uint64
+	var numbers [4]int64
+	var texts string
+	var row []byte
+	const query = `SELECT id, revision, parent_id, started_at, origin || '/' || cause || '/' || state || '/' || labels
+		FROM runs WHERE workspace = ?`
+	fields := []any{&numbers[0], &numbers[1], &numbers[2], &numbers[3], &texts}
+	err := tx.each(query, []any{workspace}, fields, func() error {
+		row = append(row[:0], texts...)
+		for _, n := range numbers {
+			row = binary.AppendVarint(row, n)
+		}
+		hash += xxh3.Hash(row) // A sum does not depend on the order of the rows.
+		return nil
+	})
+	return hash, err
+}
+
+// DropEmptyRuns deletes those of some runs that have no calls and no children, and
+// that no client or caller declared. It returns the parents of the deleted runs.
+func (tx *Tx) DropEmptyRuns(workspace string, rowIDs []int64) (parents []int64, err error) {
+	var id, parent int64
+	var empty []int64
+	const query = "SELECT r.id, r.parent_id FROM runs r WHERE r.managed = 0 AND r.client = ''" +
+		" AND NOT EXISTS (SELECT 1 FROM call_blocks p WHERE p.run_id = r.id)" +
+		" AND NOT EXISTS (SELECT 1 FROM runs c WHERE c.parent_id > 0 AND c.parent_id = r.id)" +
+		" AND NOT EXISTS (SELECT 1 FROM controls c WHERE c.run_id = r.id) AND r.id IN"
+	err = eachIn(tx, query, distinct(rowIDs), []any{&id, &parent}, func() error {
+		empty = append(empty, id)
+		parents = append(parents, parent)
+		return nil
+	})
+	if err != nil || empty == nil {
+		return nil, err
+	}
+
+	// The row ids may be used again, so nothing may remain stored under them.
+	for _, id := range empty {
+		err = cmp.Or(err,
+			tx.exec("DELETE FROM runs WHERE id = ?", id),
+			tx.exec("DELETE FROM subtree_totals WHERE run_id = ?", id))
+	}
+	next, nextErr := tx.nextID("runs")
+	firstChanged := min(slices.Min(empty), next)
+	err = cmp.Or(err, nextErr,
+		tx.exec("DELETE FROM pushes WHERE run_id >= ?", next),
+		tx.exec("DELETE FROM cache_blocks WHERE series = ? AND until_at > ?", runsSeries, firstChanged),
+		tx.exec("DELETE FROM cached_results WHERE workspace = ?", workspace))
+	return slices.DeleteFunc(parents, func(id int64) bool { return id == 0 }), err
+}
+
+// LastRunRowID returns the highest row id of any run, or zero.
+func (tx *Tx) LastRunRowID() (id int64, err error) {
+	err = tx.get("SELECT COALESCE(MAX(id), 0) FROM runs", nil, &id)
+	return id, err
 }

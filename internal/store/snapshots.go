@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// SaveSnapshot stores a snapshot of a run. Of the same totals written again,
-// the first time and the shortest duration hold.
+// SaveSnapshot stores a snapshot of a run. If the same totals are saved again, the
+// earliest time and the shortest duration are kept.
 func (tx *Tx) SaveSnapshot(runRowID int64, s spend.Snapshot) error {
 	models, err := json.Marshal(s.Models)
 	if err != nil {
@@ -23,7 +23,8 @@ func (tx *Tx) SaveSnapshot(runRowID int64, s spend.Snapshot) error {
 	if err != nil || s.DurationMillis == 0 {
 		return err
 	}
-	return tx.exec("UPDATE snapshots SET duration_ms = ? WHERE run_id = ? AND epoch = ? AND digest = ? AND (duration_ms = 0 OR duration_ms > ?)",
+	return tx.exec(`UPDATE snapshots SET duration_ms = ?
+		WHERE run_id = ? AND epoch = ? AND digest = ? AND (duration_ms = 0 OR duration_ms > ?)`,
 		s.DurationMillis, runRowID, int64(s.Epoch), digest, s.DurationMillis)
 }
 
@@ -32,7 +33,8 @@ func (tx *Tx) Snapshots(runRowIDs []int64) (snapshots []spend.Snapshot, err erro
 	var row spend.Snapshot
 	var models []byte
 	fields := []any{&row.Run.Client, &row.Run.ID, &row.Epoch, &row.At, &row.Until, &row.DurationMillis, &models}
-	const query = "SELECT r.client, r.name, s.epoch, s.taken_at, s.until_at, s.duration_ms, s.models FROM snapshots s" + joinRuns + "s.run_id WHERE s.run_id IN"
+	const query = "SELECT r.client, r.name, s.epoch, s.taken_at, s.until_at, s.duration_ms, s.models" +
+		" FROM snapshots s" + joinRuns + "s.run_id WHERE s.run_id IN"
 	err = eachIn(tx, query, runRowIDs, fields, func() error {
 		snapshots = append(snapshots, row)
 		return json.Unmarshal(models, &snapshots[len(snapshots)-1].Models)
@@ -40,7 +42,7 @@ func (tx *Tx) Snapshots(runRowIDs []int64) (snapshots []spend.Snapshot, err erro
 	return snapshots, err
 }
 
-// SnapshotsByRun is Snapshots, for runs of one workspace.
+// SnapshotsByRun returns the snapshots of runs by their keys. The runs must be of one workspace.
 func (tx *Tx) SnapshotsByRun(runRowIDs []int64) (map[spend.RunKey][]spend.Snapshot, error) {
 	snapshots, err := tx.Snapshots(runRowIDs)
 	byRun := map[spend.RunKey][]spend.Snapshot{}
@@ -49,3 +51,25 @@ func (tx *Tx) SnapshotsByRun(runRowIDs []int64) (map[spend.RunKey][]spend.Snapsh
 	}
 	return byRun, err
 }
+
+// RunsCountingLike returns, for the epoch of each snapshot, the runs that have a snapshot with that epoch.
+func (tx *Tx) RunsCountingLike(
+	workspace string, snapshots []spend.Snapshot,
+) (map[spend.Instant][]spend.RunKey, error) {
+	var epochs []int64
+	for _, s := range snapshots {
+		epochs = append(epochs, int64(s.Epoch))
+	}
+	var epoch spend.Instant
+	var run spend.RunKey
+	runs := map[spend.Instant][]spend.RunKey{}
+	return runs, eachIn(tx, "SELECT DISTINCT s.epoch, r.client, r.name"+fromSnapshotsByEpoch,
+		distinct(epochs), []any{(*int64)(&epoch), &run.Client, &run.ID}, func() error {
+			runs[epoch] = append(runs[epoch], run)
+			return nil
+		}, workspace)
+}
+
+// fromSnapshotsByEpoch ends a query for eachIn. Its leading argument is a workspace.
+const fromSnapshotsByEpoch = " FROM snapshots s" + joinRuns + "s.run_id" +
+	" WHERE COALESCE(r.workspace, '') = ? AND s.epoch > 0 AND s.epoch IN"

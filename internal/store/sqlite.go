@@ -16,32 +16,33 @@ import (
 	sqlitelib "modernc.org/sqlite/lib"
 )
 
-// SQLite has no queue for processes. One that waits asks again after
-// retryAfter, and one that has written without a break for maxStretch leaves
-// a gap twice as long, so that a busy server never shuts a command out.
+// SQLite does not queue the processes that wait for its write lock. A waiting process
+// tries again after retryAfter. A process that has written without a pause for maxBusySpell
+// pauses for twice retryAfter, so that a busy server never locks a command out.
 const (
-	retryAfter = time.Millisecond
-	maxStretch = 200 * time.Millisecond
+	retryAfter   = time.Millisecond
+	maxBusySpell = 200 * time.Millisecond
 )
 
 const (
-	// Fewer checkpoints than SQLite's default write a page that keeps changing less often.
+	// Checkpoints are rarer than SQLite's default, so a disk page that keeps changing is written less often.
 	syncedWrites = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000"
-	// In WAL mode, a power cut may then lose the latest commits, but only whole.
-	// These come in bulk, and should leave little for the checkpoint at their end.
+	// With NORMAL in WAL mode, a power cut may lose the latest commits, but never a part of one.
+	// Unsynced writes come in bulk, and frequent checkpoints leave little work for their end.
 	unsyncedWrites = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1000"
 )
 
 // sqliteFile is the engine for one machine.
 type sqliteFile struct {
 	pool *sql.DB
-	// wrote is the end of the last commit, and rested that of the last gap.
-	wrote, rested time.Time
+	// lastCommit and lastPause are the times at which those ended.
+	lastCommit, lastPause time.Time
 }
 
 func newSQLite(path string) (*sqliteFile, error) {
 	if err := createPrivate(path); err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, fmt.Errorf("cannot keep the database there: %w; set GASTO_HOME to a folder that you can write to", err)
+		const advice = "set GASTO_HOME to a folder that you can write to"
+		return nil, fmt.Errorf("cannot keep the database there: %w; %s", err, advice)
 	}
 	options := url.Values{"_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()),
@@ -54,12 +55,12 @@ func newSQLite(path string) (*sqliteFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	pool.SetMaxIdleConns(0) // a connection that is given up must not come back as it was left
+	pool.SetMaxIdleConns(0) // A closed connection must not be reused, as it may be in any state.
 	return &sqliteFile{pool: pool}, nil
 }
 
-// createPrivate makes a file that is its owner's alone. SQLite gives the files
-// that it keeps beside it the same mode.
+// createPrivate creates a file that only its owner can read. SQLite gives the same
+// mode to the files that it keeps beside it.
 func createPrivate(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -72,30 +73,30 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-func (f *sqliteFile) connect(ctx context.Context, writer bool) (link, error) {
+func (f *sqliteFile) connect(ctx context.Context, writer bool) (driverConn, error) {
 	conn, err := f.pool.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := &sqliteLink{conn: conn, statements: map[string]*sql.Stmt{}, changes: map[string]driver.Stmt{}}
+	c := &sqliteConn{conn: conn, queries: map[string]*sql.Stmt{}, execs: map[string]driver.Stmt{}}
 	if !writer {
-		return l, nil
+		return c, nil
 	}
-	// SQLite's own waiting cannot be cancelled, and asks ever more seldom. WAL lets
-	// readers go on beside a writer.
+	// The writer does its own waiting, because SQLite's cannot be cancelled and retries
+	// less and less often. WAL mode lets readers continue during a write.
 	err = whileBusy(func() error {
-		return cmp.Or(ctx.Err(), l.script("PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL; "+syncedWrites))
+		return cmp.Or(ctx.Err(), c.script("PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL; "+syncedWrites))
 	})
 	if err != nil {
-		l.close()
+		c.close()
 		return nil, err
 	}
-	return l, nil
+	return c, nil
 }
 
 func whileBusy(try func() error) error {
 	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(retryAfter) {
-		if err := try(); code(err) != sqlitelib.SQLITE_BUSY || time.Now().After(deadline) {
+		if err := try(); sqliteCode(err) != sqlitelib.SQLITE_BUSY || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -107,27 +108,31 @@ func (*sqliteFile) beginRead(c *connection) error { return c.control("BEGIN") }
 
 func (f *sqliteFile) beginWrite(tx *Tx, unsynced bool) error {
 	if unsynced != tx.unsynced {
-		if err := tx.link.script(map[bool]string{true: unsyncedWrites, false: syncedWrites}[unsynced]); err != nil {
+		settings := syncedWrites
+		if unsynced {
+			settings = unsyncedWrites
+		}
+		if err := tx.driver.script(settings); err != nil {
 			return err
 		}
 		tx.unsynced = unsynced
 	}
-	if time.Since(f.wrote) > 2*retryAfter {
-		f.rested = time.Now()
-	} else if time.Since(f.rested) > maxStretch {
+	if time.Since(f.lastCommit) > 2*retryAfter {
+		f.lastPause = time.Now()
+	} else if time.Since(f.lastPause) > maxBusySpell {
 		time.Sleep(2 * retryAfter)
-		f.rested = time.Now()
+		f.lastPause = time.Now()
 	}
 	return whileBusy(func() error { return tx.exec("BEGIN IMMEDIATE") })
 }
 
 func (f *sqliteFile) commit(c *connection) error {
-	defer func() { f.wrote = time.Now() }()
+	defer func() { f.lastCommit = time.Now() }()
 	return c.control("COMMIT")
 }
 
-// landed is never asked, since a file always answers.
-func (*sqliteFile) landed(*Tx) (bool, error) { return false, errors.ErrUnsupported }
+// wasCommitted is never called, since SQLite always answers a commit.
+func (*sqliteFile) wasCommitted(*Tx) (bool, error) { return false, errors.ErrUnsupported }
 
 func (*sqliteFile) format(tx *Tx) (format int, err error) {
 	err = tx.get("PRAGMA user_version", nil, &format)
@@ -138,22 +143,22 @@ func (*sqliteFile) setFormat(tx *Tx, format int) error {
 	return tx.exec(fmt.Sprint("PRAGMA user_version = ", format))
 }
 
-func (*sqliteFile) damage(tx *Tx) ([]string, error) {
-	return values[string](tx, "SELECT quick_check FROM pragma_quick_check WHERE quick_check <> 'ok'")
+func (*sqliteFile) checkIntegrity(tx *Tx) ([]string, error) {
+	return selectColumn[string](tx, "SELECT quick_check FROM pragma_quick_check WHERE quick_check <> 'ok'")
 }
 
-func (*sqliteFile) skew() time.Duration { return 0 }
+func (*sqliteFile) clockSkew() time.Duration { return 0 }
 
 func (*sqliteFile) advice(err error) (advice string, own bool) {
 	switch {
-	case code(err) == sqlitelib.SQLITE_BUSY:
+	case sqliteCode(err) == sqlitelib.SQLITE_BUSY:
 		return busyAdvice, true
-	case code(err) == sqlitelib.SQLITE_FULL:
+	case sqliteCode(err) == sqlitelib.SQLITE_FULL:
 		return fullAdvice, true
-	case damaged(err):
+	case isCorrupt(err):
 		return "; restore a copy, or move the file away to start again from the logs that remain", true
 	}
-	return "", code(err) != 0
+	return "", sqliteCode(err) != 0
 }
 
 const (
@@ -161,66 +166,65 @@ const (
 	fullAdvice = "; free some space and try again, as nothing was lost"
 )
 
-func damaged(err error) bool {
-	return code(err) == sqlitelib.SQLITE_NOTADB || code(err) == sqlitelib.SQLITE_CORRUPT
+func isCorrupt(err error) bool {
+	return sqliteCode(err) == sqlitelib.SQLITE_NOTADB || sqliteCode(err) == sqlitelib.SQLITE_CORRUPT
 }
 
-func code(err error) int {
+func sqliteCode(err error) int {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		return e.Code() & 0xff
 	}
 	return 0
 }
 
-// sqliteLink keeps its prepared statements. They get no context, for which the
-// driver would start a goroutine each.
-type sqliteLink struct {
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-	// changes are the statements of exec, and values is reused for theirs.
-	changes map[string]driver.Stmt
-	values  []driver.NamedValue
+// sqliteConn is a connection with its prepared statements. They are run without a
+// context, because the driver would start a goroutine for each one that has a context.
+type sqliteConn struct {
+	conn    *sql.Conn
+	queries map[string]*sql.Stmt
+	execs   map[string]driver.Stmt
+	values  []driver.NamedValue // is a buffer for the arguments of exec
 }
 
-func (l *sqliteLink) prepare(query string) (*sql.Stmt, error) {
-	if statement := l.statements[query]; statement != nil {
+func (c *sqliteConn) prepare(query string) (*sql.Stmt, error) {
+	if statement := c.queries[query]; statement != nil {
 		return statement, nil
 	}
-	statement, err := l.conn.PrepareContext(context.Background(), query)
+	statement, err := c.conn.PrepareContext(context.Background(), query)
 	if err == nil {
-		l.statements[query] = statement
+		c.queries[query] = statement
 	}
 	return statement, err
 }
 
-func (l *sqliteLink) exec(query string, args []any) error {
-	// database/sql would copy and check each value, at about the cost of a small insert.
-	l.values = l.values[:0]
+func (c *sqliteConn) exec(query string, args []any) error {
+	// This bypasses database/sql, whose copying and checking of values costs as much as a small insert.
+	c.values = c.values[:0]
 	for i, arg := range args {
 		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
 		if err != nil {
 			return err
 		}
-		l.values = append(l.values, driver.NamedValue{Ordinal: i + 1, Value: value})
+		c.values = append(c.values, driver.NamedValue{Ordinal: i + 1, Value: value})
 	}
-	defer clear(l.values)
-	return l.conn.Raw(func(conn any) (err error) {
-		statement := l.changes[query]
+	defer clear(c.values)
+	return c.conn.Raw(func(conn any) (err error) {
+		statement := c.execs[query]
 		if statement == nil {
 			if statement, err = conn.(driver.Conn).Prepare(query); err != nil {
 				return err
 			}
-			l.changes[query] = statement
+			c.execs[query] = statement
 		}
-		_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), l.values)
+		_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), c.values)
 		return err
 	})
 }
 
-func (*sqliteLink) flush() error { return nil }
+func (*sqliteConn) flush() error { return nil }
 
-func (l *sqliteLink) each(query string, args, fields []any, visit func() error) error {
-	statement, err := l.prepare(query)
+func (c *sqliteConn) each(query string, args, fields []any, visit func() error) error {
+	statement, err := c.prepare(query)
 	if err != nil {
 		return err
 	}
@@ -236,17 +240,17 @@ func (l *sqliteLink) each(query string, args, fields []any, visit func() error) 
 	return errors.Join(err, rows.Err(), rows.Close())
 }
 
-func (l *sqliteLink) script(statements string) error {
-	_, err := l.conn.ExecContext(context.Background(), statements)
+func (c *sqliteConn) script(statements string) error {
+	_, err := c.conn.ExecContext(context.Background(), statements)
 	return err
 }
 
-func (l *sqliteLink) close() {
-	for _, statement := range l.statements {
+func (c *sqliteConn) close() {
+	for _, statement := range c.queries {
 		_ = statement.Close()
 	}
-	for _, statement := range l.changes {
+	for _, statement := range c.execs {
 		_ = statement.Close()
 	}
-	_ = l.conn.Close()
+	_ = c.conn.Close()
 }

@@ -1,16 +1,14 @@
 package store
 
-import (
-	"github.com/gasto-dev/gasto/internal/spend"
-)
+import "github.com/gasto-dev/gasto/internal/spend"
 
-// spansKept is how many of the latest spans wait for the rest of their traces.
+// spansKept is how many of the latest spans are kept, in case more spans of their traces arrive.
 const spansKept = 500_000
 
-// TraceProgress says how far a trace has come.
+// TraceProgress counts the spans of a trace.
 type TraceProgress struct {
-	// Spans counts those that have arrived, and Placed those that had when the
-	// trace was last placed as a whole.
+	// Spans counts the spans that have arrived. Placed is what Spans was when the whole
+	// trace was last arranged into runs.
 	Spans, Placed int64
 }
 
@@ -23,10 +21,11 @@ type TracePart struct {
 	Spans    []*spend.Sighting
 }
 
-// TraceProgress returns that of each trace of which something is stored.
+// TraceProgress returns the progress of those traces that have stored spans.
 func (tx *Tx) TraceProgress(workspace string, traces []int64) (map[int64]TraceProgress, error) {
-	// Most traces are new, and a long one has many parts, so only first parts are sought together.
-	known, err := column[int64](tx, "SELECT trace FROM trace_parts WHERE workspace = ? AND earlier = 0 AND trace IN", traces, workspace)
+	// Most traces are new, and a long one has many parts. So one query looks only for first parts.
+	const firstParts = "SELECT trace FROM trace_parts WHERE workspace = ? AND earlier = 0 AND trace IN"
+	known, err := selectColumnIn[int64](tx, firstParts, traces, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +54,7 @@ func (tx *Tx) TraceSpans(workspace string, traces []int64) (map[int64][]*spend.S
 	return spans, err
 }
 
-// SaveTraceParts stores parts, and forgets the oldest.
+// SaveTraceParts stores parts of traces, and deletes the oldest beyond spansKept.
 func (tx *Tx) SaveTraceParts(workspace string, parts []TracePart) error {
 	id, err := tx.nextID("trace_parts")
 	if err != nil {
@@ -68,15 +67,9 @@ func (tx *Tx) SaveTraceParts(workspace string, parts []TracePart) error {
 	for _, part := range parts {
 		size := int64(len(part.Spans))
 		id += size
-		values = append(values, id, workspace, part.Trace, part.Progress.Spans-size, part.Progress.Spans, part.Progress.Placed, packSightings(part.Spans))
+		total := part.Progress.Spans
+		body := packSightings(part.Spans)
+		values = append(values, id, workspace, part.Trace, total-size, total, part.Progress.Placed, body)
 	}
 	return tx.insertRows("trace_parts", 7, values, "")
-}
-
-// RunsWithGatewayCalls returns the runs that were active between two times, and
-// have calls from about then that no source but the gateway knows.
-func (tx *Tx) RunsWithGatewayCalls(workspace string, from, until spend.Instant) (rowIDs []int64, err error) {
-	const query = "SELECT DISTINCT u.run_id FROM rollups u" + joinRuns + "u.run_id WHERE u.workspace = ? AND u.quarter BETWEEN ? AND ?" +
-		" AND u.calls > 0 AND r.ended_at >= ? AND r.started_at <= ? AND u.sources IN"
-	return column[int64](tx, query, []int64{int64(spend.Gateway)}, workspace, int64(from.Truncate(Quarter)), int64(until), int64(from), int64(until))
 }

@@ -8,52 +8,54 @@ import (
 )
 
 // Unconfirmed is a booked call that may have been billed more than its estimate.
+// It is stored as JSON, under its fields' names.
 type Unconfirmed struct {
 	Workspace string
 	// Key is the gateway's key for the call.
 	Key      string
 	RunRowID int64
 	At       spend.Instant
-	// Due is when it stops counting.
+	// Due is when the caps stop counting more than the estimate.
 	Due    spend.Instant
 	Labels spend.Labels
 	// Booked is the call's estimated cost. Strict budgets count Worst in its
 	// place, and all other caps count Possible.
 	Booked, Possible, Worst spend.Money
-	// Counted has what it adds to each account.
+	// Counted has what the call adds to each account.
 	Counted map[Account]spend.Money
 }
 
-// SaveUnconfirmed stores a call that is not stored yet.
+// SaveUnconfirmed stores a call, which must not be stored already.
 func (tx *Tx) SaveUnconfirmed(u *Unconfirmed) error {
 	content, err := json.Marshal(u)
 	if err != nil {
 		return err
 	}
-	return tx.exec("INSERT INTO unconfirmed VALUES (?, ?, ?, ?, ?)", u.Workspace, u.Key, u.RunRowID, int64(u.Due), string(content))
+	const insert = "INSERT INTO unconfirmed VALUES (?, ?, ?, ?, ?)"
+	return tx.exec(insert, u.Workspace, u.Key, u.RunRowID, int64(u.Due), string(content))
 }
 
-// Unconfirmed returns all of a workspace's.
+// Unconfirmed returns a workspace's unconfirmed calls.
 func (tx *Tx) Unconfirmed(workspace string) ([]*Unconfirmed, error) {
 	return tx.unconfirmed("SELECT content FROM unconfirmed WHERE workspace = ?", workspace)
 }
 
-// TakeUnconfirmed removes and returns all of a workspace's.
+// TakeUnconfirmed deletes and returns a workspace's unconfirmed calls.
 func (tx *Tx) TakeUnconfirmed(workspace string) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("workspace = ?", workspace)
 }
 
-// TakeUnconfirmedCall removes and returns the one that has a key, if there is one.
+// TakeUnconfirmedCall deletes and returns the unconfirmed call that has a key, if there is one.
 func (tx *Tx) TakeUnconfirmedCall(workspace, key string) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("workspace = ? AND call_key = ?", workspace, key)
 }
 
-// TakeUnconfirmedOfRun removes and returns those of one run.
+// TakeUnconfirmedOfRun deletes and returns one run's unconfirmed calls.
 func (tx *Tx) TakeUnconfirmedOfRun(runRowID int64) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("run_id = ?", runRowID)
 }
 
-// TakeUnconfirmedDue removes and returns those of any workspace that are due.
+// TakeUnconfirmedDue deletes and returns the unconfirmed calls of any workspace that are due by now.
 func (tx *Tx) TakeUnconfirmedDue(now spend.Instant) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("due_at <= ?", int64(now))
 }

@@ -10,33 +10,33 @@ import (
 	"time"
 )
 
-// maxGroupAge is how long a transaction takes in more writes, and so about the
-// most that the first of them waits for the others.
+// maxGroupAge is how long a write group accepts more writes. It is about the longest
+// that the group's first write waits for the others.
 const maxGroupAge = 20 * time.Millisecond
 
-// group is a transaction that several writes share, and so one sync to disk.
-// Each write hands it to the next that is waiting, and the last commits it.
-// Nobody waits for company: a write that is alone commits at once.
-type group struct {
+// writeGroup is a transaction that several writes share, so that they need one sync
+// to disk. Each write passes the group to the next that is waiting, and the last one
+// commits it. If no other write is waiting, a write commits at once.
+type writeGroup struct {
 	begun               time.Time
 	onCommit, onFailure []func()
 	committed           bool
-	// unsynced keeps it to its first write.
+	// unsynced is true if the commit does not wait for the disk. No other write may join then.
 	unsynced bool
 
 	ended chan struct{}
-	err   error // set before ended is closed
+	err   error // is set before ended is closed
 }
 
-// Write runs write as the only writer, and returns once its changes are on
-// disk. If it fails, they are undone. Writes that wait together are committed
-// together, and each sees those before it; one that fails fails no other.
-// After ErrInDoubt its changes may or may not stand.
+// Write runs write as the only writer, and returns once its changes are on disk. If write
+// fails, its changes are rolled back. Writes that wait together are committed together.
+// Each sees the changes of those before it, and a failure of one does not fail the others.
+// After ErrInDoubt the changes may or may not have been committed.
 func (db *DB) Write(ctx context.Context, write func(*Tx) error) error {
 	return db.write(ctx, false, write)
 }
 
-// WriteUnsynced is Write, but need not wait for the disk. A power cut may undo
+// WriteUnsynced is like Write, but need not wait for the disk. A power cut may undo
 // its changes, until a later Write that changes something has returned.
 func (db *DB) WriteUnsynced(ctx context.Context, write func(*Tx) error) error {
 	return db.write(ctx, !db.Shared(), write)
@@ -49,7 +49,7 @@ func (db *DB) write(ctx context.Context, unsynced bool, write func(*Tx) error) (
 			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 		}
 	}()
-	var g *group
+	var g *writeGroup
 	first := false
 	select {
 	case g = <-db.joining:
@@ -58,44 +58,44 @@ func (db *DB) write(ctx context.Context, unsynced bool, write func(*Tx) error) (
 			<-db.writing
 			return db.explain(err)
 		}
-		g = &group{begun: time.Now(), unsynced: unsynced, ended: make(chan struct{})}
+		g = &writeGroup{begun: time.Now(), unsynced: unsynced, ended: make(chan struct{})}
 		first = true
 	case <-db.lock.whenGivenUp():
 		return db.lockedError()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := db.take(ctx, g, first, write); err != nil {
+	if err := db.runInGroup(ctx, g, first, write); err != nil {
 		return db.explain(err)
 	}
 	<-g.ended
 	return db.explain(g.err)
 }
 
-// begin takes the database's lock, unless ctx ends while another process has it.
+// begin takes the database's write lock. It fails if ctx ends while another process has the lock.
 func (db *DB) begin(ctx context.Context, unsynced bool) (err error) {
-	kept := db.writer != nil
-	if !kept {
+	reused := db.writer != nil
+	if !reused {
 		if db.writer, err = db.connect(ctx, true); err != nil {
 			return err
 		}
 	}
 	if err = db.takeLock(ctx, unsynced); err == nil {
-		err = db.resolve(&Tx{ctx: ctx, connection: db.writer})
+		err = db.resolveInDoubt(&Tx{ctx: ctx, connection: db.writer})
 	}
-	if err == nil || !db.Shared() { // where SQLite fails, it has begun nothing
+	if err == nil || !db.Shared() { // When SQLite fails here, there is no transaction to roll back.
 		return err
 	}
 	db.rollBack()
-	if kept && errors.Is(err, errAway) { // the server may be back since it hung up
+	if reused && errors.Is(err, errNoConnection) { // The server closed this connection, but it may accept a new one.
 		return db.begin(ctx, unsynced)
 	}
 	return err
 }
 
 func (db *DB) rollBack() {
-	if db.writer.control("ROLLBACK") != nil { // which closing does too
-		db.writer.link.close()
+	if db.writer.control("ROLLBACK") != nil { // Closing the connection also rolls back.
+		db.writer.driver.close()
 		db.writer = nil
 	}
 }
@@ -105,45 +105,50 @@ var (
 	errPanic     = errors.New("a write failed through a fault in gasto")
 )
 
-// take runs a write in its turn, and passes the turn on, also after a panic.
-func (db *DB) take(ctx context.Context, g *group, first bool, write func(*Tx) error) (err error) {
+// runInGroup runs one write of a group. It then passes the group on or ends it, even after a panic.
+func (db *DB) runInGroup(ctx context.Context, g *writeGroup, first bool, write func(*Tx) error) (err error) {
 	c := db.writer
 	db.writes++
 	tx := &Tx{ctx: ctx, connection: c}
-	if !first { // the first has nobody's changes to spare, and a savepoint copies every page that it alters
-		if err := c.link.exec("SAVEPOINT one", nil); err != nil {
-			db.end(g, err)
+	// A savepoint copies every disk page that the write changes. The first write needs
+	// none, because rolling back the whole transaction loses no other write's changes.
+	if !first {
+		if err := c.driver.exec("SAVEPOINT one", nil); err != nil {
+			db.endGroup(g, err)
 			return err
 		}
 	}
 
 	err = errAbandoned
 	defer func() {
-		var lost error // the whole transaction, that is
+		var lost error // is set if the whole transaction must be rolled back
 		if err == nil {
 			g.onCommit = append(g.onCommit, tx.onCommit...)
 			g.onFailure = append(g.onFailure, tx.onFailure...)
-		} else if undo(tx.onFailure); first || c.control("ROLLBACK TO one") != nil {
-			// SQLite drops it all when the disk is full. The others must not take
-			// this write's error for their own refusal.
-			lost = errors.New("the write was undone: " + err.Error())
+		} else {
+			undo(tx.onFailure)
+			// SQLite rolls back the whole transaction when the disk is full. The error is not
+			// wrapped, so that the group's other writes do not mistake it for their own.
+			if first || c.control("ROLLBACK TO one") != nil {
+				lost = errors.New("the write was undone: " + err.Error())
+			}
 		}
 		if lost == nil && !first {
-			lost = c.link.exec("RELEASE one", nil)
+			lost = c.driver.exec("RELEASE one", nil)
 		}
-		if lost != nil || !db.handOn(g) {
-			db.end(g, lost)
+		if lost != nil || !db.passToNext(g) {
+			db.endGroup(g, lost)
 		}
 	}()
 	c.pendingHolds = pendingHolds{} // a write that failed may have left some
 	if err = write(tx); err == nil {
 		err = tx.flushHolds()
 	}
-	return cmp.Or(err, c.link.flush())
+	return cmp.Or(err, c.driver.flush())
 }
 
-// handOn gives the group to a write that is waiting, if there is one.
-func (db *DB) handOn(g *group) bool {
+// passToNext gives the group to a waiting write, and reports whether there was one.
+func (db *DB) passToNext(g *writeGroup) bool {
 	if g.unsynced || time.Since(g.begun) > maxGroupAge {
 		return false
 	}
@@ -155,27 +160,28 @@ func (db *DB) handOn(g *group) bool {
 	}
 }
 
-// end commits the group unless it is lost, and lets the next one begin.
-func (db *DB) end(g *group, lost error) {
+// endGroup commits the group, or rolls it back if lost is set. The next group may then begin.
+func (db *DB) endGroup(g *writeGroup, lost error) {
 	defer func() {
 		close(g.ended)
 		<-db.writing
 	}()
-	if g.err = lost; lost == nil {
+	g.err = lost
+	if lost == nil {
 		g.err = db.engine.commit(db.writer)
 	}
 	if g.err != nil {
 		db.rollBack()
 	}
-	if lost == nil && errors.Is(g.err, errAway) {
-		g.err = db.await(g)
+	if lost == nil && errors.Is(g.err, errNoConnection) {
+		g.err = db.awaitOutcome(g)
 	} else {
-		g.tell(g.err == nil)
+		g.notify(g.err == nil)
 	}
 }
 
-// tell lets the group's writes know what became of it.
-func (g *group) tell(committed bool) {
+// notify runs the group's OnCommit or OnFailure functions.
+func (g *writeGroup) notify(committed bool) {
 	g.committed = committed
 	if !committed {
 		undo(g.onFailure)
@@ -192,11 +198,11 @@ func undo(steps []func()) {
 	}
 }
 
-// OnCommit has a write do something once it is on disk, before its caller hears
-// of it and before any later write begins. That must be quick, and must not write.
-// After ErrInDoubt it is done late, if the write turns out to stand.
+// OnCommit registers a function to run once the write is on disk, before Write returns
+// and before any later write begins. The function must be quick, and must not write.
+// After ErrInDoubt it runs late, if the write turns out to have been committed.
 func (tx *Tx) OnCommit(committed func()) { tx.onCommit = append(tx.onCommit, committed) }
 
-// OnFailure has a write undo a change in memory if its changes to the database
-// are undone. The latest change is undone first, before any later write begins.
+// OnFailure registers a function that undoes a change in memory if the write is rolled
+// back. These functions run in reverse order, before any later write begins.
 func (tx *Tx) OnFailure(undo func()) { tx.onFailure = append(tx.onFailure, undo) }

@@ -208,9 +208,9 @@ func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
 	defer func() { must(t, raw.Close()) }()
 
 	for i, damage := range []string{
-		"UPDATE packs SET body = substr(body, 1, length(body) / 2) WHERE series <> 'runs'",
-		"UPDATE packs SET body = substr(body, 1, length(body) / 2) WHERE series = 'runs'",
-		"DELETE FROM packs WHERE part = 3",
+		"UPDATE cache_blocks SET body = substr(body, 1, length(body) / 2) WHERE series <> 'runs'",
+		"UPDATE cache_blocks SET body = substr(body, 1, length(body) / 2) WHERE series = 'runs'",
+		"DELETE FROM cache_blocks WHERE part = 3",
 	} {
 		_, err = raw.Exec(damage)
 		must(t, err)

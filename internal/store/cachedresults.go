@@ -1,0 +1,38 @@
+package store
+
+import (
+	"bytes"
+	"encoding/gob"
+)
+
+// Memo is a result that is stored only because it is slow to compute.
+type Memo struct {
+	Workspace, Name string
+	// Stamp identifies all the inputs that the result was computed from.
+	Stamp string
+
+	body []byte
+}
+
+// Holding returns a copy of m that contains a value.
+func (m Memo) Holding(value any) (Memo, error) {
+	var body bytes.Buffer
+	err := gob.NewEncoder(&body).Encode(value)
+	m.body = body.Bytes()
+	return m, err
+}
+
+// Recall fills value from the result with m's name and fingerprint, and reports whether
+// there is one that can be decoded. If there is not, value may be partly filled.
+func (tx *Tx) Recall(m Memo, value any) (bool, error) {
+	const query = "SELECT body FROM cached_results WHERE workspace = ? AND name = ? AND stamp = ?"
+	err := tx.get(query, []any{m.Workspace, m.Name, m.Stamp}, &m.body)
+	return m.body != nil && gob.NewDecoder(bytes.NewReader(m.body)).Decode(value) == nil, err
+}
+
+// SaveMemo stores a result, and replaces any with the same name.
+func (tx *Tx) SaveMemo(m Memo) error {
+	return tx.exec(`INSERT INTO cached_results VALUES (?, ?, ?, ?) ON CONFLICT (workspace, name) DO UPDATE
+		SET stamp = excluded.stamp, body = excluded.body`,
+		m.Workspace, m.Name, m.Stamp, m.body)
+}

@@ -1,0 +1,199 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// PageCalls is the most calls in a block. A change to one call rewrites its whole block.
+const PageCalls = 128
+
+// Page is some calls of one run, which are packed into one row. Writing a row for
+// each call would take longer than all the rest of an import.
+// cost more than all the rest of an import.
+type Page struct {
+	ID        int64 // zero until it is saved
+	RunID     int64
+	Workspace string
+	Calls     []*spend.Call
+}
+
+const selectBlocks = "SELECT b.id, b.run_id, r.workspace, b.calls FROM call_blocks b" + joinRuns + "b.run_id WHERE "
+
+// collectBlocks returns the fields to scan a row of selectBlocks into, and a function
+// that unpacks the row and appends it to blocks.
+func collectBlocks(blocks *[]*Page) (fields []any, unpack func() error) {
+	var row Page
+	var packed string
+	return []any{&row.ID, &row.RunID, &row.Workspace, &packed}, func() (err error) {
+		block := row
+		if block.Calls, err = unpackCalls(packed); err != nil {
+			return fmt.Errorf("call block %d: %w", block.ID, err)
+		}
+		*blocks = append(*blocks, &block)
+		return nil
+	}
+}
+
+func (tx *Tx) blocksIn(column string, values []int64) (blocks []*Page, err error) {
+	fields, unpack := collectBlocks(&blocks)
+	err = eachIn(tx, selectBlocks+column+" IN", values, fields, unpack)
+	slices.SortFunc(blocks, func(a, b *Page) int { return cmp.Compare(a.ID, b.ID) })
+	return blocks, err
+}
+
+// PagesOfRuns returns the blocks of some runs, the oldest first.
+func (tx *Tx) PagesOfRuns(runIDs []int64) ([]*Page, error) { return tx.blocksIn("b.run_id", runIDs) }
+
+// PageIDs returns the ids of some runs' blocks, the oldest first.
+func (tx *Tx) PageIDs(runIDs []int64) ([]int64, error) {
+	ids, err := selectColumnIn[int64](tx, "SELECT id FROM call_blocks WHERE run_id IN", runIDs)
+	return distinct(ids), err
+}
+
+// Pages returns the blocks that have these ids, the oldest first.
+func (tx *Tx) Pages(ids []int64) ([]*Page, error) { return tx.blocksIn("b.id", ids) }
+
+// EachPage visits every block of every workspace, with only a few in memory at a time.
+// The visitor may save blocks.
+func (tx *Tx) EachPage(visit func(*Page) error) error {
+	for after := int64(0); ; {
+		var blocks []*Page
+		fields, unpack := collectBlocks(&blocks)
+		err := tx.each(selectBlocks+"b.id > ? ORDER BY b.id LIMIT 128", []any{after}, fields, unpack)
+		if err != nil || blocks == nil {
+			return err
+		}
+		for _, block := range blocks {
+			if err := visit(block); err != nil {
+				return err
+			}
+			after = block.ID
+		}
+	}
+}
+
+// EachPageOf reads a run's blocks one by one, which suits a visitor that stops early.
+// EachPacked is faster for reading all of them.
+func (tx *Tx) EachPageOf(runRowID int64, visit func(*Page) error) error {
+	ids, err := tx.PageIDs([]int64{runRowID})
+	for i := 0; i < len(ids) && err == nil; i++ {
+		var blocks []*Page
+		if blocks, err = tx.Pages(ids[i : i+1]); len(blocks) == 1 && err == nil {
+			err = visit(blocks[0])
+		}
+	}
+	return err
+}
+
+// Calls returns a run's calls in order of time.
+func (tx *Tx) Calls(runID int64) ([]*spend.Call, error) {
+	blocks, err := tx.PagesOfRuns([]int64{runID})
+	var calls []*spend.Call
+	for _, block := range blocks {
+		calls = append(calls, block.Calls...)
+	}
+	slices.SortStableFunc(calls, func(a, b *spend.Call) int { return cmp.Compare(a.At, b.At) })
+	return calls, err
+}
+
+// SavePages stores blocks. It gives the new ones their ids, and deletes the empty ones.
+func (tx *Tx) SavePages(blocks []*Page) (err error) {
+	var next int64
+	if slices.ContainsFunc(blocks, func(block *Page) bool { return block.ID == 0 }) {
+		if next, err = tx.nextID("call_blocks"); err != nil {
+			return err
+		}
+	}
+	var packed []byte
+	var added []any
+	for _, block := range blocks {
+		packed = packCalls(packed, block.Calls)
+		switch {
+		case len(block.Calls) == 0:
+			err = tx.exec("DELETE FROM call_blocks WHERE id = ?", block.ID)
+		case block.ID == 0:
+			block.ID = next
+			next++
+			added = append(added, block.ID, block.RunID, slices.Clone(packed))
+		default:
+			err = tx.exec("UPDATE call_blocks SET calls = ? WHERE id = ?", packed, block.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return tx.insertRows("call_blocks", 3, added, "")
+}
+
+// LatestTurns returns up to n of a run's latest calls in order of time, without side
+// calls and sums. It reads only the blocks that it needs.
+func (tx *Tx) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
+	const query = "SELECT calls FROM call_blocks WHERE run_id = ? ORDER BY id DESC"
+	var packed string
+	err = tx.each(query, []any{runID}, []any{&packed}, func() error {
+		calls, err := unpackCalls(packed)
+		calls = slices.DeleteFunc(calls, func(c *spend.Call) bool { return c.Kind != spend.Single || c.Side() })
+		turns = append(turns, calls...)
+		if err == nil && len(turns) >= n {
+			return errEnough
+		}
+		return err
+	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	slices.SortStableFunc(turns, func(a, b *spend.Call) int { return cmp.Compare(a.At, b.At) })
+	return turns[max(len(turns)-n, 0):], err
+}
+
+// PackedCalls returns a run's calls, still packed.
+func (tx *Tx) PackedCalls(run *Run) (calls PackedCalls, err error) {
+	err = tx.EachPackedCalls([]*Run{run}, func(_ int, packed PackedCalls) error {
+		calls = packed
+		return nil
+	})
+	return calls, err
+}
+
+// EachPackedCalls visits the packed calls of each run in turn. Small runs are read
+// together, because a query for each would cost more than unpacking their calls.
+func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls) error) error {
+	const callsTogether = 1024
+	const query = "SELECT run_id, id, calls FROM call_blocks WHERE run_id IN"
+	var runID int64
+	var block packedBlock
+	for next := 0; next < len(runs); {
+		var ids []int64
+		for calls := int64(0); next+len(ids) < len(runs) && calls < callsTogether; {
+			run := runs[next+len(ids)]
+			ids = append(ids, run.RowID)
+			calls += max(run.Totals.Calls, 1)
+		}
+		blocks := make(map[int64][]packedBlock, len(ids))
+		err := eachIn(tx, query, ids, []any{&runID, &block.id, &block.calls}, func() error {
+			blocks[runID] = append(blocks[runID], block)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if err := visit(next, PackedCalls{runs[next], blocks[id]}); err != nil {
+				return err
+			}
+			next++
+		}
+	}
+	return nil
+}
+
+// LastPageID returns the id of the newest block in any workspace, which rises as calls are stored.
+func (tx *Tx) LastPageID() (id int64, err error) {
+	err = tx.get("SELECT COALESCE(MAX(id), 0) FROM call_blocks", nil, &id)
+	return id, err
+}

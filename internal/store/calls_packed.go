@@ -1,0 +1,71 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// PackedCalls is a run's call blocks as they are stored. Unpacking is most of the
+// work of reading them, and it may be done on any goroutine.
+type PackedCalls struct {
+	run    *Run
+	blocks []packedBlock
+}
+
+type packedBlock struct {
+	id    int64
+	calls string
+}
+
+// EachPage unpacks and visits one block at a time, the oldest first.
+func (p PackedCalls) EachPage(visit func(*Page) error) error {
+	slices.SortFunc(p.blocks, func(a, b packedBlock) int { return cmp.Compare(a.id, b.id) })
+	for _, block := range p.blocks {
+		calls, err := unpackCalls(block.calls)
+		if err != nil {
+			return fmt.Errorf("call block %d: %w", block.id, err)
+		}
+		if err := visit(&Page{block.id, p.run.RowID, p.run.Workspace, calls}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unpacker unpacks one run after another into the same memory.
+type Unpacker struct {
+	calls    []spend.Call
+	pointers []*spend.Call
+}
+
+// Unpack returns a run's calls in order of time. Calls with the same time are in the
+// natural order of their keys, whatever the order in which they arrived. The calls are
+// valid until the next Unpack. Their strings point into the blocks, and keep them in memory.
+func (u *Unpacker) Unpack(p PackedCalls) (calls []*spend.Call, err error) {
+	u.calls = u.calls[:0]
+	for _, block := range p.blocks {
+		if u.calls, err = appendCalls(u.calls, block.calls); err != nil {
+			return nil, fmt.Errorf("call block %d: %w", block.id, err)
+		}
+	}
+	calls = u.pointers[:0]
+	for i := range u.calls {
+		calls = append(calls, &u.calls[i])
+	}
+	u.pointers = calls
+	slices.SortFunc(calls, func(a, b *spend.Call) int {
+		if a.At != b.At {
+			return cmp.Compare(a.At, b.At)
+		}
+		return cmp.Or(
+			cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(len(a.Key), len(b.Key)),
+			cmp.Compare(a.Key, b.Key),
+			cmp.Compare(a.Source, b.Source),
+		)
+	})
+	return calls, nil
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"math"
+
+	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+const million = 1e6
+
+// Verdicts is the results of a shadow trial on one day.
+type Verdicts struct {
+	policy.Trial
+	Day spend.Instant
+	// Target is the rate of agreement that the policy asked for.
+	Target float64
+	policy.Tally
+}
+
+// AddVerdicts adds to a day's tally.
+func (tx *Tx) AddVerdicts(workspace string, v Verdicts) error {
+	const upsert = `INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (workspace, provider, agent, task, project, day, model, candidate, compared) DO UPDATE SET
+			target = excluded.target,
+			agreed = verdicts.agreed + excluded.agreed,
+			differed = verdicts.differed + excluded.differed,
+			cost = verdicts.cost + excluded.cost,
+			candidate_cost = verdicts.candidate_cost + excluded.candidate_cost,
+			spent = verdicts.spent + excluded.spent`
+	target := int64(math.Round(v.Target * million))
+	return tx.exec(upsert,
+		workspace, v.Provider, v.Agent, v.Task, v.Project, int64(v.Day), v.Model, v.Candidate, v.Compared,
+		target, v.Agreed, v.Differed, int64(v.Cost), int64(v.CandidateCost), int64(v.Spent))
+}
+
+// Verdicts returns the tallies of the days that start from since and before until, in order.
+func (tx *Tx) Verdicts(workspace string, since, until spend.Instant) (all []Verdicts, err error) {
+	var v Verdicts
+	var target int64
+	const query = `SELECT provider, agent, task, project, day, model, candidate, compared,
+			target, agreed, differed, cost, candidate_cost, spent
+		FROM verdicts WHERE workspace = ? AND day >= ? AND day < ?
+		ORDER BY day, provider, agent, task, project, model, candidate, compared`
+	fields := []any{
+		&v.Provider, &v.Agent, &v.Task, &v.Project, (*int64)(&v.Day), &v.Model, &v.Candidate, &v.Compared, &target,
+		&v.Agreed, &v.Differed, (*int64)(&v.Cost), (*int64)(&v.CandidateCost), (*int64)(&v.Spent),
+	}
+	err = tx.each(query, []any{workspace, int64(since), int64(until)}, fields, func() error {
+		v.Target = float64(target) / million
+		all = append(all, v)
+		return nil
+	})
+	return all, err
+}
+
+// ShadowSpent returns what the shadow calls of a scope cost on a day.
+func (tx *Tx) ShadowSpent(workspace string, s policy.Scope, day spend.Instant) (spent spend.Money, err error) {
+	const query = "SELECT CAST(COALESCE(SUM(spent), 0) AS BIGINT) FROM verdicts" +
+		" WHERE workspace = ? AND provider = ? AND agent = ? AND task = ? AND project = ? AND day = ?"
+	err = tx.get(query, []any{workspace, s.Provider, s.Agent, s.Task, s.Project, int64(day)}, (*int64)(&spent))
+	return spent, err
+}

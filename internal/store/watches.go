@@ -1,0 +1,30 @@
+package store
+
+import "github.com/gasto-dev/gasto/internal/spend"
+
+// Watch records how far a workspace's spend has been checked for alerts.
+type Watch struct {
+	// Baseline is JSON that describes the last day of the first import. It is empty until there is spend.
+	Baseline string
+	// Judged is the start of the last day that was checked.
+	Judged spend.Instant
+}
+
+// Watch returns how far a workspace's spend has been checked.
+func (tx *Tx) Watch(workspace string) (w Watch, err error) {
+	const query = "SELECT baseline, judged_at FROM watches WHERE workspace = ?"
+	err = tx.get(query, []any{workspace}, &w.Baseline, (*int64)(&w.Judged))
+	return w, err
+}
+
+// StartWatch stores a workspace's baseline, unless it has one.
+func (tx *Tx) StartWatch(workspace string, w Watch) error {
+	const insert = "INSERT INTO watches VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+	return tx.exec(insert, workspace, w.Baseline, int64(w.Judged))
+}
+
+// AdvanceWatch records that the days up to and including day have been checked.
+func (tx *Tx) AdvanceWatch(workspace string, day spend.Instant) error {
+	const update = "UPDATE watches SET judged_at = ? WHERE workspace = ? AND judged_at < ?"
+	return tx.exec(update, int64(day), workspace, int64(day))
+}

@@ -103,8 +103,8 @@ func (d Dialect) Turn(n int, usesTool bool, size int) []string {
 	return []string{Fill(d.Answer, n, "ok"), Fill(d.User, n, text)}
 }
 
-// Generate generates a random conversation, and a random rule to trim it by.
-func (d Dialect) Generate(t *rapid.T) (messages []string, rule policy.Context) {
+// Draw generates a random conversation, and a random rule to trim it by.
+func (d Dialect) Draw(t *rapid.T) (messages []string, rule policy.Context) {
 	rule = policy.Context{
 		MaskAfter:    rapid.IntRange(0, 4).Draw(t, "mask"),
 		KeepMessages: rapid.IntRange(0, 6).Draw(t, "keep"),

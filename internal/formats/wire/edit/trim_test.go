@@ -18,7 +18,7 @@ func TestTrimmingLeavesAValidConversation(t *testing.T) {
 	uses := regexp.MustCompile(`use(\d+)\.`)
 	for name, d := range edittest.Dialects {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			messages, rule := d.Generate(t)
+			messages, rule := d.Draw(t)
 			got := d.Trim(t, d.Body(messages...), rule)
 			if !strings.HasPrefix(got, strings.TrimSuffix(d.Body(messages[0]), "]}")) || !strings.HasSuffix(got, messages[len(messages)-1]+"]}") {
 				t.Fatalf("the task or the question is gone: %s", got)

@@ -3,6 +3,7 @@ package merge
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -12,52 +13,6 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 	_ "github.com/gasto-dev/gasto/internal/testsupport/seeded"
 )
-
-var noon = spend.InstantOf(time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC))
-
-// merged returns the calls that sightings make, if they come in this order.
-func merged(sightings ...spend.Sighting) []*spend.Call {
-	set := NewSet(spend.Logs|spend.Telemetry|spend.Gateway|spend.API|spend.Import, len(sightings))
-	queue := slices.Clone(sightings)
-	var calls []*spend.Call
-	for i := 0; i < len(queue); i++ {
-		s := new(queue[i])
-		matches := set.Match(s)
-		if call := set.Mispaired(s, matches); call != nil {
-			for _, displaced := range Displace(call, s.Source) {
-				queue = append(queue, *displaced)
-			}
-			matches = []*spend.Call{call}
-		}
-		if call := set.Add(s, matches); len(matches) == 0 {
-			calls = append(calls, call)
-		}
-	}
-	return slices.DeleteFunc(calls, func(call *spend.Call) bool { return absorbed(call) })
-}
-
-// payer is a key, with the labels that its calls have.
-type payer struct {
-	key, user, project string
-	bound              bool
-}
-
-// sighting returns a source's sighting of one of the payer's calls.
-func (p payer) sighting(source spend.Source, name string, at spend.Instant, usage spend.Usage) spend.Sighting {
-	s := spend.Sighting{Source: source, Key: fmt.Sprint(p.key, source, name, "/1"), At: at, Usage: usage}
-	s.Run = spend.RunKey{ID: s.Key}
-	s.Labels = spend.Labels{spend.Model: "gpt-4.1", spend.User: p.user, spend.Project: p.project, spend.Attributes: "key=" + p.key}
-	switch s.Reporter = spend.ByAgent; source {
-	case spend.Gateway:
-		s.Reporter = spend.ByGateway
-	case spend.Telemetry:
-		s.Span = &spend.Span{Instrument: "library"}
-	}
-	if p.bound {
-		s.Reporter += spend.BoundSuffix
-	}
-	return s
-}
 
 // share is a payer's part of the bill.
 type share struct {
@@ -176,6 +131,53 @@ func TestNoAgentKeyLowersOrMovesWhatTheGatewayHas(t *testing.T) {
 			call.Billed != nil || call.ClientEstimate != nil || call.Service != measured.Service ||
 			call.Labels[spend.Model] != "gpt-4.1" || call.Run != measured.Run || call.At != noon {
 			t.Fatalf("the call became %+v", call.Sighting)
+		}
+	})
+}
+
+// drawSightingsOfOneCall returns what some sources say of one request. They agree on nothing but its id.
+func drawSightingsOfOneCall(t *rapid.T) (all []spend.Sighting) {
+	sources := []spend.Source{spend.Logs, spend.Telemetry, spend.Gateway, spend.API, spend.Import}
+	for _, source := range rapid.SliceOfNDistinct(rapid.SampledFrom(sources), 1, 5, rapid.ID).Draw(t, "sources") {
+		s := reportOfRequest(source, rapid.Int64Range(1, 3).Draw(t, "output"))
+		s.At += spend.Instant(rapid.IntRange(0, 1000).Draw(t, "delay"))
+		s.Quality = rapid.SampledFrom([]spend.Quality{spend.Final, spend.Partial}).Draw(t, "quality")
+		s.Labels[spend.User] = rapid.SampledFrom([]string{"", "ana", "ben"}).Draw(t, "user")
+		s.Billed = rapid.SampledFrom([]*spend.Money{nil, new(spend.Cent), new(spend.Dollar)}).Draw(t, "billed")
+		all = append(all, s)
+	}
+	return all
+}
+
+func TestOrderAndRepetitionChangeNoFieldOfACall(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		all := drawSightingsOfOneCall(t)
+		want := merged(all...)
+		all = append(all, rapid.SliceOfN(rapid.SampledFrom(all), 0, 4).Draw(t, "repeated")...)
+		got := merged(rapid.Permutation(all).Draw(t, "order")...)
+		if len(got) != 1 || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%d calls, the first %+v, want only %+v", len(got), got[0], want[0])
+		}
+	})
+}
+
+// The store loads only the calls under a sighting's lookup keys, so a match that they miss would count twice.
+func TestLookupKeysFindEveryMatch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		all, _ := drawTraffic(t, payer{key: "app"})
+		set := NewSet(allSources, 0)
+		for _, s := range rapid.Permutation(all).Draw(t, "order") {
+			lookups := Probes(nil, &s, allSources)
+			indexed := func(seen, _ *spend.Sighting) bool {
+				return slices.ContainsFunc(Hints(nil, seen), func(key Hint) bool { return slices.Contains(lookups, key) })
+			}
+			matches := set.Match(&s)
+			for _, match := range matches {
+				if !anySighting(match, nil, indexed) {
+					t.Fatalf("no lookup key of %+v finds %+v", s, match)
+				}
+			}
+			set.Add(&s, matches)
 		}
 	})
 }

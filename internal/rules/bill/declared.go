@@ -1,7 +1,7 @@
 // Package bill adds fixed costs and subscriptions to the cost of the calls, and works out the cost per user and per
 // run. [Declared] has those monthly costs. Its [Tally] takes a period's usage, and returns the [Bill].
 //
-// Every time in this package is a local wall-clock time, as [Wall] returns it. So all days are equally long, and a
+// Every time in this package is a local wall-clock time, as [WallClock] returns it. So all days are equally long, and a
 // month is a calendar month.
 package bill
 

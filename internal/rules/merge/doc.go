@@ -9,8 +9,8 @@
 // start reading at [Set.Match].
 //
 //  1. Load the candidates. Each stored call is indexed under hashes of its ids,
-//     and of its counts and time ([Hints]). [Probes] gives the index keys to look up
-//     for a new sighting, and the calls that are found are put in a [Set].
+//     and of its counts and time ([AppendIndexKeys]). [AppendLookupKeys] gives the
+//     keys to look up for a new sighting, and the calls found are put in a [Set].
 //  2. Match. [Set.Match] finds the calls that the sighting belongs to. It tries
 //     the source's own key, then the provider's ids, then equal model, counts and
 //     time (identity.go). Spans have further rules (spans.go). A match may not move

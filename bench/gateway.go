@@ -64,7 +64,8 @@ func (g *gatewayBench) measure(s *session) (err error) {
 			bound float64
 		}{{1, 2}, {200, 2}} {
 			what := fmt.Sprintf("%d KB, streamed: %t", size.kB, stream)
-			if err := g.compare(s, what, chatRequest(size.kB*1000, stream), size.bound, &proxy{url: provider.URL}, proxies); err != nil {
+			request := chatRequest(size.kB*1000, stream)
+			if err := g.compare(s, what, request, size.bound, &proxy{url: provider.URL}, proxies); err != nil {
 				return err
 			}
 		}
@@ -77,9 +78,11 @@ func (g *gatewayBench) measure(s *session) (err error) {
 	return err
 }
 
-// compare takes the proxies in turn, so that a change in the machine's load falls on all alike.
-func (g *gatewayBench) compare(s *session, what string, request []byte, bound float64, direct *proxy, proxies []*proxy) error {
-	if last := len(proxies) - 1; g.portkey { // no goal rests on it
+// compare measures the proxies in turn, so that a change in the machine's load affects all of them equally.
+func (g *gatewayBench) compare(
+	s *session, what string, request []byte, bound float64, direct *proxy, proxies []*proxy,
+) error {
+	if last := len(proxies) - 1; g.portkey { // No goal depends on Portkey, so it may fail.
 		if err := proxies[last].call(request); err != nil {
 			fmt.Printf("%-26s left out: %v\n", what, err)
 			proxies = proxies[:last]

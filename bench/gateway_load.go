@@ -46,7 +46,8 @@ func answerChat(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	events := slices.Repeat([]string{`"choices":[{"index":0,"delta":{"content":"word "},"finish_reason":null}]`}, 7)
-	for _, event := range append(events, `"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]`, `"choices":[],`+usage) {
+	events = append(events, `"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]`, `"choices":[],`+usage)
+	for _, event := range events {
 		_, _ = fmt.Fprintf(w, "data: {%s,\"object\":\"chat.completion.chunk\",%s}\n\n", id, event)
 		_ = http.NewResponseController(w).Flush()
 	}
@@ -70,7 +71,7 @@ func (p *proxy) load(request []byte, connections int, lasts time.Duration) (cpu,
 		})
 	}
 	callers.Wait()
-	time.Sleep(p.lingers) // for the work that it has put off
+	time.Sleep(p.deferredWork)
 	after, afterErr := p.cpuTime()
 	all := slices.Concat(latencies...)
 	p.calls += len(all)

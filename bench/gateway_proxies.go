@@ -23,26 +23,27 @@ type proxy struct {
 	name, url string
 	headers   map[string]string
 	cmd       *exec.Cmd
-	lingers   time.Duration
-	calls     int
-	// holds, if set, fails unless the proxy has counted so many calls.
-	holds func(calls int) error
+	// deferredWork is how long the proxy may keep working after its last answer.
+	deferredWork time.Duration
+	calls        int
+	// checkCalls, if set, fails unless the proxy has counted this many calls.
+	checkCalls func(calls int) error
 }
 
 func (p *proxy) verify() error {
-	if p.holds == nil {
+	if p.checkCalls == nil {
 		return nil
 	}
-	return p.holds(p.calls)
+	return p.checkCalls(p.calls)
 }
 
 func (p *proxy) stop() {
 	_ = p.cmd.Process.Kill()
-	_ = p.cmd.Wait() // it tells of the kill
+	_ = p.cmd.Wait() // Its error only reports the kill.
 }
 
-// startGateway starts gasto with a key, two budgets and stored calls. Its caller
-// has labels, by which one of the budgets goes.
+// startGateway starts gasto with a key, two budgets and stored calls. The requests
+// carry labels, on which one of the budgets depends.
 func (s *session) startGateway(stored int) func(provider string) (*proxy, error) {
 	return func(provider string) (*proxy, error) {
 		home, err := os.MkdirTemp(s.dir, "home")
@@ -63,8 +64,11 @@ func (s *session) startGateway(stored int) func(provider string) (*proxy, error)
 		}
 		p := &proxy{
 			name: "gasto", url: g.url + "/openai", cmd: g.cmd,
-			headers: map[string]string{"Gasto-Key": g.key, "Gasto-User": "dev@example.com", "Gasto-Project": "shop", "Gasto-Agent": "reviewer"},
-			lingers: 300 * time.Millisecond, holds: func(calls int) error { return g.holds(stored + calls) },
+			headers: map[string]string{
+				"Gasto-Key": g.key, "Gasto-User": "dev@example.com", "Gasto-Project": "shop", "Gasto-Agent": "reviewer",
+			},
+			deferredWork: 300 * time.Millisecond,
+			checkCalls:   func(calls int) error { return g.checkCalls(stored + calls) },
 		}
 		if stored > 0 {
 			p.name = fmt.Sprintf("gasto, %d stored", stored)
@@ -76,7 +80,7 @@ func (s *session) startGateway(stored int) func(provider string) (*proxy, error)
 	}
 }
 
-// The plain proxy is this program again, so that its processor time is its own.
+// The plain proxy is a second process of this program, so that its processor time can be measured alone.
 const plainListen, plainUpstream = "BENCH_PROXY_LISTEN", "BENCH_PROXY_UPSTREAM"
 
 func init() {
@@ -89,15 +93,14 @@ func init() {
 	}
 	reverse := httputil.NewSingleHostReverseProxy(upstream)
 	reverse.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
-	go func() {
-		log.Fatal(http.ListenAndServe(os.Getenv(plainListen), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body, err := io.ReadAll(r.Body)
-			if err == nil {
-				r.Body = io.NopCloser(bytes.NewReader(body))
-				reverse.ServeHTTP(w, r)
-			}
-		})))
-	}()
+	handler := func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err == nil {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			reverse.ServeHTTP(w, r)
+		}
+	}
+	go func() { log.Fatal(http.ListenAndServe(os.Getenv(plainListen), http.HandlerFunc(handler))) }()
 	select {}
 }
 
@@ -115,7 +118,9 @@ func startPlainProxy(provider string) (*proxy, error) {
 
 // Portkey has no setting for its address, and would listen on all of them.
 const onLoopback = `const net = require("net"), listen = net.Server.prototype.listen;
-net.Server.prototype.listen = function (port, ...rest) { return listen.call(this, port, "127.0.0.1", rest.find(a => typeof a === "function")); };`
+net.Server.prototype.listen = function (port, ...rest) {
+	return listen.call(this, port, "127.0.0.1", rest.find(a => typeof a === "function"));
+};`
 
 func (s *session) startPortkey(provider string) (*proxy, error) {
 	script, err := s.peer("@portkey-ai/gateway", "1.15.2", "build/start-server.js")

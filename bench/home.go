@@ -9,7 +9,9 @@ import (
 
 // gastoIn returns a gasto command with its data in a home.
 func (s *session) gastoIn(home string, args ...string) *process {
-	env := []string{"HOME=" + home, "GASTO_HOME=" + filepath.Join(home, "gasto"), "GASTO_DATABASE_URL=" + s.postgres.urlOf(home)}
+	env := []string{
+		"HOME=" + home, "GASTO_HOME=" + filepath.Join(home, "gasto"), "GASTO_DATABASE_URL=" + s.postgres.urlOf(home),
+	}
 	return &process{args: append([]string{s.gasto}, args...), env: env}
 }
 
@@ -23,7 +25,8 @@ func (s *session) gastoJSON(home string, into any, args ...string) error {
 
 func writeSettings(home, settings string) error {
 	folder := filepath.Join(home, "gasto")
-	return errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "gasto.toml"), []byte(settings), 0o600))
+	file := filepath.Join(folder, "gasto.toml")
+	return errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(file, []byte(settings), 0o600))
 }
 
 // discard removes a home and its database.

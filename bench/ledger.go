@@ -16,13 +16,14 @@ func init() {
 	benchmarks["ledger"] = func(flags *flag.FlagSet) func(*session) error {
 		var l ledger
 		flags.IntVar(&l.stored, "stored", 1_000_000, "how many `calls` the full database holds")
-		flags.IntVar(&l.reported, "reported", 100_000, "how many `calls` of those come through the API, ten to a run; the rest are telemetry")
+		flags.IntVar(&l.reported, "reported", 100_000,
+			"how many `calls` of those come through the API, ten to a run; the rest are telemetry")
 		flags.IntVar(&l.runs, "runs", 500, "how many `runs` to time on each database")
 		return l.measure
 	}
 }
 
-// ledger is the benchmark of a run's requests, as the history grows.
+// ledger measures whether a run's requests to the API slow down as the history grows.
 type ledger struct{ stored, reported, runs int }
 
 const (
@@ -48,11 +49,12 @@ func (l *ledger) measure(s *session) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, full.stop()) }()
-	if err := errors.Join(s.fillLedger(small, fewCalls, fewCalls/2), s.fillLedger(full, l.stored, min(l.reported, l.stored))); err != nil {
+	err = errors.Join(s.fillLedger(small, fewCalls, fewCalls/2), s.fillLedger(full, l.stored, min(l.reported, l.stored)))
+	if err != nil {
 		return err
 	}
 
-	// In turn, so that a change in the machine's load falls on both alike.
+	// The servers take turns, so that a change in the machine's load affects both equally.
 	var few, many []runTimes
 	for range l.runs {
 		a, errSmall := small.timeRun(1)
@@ -60,12 +62,14 @@ func (l *ledger) measure(s *session) (err error) {
 		if err := errors.Join(errSmall, errFull); err != nil {
 			return err
 		}
-		few, many = append(few, a), append(many, b)
+		few = append(few, a)
+		many = append(many, b)
 	}
 	for i, request := range []string{"start", "call", "finish"} {
-		atMost(s, fmt.Sprintf("%s with %d calls stored, against %d", request, l.stored, fewCalls), medianAt(many, i), medianAt(few, i), 1.2)
+		what := fmt.Sprintf("%s with %d calls stored, against %d", request, l.stored, fewCalls)
+		atMost(s, what, medianAt(many, i), medianAt(few, i), 1.2)
 	}
-	return errors.Join(small.holds(fewCalls+l.runs), full.holds(l.stored+l.runs))
+	return errors.Join(small.checkCalls(fewCalls+l.runs), full.checkCalls(l.stored+l.runs))
 }
 
 // fillLedger turns on every kind of cap, and then stores calls under them.
@@ -118,10 +122,12 @@ func (g *gastoServer) timeRun(calls int) (times runTimes, err error) {
 		return latency(time.Since(start))
 	}
 	id := fmt.Sprintf("%016x", rand.Uint64())
-	times[0] = post("", fmt.Sprintf(`{"id":%q,"agent":"support","user":"user-%d","limits":{"max_cost_usd":5}}`, id, rand.IntN(20)))
+	times[0] = post("", fmt.Sprintf(`{"id":%q,"agent":"support","user":"user-%d","limits":{"max_cost_usd":5}}`,
+		id, rand.IntN(20)))
 	for i := range calls {
 		times[1] = post("/"+id+"/calls", fmt.Sprintf(
-			`{"id":"%d","request_id":"%s-%[1]d","model":"claude-sonnet-4-6","input_tokens":%[3]d,"output_tokens":300}`, i, id, 1000+rand.IntN(20_000)))
+			`{"id":"%d","request_id":"%s-%[1]d","model":"claude-sonnet-4-6","input_tokens":%[3]d,"output_tokens":300}`, i, id,
+			1000+rand.IntN(20_000)))
 	}
 	times[2] = post("/"+id+"/finish", "{}")
 	return times, err

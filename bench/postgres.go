@@ -29,9 +29,11 @@ func (p *postgres) urlOf(home string) string {
 	if p.address == nil {
 		return ""
 	}
-	address, query := *p.address, p.address.Query()
+	address := *p.address
+	query := address.Query()
 	query.Set("search_path", schemaOf(home))
-	address.RawQuery, p.schemas[schemaOf(home)] = query.Encode(), true
+	address.RawQuery = query.Encode()
+	p.schemas[schemaOf(home)] = true
 	return address.String()
 }
 

@@ -32,7 +32,8 @@ func init() {
 const (
 	topModel, middleModel, cheapModel = "claude-opus-5", "claude-sonnet-5", "claude-haiku-4-5"
 
-	savingsTiers = "[tiers.anthropic]\neconomy = \"" + cheapModel + "\"\nstandard = \"" + middleModel + "\"\npremium = \"" + topModel + "\"\n"
+	savingsTiers = "[tiers.anthropic]\neconomy = \"" + cheapModel + "\"\nstandard = \"" + middleModel +
+		"\"\npremium = \"" + topModel + "\"\n"
 )
 
 // portion is a share of a whole, and amount a count.
@@ -44,25 +45,26 @@ type (
 func (p portion) String() string { return fmt.Sprintf("%.1f%%", 100*float64(p)) }
 func (a amount) String() string  { return spend.Commas(int64(a)) }
 
-// trial is some work that is done twice: as it is, and then under policies.
+// trial is some work that is done twice: without policies, and then with them.
 type trial struct {
 	name, policies string
-	// script is told whether the policies are on, and its usage is filled in by size.
+	// script is told whether the policies are on. Its usage is then computed from the sizes.
 	script func(call *scripted.Call, on bool) scripted.Script
 	work   func(*gastoServer) error
-	// whatIf is more arguments for that command, and inspect looks at the second server.
+	// whatIf has more arguments for `gasto whatif`. inspect examines the server with the policies.
 	whatIf  []string
 	inspect func(*gastoServer) error
 }
 
-// try returns both bills, and holds `gasto whatif` to the second.
+// try returns both bills, and adds the goal that `gasto whatif` predicts the second.
 func (s *session) try(t trial) (before, after spend.Money, err error) {
 	var forecast struct {
 		After spend.Money `json:"after_usd"`
 	}
 	before, err = s.billOf(t, false, func(g *gastoServer) error {
 		file := filepath.Join(g.home, "policies.toml")
-		return cmp.Or(os.WriteFile(file, []byte(t.policies), 0o600), s.gastoJSON(g.home, &forecast, append([]string{"whatif", file}, t.whatIf...)...))
+		args := append([]string{"whatif", file}, t.whatIf...)
+		return cmp.Or(os.WriteFile(file, []byte(t.policies), 0o600), s.gastoJSON(g.home, &forecast, args...))
 	})
 	if err == nil {
 		after, err = s.billOf(t, true, t.inspect)
@@ -85,7 +87,8 @@ func (s *session) billOf(t trial, on bool, inspect func(*gastoServer) error) (bi
 	if err != nil {
 		return 0, err
 	}
-	settings := fmt.Sprintf("[providers.anthropic]\nurl = %q\n[providers.openai]\nurl = %[1]q\n%s", provider.URL, savingsTiers)
+	settings := fmt.Sprintf("[providers.anthropic]\nurl = %q\n[providers.openai]\nurl = %[1]q\n%s",
+		provider.URL, savingsTiers)
 	if on {
 		settings += t.policies
 	}
@@ -127,13 +130,14 @@ func (g *gastoServer) post(path, body string, headers ...string) error {
 		return err
 	}
 	var answer json.RawMessage
-	if err = errors.Join(json.NewDecoder(response.Body).Decode(&answer), response.Body.Close()); response.StatusCode != http.StatusOK {
+	err = errors.Join(json.NewDecoder(response.Body).Decode(&answer), response.Body.Close())
+	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s: %s", response.Status, answer)
 	}
 	return err
 }
 
-// filler returns a text of about so many tokens, which differs with its number.
+// filler returns a text of about that many tokens. Each number gives a different text.
 func filler(number, tokens int) string { return fmt.Sprint(number, strings.Repeat(" abc", tokens)) }
 
 func (g *gastoServer) askTop(question string, headers ...string) error {
@@ -141,7 +145,7 @@ func (g *gastoServer) askTop(question string, headers ...string) error {
 	return g.post("/anthropic/v1/messages", body, headers...)
 }
 
-// tierSavings has six calls in ten classify, three extract and one reason.
+// tierSavings routes by task. Of every ten calls, six classify, three extract and one reasons.
 func (s *session) tierSavings() error {
 	type task struct {
 		name          string
@@ -152,8 +156,9 @@ func (s *session) tierSavings() error {
 	reason := task{"reason", 2500, 700}
 	mix := []task{classify, extract, classify, classify, extract, classify, reason, classify, classify, extract}
 	before, after, err := s.try(trial{
-		name:     "tiers",
-		policies: "[[policy]]\ntask = \"classify\"\ntier = \"economy\"\n[[policy]]\ntask = \"extract\"\ntier = \"standard\"\n",
+		name: "tiers",
+		policies: "[[policy]]\ntask = \"classify\"\ntier = \"economy\"\n" +
+			"[[policy]]\ntask = \"extract\"\ntier = \"standard\"\n",
 		script: func(call *scripted.Call, _ bool) scripted.Script {
 			return scripted.Script{Text: filler(0, mix[(call.Number-1)%len(mix)].output)}
 		},
@@ -177,12 +182,12 @@ func (s *session) shadowVerdicts() (err error) {
 				Advice string
 			}
 		}
-		chance := seeded()
+		random := seeded()
 		_, _, tryErr := s.try(trial{
 			name:     fmt.Sprint("shadow at ", rate),
 			policies: "[[policy]]\nshadow = \"economy\"\nshadow_sample = 1\n",
 			script: func(call *scripted.Call, _ bool) scripted.Script {
-				if call.Model == cheapModel && chance() >= float64(rate) {
+				if call.Model == cheapModel && random() >= float64(rate) {
 					return scripted.Script{Text: "billing"}
 				}
 				return scripted.Script{Text: "returns"}
@@ -209,7 +214,7 @@ func (s *session) shadowVerdicts() (err error) {
 	return err
 }
 
-// seeded returns a source of chance that any goroutine may use.
+// seeded returns a source of random numbers that any goroutine may use.
 func seeded() func() float64 {
 	var mutex sync.Mutex
 	source := rand.New(rand.NewPCG(1, 2))
@@ -225,13 +230,14 @@ func (s *session) fallbacks() error {
 	var mutex sync.Mutex
 	var slowest time.Duration
 	var answered amount
-	chance := seeded()
+	random := seeded()
 	_, _, err := s.try(trial{
 		name: "fallback", policies: "[[policy]]\nfallback = true\n", whatIf: []string{"--throttled", "0.5"},
 		script: func(call *scripted.Call, on bool) scripted.Script {
-			if on && call.Model == topModel && chance() < 0.5 {
+			if on && call.Model == topModel && random() < 0.5 {
 				// Some waits fit the budget, and some do not.
-				return scripted.Script{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After-Ms": {fmt.Sprint(2600 * math.Pow(chance(), 8))}}}
+				wait := fmt.Sprint(2600 * math.Pow(random(), 8))
+				return scripted.Script{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After-Ms": {wait}}}
 			}
 			return scripted.Script{Text: filler(0, 200)}
 		},

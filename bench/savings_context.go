@@ -10,7 +10,7 @@ import (
 
 // itemAgent works through items in one conversation, and resends all of it each time.
 type itemAgent struct {
-	// openAI caches unasked, and Anthropic only if the agent marks its prompts.
+	// OpenAI caches automatically. Anthropic caches only if the agent marks its prompts.
 	openAI, tools, cached bool
 }
 
@@ -30,13 +30,17 @@ func (s *session) contextSavings() error {
 			Saving spend.Money `json:"saving_usd"`
 		}
 		before, after, err := s.try(trial{
-			name: agent.String(), policies: "[[policy]]\nmask_results_after = 10\nkeep_messages = 20\n", script: agent.script, work: agent.work,
-			inspect: func(g *gastoServer) error { return s.gastoJSON(g.home, &measured, "savings") },
+			name:     agent.String(),
+			policies: "[[policy]]\nmask_results_after = 10\nkeep_messages = 20\n",
+			script:   agent.script,
+			work:     agent.work,
+			inspect:  func(g *gastoServer) error { return s.gastoJSON(g.home, &measured, "savings") },
 		})
 		if err != nil {
 			return err
 		}
-		atMost(s, "  savings' error, "+agent.String(), max(measured.Saving-(before-after), before-after-measured.Saving), before-after, 0.1)
+		saved := before - after
+		atMost(s, "  savings' error, "+agent.String(), max(measured.Saving-saved, saved-measured.Saving), saved, 0.1)
 		bound := 0.33
 		if agent.cached {
 			bound = 1
@@ -59,7 +63,8 @@ func (a itemAgent) String() string {
 
 func (a itemAgent) script(call *scripted.Call, _ bool) scripted.Script {
 	if a.tools {
-		return scripted.Script{Text: "Next.", Uses: []scripted.Use{{Name: "fetch", Arguments: fmt.Sprintf(`{"item":%d}`, call.Number)}}}
+		use := scripted.Use{Name: "fetch", Arguments: fmt.Sprintf(`{"item":%d}`, call.Number)}
+		return scripted.Script{Text: "Next.", Uses: []scripted.Use{use}}
 	}
 	return scripted.Script{Text: filler(call.Number, answerTokens)}
 }
@@ -70,16 +75,19 @@ func (a itemAgent) turn(n int) string {
 	case !a.tools:
 		return fmt.Sprintf(`{"role":"assistant","content":%q},{"role":"user","content":%q}`, filler(n, answerTokens), item)
 	case a.openAI:
-		return fmt.Sprintf(`{"role":"assistant","content":"Next.","tool_calls":[{"id":"use_%d_0","type":"function","function":{"name":"fetch","arguments":"{\"item\":%[1]d}"}}]},`+
+		return fmt.Sprintf(`{"role":"assistant","content":"Next.","tool_calls":[{"id":"use_%d_0","type":"function",`+
+			`"function":{"name":"fetch","arguments":"{\"item\":%[1]d}"}}]},`+
 			`{"role":"tool","tool_call_id":"use_%[1]d_0","content":%q}`, n, item)
 	default:
-		return fmt.Sprintf(`{"role":"assistant","content":[{"type":"text","text":"Next."},{"type":"tool_use","id":"use_%d_0","name":"fetch","input":{"item":%[1]d}}]},`+
+		return fmt.Sprintf(`{"role":"assistant","content":[{"type":"text","text":"Next."},{"type":"tool_use",`+
+			`"id":"use_%d_0","name":"fetch","input":{"item":%[1]d}}]},`+
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"use_%[1]d_0","content":%q}]}`, n, item)
 	}
 }
 
 func (a itemAgent) work(g *gastoServer) error {
-	mark, system := "", filler(0, systemTokens)
+	system := filler(0, systemTokens)
+	mark := ""
 	if a.cached {
 		mark = `,"cache_control":{"type":"ephemeral"}`
 	}
@@ -89,7 +97,8 @@ func (a itemAgent) work(g *gastoServer) error {
 		path = "/openai/v1/chat/completions"
 		fmt.Fprintf(&body, `{"model":"gpt-5","max_tokens":1000,"messages":[{"role":"system","content":%q},`, system)
 	} else {
-		fmt.Fprintf(&body, `{"model":%q,"max_tokens":1000%s,"system":[{"type":"text","text":%q%[2]s}],"messages":[`, middleModel, mark, system)
+		fmt.Fprintf(&body, `{"model":%q,"max_tokens":1000%s,"system":[{"type":"text","text":%q%[2]s}],"messages":[`,
+			middleModel, mark, system)
 	}
 	body.WriteString(`{"role":"user","content":"Work through the items."}`)
 	for n := 1; n <= items; n++ {

@@ -16,8 +16,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 )
 
-// An answer may take promptAnswer, or a tenth of a plain GROUP BY if that is longer.
-const promptAnswer = elapsed(200 * time.Millisecond)
+// An answer may take fastAnswer, or a tenth of a plain GROUP BY if that is longer.
+const fastAnswer = elapsed(200 * time.Millisecond)
 
 func init() {
 	benchmarks["scale"] = func(flags *flag.FlagSet) func(*session) error {
@@ -38,7 +38,8 @@ func init() {
 
 func (s *session) scale(home string, calls, rounds int) error {
 	if _, err := os.Stat(filepath.Join(home, "gasto")); err != nil {
-		if err := s.withMeter(home, func(ctx context.Context, m *meter.Meter) error { return recordTeam(ctx, m, calls) }); err != nil {
+		record := func(ctx context.Context, m *meter.Meter) error { return recordTeam(ctx, m, calls) }
+		if err := s.withMeter(home, record); err != nil {
 			return err
 		}
 	}
@@ -46,7 +47,7 @@ func (s *session) scale(home string, calls, rounds int) error {
 	if err != nil {
 		return err
 	}
-	allowed := max(promptAnswer, plain/10)
+	allowed := max(fastAnswer, plain/10)
 	fmt.Printf("A plain GROUP BY takes %s; medians of %d rounds\n", plain, rounds)
 
 	for _, by := range append(report.Dimensions(), "team", "day,model") {
@@ -54,12 +55,14 @@ func (s *session) scale(home string, calls, rounds int) error {
 		if by == "run" {
 			p.args = append(p.args, "--limit", "50")
 		}
-		if err := race(rounds, p); err != nil {
+		if err := timeInTurn(rounds, p); err != nil {
 			return err
 		}
 		var table struct{ Total struct{ Calls int } }
-		if err := json.Unmarshal(p.stdout, &table); err != nil || table.Total.Calls < calls*99/100 || table.Total.Calls > calls*101/100 {
-			return errors.Join(err, fmt.Errorf("gasto counts %d calls, not about %d; keep each size in a folder of its own", table.Total.Calls, calls))
+		err := json.Unmarshal(p.stdout, &table)
+		if got := table.Total.Calls; err != nil || got < calls*99/100 || got > calls*101/100 {
+			const advice = "keep each size in a folder of its own"
+			return errors.Join(err, fmt.Errorf("gasto counts %d calls, not about %d; %s", got, calls, advice))
 		}
 		atMost(s, "report --by "+by, p.time, allowed, 1)
 	}
@@ -69,13 +72,15 @@ func (s *session) scale(home string, calls, rounds int) error {
 func (s *session) scalePages(home string, rounds int, allowed elapsed) (err error) {
 	var viewer struct{ Key string }
 	var list struct{ Runs []struct{ ID string } }
-	newKey := s.gastoIn(home, "keys", "create", "--json", "--role", "viewer", "--name", fmt.Sprint("bench-", time.Now().Unix()))
-	dearest := s.gastoIn(home, "runs", "--json", "--sort", "cost", "--limit", "1")
+	newKey := s.gastoIn(home, "keys", "create", "--json", "--role", "viewer", "--name",
+		fmt.Sprint("bench-", time.Now().Unix()))
+	mostExpensive := s.gastoIn(home, "runs", "--json", "--sort", "cost", "--limit", "1")
 	budget := s.gastoIn(home, "budgets", "set", "team", "--limit", "1000000", "--per", "month")
-	if err := errors.Join(newKey.run(), dearest.run(), budget.run()); err != nil {
+	if err := errors.Join(newKey.run(), mostExpensive.run(), budget.run()); err != nil {
 		return err
 	}
-	if err := errors.Join(json.Unmarshal(newKey.stdout, &viewer), json.Unmarshal(dearest.stdout, &list)); err != nil {
+	err = errors.Join(json.Unmarshal(newKey.stdout, &viewer), json.Unmarshal(mostExpensive.stdout, &list))
+	if err != nil {
 		return err
 	}
 	server, err := s.serveIn(home)
@@ -86,7 +91,8 @@ func (s *session) scalePages(home string, rounds int, allowed elapsed) (err erro
 	defer func() { err = errors.Join(err, server.stop()) }()
 
 	for _, path := range []string{
-		"/", "/explore", "/explore?by=user&then=model", "/explore?by=run", "/runs", "/runs?band=monster", "/runs/" + list.Runs[0].ID,
+		"/", "/explore", "/explore?by=user&then=model", "/explore?by=run", "/runs", "/runs?band=monster",
+		"/runs/" + list.Runs[0].ID,
 		"/findings", "/budgets", "/?since=all", "/explore?since=all", "/runs?since=all", "/findings?since=all",
 	} {
 		times := make([]elapsed, rounds+1)

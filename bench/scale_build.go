@@ -15,7 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// withMeter writes to a home's database with no server between.
+// withMeter writes to a home's database directly, without a server.
 func (s *session) withMeter(home string, write func(context.Context, *meter.Meter) error) (err error) {
 	ctx := context.Background()
 	db, err := store.Connect(ctx, s.postgres.urlOf(home), filepath.Join(home, "gasto", "gasto.db"))
@@ -68,6 +68,7 @@ func plainGroupBy(ctx context.Context, path string, calls int) (took elapsed, er
 		return 0, err
 	}
 	start := time.Now()
-	_, err = db.ExecContext(ctx, "SELECT model, COUNT(*), SUM(cost), SUM(input), SUM(cache_read), SUM(cache_write), SUM(output) FROM calls GROUP BY model")
+	_, err = db.ExecContext(ctx, "SELECT model, COUNT(*), SUM(cost), SUM(input), SUM(cache_read), SUM(cache_write), "+
+		"SUM(output) FROM calls GROUP BY model")
 	return elapsed(time.Since(start)), err
 }

@@ -20,7 +20,7 @@ var (
 	teamTools  = []string{"Read", "Bash", "Edit", "Grep"}
 )
 
-// team makes up the work of many people: sessions of some tens to hundreds of
+// team generates the work of many people: sessions of some tens to hundreds of
 // calls, half of them with subagents, and single calls through the gateway.
 type team struct {
 	*rand.Rand
@@ -30,18 +30,20 @@ type team struct {
 
 func newTeam() *team { return &team{Rand: rand.New(rand.NewPCG(1, 2))} }
 
-// work returns what begins in an hour, until the team has made so many calls.
+// work returns the runs that begin in an hour. It adds runs until the team's total reaches calls.
 func (t *team) work(hour spend.Instant, calls int) spend.Batch {
 	t.batch = spend.Batch{}
 	for t.calls < calls {
 		at := hour.Add(time.Duration(t.Int64N(int64(time.Hour))))
 		user := t.IntN(teamUsers)
 		var labels spend.Labels
-		labels[spend.User], labels[spend.Project] = fmt.Sprint("user-", user), fmt.Sprint("project-", (user+t.IntN(3))%60)
+		labels[spend.User] = fmt.Sprint("user-", user)
+		labels[spend.Project] = fmt.Sprint("project-", (user+t.IntN(3))%60)
 		labels.Set("team", fmt.Sprint("team-", user%25))
 		if float64(t.single) < oneCallShare*float64(t.calls) {
 			t.single++
-			labels[spend.Agent], labels[spend.Model] = fmt.Sprint("service-", user%20), "claude-haiku-4-5"
+			labels[spend.Agent] = fmt.Sprint("service-", user%20)
+			labels[spend.Model] = "claude-haiku-4-5"
 			t.converse(spend.Gateway, spend.Run{RunKey: spend.RunKey{ID: t.id()}, Labels: labels, Started: at}, 1)
 		} else {
 			t.session(at, labels)
@@ -51,16 +53,23 @@ func (t *team) work(hour spend.Instant, calls int) spend.Batch {
 }
 
 func (t *team) session(at spend.Instant, labels spend.Labels) {
-	labels[spend.Client], labels[spend.ClientVersion] = spend.ClaudeCode, fmt.Sprint("2.1.", at.Time().YearDay()/7)
-	labels[spend.Model], labels[spend.Purpose] = teamModels[t.IntN(len(teamModels))], spend.PurposeMain
+	labels[spend.Client] = spend.ClaudeCode
+	labels[spend.ClientVersion] = fmt.Sprint("2.1.", at.Time().YearDay()/7)
+	labels[spend.Model] = teamModels[t.IntN(len(teamModels))]
+	labels[spend.Purpose] = spend.PurposeMain
 	labels[spend.Branch] = fmt.Sprint("branch-", t.IntN(200))
-	root := spend.Run{RunKey: spend.RunKey{Client: spend.ClaudeCode, ID: t.id()}, Labels: labels, Started: at, HiddenKnown: t.IntN(2) == 0}
+	root := spend.Run{
+		RunKey: spend.RunKey{Client: spend.ClaudeCode, ID: t.id()}, Labels: labels, Started: at, HiddenKnown: t.IntN(2) == 0,
+	}
 	if t.IntN(50) == 0 {
-		root.State, root.ErrorCode = spend.Failed, "overloaded"
+		root.State = spend.Failed
+		root.ErrorCode = "overloaded"
 	}
 	end := t.converse(spend.Logs, root, 15+int(60*t.ExpFloat64()))
 	for range max(t.IntN(6)-2, 0) {
-		labels[spend.Agent], labels[spend.Model], labels[spend.Purpose] = fmt.Sprint("agent-", t.IntN(6)), "claude-haiku-4-5", spend.PurposeSubagent
+		labels[spend.Agent] = fmt.Sprint("agent-", t.IntN(6))
+		labels[spend.Model] = "claude-haiku-4-5"
+		labels[spend.Purpose] = spend.PurposeSubagent
 		t.converse(spend.Logs, spend.Run{
 			RunKey: spend.RunKey{Client: spend.ClaudeCode, Scope: root.ID, ID: t.id()[:17]}, Parent: root.RunKey,
 			Labels: labels, Started: at + spend.Instant(t.Int64N(int64(end-at))),
@@ -86,15 +95,18 @@ func (t *team) converse(source spend.Source, run spend.Run, calls int) spend.Ins
 			Usage: spend.Usage{Input: 1 + t.Int64N(9), CacheRead: context, CacheWrite5m: added, Output: 20 + t.Int64N(900)},
 		}
 		s.Shape.Uses = []spend.ToolUse{{
-			ID: uint32(i + 1), Name: teamTools[t.IntN(len(teamTools))], At: at, Arguments: spend.Text{Bytes: 80, Hash: spend.Hash(t.Uint32())},
+			ID: uint32(i + 1), Name: teamTools[t.IntN(len(teamTools))], At: at,
+			Arguments: spend.Text{Bytes: 80, Hash: spend.Hash(t.Uint32())},
 		}}
 		t.batch.Sightings = append(t.batch.Sightings, s)
-		t.calls = t.calls + 1
-		context = context + added
+		t.calls++
+		context += added
 		run.Ended = at
 		at = at.Add(time.Duration((2 + 35*t.ExpFloat64()) * float64(time.Second)))
 	}
-	run.Born, run.Labels[spend.Model], run.Labels[spend.Purpose] = run.Started, "", ""
+	run.Born = run.Started
+	run.Labels[spend.Model] = ""
+	run.Labels[spend.Purpose] = ""
 	t.batch.Runs = append(t.batch.Runs, run)
 	return run.Ended
 }

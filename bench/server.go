@@ -32,7 +32,7 @@ func (s *session) serveIn(home string) (*gastoServer, error) {
 	return s.start(home, "serve", "--listen", "127.0.0.1:0", "--json")
 }
 
-// start runs a command that serves, until it has said where.
+// start starts a command that serves, and waits until it has printed its URL.
 func (s *session) start(home string, args ...string) (*gastoServer, error) {
 	p := s.gastoIn(home, args...)
 	p.env = append(p.env, "TMPDIR="+s.dir) // for a demo's database
@@ -55,14 +55,14 @@ func (s *session) start(home string, args ...string) (*gastoServer, error) {
 // stop kills the server, and removes its home.
 func (g *gastoServer) stop() error {
 	err := g.cmd.Process.Kill()
-	_ = g.cmd.Wait() // it tells of the kill
+	_ = g.cmd.Wait() // Its error only reports the kill.
 	return errors.Join(err, os.RemoveAll(g.home))
 }
 
 // interrupt ends the server as Ctrl-C does.
 func (g *gastoServer) interrupt() error {
 	err := g.cmd.Process.Signal(os.Interrupt)
-	_ = g.cmd.Wait() // one that had not begun to serve tells of the interruption
+	_ = g.cmd.Wait() // A server that had not begun to serve exits with an error.
 	return err
 }
 
@@ -78,8 +78,8 @@ func (g *gastoServer) report(query string) (took elapsed, calls int, err error) 
 	return elapsed(time.Since(start)), report.Total.Calls, err
 }
 
-// holds fails unless every call that was acknowledged is counted, once.
-func (g *gastoServer) holds(want int) error {
+// checkCalls fails unless every call that was acknowledged is counted exactly once.
+func (g *gastoServer) checkCalls(want int) error {
 	took, calls, err := g.report("by=month")
 	if err == nil && calls != want {
 		err = fmt.Errorf("%d calls were acknowledged, and %d are stored", want, calls)
@@ -98,7 +98,7 @@ var loopback = &http.Client{
 
 const protobuf = "application/x-protobuf"
 
-// ask makes a request that must succeed. A body is protobuf.
+// ask makes a request that must succeed. Its body, if any, is protobuf.
 func ask(method, url, key string, body io.Reader) ([]byte, error) {
 	return askIn(protobuf, method, url, key, body)
 }
@@ -119,7 +119,8 @@ func askWith(client *http.Client, contentType, method, url, key string, body io.
 		return nil, err
 	}
 	answer, err := io.ReadAll(response.Body)
-	if grpcStatus := cmp.Or(response.Header.Get("Grpc-Status"), response.Trailer.Get("Grpc-Status"), "0"); grpcStatus != "0" {
+	grpcStatus := cmp.Or(response.Header.Get("Grpc-Status"), response.Trailer.Get("Grpc-Status"), "0")
+	if grpcStatus != "0" {
 		err = fmt.Errorf("%s: gRPC status %s", url, grpcStatus)
 	} else if err == nil && response.StatusCode != http.StatusOK && response.StatusCode != http.StatusSeeOther {
 		err = fmt.Errorf("%s: %s: %.1000s", url, response.Status, answer)

@@ -20,8 +20,8 @@ func init() {
 	}
 }
 
-// How many sessions the calls of one batch belong to: on one machine, and behind
-// the collector of a large team.
+// These are the numbers of sessions in one batch: from one machine, and from the
+// collector of a large team.
 const (
 	fewSessions  = 4
 	manySessions = 100
@@ -59,7 +59,7 @@ func (t *telemetry) measure(s *session) (err error) {
 	}
 	fmt.Printf("stored %d calls at %s; the slowest batch took %s\n", t.stored, filled, load.slowest)
 
-	// In turn, so that a change in the machine's load falls on all alike.
+	// The receivers take turns, so that a change in the machine's load affects all of them equally.
 	var bare, empty, mixed, loaded []rate
 	for range t.rounds {
 		b, errBare := t.intoBare(s, newExporters(t.senders, fewSessions, total))
@@ -80,7 +80,7 @@ func (t *telemetry) measure(s *session) (err error) {
 	if err := t.reportMeanwhile(s, load, full); err != nil {
 		return err
 	}
-	return full.holds(total)
+	return full.checkCalls(total)
 }
 
 func (t *telemetry) intoBare(s *session, load *exporters) (r rate, err error) {
@@ -99,17 +99,17 @@ func (t *telemetry) intoEmpty(s *session, load *exporters) (r rate, err error) {
 	}
 	start := time.Now()
 	_, err = load.send(empty.url, empty.key, t.calls)
-	if err == nil { // any read merges what has only been acknowledged, and that counts too
+	if err == nil { // Any read first merges the backlog, and that time must be counted too.
 		_, err = ask(http.MethodGet, empty.url+"/api/v1/budgets", empty.key, nil)
 	}
 	r = rate(float64(t.calls) / time.Since(start).Seconds())
 	if err == nil {
-		err = empty.holds(t.calls)
+		err = empty.checkCalls(t.calls)
 	}
 	return r, errors.Join(err, empty.stop())
 }
 
-// reportMeanwhile times a week's report while the senders go on, and once they have ended.
+// reportMeanwhile times a week's report while the senders are sending, and again once they have stopped.
 func (t *telemetry) reportMeanwhile(s *session, load *exporters, full *gastoServer) error {
 	day := func(n int) string { return load.start.AddDate(0, 0, n).Format(time.DateOnly) }
 	query := "by=day,model&since=" + day(1) + "&until=" + day(7)

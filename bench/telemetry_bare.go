@@ -27,11 +27,13 @@ func startBareReceiver(scratch string) (b *bareReceiver, err error) {
 	if b.dir, err = os.MkdirTemp(scratch, "bare"); err != nil {
 		return nil, err
 	}
-	if b.db, err = sql.Open("sqlite", filepath.Join(b.dir, "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"); err != nil {
+	const options = "?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+	if b.db, err = sql.Open("sqlite", filepath.Join(b.dir, "bare.db")+options); err != nil {
 		return nil, err
 	}
 	b.db.SetMaxOpenConns(1)
-	if _, err = b.db.Exec("CREATE TABLE events (at INTEGER, request TEXT, model TEXT, input INTEGER, output INTEGER)"); err != nil {
+	const table = "CREATE TABLE events (at INTEGER, request TEXT, model TEXT, input INTEGER, output INTEGER)"
+	if _, err = b.db.Exec(table); err != nil {
 		return nil, err
 	}
 	if b.insert, err = b.db.Prepare("INSERT INTO events VALUES (?, ?, ?, ?, ?)"); err != nil {

@@ -26,8 +26,8 @@ const (
 	history = 90 * 24 * time.Hour
 )
 
-// The parts of a batch that are written anew for each, so that the senders
-// leave the processors to the receiver.
+// These placeholders in a template are overwritten for each batch. That is cheaper than
+// encoding a batch, so the senders leave the processors to the receiver.
 var (
 	requestMark = []byte(strings.Repeat("R", 24))
 	sessionMark = []byte(strings.Repeat("S", 36))
@@ -38,7 +38,7 @@ var (
 type exporters struct {
 	senders, sessions int
 	template          []byte
-	// These have the place of each call's marks in the template.
+	// These have the offsets of each call's placeholders in the template.
 	requests, sessionIDs, times []int
 
 	start   time.Time
@@ -52,7 +52,8 @@ func newExporters(senders, sessions, calls int) *exporters {
 	template, _ := (&plog.ProtoMarshaler{}).MarshalLogs(templateBatch()) // it has no way to fail
 	return &exporters{
 		senders: senders, sessions: sessions, template: template,
-		requests: places(template, requestMark), sessionIDs: places(template, sessionMark), times: places(template, timeMark),
+		requests: offsets(template, requestMark), sessionIDs: offsets(template, sessionMark),
+		times: offsets(template, timeMark),
 		start: time.Now().Add(-history), between: history / time.Duration(calls),
 	}
 }
@@ -60,7 +61,9 @@ func newExporters(senders, sessions, calls int) *exporters {
 func templateBatch() plog.Logs {
 	logs := plog.NewLogs()
 	resource := logs.ResourceLogs().AppendEmpty()
-	for _, pair := range [][2]string{{"service.name", "claude-code"}, {"service.version", "2.1.358"}, {"os.type", "linux"}, {"team", "platform"}} {
+	for _, pair := range [][2]string{
+		{"service.name", "claude-code"}, {"service.version", "2.1.358"}, {"os.type", "linux"}, {"team", "platform"},
+	} {
 		resource.Resource().Attributes().PutStr(pair[0], pair[1])
 	}
 	scope := resource.ScopeLogs().AppendEmpty()
@@ -92,21 +95,21 @@ func templateBatch() plog.Logs {
 	return logs
 }
 
-func places(in, mark []byte) (all []int) {
+func offsets(in, mark []byte) (all []int) {
 	for from := 0; ; {
 		i := bytes.Index(in[from:], mark)
 		if i < 0 {
 			return all
 		}
 		all = append(all, from+i)
-		from = from + i + len(mark)
+		from += i + len(mark)
 	}
 }
 
-// fill makes a copy of the template into the next batch.
+// fill turns a copy of the template into the next batch.
 func (e *exporters) fill(body []byte) {
 	batch := e.batches.Add(1) - 1
-	// As many teams as senders take turns, and each starts new sessions now and then.
+	// There is one team for each sender. The teams take turns, and each starts new sessions now and then.
 	team := batch % int64(e.senders)
 	age := batch / int64(e.senders) * batchCalls / int64(e.sessions) / sessionCalls
 	var random [12]byte
@@ -125,7 +128,7 @@ func (e *exporters) fill(body []byte) {
 	}
 }
 
-// send sends so many calls as fast as they are acknowledged.
+// send sends a number of calls as fast as they are acknowledged.
 func (e *exporters) send(url, key string, calls int) (rate, error) {
 	if calls%batchCalls != 0 {
 		return 0, fmt.Errorf("%d calls do not make whole batches of %d", calls, batchCalls)

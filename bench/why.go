@@ -31,7 +31,7 @@ func (s *session) firstWhy(logs string) (p *process, home string, err error) {
 	p = s.gastoIn(home, "why", "--json")
 	p.before = func() error {
 		err := errors.Join(os.RemoveAll(data), os.CopyFS(data, os.DirFS(imported)))
-		// Else gasto's first commit would wait for the copy to reach the disk.
+		// Without this sync, gasto's first commit would wait for the copy to reach the disk.
 		file, openErr := os.OpenFile(filepath.Join(data, "gasto.db"), os.O_WRONLY, 0)
 		return errors.Join(err, openErr, file.Sync(), file.Close())
 	}
@@ -49,7 +49,7 @@ func (s *session) why(logs, small string, rounds int) error {
 	}
 	later := s.gastoIn(home, "why", "--json")
 	period := s.gastoIn(home, "why", "--json", "--since", "2020-01")
-	if err := race(rounds, ccusage, first, later, period); err != nil {
+	if err := timeInTurn(rounds, ccusage, first, later, period); err != nil {
 		return err
 	}
 	var answer struct{ Findings []struct{ Kind string } }
@@ -57,7 +57,7 @@ func (s *session) why(logs, small string, rounds int) error {
 		return errors.Join(err, errors.New("gasto found no cause of cost in the logs"))
 	}
 	if string(later.stdout) != string(first.stdout) || string(period.stdout) != string(first.stdout) {
-		return errors.New("what gasto remembered differs from what it worked out")
+		return errors.New("gasto's cached answer differs from its first one")
 	}
 	fmt.Printf("%d findings; medians of %d rounds\n", len(answer.Findings), rounds)
 	atMost(s, "first why, against ccusage", first.time, ccusage.time, 0.25)
@@ -72,7 +72,7 @@ func (s *session) why(logs, small string, rounds int) error {
 	if err != nil {
 		return err
 	}
-	err = race(rounds, tenth, first)
+	err = timeInTurn(rounds, tenth, first)
 	atMost(s, "first why, against that on a tenth of the logs", first.time, tenth.time, 12)
 	return err
 }

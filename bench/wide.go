@@ -34,7 +34,7 @@ type wide struct {
 const (
 	// wideGrowth is how many times larger the large history is.
 	wideGrowth = 50
-	// noise is the least time that a ratio is taken against.
+	// noise is the smallest time that is used as the base of a ratio.
 	noise = elapsed(5 * time.Millisecond)
 )
 
@@ -67,9 +67,9 @@ type timing struct {
 	rounds []elapsed
 }
 
-func (t timing) usual() elapsed { return median(t.rounds) }
+func (t timing) median() elapsed { return median(t.rounds) }
 
-// what is the step without its way or its body.
+// what returns the step without its mode or its body.
 func (t timing) what() string {
 	if at := strings.Index(t.step, "gasto "); at >= 0 {
 		return t.step[at:]
@@ -77,16 +77,17 @@ func (t timing) what() string {
 	return strings.Join(strings.Fields(t.step)[:2], " ")
 }
 
-// String gives the first round too where it did work that the others found done.
+// String also shows the first round if it was much slower, as when it filled a cache.
 func (t timing) String() string {
-	if first := t.rounds[0]; first > 2*max(t.usual(), noise) {
-		return fmt.Sprintf("%s (first %s)", t.usual(), first)
+	if first := t.rounds[0]; first > 2*max(t.median(), noise) {
+		return fmt.Sprintf("%s (first %s)", t.median(), first)
 	}
-	return t.usual().String()
+	return t.median().String()
 }
 
 func (w *wide) measure(s *session) error {
-	heading, columns := "", [][]timing{}
+	var heading string
+	var columns [][]timing
 	for _, sh := range shapes {
 		if !strings.Contains(sh.name, w.only) {
 			continue
@@ -101,16 +102,17 @@ func (w *wide) measure(s *session) error {
 		}
 		heading += fmt.Sprintf("\t%d %s\t%d", sh.large/wideGrowth, sh.name, sh.large)
 		columns = append(columns, small, large)
-		base := func(i int) elapsed { return max(small[i].usual(), noise) }
+		base := func(i int) elapsed { return max(small[i].median(), noise) }
 		worst := 0
-		growth := func(i int) float64 { return float64(large[i].usual()) / float64(base(i)) }
+		growth := func(i int) float64 { return float64(large[i].median()) / float64(base(i)) }
 		for i := range large {
 			if growth(i) > growth(worst) {
 				worst = i
 			}
 		}
 		// Twice the growth leaves room for sorting, and for what no longer fits a cache.
-		atMost(s, fmt.Sprintf("%d times the %s, at worst: %s", wideGrowth, sh.name, large[worst].what()), large[worst].usual(), base(worst), 2*wideGrowth)
+		what := fmt.Sprintf("%d times the %s, at worst: %s", wideGrowth, sh.name, large[worst].what())
+		atMost(s, what, large[worst].median(), base(worst), 2*wideGrowth)
 	}
 	if len(columns) == 0 {
 		return fmt.Errorf("no shape has %q in its name", w.only)
@@ -128,21 +130,21 @@ func writeTimings(out io.Writer, heading string, columns [][]timing) error {
 		}
 		_, _ = fmt.Fprintln(table, row)
 	}
-	return table.Flush() // it tells of any failed write
+	return table.Flush() // Flush returns the error of any failed write.
 }
 
 func (w *wide) timeAll(s *session, sh shape, units int) (all []timing, err error) {
 	t := newTeam()
 	sh.make(t, units)
-	stage, err := s.newStage(t)
+	runner, err := s.newScriptRunner(t)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, stage.close()) }()
-	if err := stage.checkScript(wideParts()); err != nil {
+	defer func() { err = errors.Join(err, runner.close()) }()
+	if err := runner.checkScript(wideParts()); err != nil {
 		return nil, err
 	}
-	err = s.withMeter(stage.home, func(ctx context.Context, m *meter.Meter) error {
+	err = s.withMeter(runner.home, func(ctx context.Context, m *meter.Meter) error {
 		_, err := m.Record(ctx, spend.DefaultWorkspace, t.batch)
 		return err
 	})
@@ -152,7 +154,7 @@ func (w *wide) timeAll(s *session, sh shape, units int) (all []timing, err error
 			break
 		}
 		var timings []timing
-		timings, err = stage.play(p, w.rounds)
+		timings, err = runner.runPart(p, w.rounds)
 		all = append(all, timings...)
 	}
 	return all, err

@@ -16,25 +16,25 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// madeBody is a request's body that is too long for the script. Those that
-// report calls have a batch of new ones.
-type madeBody struct {
+// generatedBody is a request's body that is too long to write in the script. A body
+// that reports calls has a batch of new ones each time.
+type generatedBody struct {
 	contentType string
-	make        func(*stage) ([]byte, error)
+	make        func(*scriptRunner) ([]byte, error)
 }
 
-var madeBodies = map[string]*madeBody{
-	"@chat":    {"application/json", func(*stage) ([]byte, error) { return chatRequest(1000, false), nil }},
-	"@parcel":  {"application/octet-stream", (*stage).parcel},
-	"@logs":    {protobuf, (*stage).logs},
-	"@traces":  {protobuf, (*stage).traces},
-	"@metrics": {protobuf, (*stage).metrics},
+var generatedBodies = map[string]*generatedBody{
+	"@chat":    {"application/json", func(*scriptRunner) ([]byte, error) { return chatRequest(1000, false), nil }},
+	"@parcel":  {"application/octet-stream", (*scriptRunner).pushBody},
+	"@logs":    {protobuf, (*scriptRunner).logs},
+	"@traces":  {protobuf, (*scriptRunner).traces},
+	"@metrics": {protobuf, (*scriptRunner).metrics},
 }
 
-func (st *stage) parcel() ([]byte, error) {
-	st.team.batch = spend.Batch{}
-	st.team.converse(spend.Logs, st.team.runOf("laptop", 0), batchCalls)
-	lines, err := syncformat.Lines(st.team.batch)
+func (sr *scriptRunner) pushBody() ([]byte, error) {
+	sr.team.batch = spend.Batch{}
+	sr.team.converse(spend.Logs, sr.team.runOf("laptop", 0), batchCalls)
+	lines, err := syncformat.Lines(sr.team.batch)
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	_, errWrite := packer.Write(bytes.Join(lines, nil))
@@ -42,35 +42,35 @@ func (st *stage) parcel() ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func (st *stage) logs() ([]byte, error) {
-	body := bytes.Clone(st.telemetry.template)
-	st.telemetry.fill(body)
+func (sr *scriptRunner) logs() ([]byte, error) {
+	body := bytes.Clone(sr.telemetry.template)
+	sr.telemetry.fill(body)
 	return body, nil
 }
 
-func (st *stage) traces() ([]byte, error) {
+func (sr *scriptRunner) traces() ([]byte, error) {
 	traces := ptrace.NewTraces()
 	resource := traces.ResourceSpans().AppendEmpty()
 	resource.Resource().Attributes().PutStr("service.name", "assistant")
 	spans := resource.ScopeSpans().AppendEmpty().Spans()
 	now := time.Now()
-	traceID := pcommon.TraceID([]byte(st.team.id()))
+	traceID := pcommon.TraceID([]byte(sr.team.id()))
 	for range batchCalls {
 		span := spans.AppendEmpty()
 		span.SetTraceID(traceID)
-		span.SetSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, st.team.Uint64())))
+		span.SetSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, sr.team.Uint64())))
 		span.SetStartTimestamp(pcommon.NewTimestampFromTime(now.Add(-time.Second)))
 		span.SetEndTimestamp(pcommon.NewTimestampFromTime(now))
 		a := span.Attributes()
 		a.PutStr("gen_ai.operation.name", "chat")
 		a.PutStr("gen_ai.request.model", "gpt-4o-mini")
-		a.PutInt("gen_ai.usage.input_tokens", 200+st.team.Int64N(2000))
+		a.PutInt("gen_ai.usage.input_tokens", 200+sr.team.Int64N(2000))
 		a.PutInt("gen_ai.usage.output_tokens", 20)
 	}
 	return (&ptrace.ProtoMarshaler{}).MarshalTraces(traces)
 }
 
-func (st *stage) metrics() ([]byte, error) {
+func (sr *scriptRunner) metrics() ([]byte, error) {
 	metrics := pmetric.NewMetrics()
 	resource := metrics.ResourceMetrics().AppendEmpty()
 	resource.Resource().Attributes().PutStr("service.name", "claude-code")
@@ -80,7 +80,7 @@ func (st *stage) metrics() ([]byte, error) {
 	return (&pmetric.ProtoMarshaler{}).MarshalMetrics(metrics)
 }
 
-// overHTTP2 speaks it without TLS, as gRPC exporters do on loopback.
+// overHTTP2 is a client for HTTP/2 without TLS, as gRPC exporters use on loopback.
 var overHTTP2 = func() *http.Client {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)

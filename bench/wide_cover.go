@@ -10,10 +10,10 @@ import (
 )
 
 // checkScript fails if gasto has a command or a route that no step times.
-func (st *stage) checkScript(parts []part) error {
-	untimed, errCommands := st.commandsBelow()
+func (sr *scriptRunner) checkScript(parts []part) error {
+	untimed, errCommands := sr.commandsBelow()
 	var served struct{ Routes []struct{ Pattern string } }
-	if err := errors.Join(errCommands, st.gastoJSON(st.home, &served, "serve", "--routes")); err != nil {
+	if err := errors.Join(errCommands, sr.gastoJSON(sr.home, &served, "serve", "--routes")); err != nil {
 		return err
 	}
 	routes := http.NewServeMux()
@@ -39,15 +39,15 @@ func (st *stage) checkScript(parts []part) error {
 }
 
 // commandsBelow asks for the commands below one as a shell would, to complete `gasto help`.
-func (st *stage) commandsBelow(path ...string) (commands []string, err error) {
-	p := st.gastoIn(st.home, slices.Concat([]string{"__complete", "help"}, path, []string{""})...)
+func (sr *scriptRunner) commandsBelow(path ...string) (commands []string, err error) {
+	p := sr.gastoIn(sr.home, slices.Concat([]string{"__complete", "help"}, path, []string{""})...)
 	if err := p.run(); err != nil {
 		return nil, err
 	}
 	for line := range strings.Lines(string(p.stdout)) {
 		// These two are cobra's, and read no data.
 		if name, _, isCommand := strings.Cut(line, "\t"); isCommand && name != "help" && name != "completion" {
-			below, err := st.commandsBelow(append(path, name)...)
+			below, err := sr.commandsBelow(append(path, name)...)
 			if err != nil {
 				return nil, err
 			}

@@ -7,7 +7,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// shape is a history unlike a coding team's.
+// shape is a kind of history that differs from a coding team's.
 type shape struct {
 	name string
 	// large is how many of its units the large data set has.
@@ -39,7 +39,9 @@ var shapes = []shape{
 func (t *team) runOf(agent string, user int) spend.Run {
 	ago := 24*time.Hour + time.Duration(t.Int64N(int64((wideDays-1)*24*time.Hour)))
 	run := spend.Run{RunKey: spend.RunKey{ID: t.id()}, Started: spend.InstantOf(time.Now().Add(-ago))}
-	run.Labels[spend.Agent], run.Labels[spend.User] = agent, fmt.Sprint("user-", user)
-	run.Labels[spend.Project], run.Labels[spend.Model] = fmt.Sprint("project-", user%60), teamModels[t.IntN(len(teamModels))]
+	run.Labels[spend.Agent] = agent
+	run.Labels[spend.User] = fmt.Sprint("user-", user)
+	run.Labels[spend.Project] = fmt.Sprint("project-", user%60)
+	run.Labels[spend.Model] = teamModels[t.IntN(len(teamModels))]
 	return run
 }

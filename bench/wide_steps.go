@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// stage is a home on which the script is played.
-type stage struct {
+// scriptRunner runs the script's steps in one home.
+type scriptRunner struct {
 	*session
 	team      *team
 	home, run string
@@ -25,45 +25,45 @@ type stage struct {
 	server     *gastoServer
 	key, alert string
 	// fresh is what NEW stands for in this round.
-	fresh string
+	newName string
 }
 
-func (s *session) newStage(t *team) (*stage, error) {
+func (s *session) newScriptRunner(t *team) (*scriptRunner, error) {
 	home, err := os.MkdirTemp(s.dir, "home")
 	if err != nil {
 		return nil, err
 	}
-	st := &stage{
+	sr := &scriptRunner{
 		session: s, team: t, home: home, run: t.batch.Runs[0].ID,
 		provider: httptest.NewServer(http.HandlerFunc(answerChat)), telemetry: newExporters(1, 4, 10*batchCalls),
 	}
-	return st, errors.Join(
-		writeSettings(home, fmt.Sprintf("[providers.openai]\nurl = %q\n", st.provider.URL)),
+	return sr, errors.Join(
+		writeSettings(home, fmt.Sprintf("[providers.openai]\nurl = %q\n", sr.provider.URL)),
 		os.WriteFile(filepath.Join(home, "policy.toml"), []byte("[[policy]]\nmask_results_after = 5\n"), 0o600))
 }
 
-func (st *stage) close() error {
-	st.provider.Close()
-	return st.discard(st.home)
+func (sr *scriptRunner) close() error {
+	sr.provider.Close()
+	return sr.discard(sr.home)
 }
 
-// play runs a part's steps for some rounds, and leaves out those that do not apply.
-func (st *stage) play(p part, rounds int) (timings []timing, err error) {
+// runPart runs a part's steps for some rounds, and skips those that do not apply.
+func (sr *scriptRunner) runPart(p part, rounds int) (timings []timing, err error) {
 	if p.name == "server" {
-		if err := st.startServer(); err != nil {
+		if err := sr.startServer(); err != nil {
 			return nil, err
 		}
-		defer func() { err = errors.Join(err, st.server.interrupt()) }()
+		defer func() { err = errors.Join(err, sr.server.interrupt()) }()
 	}
 	for _, step := range p.steps {
-		if !strings.HasPrefix(step, "migrating:") || st.postgres.address != nil {
+		if !strings.HasPrefix(step, "migrating:") || sr.postgres.address != nil {
 			timings = append(timings, timing{step: step})
 		}
 	}
 	for round := range rounds {
-		st.fresh = fmt.Sprint("new-", round)
+		sr.newName = fmt.Sprint("new-", round)
 		for i := range timings {
-			took, err := st.take(timings[i].step)
+			took, err := sr.runStep(timings[i].step)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", timings[i].step, err)
 			}
@@ -73,76 +73,83 @@ func (st *stage) play(p part, rounds int) (timings []timing, err error) {
 	return timings, nil
 }
 
-func (st *stage) startServer() (err error) {
+func (sr *scriptRunner) startServer() (err error) {
 	var made struct{ Key string }
 	var raised struct{ Alerts []struct{ ID string } }
-	if err := errors.Join(st.gastoJSON(st.home, &made, "keys", "create", "--role", "admin"), st.gastoJSON(st.home, &raised, "alerts", "--all")); err != nil {
+	err = errors.Join(
+		sr.gastoJSON(sr.home, &made, "keys", "create", "--role", "admin"),
+		sr.gastoJSON(sr.home, &raised, "alerts", "--all"))
+	if err != nil {
 		return err
-	} else if len(raised.Alerts) == 0 {
+	}
+	if len(raised.Alerts) == 0 {
 		return errors.New("the small budget has raised no alert")
 	}
-	st.key, st.alert = made.Key, raised.Alerts[0].ID
-	st.server, err = st.serveIn(st.home)
+	sr.key = made.Key
+	sr.alert = raised.Alerts[0].ID
+	sr.server, err = sr.serveIn(sr.home)
 	return err
 }
 
-func (st *stage) take(step string) (elapsed, error) {
-	names := []string{"RUN", st.run, "HOME", st.home, "GASTO", st.gasto, "NEW", st.fresh}
-	if st.server != nil {
-		names = append(names, "URL", st.server.url, "KEY", st.key, "ALERT", st.alert)
+func (sr *scriptRunner) runStep(step string) (elapsed, error) {
+	names := []string{"RUN", sr.run, "HOME", sr.home, "GASTO", sr.gasto, "NEW", sr.newName}
+	if sr.server != nil {
+		names = append(names, "URL", sr.server.url, "KEY", sr.key, "ALERT", sr.alert)
 	}
 	words := strings.Fields(step)
 	for i := range words {
 		words[i] = strings.NewReplacer(names...).Replace(words[i])
 	}
-	if way := ways[words[0]]; way != nil {
-		return way(st, words[2:])
+	if mode := modes[words[0]]; mode != nil {
+		return mode(sr, words[2:])
 	} else if words[0] == "gasto" {
-		p := st.gastoIn(st.home, words[1:]...)
-		p.stdin = fmt.Sprintf(`{"session_id":%q,"hook_event_name":"PreToolUse"}`, st.run)
+		p := sr.gastoIn(sr.home, words[1:]...)
+		p.stdin = fmt.Sprintf(`{"session_id":%q,"hook_event_name":"PreToolUse"}`, sr.run)
 		return p.timed()
 	}
-	return st.request(words[0], words[1], strings.Join(words[2:], " "))
+	return sr.request(words[0], words[1], strings.Join(words[2:], " "))
 }
 
-// ways has the commands that need more than to be run in the home.
-var ways = map[string]func(st *stage, args []string) (elapsed, error){
+// modes has the prefixes of steps that need more than running a command in the home.
+var modes = map[string]func(sr *scriptRunner, args []string) (elapsed, error){
 	// Its output goes to HOME/saved.csv.
-	"saving:": func(st *stage, args []string) (elapsed, error) {
-		p := st.gastoIn(st.home, args...)
+	"saving:": func(sr *scriptRunner, args []string) (elapsed, error) {
+		p := sr.gastoIn(sr.home, args...)
 		took, err := p.timed()
-		return took, errors.Join(err, os.WriteFile(filepath.Join(st.home, "saved.csv"), p.stdout, 0o600))
+		return took, errors.Join(err, os.WriteFile(filepath.Join(sr.home, "saved.csv"), p.stdout, 0o600))
 	},
 	// It runs in an empty home.
-	"elsewhere:": func(st *stage, args []string) (elapsed, error) {
-		other := filepath.Join(st.dir, "elsewhere")
-		took, err := st.gastoIn(other, args...).timed()
-		return took, errors.Join(err, st.discard(other))
+	"elsewhere:": func(sr *scriptRunner, args []string) (elapsed, error) {
+		other := filepath.Join(sr.dir, "elsewhere")
+		took, err := sr.gastoIn(other, args...).timed()
+		return took, errors.Join(err, sr.discard(other))
 	},
 	// It runs in a home whose gasto.db is this round's backup.
-	"migrating:": func(st *stage, args []string) (elapsed, error) {
-		other := filepath.Join(st.dir, "elsewhere")
-		if err := errors.Join(writeSettings(other, ""), os.Rename(filepath.Join(st.home, "backup-"+st.fresh), filepath.Join(other, "gasto", "gasto.db"))); err != nil {
-			return 0, err
-		}
-		took, err := st.gastoIn(other, args...).timed()
-		return took, errors.Join(err, st.discard(other))
-	},
-	// It has an empty server in GASTO_URL.
-	"pushing:": func(st *stage, args []string) (elapsed, error) {
-		server, err := st.serveEmpty()
+	"migrating:": func(sr *scriptRunner, args []string) (elapsed, error) {
+		other := filepath.Join(sr.dir, "elsewhere")
+		backup := filepath.Join(sr.home, "backup-"+sr.newName)
+		err := errors.Join(writeSettings(other, ""), os.Rename(backup, filepath.Join(other, "gasto", "gasto.db")))
 		if err != nil {
 			return 0, err
 		}
-		p := st.gastoIn(st.home, args...)
+		took, err := sr.gastoIn(other, args...).timed()
+		return took, errors.Join(err, sr.discard(other))
+	},
+	// It has an empty server in GASTO_URL.
+	"pushing:": func(sr *scriptRunner, args []string) (elapsed, error) {
+		server, err := sr.serveEmpty()
+		if err != nil {
+			return 0, err
+		}
+		p := sr.gastoIn(sr.home, args...)
 		p.env = append(p.env, "GASTO_URL="+server.url, "GASTO_KEY="+server.key)
 		took, err := p.timed()
-		return took, errors.Join(err, server.stop(), st.discard(server.home))
+		return took, errors.Join(err, server.stop(), sr.discard(server.home))
 	},
 	// It is timed until it is ready.
-	"serving:": func(st *stage, args []string) (elapsed, error) {
+	"serving:": func(sr *scriptRunner, args []string) (elapsed, error) {
 		start := time.Now()
-		server, err := st.start(st.home, args...)
+		server, err := sr.start(sr.home, args...)
 		if err != nil {
 			return 0, err
 		}
@@ -150,8 +157,8 @@ var ways = map[string]func(st *stage, args []string) (elapsed, error){
 		return took, server.interrupt()
 	},
 	// It may exit with 1, to say what it found.
-	"checking:": func(st *stage, args []string) (elapsed, error) {
-		p := st.gastoIn(st.home, append(args, "--json")...)
+	"checking:": func(sr *scriptRunner, args []string) (elapsed, error) {
+		p := sr.gastoIn(sr.home, append(args, "--json")...)
 		took, err := p.timed()
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && json.Valid(p.stdout) {
 			err = nil
@@ -160,13 +167,13 @@ var ways = map[string]func(st *stage, args []string) (elapsed, error){
 	},
 }
 
-func (st *stage) request(method, path, text string) (elapsed, error) {
+func (sr *scriptRunner) request(method, path, text string) (elapsed, error) {
 	client := loopback
 	contentType := "application/json"
 	body := []byte(text)
-	if made := madeBodies[text]; made != nil {
+	if made := generatedBodies[text]; made != nil {
 		var err error
-		if body, err = made.make(st); err != nil {
+		if body, err = made.make(sr); err != nil {
 			return 0, err
 		}
 		contentType = made.contentType
@@ -174,9 +181,11 @@ func (st *stage) request(method, path, text string) (elapsed, error) {
 		contentType = "application/x-www-form-urlencoded"
 	}
 	if strings.HasSuffix(path, "/Export") {
-		client, contentType, body = overHTTP2, "application/grpc", grpcMessage(body)
+		client = overHTTP2
+		contentType = "application/grpc"
+		body = grpcMessage(body)
 	}
 	start := time.Now()
-	_, err := askWith(client, contentType, method, st.server.url+path, st.key, bytes.NewReader(body))
+	_, err := askWith(client, contentType, method, sr.server.url+path, sr.key, bytes.NewReader(body))
 	return elapsed(time.Since(start)), err
 }

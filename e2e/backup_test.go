@@ -10,8 +10,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
-// furnish gives a home something of most kinds that gasto keeps, and returns a key.
-func (h *home) furnish() string {
+// populate stores something of most kinds that gasto keeps, and returns an agent key.
+func (h *home) populate() string {
 	h.t.Helper()
 	h.save(newTranscript("logged", morning).prompt("Go").call("a").call("b").exit(morning, 3))
 	h.ok("credits", "add", "--usd", "50", "--id", "invoice-1")
@@ -26,8 +26,8 @@ func (h *home) furnish() string {
 	return l.agent
 }
 
-// books returns answers that depend on nothing but what is stored.
-func (h *home) books() (all string) {
+// storedAnswers returns the output of commands that depends only on what is stored.
+func (h *home) storedAnswers() (all string) {
 	h.t.Helper()
 	for _, command := range []string{"report --by run,model,source", "runs", "keys list", "limits", "credits --entries", "check"} {
 		all += "$ gasto " + command + "\n" + h.ok(append(strings.Fields(command), "--json")...)
@@ -35,9 +35,9 @@ func (h *home) books() (all string) {
 	return all
 }
 
-func wantSameBooks(t *testing.T, got, want *home) {
+func wantSameAnswers(t *testing.T, got, want *home) {
 	t.Helper()
-	if got, want := got.books(), want.books(); got != want {
+	if got, want := got.storedAnswers(), want.storedAnswers(); got != want {
 		t.Errorf("the copy answers\n%s\nand the original\n%s", got, want)
 	}
 }
@@ -45,18 +45,18 @@ func wantSameBooks(t *testing.T, got, want *home) {
 func TestABackupRestoresOnEitherEngine(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
-	key, file := h.furnish(), h.path("backup.db")
+	key, file := h.populate(), h.path("backup.db")
 	wantText(t, h.ok("backup", file), "6 calls in 3 runs")
 	if info, err := os.Stat(file); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the backup is %v, %v", info, err)
 	}
 	for _, restored := range []*home{newHome(t), newSQLiteHome(t)} {
 		restored.ok("restore", file)
-		wantSameBooks(t, restored, h)
+		wantSameAnswers(t, restored, h)
 		// What it knows already counts once, however it arrives again.
 		restored.save(newTranscript("logged", morning).prompt("Go").call("a").call("b").exit(morning, 3))
 		restored.ok("credits", "add", "--usd", "50", "--id", "invoice-1")
-		wantSameBooks(t, restored, h)
+		wantSameAnswers(t, restored, h)
 		restored.serve().export(key, apiRequests("exported", "req", 4))
 		if calls := restored.total().Calls; calls != 7 {
 			t.Errorf("%d calls after three known ones and a new one, want 7", calls)
@@ -111,7 +111,7 @@ func TestBackupAndRestoreOverwriteNothing(t *testing.T) {
 
 func TestMigrateCopiesAnInstallIntoPostgreSQL(t *testing.T) {
 	database, h := sharedDatabase(t), newSQLiteHome(t)
-	key := h.furnish()
+	key := h.populate()
 	wantText(t, h.run("migrate").stderr, "set GASTO_DATABASE_URL")
 	wantText(t, machine(t, database, "").run("migrate").stderr, "nothing to copy")
 
@@ -120,7 +120,7 @@ func TestMigrateCopiesAnInstallIntoPostgreSQL(t *testing.T) {
 	wantText(t, moving.run("migrate").stderr, "stop it first")
 	s.kill()
 	wantText(t, moving.ok("migrate"), "6 calls in 3 runs", "PostgreSQL at")
-	wantSameBooks(t, &moving, h)
+	wantSameAnswers(t, &moving, h)
 	wantText(t, moving.run("migrate").stderr, "is in use")
 
 	replica := machine(t, database, "").serve()

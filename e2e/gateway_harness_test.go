@@ -14,38 +14,41 @@ import (
 // providerKey is the server's own key for the scripted provider.
 const providerKey = "made-up-provider-key"
 
-// gatewayed is a server in front of a scripted provider, which it serves under
-// the name of each format.
+// gatewayed is a gasto server whose gateway forwards to a scripted provider. The
+// provider is configured once under the name of each format.
 type gatewayed struct {
 	*served
 	provider *scripted.Provider
 	upstream string
-	agent    string // a key
+	agent    string // is the secret of an agent key
 }
 
-// newGateway starts both. Settings are more lines for each provider's section.
+// newGateway starts a scripted provider and a gateway. The settings are added to each provider's section.
 func newGateway(t *testing.T, script func(*scripted.Call) scripted.Script, settings string) *gatewayed {
 	t.Helper()
-	g := &gatewayed{provider: &scripted.Provider{Script: script}}
-	upstream := httptest.NewServer(g.provider)
-	t.Cleanup(upstream.Close)
-	g.upstream = upstream.URL
+	return startGateway(t, &scripted.Provider{Script: script}, "", settings)
+}
 
-	h, config := newHome(t), ""
+// startGateway starts a gateway in front of a provider. Its gasto.toml begins with config.
+func startGateway(t *testing.T, provider http.Handler, config, providerSettings string) *gatewayed {
+	t.Helper()
+	upstream := httptest.NewServer(provider)
+	t.Cleanup(upstream.Close)
 	for _, format := range []string{"anthropic", "openai", "bedrock", "gemini"} {
-		config += fmt.Sprintf("[providers.%s]\nurl = %q\nkey_env = \"PROVIDER_KEY\"\n%s\n", format, upstream.URL, settings)
+		config += fmt.Sprintf("[providers.%s]\nurl = %q\nkey_env = \"PROVIDER_KEY\"\n%s\n", format, upstream.URL, providerSettings)
 	}
+	h := newHome(t)
 	h.write("gasto/gasto.toml", config)
 	h.env = []string{"PROVIDER_KEY=" + providerKey}
-	g.served, g.agent = h.serve(), h.key("agent")
-	return g
+	script, _ := provider.(*scripted.Provider)
+	return &gatewayed{provider: script, upstream: upstream.URL, served: h.serve(), agent: h.key("agent")}
 }
 
 func always(script scripted.Script) func(*scripted.Call) scripted.Script {
 	return func(*scripted.Call) scripted.Script { return script }
 }
 
-// A dime is a call for ten cents: 4,000 tokens out of Opus 5, and none in.
+// dime is the script of a call that costs ten cents: 4,000 output tokens of Opus 5, and no input.
 var dime = scripted.Script{Usage: spend.Usage{Output: 4000}, Text: "ok"}
 
 const dimeRequest = `{"model":"claude-opus-5","max_tokens":4000,"messages":[{"role":"user","content":"hi"}]}`
@@ -56,8 +59,8 @@ func (g *gatewayed) message(body string, headers ...string) answer {
 	return g.send(http.MethodPost, "/anthropic/v1/messages", g.agent, body, headers...)
 }
 
-// atOnce sends a request many times together, and counts the answers by status.
-// Those that got none count under 0.
+// atOnce sends a request n times concurrently, and counts the answers by status.
+// Requests that got no answer are counted under 0.
 func (g *gatewayed) atOnce(n int, body string, headers ...string) map[int]int {
 	statuses := map[int]int{}
 	var mutex sync.Mutex

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// pages are those in the dashboard's menu.
+// pages are the web pages in the dashboard's menu.
 var pages = []string{"/", "/explore", "/runs", "/findings", "/budgets"}
 
 // link returns a sign-in link for the server that runs, with more arguments to `gasto open`.
@@ -33,7 +33,7 @@ func (h *home) dashboard(command string) (s *served, link string) {
 	return s, strings.TrimSpace(s.stdout.String())
 }
 
-// visitor returns the server as a new browser sees it: one that keeps cookies.
+// visitor returns the server with a new HTTP client that keeps cookies, like a new browser.
 func (s *served) visitor() *served {
 	jar, err := cookiejar.New(nil)
 	must(s.t, err)

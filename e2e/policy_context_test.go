@@ -14,7 +14,7 @@ func TestARequestThatIsRefusedTrimmedGoesWhole(t *testing.T) {
 	whole := strings.Replace(dimeRequest, "}]", `},{"role":"assistant","content":[{"type":"tool_use","id":"u","name":"f","input":{}}]},`+
 		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"u","content":"[ 1, 2 ]"}]}]`, 1)
 	provider := scripted.New(dime)
-	g := newSteered(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	g := newPolicyGateway(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength == int64(len(whole)) {
 			provider.ServeHTTP(w, r)
 		} else {
@@ -54,10 +54,10 @@ func (g *gatewayed) suggest(turns int) (title answer) {
 
 func TestSideCallsThatResendTheConversationShareItsCache(t *testing.T) {
 	t.Parallel()
-	plain := newSteered(t, billedBySize(nil), allTiers)
+	plain := newPolicyGateway(t, billedBySize(nil), allTiers)
 	plain.suggest(48)
 	for _, setting := range []string{"keep_messages = 6", `tier = "economy"`} {
-		g := newSteered(t, billedBySize(nil), allTiers+"[[policy]]\n"+setting)
+		g := newPolicyGateway(t, billedBySize(nil), allTiers+"[[policy]]\n"+setting)
 		wantHeaders(t, g.suggest(48), "Gasto-Policy", "")
 		if got, was := g.by("purpose")["auxiliary"].Cost, plain.by("purpose")["auxiliary"].Cost; got > was {
 			t.Errorf("with %s the side calls cost $%.4f, and without it $%.4f", setting, got, was)
@@ -72,7 +72,7 @@ func TestSideCallsThatResendTheConversationShareItsCache(t *testing.T) {
 func TestSavingsWhereOnlyTheSystemPromptIsCached(t *testing.T) {
 	t.Parallel()
 	const policies = "[[policy]]\nkeep_messages = 6"
-	plain, steered := newSteered(t, billedBySize(nil), ""), newSteered(t, billedBySize(nil), policies)
+	plain, steered := newPolicyGateway(t, billedBySize(nil), ""), newPolicyGateway(t, billedBySize(nil), policies)
 	for _, g := range []*gatewayed{plain, steered} {
 		history := `{"role":"user","content":"Begin."}`
 		for n := range 40 {

@@ -3,10 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"testing"
-
-	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
 const (
@@ -27,22 +24,13 @@ economy = "gemini-2.5-flash-lite"
 `
 )
 
-// newSteered starts a gateway with tiers and policies in front of a provider.
-func newSteered(t *testing.T, provider http.Handler, policies string) *gatewayed {
+// newPolicyGateway starts a gateway with tiers and policies in front of a provider.
+func newPolicyGateway(t *testing.T, provider http.Handler, policies string) *gatewayed {
 	t.Helper()
-	upstream := httptest.NewServer(provider)
-	t.Cleanup(upstream.Close)
-	h, config := newHome(t), policies+"\n"
-	for _, format := range []string{"anthropic", "openai", "bedrock", "gemini"} {
-		config += fmt.Sprintf("[providers.%s]\nurl = %q\nkey_env = \"PROVIDER_KEY\"\n", format, upstream.URL)
-	}
-	h.write("gasto/gasto.toml", config)
-	h.env = []string{"PROVIDER_KEY=" + providerKey}
-	script, _ := provider.(*scripted.Provider)
-	return &gatewayed{provider: script, upstream: upstream.URL, served: h.serve(), agent: h.key("agent")}
+	return startGateway(t, provider, policies+"\n", "")
 }
 
-// converse asks Nova Pro.
+// converse sends a Bedrock Converse request for Nova Pro.
 func (g *gatewayed) converse(text string, headers ...string) answer {
 	g.t.Helper()
 	body := fmt.Sprintf(`{"messages":[{"role":"user","content":[{"text":%q}]}],"inferenceConfig":{"maxTokens":100}}`, text)

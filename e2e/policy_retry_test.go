@@ -13,7 +13,7 @@ import (
 
 func TestATierChangesOnlyTheModel(t *testing.T) {
 	t.Parallel()
-	g := newSteered(t, scripted.New(dime), allTiers+"[[policy]]\nagent = \"sorter\"\ntier = \"economy\"")
+	g := newPolicyGateway(t, scripted.New(dime), allTiers+"[[policy]]\nagent = \"sorter\"\ntier = \"economy\"")
 	wantHeaders(t, g.message(dimeRequest), "Gasto-Tier", "premium", "Gasto-Policy", "")
 	wantHeaders(t, g.message(dimeRequest, "Gasto-Agent", "sorter"), "Gasto-Tier", "economy", "Gasto-Policy", "routed", "Gasto-Model", haiku)
 	wantStatus(t, "a run", g.send(http.MethodPost, "/api/v1/runs", g.agent, `{"id":"r1","agent":"sorter"}`), http.StatusOK)
@@ -54,7 +54,7 @@ func TestRetryAndFallback(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			provider := &scripted.Provider{Script: func(call *scripted.Call) scripted.Script { return c.replies[min(call.Number, len(c.replies))-1] }}
-			g := newSteered(t, provider, allTiers+"[[policy]]\nfallback = true\nlatency_budget = \""+c.budget+"\"")
+			g := newPolicyGateway(t, provider, allTiers+"[[policy]]\nfallback = true\nlatency_budget = \""+c.budget+"\"")
 			got := g.converse("hello")
 			wantStatus(t, "the call", got, c.status)
 			wantHeaders(t, got, "Gasto-Policy", c.deeds)
@@ -73,7 +73,7 @@ func TestRetryAndFallback(t *testing.T) {
 func TestAFallbackIsNoFurtherCallOfItsRun(t *testing.T) {
 	t.Parallel()
 	for _, most := range []string{"--max-unattended", "--max-calls"} {
-		g := newSteered(t, billedBySize(func(call *scripted.Call) bool { return call.Model == opus }), allTiers+"[[policy]]\nfallback = true\nattempts = 1")
+		g := newPolicyGateway(t, billedBySize(func(call *scripted.Call) bool { return call.Model == opus }), allTiers+"[[policy]]\nfallback = true\nattempts = 1")
 		g.ok("limits", "set", most, "3")
 		for range 3 {
 			wantStatus(t, "a call within "+most, g.message(dimeRequest, "Gasto-Run", "r1", "Gasto-Trigger", "automation"), http.StatusOK)
@@ -90,7 +90,7 @@ func TestAStreamIsRetriedOnlyBeforeItHasBegun(t *testing.T) {
 		{Usage: spend.Usage{Input: 2000, Output: 1}, Fault: scripted.ErrorEvent, After: 2, Gap: 500 * time.Millisecond},
 	}
 	provider := &scripted.Provider{Script: func(call *scripted.Call) scripted.Script { return replies[call.Number-1] }}
-	g := newSteered(t, provider, "[[policy]]\nretry = true\nlatency_budget = \"1m\"")
+	g := newPolicyGateway(t, provider, "[[policy]]\nretry = true\nlatency_budget = \"1m\"")
 	stream := strings.Replace(dimeRequest, "{", `{"stream":true,`, 1)
 	first, second := g.message(stream), g.message(stream)
 	wantHeaders(t, first, "Gasto-Attempts", "2")

@@ -25,10 +25,10 @@ func TestShadowReadsEveryFormat(t *testing.T) {
 			return scripted.Script{Usage: dime.Usage, Text: "```json\n" + arguments + "\n```", Pieces: 3, Uses: []scripted.Use{{Name: "find", Arguments: arguments}}}
 		}}
 		tiers := strings.ReplaceAll(allTiers, novaLite, "us.anthropic.claude-3-haiku-20240307-v1:0")
-		g := newSteered(t, provider, strings.ReplaceAll(tiers, haiku, "claude-3-haiku-20240307")+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1\n"+compare)
+		g := newPolicyGateway(t, provider, strings.ReplaceAll(tiers, haiku, "claude-3-haiku-20240307")+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1\n"+compare)
 		sent := 0
 		for _, call := range sdk.Calls() {
-			if call.Mute || strings.Contains(strings.ToLower(call.Name), "compact") {
+			if call.NoText || strings.Contains(strings.ToLower(call.Name), "compact") {
 				continue
 			}
 			for range 2 {

@@ -47,7 +47,7 @@ func TestShadowAdvisesOnlyWhatTheSamplesShow(t *testing.T) {
 	for agent := range texts {
 		policies += "[[policy]]\nagent = \"" + agent + "\"\nshadow = \"economy\"\nshadow_sample = 1\n"
 	}
-	g := newSteered(t, provider, policies)
+	g := newPolicyGateway(t, provider, policies)
 	for agent, words := range texts {
 		for word := range strings.FieldsSeq(words) {
 			wantText(t, g.converse(word, "Gasto-Agent", agent).body, `"quince"`)
@@ -86,7 +86,7 @@ func TestAShadowIsJudgedWithTheCacheThatItWouldHave(t *testing.T) {
 			spend.Usage{CacheRead: 90_000, Input: 10_000}, spend.Usage{Input: 100_000}, 0.02375 - 0.00095,
 		},
 	} {
-		g := newSteered(t, &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {
+		g := newPolicyGateway(t, &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {
 			return scripted.Script{Usage: map[int]spend.Usage{1: c.first, 2: c.cold}[call.Number], Text: "quince"}
 		}}, allTiers+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1")
 		wantStatus(t, path, g.send(http.MethodPost, path, g.agent, c.body), http.StatusOK)
@@ -96,7 +96,7 @@ func TestAShadowIsJudgedWithTheCacheThatItWouldHave(t *testing.T) {
 
 func TestARejectedShadowSavesNothing(t *testing.T) {
 	t.Parallel()
-	g := newSteered(t, &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {
+	g := newPolicyGateway(t, &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {
 		if call.Number == 2 {
 			return scripted.Script{Status: http.StatusBadRequest}
 		}
@@ -121,7 +121,7 @@ func TestShadowsKeepToTheirBudgetAndNeverHoldAnyoneUp(t *testing.T) {
 		return dime
 	}}
 	// Each shadow may cost a little over two cents.
-	g := newSteered(t, provider, allTiers+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1\nshadow_usd_per_day = 0.05")
+	g := newPolicyGateway(t, provider, allTiers+"[[policy]]\nshadow = \"economy\"\nshadow_sample = 1\nshadow_usd_per_day = 0.05")
 	g.ok("limits", "set", "--max-calls", "6")
 	for range 6 {
 		wantStatus(t, "a call", g.message(dimeRequest, "Gasto-Run", "r1"), http.StatusOK)

@@ -65,7 +65,7 @@ func TestWhatIfAndSavingsAgreeWithTheBills(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			taskOf := func(turn int) string { return map[bool]string{true: "easy", false: "hard"}[turn >= 56] }
-			plain, steered := newSteered(t, billedBySize(nil), allTiers), newSteered(t, billedBySize(nil), allTiers+policies)
+			plain, steered := newPolicyGateway(t, billedBySize(nil), allTiers), newPolicyGateway(t, billedBySize(nil), allTiers+policies)
 			plain.chat(60, taskOf)
 			wantHeaders(t, steered.chat(60, taskOf), "Gasto-Policy", name)
 			before, after, f := plain.total().Cost, steered.total().Cost, plain.whatIf(policies)
@@ -95,7 +95,7 @@ func TestWhatIfAndSavingsAgreeWithTheBills(t *testing.T) {
 
 func TestWhatIfNamesTheRunsThatALimitStops(t *testing.T) {
 	t.Parallel()
-	g := newSteered(t, scripted.New(dime), allTiers)
+	g := newPolicyGateway(t, scripted.New(dime), allTiers)
 	for _, run := range strings.Fields("a b b c c") {
 		g.message(dimeRequest, "Gasto-Run", run, "Gasto-Parent-Run", map[string]string{"c": "b"}[run])
 	}
@@ -115,7 +115,7 @@ func TestWhatIfNamesTheRunsThatALimitStops(t *testing.T) {
 
 func TestChronicThrottlingIsAFinding(t *testing.T) {
 	t.Parallel()
-	g := newSteered(t, billedBySize(func(call *scripted.Call) bool { return call.Model == novaPro }), allTiers+"[[policy]]\nfallback = true\nattempts = 1")
+	g := newPolicyGateway(t, billedBySize(func(call *scripted.Call) bool { return call.Model == novaPro }), allTiers+"[[policy]]\nfallback = true\nattempts = 1")
 	for n := range 20 {
 		if n == 19 && strings.Contains(g.ok("why"), "throttling") {
 			t.Error("a few refusals are a finding")

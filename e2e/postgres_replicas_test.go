@@ -172,28 +172,28 @@ func TestACommitWithoutAnAnswerNeitherLosesNorDoublesACall(t *testing.T) {
 	for _, step := range []string{"admission", "settlement"} {
 		for _, fault := range []pgtest.Fault{{}, {Delivered: true}, {Lasting: true}, {Delivered: true, Lasting: true}} {
 			t.Run(fmt.Sprintf("%s %+v", step, fault), func(t *testing.T) {
-				wire, answer := pgtest.Tap(t, sharedDatabase(t)), make(chan struct{})
+				proxy, answer := pgtest.NewProxy(t, sharedDatabase(t)), make(chan struct{})
 				held := dime
 				held.Gate = answer
-				g := newReplicas(t, 1, wire.URL, held)[0]
+				g := newReplicas(t, 1, proxy.URL, held)[0]
 				g.ok("credits", "add", "--usd", "1")
 
 				if fault.After = "claude-opus-5"; step == "admission" {
-					wire.Break(fault)
+					proxy.Inject(fault)
 					close(answer)
 				}
 				statuses := make(chan map[int]int)
 				go func() { statuses <- g.atOnce(1, dimeRequest) }()
 				if step == "settlement" {
 					eventually(t, "the call is in flight", func() bool { return len(g.provider.Calls()) == 1 })
-					wire.Break(fault)
+					proxy.Inject(fault)
 					close(answer)
 				}
 				served := (<-statuses)[http.StatusOK] == 1
-				if !wire.Broke() || served != (fault.Delivered && !fault.Lasting) {
-					t.Errorf("the wire broke: %t; the call was served: %t", wire.Broke(), served)
+				if !proxy.Triggered() || served != (fault.Delivered && !fault.Lasting) {
+					t.Errorf("the wire broke: %t; the call was served: %t", proxy.Triggered(), served)
 				}
-				wire.Mend()
+				proxy.Restore()
 
 				g.waitUntilBooked()
 				made, _ := g.provider.Total()

@@ -45,7 +45,7 @@ func TestStoreRelease(t *testing.T) {
 	}
 	h := newSQLiteHome(t)
 	h.write("gasto/gasto.toml", releasePrices)
-	h.furnish()
+	h.populate()
 	answers, err := json.MarshalIndent(h.holdings(), "", "  ")
 	must(t, err)
 	h.ok("backup", "backup.db")

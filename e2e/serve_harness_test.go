@@ -14,16 +14,16 @@ import (
 	"time"
 )
 
-// patience is how long a test waits for what should happen at once.
+// patience is how long a test waits for something that should happen at once.
 const patience = 30 * time.Second
 
 // served is a running `gasto serve`.
 type served struct {
 	*home
 	url string
-	// admin is the key that the server made, if this was its first start.
+	// admin is the key that the server created, if this was its first start.
 	admin string
-	// stdout and log are what it has written so far.
+	// stdout and log are what the server has written so far.
 	stdout, log *output
 
 	client *http.Client
@@ -68,7 +68,8 @@ func (h *home) start(cmd *exec.Cmd) *served {
 		close(s.exited)
 	}()
 	h.t.Cleanup(func() {
-		if s.kill(); strings.Contains(s.log.String(), "DATA RACE") || strings.Contains(s.log.String(), "panic") {
+		s.kill()
+		if strings.Contains(s.log.String(), "DATA RACE") || strings.Contains(s.log.String(), "panic") {
 			h.t.Errorf("the server's log:\n%s", s.log)
 		}
 	})
@@ -123,8 +124,8 @@ type answer struct {
 	body   string
 }
 
-// send makes a request. The key may be empty, and headers are names and values
-// in turn. A body is JSON unless they say otherwise.
+// send makes a request. The key may be empty, and headers has alternating names and
+// values. The body is JSON unless a header says otherwise.
 func (s *served) send(method, path, key, body string, headers ...string) answer {
 	s.t.Helper()
 	a, err := s.try(method, path, key, body, headers...)
@@ -132,7 +133,7 @@ func (s *served) send(method, path, key, body string, headers ...string) answer 
 	return a
 }
 
-// try is send for a request that may get no answer.
+// try is like send, but returns an error if the request gets no answer.
 func (s *served) try(method, path, key, body string, headers ...string) (answer, error) {
 	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
 	if err != nil {
@@ -171,12 +172,12 @@ func wantStatus(t testing.TB, what string, got answer, want int) {
 	}
 }
 
-// eventually waits until something holds.
-func eventually(t testing.TB, what string, holds func() bool) {
+// eventually waits until a condition is true.
+func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
+			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }

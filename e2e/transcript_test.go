@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// unitUSD is the price of a unit: 10,000 tokens in and 1,000 out of Sonnet 4.6.
+// unitUSD is the cost of the tests' standard call, a unit: 10,000 input and 1,000 output tokens of Sonnet 4.6.
 const unitUSD = 0.045
 
 // transcript writes the lines of a made-up Claude Code session.
@@ -60,7 +60,7 @@ func (tr *transcript) call(id string, content ...any) *transcript {
 	}})
 }
 
-// exit adds the client's own total, in units, of a counter that began at epoch.
+// exit adds a snapshot of the client's own total, in units, from a counter that began at epoch.
 func (tr *transcript) exit(epoch time.Time, units int) *transcript {
 	return tr.line(map[string]any{"type": "cost-state", "startTime": epoch.UnixMilli(), "modelUsage": map[string]any{
 		"claude-sonnet-4-6[1m]": map[string]any{"inputTokens": units * 10_000, "outputTokens": units * 1000},

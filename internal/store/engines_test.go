@@ -84,13 +84,13 @@ func TestAWriteLearnsWhatBecameOfItsCommit(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%+v", fault), func(t *testing.T) {
 			t.Parallel()
-			wire := pgtest.Tap(t, pgtest.URL(t, t.TempDir()))
-			db, err := Connect(t.Context(), wire.URL, "")
+			proxy := pgtest.NewProxy(t, pgtest.URL(t, t.TempDir()))
+			db, err := Connect(t.Context(), proxy.URL, "")
 			succeed(t, err)
 			defer func() { _ = db.Close() }()
 
 			var told []bool
-			wire.Break(fault)
+			proxy.Inject(fault)
 			if err := db.Write(t.Context(), func(tx *Tx) error {
 				tx.OnCommit(func() { told = append(told, true) })
 				tx.OnFailure(func() { told = append(told, false) })
@@ -98,7 +98,7 @@ func TestAWriteLearnsWhatBecameOfItsCommit(t *testing.T) {
 			}); !errors.Is(err, want) {
 				t.Errorf("%v, want %v", err, want)
 			}
-			wire.Mend()
+			proxy.Restore()
 			db.engine.(*postgres).dialFailure.Store(nil)
 			succeed(t, db.Write(t.Context(), func(tx *Tx) error {
 				value, err := tx.Setting("name")

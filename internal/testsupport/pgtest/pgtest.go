@@ -1,4 +1,5 @@
-// Package pgtest finds or starts PostgreSQL for tests.
+// Package pgtest runs tests on PostgreSQL. URL gives a test its own schema on a shared server,
+// Start gives it its own server, and NewProxy injects faults into its connections.
 package pgtest
 
 import (
@@ -12,30 +13,30 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Switch names a server on which the tests run in the place of SQLite.
-const Switch = "GASTO_TEST_DATABASE_URL"
+// URLVariable is the environment variable with the URL of a server. If it is set, the tests use that instead of SQLite.
+const URLVariable = "GASTO_TEST_DATABASE_URL"
 
 // On reports whether the tests run on PostgreSQL.
-func On() bool { return os.Getenv(Switch) != "" }
+func On() bool { return os.Getenv(URLVariable) != "" }
 
 // Need skips a test unless the tests run on PostgreSQL.
 func Need(t testing.TB) {
 	t.Helper()
 	if !On() {
-		t.Skip("this needs " + Switch)
+		t.Skip("this needs " + URLVariable)
 	}
 }
 
-// URL returns the schema that stands in for the SQLite file at a path, or "" if
-// the tests run on SQLite. It is dropped after the test.
+// URL returns the URL of a schema that replaces the SQLite file at a path, or "" if
+// the tests run on SQLite. The schema is dropped after the test.
 func URL(t testing.TB, path string) string {
 	t.Helper()
 	if !On() {
 		return ""
 	}
-	address, err := url.Parse(os.Getenv(Switch))
+	address, err := url.Parse(os.Getenv(URLVariable))
 	if err != nil {
-		t.Fatal(Switch + " is no URL")
+		t.Fatal(URLVariable + " is not a URL")
 	}
 	schema := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(path)))
 	query := address.Query()

@@ -12,11 +12,11 @@ func (x *exchange) messages() {
 	if x.Stream {
 		x.streamEvents(x.messageEvents(), anthropicError, true)
 	} else {
-		x.whole("%s", x.message())
+		x.setBody("%s", x.message())
 	}
 }
 
-// messageHead returns a message's members but for its content and usage.
+// messageHead returns a message's members, except its content and usage.
 func (x *exchange) messageHead() string {
 	x.Served = x.script.Usage
 	x.Served.Images = 0
@@ -28,7 +28,8 @@ func (x *exchange) messageUsage(output, searches int64) string {
 	return x.usage(`"usage":{"input_tokens":%d,"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d,`+
 		`"cache_creation":{"ephemeral_5m_input_tokens":%d,"ephemeral_1h_input_tokens":%d},`+
 		`"output_tokens":%d,"server_tool_use":{"web_search_requests":%d},"service_tier":%q}`,
-		u.Input, u.CacheWrite(), u.CacheRead, u.CacheWrite5m, u.CacheWrite1h, output, searches, cmp.Or(x.script.Tier, "standard"))
+		u.Input, u.CacheWrite(), u.CacheRead, u.CacheWrite5m, u.CacheWrite1h, output, searches,
+		cmp.Or(x.script.Tier, "standard"))
 }
 
 func (x *exchange) stopReason() string {
@@ -42,7 +43,8 @@ func (x *exchange) message() string {
 	head := x.messageHead()
 	blocks := []string{`{"type":"text","text":` + quote(x.text()) + `}`}
 	for i, use := range x.script.Uses {
-		blocks = append(blocks, fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`, x.useID(i), quote(use.Name), use.Arguments))
+		blocks = append(blocks, fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`,
+			x.useID(i), quote(use.Name), use.Arguments))
 	}
 	return fmt.Sprintf(`{%s,"content":[%s],"stop_reason":%s,"stop_sequence":null%s}`,
 		head, strings.Join(blocks, ","), x.stopReason(), x.messageUsage(x.Served.Output, x.Served.WebSearches))
@@ -57,7 +59,8 @@ func (x *exchange) messageEvents() []string {
 	block := func(index int, start, delta string, pieces []string) {
 		events = append(events, fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":%s}`, index, start))
 		for _, piece := range pieces {
-			events = append(events, fmt.Sprintf(`{"type":"content_block_delta","index":%d,"delta":{%s:%s}}`, index, delta, piece))
+			events = append(events, fmt.Sprintf(`{"type":"content_block_delta","index":%d,"delta":{%s:%s}}`,
+				index, delta, piece))
 		}
 		events = append(events, fmt.Sprintf(`{"type":"content_block_stop","index":%d}`, index))
 	}

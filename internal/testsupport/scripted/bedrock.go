@@ -37,15 +37,18 @@ func (x *exchange) converse() {
 	u.WebSearches, u.Images = 0, 0
 	x.Served = u
 	metadata := fmt.Sprintf(`"metrics":{"latencyMs":1},"serviceTier":{"type":%q}`, cmp.Or(x.script.Tier, "default")) +
-		x.usage(`"usage":{"inputTokens":%d,"outputTokens":%d,"totalTokens":%d,"cacheReadInputTokens":%d,"cacheWriteInputTokens":%d,`+
+		x.usage(`"usage":{"inputTokens":%d,"outputTokens":%d,"totalTokens":%d,"cacheReadInputTokens":%d,`+
+			`"cacheWriteInputTokens":%d,`+
 			`"cacheDetails":[{"ttl":"1h","inputTokens":%d},{"ttl":"5m","inputTokens":%d}]}`,
 			u.Input, u.Output, u.Tokens(), u.CacheRead, u.CacheWrite(), u.CacheWrite1h, u.CacheWrite5m)
 	if !x.Stream {
 		blocks := []string{`{"text":` + quote(x.text()) + `}`}
 		for i, use := range x.script.Uses {
-			blocks = append(blocks, fmt.Sprintf(`{"toolUse":{"toolUseId":%s,"name":%s,"input":%s}}`, x.useID(i), quote(use.Name), use.Arguments))
+			blocks = append(blocks, fmt.Sprintf(`{"toolUse":{"toolUseId":%s,"name":%s,"input":%s}}`,
+				x.useID(i), quote(use.Name), use.Arguments))
 		}
-		x.whole(`{"output":{"message":{"role":"assistant","content":[%s]}},"stopReason":%s,%s}`, strings.Join(blocks, ","), x.stopReason(), metadata)
+		x.setBody(`{"output":{"message":{"role":"assistant","content":[%s]}},"stopReason":%s,%s}`,
+			strings.Join(blocks, ","), x.stopReason(), metadata)
 		return
 	}
 
@@ -55,7 +58,8 @@ func (x *exchange) converse() {
 	}
 	x.frame("contentBlockStop", `{"contentBlockIndex":0}`)
 	for i, use := range x.script.Uses {
-		x.frame("contentBlockStart", `{"contentBlockIndex":%d,"start":{"toolUse":{"toolUseId":%s,"name":%s}}}`, i+1, x.useID(i), quote(use.Name))
+		x.frame("contentBlockStart", `{"contentBlockIndex":%d,"start":{"toolUse":{"toolUseId":%s,"name":%s}}}`,
+			i+1, x.useID(i), quote(use.Name))
 		for _, piece := range split(use.Arguments, 3) {
 			x.frame("contentBlockDelta", `{"contentBlockIndex":%d,"delta":{"toolUse":{"input":%s}}}`, i+1, piece)
 		}
@@ -70,10 +74,10 @@ func (x *exchange) invoke() {
 	switch {
 	case strings.Contains(x.Model, "embed"):
 		x.Served = spend.Usage{Input: x.script.Usage.Prompt()}
-		x.whole(`{"embedding":%s%s}`, x.vector(), x.usage(`"inputTextTokenCount":%d`, x.Served.Input))
+		x.setBody(`{"embedding":%s%s}`, x.vector(), x.usage(`"inputTextTokenCount":%d`, x.Served.Input))
 	case strings.Contains(x.Model, "canvas"):
 		x.Served = spend.Usage{Images: max(x.script.Usage.Images, 1)}
-		x.whole(`{"images":[%s],"error":null}`, repeat(x.image(), x.Served.Images))
+		x.setBody(`{"images":[%s],"error":null}`, repeat(x.image(), x.Served.Images))
 	default:
 		x.invokeClaude()
 	}
@@ -91,16 +95,18 @@ func (x *exchange) invoke() {
 }
 
 func (x *exchange) invokeClaude() {
-	_, bare, _ := strings.Cut(x.Model, "anthropic.") // its answers name no region
+	_, bare, _ := strings.Cut(x.Model, "anthropic.") // Claude's answers name the model without its region.
 	x.script.Model = cmp.Or(x.script.Model, bare)
 	if !x.Stream {
-		x.whole("%s", x.message())
+		x.setBody("%s", x.message())
 		return
 	}
 	for _, event := range x.messageEvents() {
 		if u := x.Served; typeOf(event) == "message_stop" {
-			event = `{"type":"message_stop"` + x.usage(`"amazon-bedrock-invocationMetrics":{"inputTokenCount":%d,"outputTokenCount":%d,`+
-				`"cacheReadInputTokenCount":%d,"cacheWriteInputTokenCount":%d}`, u.Input, u.Output, u.CacheRead, u.CacheWrite()) + "}"
+			event = `{"type":"message_stop"` + x.usage(`"amazon-bedrock-invocationMetrics":{"inputTokenCount":%d,`+
+				`"outputTokenCount":%d,`+
+				`"cacheReadInputTokenCount":%d,"cacheWriteInputTokenCount":%d}`, u.Input, u.Output, u.CacheRead,
+				u.CacheWrite()) + "}"
 		}
 		x.frame("chunk", `{"bytes":%q,"p":"abcd"}`, base64.StdEncoding.EncodeToString([]byte(event)))
 	}

@@ -10,20 +10,19 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// As the providers' documents give them.
+// These values are from the providers' documentation.
 const (
 	bytesPerToken = 4
-	minCached     = 1024 // tokens
-	lookBack      = 20   // blocks from a mark
-	cachedStep    = 128  // tokens, where no marks are needed
+	minCached     = 1024 // is the shortest prefix that is cached, in tokens
+	lookBack      = 20   // is how many blocks before a breakpoint are searched
+	cachedStep    = 128  // is the granularity of automatic caching, in tokens
 )
 
-// Cache bills requests by their size, and keeps a prefix cache for each model.
-// Anthropic and Bedrock write a prefix where a request marks it, and look for one
-// a few blocks back from each mark. OpenAI and Gemini keep every prefix unasked.
-// Its zero value is ready.
+// Cache bills requests by their size, and simulates a prompt cache for each model. Anthropic
+// and Bedrock cache a prefix at each breakpoint that a request marks, and look for one in the
+// blocks before it. OpenAI and Gemini cache every prefix automatically. The zero value is ready to use.
 type Cache struct {
-	// Now is the clock, and time.Now unless set.
+	// Now is the clock. If it is nil, time.Now is used.
 	Now func() time.Time
 
 	mu      sync.Mutex
@@ -40,11 +39,11 @@ type entry struct {
 type prefix struct {
 	hash   uint64
 	tokens int64
-	// mark is the lifetime that the request asks for here, or zero.
+	// mark is the lifetime that a breakpoint here asks for, or zero if there is no breakpoint.
 	mark time.Duration
 }
 
-// Bill returns a request's usage, with an answer of so many tokens.
+// Bill returns the usage of a request whose answer has output tokens.
 func (c *Cache) Bill(call *Call, output int64) spend.Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -90,11 +89,11 @@ func (c *Cache) Bill(call *Call, output int64) spend.Usage {
 	return usage
 }
 
-// prefixes lays a prompt out as providers do: the tools, the system prompt, and
+// prefixes splits a prompt into blocks in the providers' order: the tools, the system prompt, and
 // then the messages.
 func (c *Cache) prefixes(call *Call) (all []prefix) {
 	var request map[string]any
-	_ = json.Unmarshal(call.Body, &request) // what cannot be read has no tokens
+	_ = json.Unmarshal(call.Body, &request) // A body that cannot be parsed has no tokens.
 	var hash maphash.Hash
 	hash.SetSeed(c.seed)
 	_, _ = hash.WriteString(call.Model) // it never fails
@@ -137,7 +136,8 @@ func (c *Cache) prefixes(call *Call) (all []prefix) {
 		mark(control)
 		mark(point)
 	}
-	for _, key := range [...]string{"tools", "toolConfig", "system", "instructions", "systemInstruction", "messages", "input", "contents"} {
+	keys := []string{"tools", "toolConfig", "system", "instructions", "systemInstruction", "messages", "input", "contents"}
+	for _, key := range keys {
 		add(request[key])
 	}
 	mark(request["cache_control"])

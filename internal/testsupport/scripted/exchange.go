@@ -21,52 +21,59 @@ type exchange struct {
 	*Call
 	script Script
 	header http.Header
-	// events are the writes of the reply: one for a whole answer.
+	// events are the pieces in which the reply is written. There is one unless it is a stream.
 	events [][]byte
 	// errorEvent is how this stream reports a failure.
 	errorEvent []byte
 
-	wantsUsage bool // a chat stream
-	wantsSSE   bool // a Gemini stream
+	wantsUsage bool // is true if a chat stream asked for its usage
+	wantsSSE   bool // is true if a Gemini stream asked for server-sent events
 }
 
-// route returns what answers a billed request, having answered any other.
-func (x *exchange) route(path string) (speak func()) {
+// route returns the function that builds the reply to a billed request. For any other
+// request it builds the reply itself, and returns nil.
+func (x *exchange) route(path string) (respond func()) {
 	is := func(suffix string) bool { return x.Method == http.MethodPost && strings.HasSuffix(path, suffix) }
 	_, bedrockModel, _ := strings.Cut(path[:max(strings.LastIndexByte(path, '/'), 0)], "/model/")
 	_, geminiModel, _ := strings.Cut(path[:max(strings.LastIndexByte(path, ':'), 0)], "/models/")
 	x.readBody()
+	as := func(format, model string, stream bool, respond func()) func() {
+		x.Format = format
+		x.Model = model
+		x.Stream = stream
+		return respond
+	}
 	switch {
 	case is("/messages"):
-		x.Format, speak = "anthropic", x.messages
+		return as("anthropic", x.Model, x.Stream, x.messages)
 	case is("/chat/completions"):
-		x.Format, speak = "openai", x.chat
+		return as("openai", x.Model, x.Stream, x.chat)
 	case is("/responses") || is("/responses/compact"):
-		x.Format, speak = "openai", x.responses
+		return as("openai", x.Model, x.Stream, x.responses)
 	case is("/embeddings"):
-		x.Format, speak = "openai", x.embeddings
+		return as("openai", x.Model, x.Stream, x.embeddings)
 	case is("/images/generations"):
-		x.Format, speak = "openai", x.images
+		return as("openai", x.Model, x.Stream, x.images)
 	case is("/converse") || is("/converse-stream"):
-		x.Format, x.Model, x.Stream, speak = "bedrock", bedrockModel, is("-stream"), x.converse
+		return as("bedrock", bedrockModel, is("-stream"), x.converse)
 	case is("/invoke") || is("/invoke-with-response-stream"):
-		x.Format, x.Model, x.Stream, speak = "bedrock", bedrockModel, is("-stream"), x.invoke
+		return as("bedrock", bedrockModel, is("-stream"), x.invoke)
 	case is(":generateContent") || is(":streamGenerateContent"):
-		x.Format, x.Model, x.Stream, speak = "gemini", geminiModel, !is(":generateContent"), x.generate
 		x.wantsSSE = strings.Contains(x.URI, "alt=sse")
+		return as("gemini", geminiModel, !is(":generateContent"), x.generate)
 	case is(":embedContent"):
-		x.Format, x.Model, speak = "gemini", geminiModel, func() { x.embed(`"embedding":%s`) }
+		return as("gemini", geminiModel, x.Stream, func() { x.embed(`"embedding":%s`) })
 	case is(":batchEmbedContents"):
-		x.Format, x.Model, speak = "gemini", geminiModel, func() { x.embed(`"embeddings":[%s]`) }
+		return as("gemini", geminiModel, x.Stream, func() { x.embed(`"embeddings":[%s]`) })
 	case is("/count_tokens") || is(":countTokens") || is("/count-tokens"):
-		x.whole(`{"input_tokens":%d,"totalTokens":%[1]d,"inputTokens":%[1]d}`, len(x.Body)/4)
+		x.setBody(`{"input_tokens":%d,"totalTokens":%[1]d,"inputTokens":%[1]d}`, len(x.Body)/4)
 	case strings.HasSuffix(path, "/models"):
-		x.whole(`{"object":"list","data":[],"models":[],"has_more":false}`)
+		x.setBody(`{"object":"list","data":[],"models":[],"has_more":false}`)
 	default:
 		x.Status = http.StatusNotFound
-		x.whole(`{"error":{"message":"no such route"}}`)
+		x.setBody(`{"error":{"message":"no such route"}}`)
 	}
-	return speak
+	return nil
 }
 
 func (x *exchange) readBody() {
@@ -85,7 +92,8 @@ func (x *exchange) readBody() {
 	}
 }
 
-func (x *exchange) compose(speak func()) {
+// compose builds the reply to a billed request, and applies the script's error or fault.
+func (x *exchange) compose(respond func()) {
 	x.RequestID = "req_" + strconv.Itoa(x.Number)
 	switch x.Format {
 	case "anthropic":
@@ -102,7 +110,7 @@ func (x *exchange) compose(speak func()) {
 		return
 	}
 
-	speak()
+	respond()
 	switch fault := x.script.Fault; {
 	case fault != 0 && x.Stream:
 		x.events = x.events[:min(x.script.After, len(x.events))]
@@ -117,24 +125,25 @@ func (x *exchange) compose(speak func()) {
 func (x *exchange) refuse() {
 	switch x.Format {
 	case "anthropic":
-		x.whole(anthropicError)
+		x.setBody(anthropicError)
 	case "openai":
-		x.whole(openAIError)
+		x.setBody(openAIError)
 	case "bedrock":
 		x.header.Set("X-Amzn-Errortype", "ValidationException")
-		x.whole(`{"message":%s}`, failure)
+		x.setBody(`{"message":%s}`, failure)
 	case "gemini":
-		x.whole(geminiError, x.Status)
+		x.setBody(geminiError, x.Status)
 	}
 }
 
-func (x *exchange) whole(format string, values ...any) {
+// setBody makes the reply one JSON document.
+func (x *exchange) setBody(format string, values ...any) {
 	x.events = [][]byte{fmt.Appendf(nil, format, values...)}
 	x.header.Set("Content-Type", "application/json")
 	x.header.Set("Content-Length", strconv.Itoa(len(x.events[0])))
 }
 
-// streamEvents sends values as server-sent events, named for their types or not.
+// streamEvents sends values as server-sent events. If named is true, each is named after its type.
 func (x *exchange) streamEvents(values []string, errorValue string, named bool) {
 	frame := func(value string) (event []byte) {
 		if named {
@@ -169,7 +178,7 @@ func (x *exchange) text() string { return cmp.Or(x.script.Text, "Done.") }
 // pieces returns the text cut into quoted parts.
 func (x *exchange) pieces() []string { return split(x.text(), max(x.script.Pieces, 1)) }
 
-// usage returns a member for the usage, with a comma before it, if it is wanted.
+// usage returns the JSON member for the usage with a comma before it, or "" if the script leaves usage out.
 func (x *exchange) usage(format string, values ...any) string {
 	if x.script.NoUsage {
 		return ""

@@ -12,7 +12,7 @@ const geminiError = `{"error":{"code":%d,"message":` + failure + `,"status":"UNA
 
 func (x *exchange) generate() {
 	u := x.script.Usage
-	u.Input = u.Input + u.CacheWrite()
+	u.Input += u.CacheWrite()
 	u.CacheWrite5m = 0
 	u.CacheWrite1h = 0
 	x.Served = u
@@ -32,23 +32,26 @@ func (x *exchange) generate() {
 	}
 
 	response := func(parts, finish, usage string) string {
-		return fmt.Sprintf(`{"candidates":[{"content":{"parts":[%s],"role":"model"}%s,"index":0}]%s,"modelVersion":%s,"responseId":%s}`,
+		return fmt.Sprintf(`{"candidates":[{"content":{"parts":[%s],"role":"model"}%s,"index":0}]%s,"modelVersion":%s,`+
+			`"responseId":%s}`,
 			parts, finish, usage, x.model(), x.identify("gen_"))
 	}
 	var queries []string
-	for i := range u.WebSearches { // which differ, since equal ones are billed once
+	for i := range u.WebSearches { // The queries differ, since equal ones are billed once.
 		queries = append(queries, fmt.Sprintf(`"carts %d"`, i))
 	}
 	finish := `,"finishReason":"STOP","groundingMetadata":{"webSearchQueries":[` + strings.Join(queries, ",") + `]}`
-	usage := x.usage(`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,"thoughtsTokenCount":%d,"totalTokenCount":%d,"serviceTier":%q}`,
+	usage := x.usage(`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,`+
+		`"thoughtsTokenCount":%d,"totalTokenCount":%d,"serviceTier":%q}`,
 		u.Prompt(), u.CacheRead, u.Output-x.script.Reasoning, x.script.Reasoning, u.Tokens(), x.script.Tier)
 	if !x.Stream {
-		x.whole("%s", response(strings.Join(parts, ","), finish, usage))
+		x.setBody("%s", response(strings.Join(parts, ","), finish, usage))
 		return
 	}
 	var chunks []string
 	for _, part := range parts[:len(parts)-1] {
-		chunks = append(chunks, response(part, "", x.usage(`"usageMetadata":{"promptTokenCount":%d,"totalTokenCount":%[1]d}`, u.Prompt())))
+		promptUsage := x.usage(`"usageMetadata":{"promptTokenCount":%d,"totalTokenCount":%[1]d}`, u.Prompt())
+		chunks = append(chunks, response(part, "", promptUsage))
 	}
 	x.streamChunks(append(chunks, response(parts[len(parts)-1], finish, usage)))
 }
@@ -61,7 +64,7 @@ func (x *exchange) streamChunks(chunks []string) {
 		for _, chunk := range chunks {
 			x.events = append(x.events, []byte("data: "+chunk+"\r\n\r\n"))
 		}
-		x.errorEvent = []byte(failed + "\r\n\r\n") // bare, as the API sends it
+		x.errorEvent = []byte(failed + "\r\n\r\n") // The API sends an error without "data: ".
 		return
 	}
 	x.header.Set("Content-Type", "application/json")
@@ -70,10 +73,12 @@ func (x *exchange) streamChunks(chunks []string) {
 		x.events = append(x.events, []byte(before+chunk+"\n"))
 		before = ",\r\n"
 	}
-	x.events, x.errorEvent = append(x.events, []byte("]")), []byte(before+failed+"]")
+	x.events = append(x.events, []byte("]"))
+	x.errorEvent = []byte(before + failed + "]")
 }
 
 func (x *exchange) embed(member string) {
 	x.Served = spend.Usage{Input: x.script.Usage.Prompt()}
-	x.whole("{"+member+"%s}", `{"values":`+x.vector()+`}`, x.usage(`"usageMetadata":{"promptTokenCount":%d}`, x.Served.Input))
+	usage := x.usage(`"usageMetadata":{"promptTokenCount":%d}`, x.Served.Input)
+	x.setBody("{"+member+"%s}", `{"values":`+x.vector()+`}`, usage)
 }

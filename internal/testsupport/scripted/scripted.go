@@ -1,5 +1,6 @@
-// Package scripted is a provider for tests and benchmarks. It speaks all four
-// formats, says what its script says, and remembers what it was asked.
+// Package scripted is a fake provider for tests and benchmarks. It serves the APIs of
+// Anthropic, OpenAI, Bedrock and Gemini, answers as a Script tells it to, and records the
+// requests. Start with Provider and Script in scripted.go.
 //
 // It shares no code with package wire, so that each can check the other.
 package scripted
@@ -21,48 +22,48 @@ type Script struct {
 	Usage spend.Usage
 	// Reasoning is the part of Usage.Output that is reported as reasoning.
 	Reasoning int64
-	// Model is reported in place of the one asked for, and Tier as the service.
+	// Model is reported instead of the requested model. Tier is reported as the service tier.
 	Model, Tier string
 	// Cost is the dollars to report in a chat completion, as OpenRouter does.
 	Cost string
 	// NoUsage leaves the usage out, as some compatible servers do.
 	NoUsage bool
 
-	// Text is the answer, and comes in Pieces events, one unless told.
+	// Text is the answer. A stream sends it in Pieces events, by default in one.
 	Text   string
 	Pieces int
 	Uses   []Use
-	// Bulk is the length of each vector, or the bytes of each image.
+	// Bulk is the length of each embedding, or the size of each image in bytes.
 	Bulk int
 
-	// Delay comes before the reply, and Gap between its events.
+	// Delay is the pause before the reply, and Gap the pause between its events.
 	Delay, Gap time.Duration
-	// Gate, if set, holds the reply back until it is closed.
+	// Gate, if set, delays the reply until it is closed.
 	Gate <-chan struct{}
-	// Status, if set, refuses the request in the format's own words.
+	// Status, if set, makes the reply an error in the provider's format.
 	Status int
-	// Fault breaks a stream once After events have gone, and a whole answer in
-	// its middle. An event in place of the rest is for streams alone.
+	// Fault breaks a stream once After events have been sent. It breaks any other
+	// reply halfway through its body. ErrorEvent applies only to streams.
 	Fault Fault
 	After int
-	// Header is added to the reply's.
+	// Header is added to the reply's headers.
 	Header http.Header
 }
 
 // Use is a tool call. Its arguments are a JSON object.
 type Use struct{ Name, Arguments string }
 
-// Fault is a way for a reply to go wrong after a good status.
+// Fault is a way for a reply to fail after its status said that it succeeded.
 type Fault uint8
 
-// The faults.
+// These are the faults.
 const (
 	Cut        Fault = iota + 1 // the connection is dropped
-	Hang                        // nothing more comes until the caller leaves
+	Hang                        // nothing more is sent until the caller disconnects
 	ErrorEvent                  // an error event ends the stream
 )
 
-// Call is one request, and what was made of it.
+// Call is one request, and the reply that it got.
 type Call struct {
 	// Number counts the provider's requests from one.
 	Number int
@@ -72,15 +73,15 @@ type Call struct {
 	Header http.Header
 	Body   []byte
 
-	// Format is anthropic, openai, bedrock or gemini, and empty for a free route.
+	// Format is anthropic, openai, bedrock or gemini. It is empty for a route that is not billed.
 	Format string
 	Model  string
 	Stream bool
 
 	RequestID, ResponseID string
 	Status                int
-	// Served is the usage that a whole reply reports. What a format has no word
-	// for is left out, or for a cache write counted as the nearest thing.
+	// Served is the usage that the complete reply reports. Counts that the format lacks are
+	// left out, except that a cache write is counted as the closest kind of token it has.
 	Served spend.Usage
 	// Reply is the part of the body that has been written.
 	Reply []byte
@@ -88,9 +89,9 @@ type Call struct {
 
 // Provider is an http.Handler. Set its fields before it serves.
 type Provider struct {
-	// Script is asked once for each billed request, from many goroutines.
+	// Script is called once for each billed request, from many goroutines.
 	Script func(*Call) Script
-	// Forgets keeps no calls, as a benchmark wants.
+	// Forgets stops the provider from recording calls, which a benchmark has no use for.
 	Forgets bool
 
 	mu    sync.Mutex
@@ -140,9 +141,9 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Unlock()
 
 	x := &exchange{Call: call, header: w.Header()}
-	if speak := x.route(r.URL.Path); speak != nil {
+	if respond := x.route(r.URL.Path); respond != nil {
 		x.script = p.Script(call)
-		x.compose(speak)
+		x.compose(respond)
 	}
 	call.Status = cmp.Or(call.Status, http.StatusOK)
 

@@ -1,5 +1,5 @@
-// Package seeded makes the property tests that import it draw the same cases on
-// every run. -rapid.seed=0 draws new ones.
+// Package seeded makes the property tests that import it generate the same cases on
+// every run. Pass -rapid.seed=0 to get new ones.
 package seeded
 
 import (

@@ -20,7 +20,8 @@ func anthropicCalls() []Call {
 
 func messages(ctx context.Context, to Target, c Call) (Outcome, error) {
 	// A service, unlike a client, takes nothing from the environment.
-	service := anthropic.NewMessageService(option.WithBaseURL(to.URL), option.WithAPIKey(to.Key), option.WithHTTPClient(to.client()))
+	service := anthropic.NewMessageService(option.WithBaseURL(to.URL), option.WithAPIKey(to.Key),
+		option.WithHTTPClient(to.client()))
 	params := anthropic.MessageNewParams{
 		Model: c.Model, MaxTokens: MaxOutput,
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(Prompt))},

@@ -15,7 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// What Bedrock's calls are signed with, beside Target.Key.
+// Bedrock's calls are signed with these and Target.Key.
 const (
 	Region          = "us-east-1"
 	SecretAccessKey = "made-up-secret"
@@ -25,12 +25,15 @@ func bedrockCalls() []Call {
 	const claude = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 	return []Call{
 		{Name: "converse", Format: "bedrock", Model: "amazon.nova-pro-v1:0", run: converse},
-		{Name: "converse-arn", Format: "bedrock", Model: "arn:aws:bedrock:us-east-1:123456789012:inference-profile/" + claude, run: converse},
+		{
+			Name: "converse-arn", Format: "bedrock", Model: "arn:aws:bedrock:us-east-1:123456789012:inference-profile/" + claude,
+			run: converse,
+		},
 		{Name: "converse-stream", Format: "bedrock", Model: claude, Stream: true, run: converseStream},
 		{Name: "invoke-claude", Format: "bedrock", Model: claude, run: invokeClaude},
 		{Name: "invoke-claude-stream", Format: "bedrock", Model: claude, Stream: true, run: invokeClaudeStream},
-		{Name: "invoke-titan", Format: "bedrock", Model: "amazon.titan-embed-text-v2:0", Mute: true, run: invokeTitan},
-		{Name: "invoke-canvas", Format: "bedrock", Model: "amazon.nova-canvas-v1:0", Mute: true, run: invokeCanvas},
+		{Name: "invoke-titan", Format: "bedrock", Model: "amazon.titan-embed-text-v2:0", NoText: true, run: invokeTitan},
+		{Name: "invoke-canvas", Format: "bedrock", Model: "amazon.nova-canvas-v1:0", NoText: true, run: invokeCanvas},
 	}
 }
 
@@ -45,7 +48,8 @@ func (t Target) bedrock() *bedrockruntime.Client {
 
 func conversation() ([]types.Message, *types.InferenceConfiguration) {
 	content := []types.ContentBlock{&types.ContentBlockMemberText{Value: Prompt}}
-	return []types.Message{{Role: types.ConversationRoleUser, Content: content}}, &types.InferenceConfiguration{MaxTokens: aws.Int32(MaxOutput)}
+	return []types.Message{{Role: types.ConversationRoleUser, Content: content}},
+		&types.InferenceConfiguration{MaxTokens: aws.Int32(MaxOutput)}
 }
 
 func converseUsage(u *types.TokenUsage) spend.Usage {
@@ -53,7 +57,9 @@ func converseUsage(u *types.TokenUsage) spend.Usage {
 		return spend.Usage{}
 	}
 	count := func(n *int32) int64 { return int64(aws.ToInt32(n)) }
-	usage := spend.Usage{Input: count(u.InputTokens), CacheRead: count(u.CacheReadInputTokens), Output: count(u.OutputTokens)}
+	usage := spend.Usage{
+		Input: count(u.InputTokens), CacheRead: count(u.CacheReadInputTokens), Output: count(u.OutputTokens),
+	}
 	for _, detail := range u.CacheDetails {
 		if detail.Ttl == "1h" {
 			usage.CacheWrite1h += count(detail.InputTokens)
@@ -65,7 +71,8 @@ func converseUsage(u *types.TokenUsage) spend.Usage {
 
 func converse(ctx context.Context, to Target, c Call) (out Outcome, err error) {
 	messages, limits := conversation()
-	reply, err := to.bedrock().Converse(ctx, &bedrockruntime.ConverseInput{ModelId: &c.Model, Messages: messages, InferenceConfig: limits})
+	reply, err := to.bedrock().Converse(ctx,
+		&bedrockruntime.ConverseInput{ModelId: &c.Model, Messages: messages, InferenceConfig: limits})
 	if err != nil {
 		return out, err
 	}
@@ -85,7 +92,8 @@ func converse(ctx context.Context, to Target, c Call) (out Outcome, err error) {
 
 func converseStream(ctx context.Context, to Target, c Call) (out Outcome, err error) {
 	messages, limits := conversation()
-	reply, err := to.bedrock().ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{ModelId: &c.Model, Messages: messages, InferenceConfig: limits})
+	reply, err := to.bedrock().ConverseStream(ctx,
+		&bedrockruntime.ConverseStreamInput{ModelId: &c.Model, Messages: messages, InferenceConfig: limits})
 	if err != nil {
 		return out, err
 	}
@@ -107,7 +115,8 @@ func converseStream(ctx context.Context, to Target, c Call) (out Outcome, err er
 }
 
 func invoke(ctx context.Context, to Target, c Call, body []byte, into any) error {
-	reply, err := to.bedrock().InvokeModel(ctx, &bedrockruntime.InvokeModelInput{ModelId: &c.Model, ContentType: aws.String("application/json"), Body: body})
+	reply, err := to.bedrock().InvokeModel(ctx,
+		&bedrockruntime.InvokeModelInput{ModelId: &c.Model, ContentType: aws.String("application/json"), Body: body})
 	if err != nil {
 		return err
 	}
@@ -115,7 +124,9 @@ func invoke(ctx context.Context, to Target, c Call, body []byte, into any) error
 }
 
 func claudeBody() []byte {
-	return fmt.Appendf(nil, `{"anthropic_version":"bedrock-2023-05-31","max_tokens":%d,"messages":[{"role":"user","content":%q}]}`, MaxOutput, Prompt)
+	return fmt.Appendf(nil,
+		`{"anthropic_version":"bedrock-2023-05-31","max_tokens":%d,"messages":[{"role":"user","content":%q}]}`, MaxOutput,
+		Prompt)
 }
 
 func invokeClaude(ctx context.Context, to Target, c Call) (Outcome, error) {
@@ -126,7 +137,9 @@ func invokeClaude(ctx context.Context, to Target, c Call) (Outcome, error) {
 
 func invokeClaudeStream(ctx context.Context, to Target, c Call) (Outcome, error) {
 	reply, err := to.bedrock().InvokeModelWithResponseStream(ctx,
-		&bedrockruntime.InvokeModelWithResponseStreamInput{ModelId: &c.Model, ContentType: aws.String("application/json"), Body: claudeBody()})
+		&bedrockruntime.InvokeModelWithResponseStreamInput{
+			ModelId: &c.Model, ContentType: aws.String("application/json"), Body: claudeBody(),
+		})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -155,7 +168,8 @@ func invokeTitan(ctx context.Context, to Target, c Call) (Outcome, error) {
 
 func invokeCanvas(ctx context.Context, to Target, c Call) (Outcome, error) {
 	var reply struct{ Images [][]byte }
-	body := fmt.Appendf(nil, `{"taskType":"TEXT_IMAGE","textToImageParams":{"text":%q},"imageGenerationConfig":{"numberOfImages":2}}`, Prompt)
+	body := fmt.Appendf(nil,
+		`{"taskType":"TEXT_IMAGE","textToImageParams":{"text":%q},"imageGenerationConfig":{"numberOfImages":2}}`, Prompt)
 	err := invoke(ctx, to, c, body, &reply)
 	return Outcome{Usage: spend.Usage{Images: int64(len(reply.Images))}}, err
 }

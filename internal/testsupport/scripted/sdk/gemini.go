@@ -12,7 +12,7 @@ func geminiCalls() []Call {
 	return []Call{
 		{Name: "generate", Format: "gemini", Model: "gemini-3.8-flash", run: generate},
 		{Name: "generate-stream", Format: "gemini", Model: "gemini-3.8-flash", Stream: true, run: generate},
-		{Name: "embed", Format: "gemini", Model: "gemini-embedding-001", Blind: true, Mute: true, run: embed},
+		{Name: "embed", Format: "gemini", Model: "gemini-embedding-001", NoUsage: true, NoText: true, run: embed},
 	}
 }
 

@@ -19,19 +19,21 @@ func openAICalls() []Call {
 	return []Call{
 		{Name: "chat", Format: "openai", Model: model, run: chat},
 		{Name: "chat-stream", Format: "openai", Model: model, Stream: true, run: chat},
-		{Name: "chat-stream-without-usage", Format: "openai", Model: model, Stream: true, Blind: true, run: chat},
+		{Name: "chat-stream-without-usage", Format: "openai", Model: model, Stream: true, NoUsage: true, run: chat},
 		{Name: "responses", Format: "openai", Model: model, run: respond},
 		{Name: "responses-stream", Format: "openai", Model: model, Stream: true, run: respond},
-		{Name: "embeddings", Format: "openai", Model: "text-embedding-3-small", Mute: true, run: embeddings},
-		{Name: "images", Format: "openai", Model: "gpt-image-1", Mute: true, run: images},
+		{Name: "embeddings", Format: "openai", Model: "text-embedding-3-small", NoText: true, run: embeddings},
+		{Name: "images", Format: "openai", Model: "gpt-image-1", NoText: true, run: images},
 	}
 }
 
 func (t Target) openAI() []option.RequestOption {
-	return []option.RequestOption{option.WithBaseURL(t.URL + "/v1"), option.WithAPIKey(t.Key), option.WithHTTPClient(t.client())}
+	return []option.RequestOption{
+		option.WithBaseURL(t.URL + "/v1"), option.WithAPIKey(t.Key), option.WithHTTPClient(t.client()),
+	}
 }
 
-// inclusive takes counts whose input holds the cached tokens.
+// inclusive converts counts in which the input includes the cached tokens.
 func inclusive(input, read, written, output int64) spend.Usage {
 	return spend.Usage{Input: input - read - written, CacheRead: read, CacheWrite5m: written, Output: output}
 }
@@ -49,7 +51,7 @@ func chat(ctx context.Context, to Target, c Call) (Outcome, error) {
 		}
 		return chatOutcome(completion), nil
 	}
-	if !c.Blind {
+	if !c.NoUsage {
 		params.StreamOptions.IncludeUsage = openai.Bool(true)
 	}
 	var sum openai.ChatCompletionAccumulator
@@ -66,7 +68,8 @@ func chat(ctx context.Context, to Target, c Call) (Outcome, error) {
 
 func chatOutcome(completion *openai.ChatCompletion) Outcome {
 	u := completion.Usage
-	out := Outcome{Usage: inclusive(u.PromptTokens, u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens, u.CompletionTokens)}
+	out := Outcome{Usage: inclusive(u.PromptTokens, u.PromptTokensDetails.CachedTokens,
+		u.PromptTokensDetails.CacheWriteTokens, u.CompletionTokens)}
 	for _, choice := range completion.Choices {
 		out.Text += choice.Message.Content
 		for _, call := range choice.Message.ToolCalls {
@@ -102,8 +105,9 @@ func respond(ctx context.Context, to Target, c Call) (Outcome, error) {
 func responseOutcome(response *responses.Response) Outcome {
 	u := response.Usage
 	out := Outcome{
-		Usage: inclusive(u.InputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens, u.OutputTokens),
-		Text:  response.OutputText(),
+		Usage: inclusive(u.InputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens,
+			u.OutputTokens),
+		Text: response.OutputText(),
 	}
 	for _, item := range response.Output {
 		switch item.Type {
@@ -120,7 +124,9 @@ func responseOutcome(response *responses.Response) Outcome {
 
 func embeddings(ctx context.Context, to Target, c Call) (Outcome, error) {
 	service := openai.NewEmbeddingService(to.openAI()...)
-	reply, err := service.New(ctx, openai.EmbeddingNewParams{Model: c.Model, Input: openai.EmbeddingNewParamsInputUnion{OfString: openai.String(Prompt)}})
+	reply, err := service.New(ctx, openai.EmbeddingNewParams{
+		Model: c.Model, Input: openai.EmbeddingNewParamsInputUnion{OfString: openai.String(Prompt)},
+	})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -133,5 +139,7 @@ func images(ctx context.Context, to Target, c Call) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{Usage: spend.Usage{Input: reply.Usage.InputTokens, Output: reply.Usage.OutputTokens, Images: int64(len(reply.Data))}}, nil
+	return Outcome{Usage: spend.Usage{
+		Input: reply.Usage.InputTokens, Output: reply.Usage.OutputTokens, Images: int64(len(reply.Data)),
+	}}, nil
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// What every call that generates text asks for.
+// Every call that generates text uses these.
 const (
 	Prompt    = "How many carts are there?"
 	MaxOutput = 1000
@@ -31,7 +31,7 @@ const (
 
 // Target is where to send a call.
 type Target struct {
-	// URL stands for the provider's host: a scripted provider, or a gateway's
+	// URL replaces the provider's host. It is a scripted provider, or a gateway's
 	// /NAME. Its host must be a loopback address.
 	URL string
 	// Key goes where the SDK puts its key. For Bedrock it is the access key's id.
@@ -40,12 +40,12 @@ type Target struct {
 	Header http.Header
 }
 
-// Outcome is what the SDK made of the reply.
+// Outcome is what the SDK read from the reply.
 type Outcome struct {
-	// Usage is zero for a call that is Blind.
+	// Usage is zero for a call with NoUsage.
 	Usage spend.Usage
 	Text  string
-	// Tools are the names of those that the answer uses.
+	// Tools are the names of the tools that the answer uses.
 	Tools []string
 }
 
@@ -56,8 +56,8 @@ type Call struct {
 	Format string
 	Model  string
 	Stream bool
-	// Blind says that the SDK is shown no usage, and Mute that there is no text.
-	Blind, Mute bool
+	// NoUsage is true if the SDK gets no usage, and NoText if the answer has no text.
+	NoUsage, NoText bool
 
 	run func(ctx context.Context, to Target, c Call) (Outcome, error)
 }
@@ -70,8 +70,8 @@ func Calls() []Call {
 	return slices.Concat(anthropicCalls(), openAICalls(), bedrockCalls(), geminiCalls())
 }
 
-// Status returns the HTTP status of an error that an SDK has read as the
-// provider's own, and zero for any other.
+// Status returns the HTTP status of an error that an SDK recognized as the
+// provider's, and zero for any other error.
 func Status(err error) int {
 	if e, ok := errors.AsType[*anthropic.Error](err); ok {
 		return e.StatusCode
@@ -88,7 +88,7 @@ func Status(err error) int {
 	return 0
 }
 
-// Message returns the provider's own words in an error, as its SDK read them.
+// Message returns the provider's message in an error, as its SDK read it.
 func Message(err error) string {
 	if e, ok := errors.AsType[*openai.Error](err); ok {
 		return e.Message
@@ -108,8 +108,8 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	maps.Copy(r.Header, t.header)
 	if r.Body != nil {
-		// The AWS SDK closes its body once an answer begins. If net/http has yet to
-		// look past its last byte, that breaks the connection under the answer.
+		// The AWS SDK closes the request's body once the answer begins. If net/http has not
+		// read to the body's end by then, it closes the connection in the middle of the answer.
 		body, err := io.ReadAll(r.Body)
 		if err = errors.Join(err, r.Body.Close()); err != nil {
 			return nil, err

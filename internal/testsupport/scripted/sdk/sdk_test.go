@@ -78,7 +78,7 @@ func TestFormatsReadWhatTheSDKsRead(t *testing.T) {
 			served.Served.Set(spend.ImageOutput, served.Served.Output)
 			out.Usage.Set(spend.ImageOutput, out.Usage.Output)
 		}
-		if got.Usage != served.Served || got.Usage == (spend.Usage{}) || !call.Blind && got.Usage != out.Usage {
+		if got.Usage != served.Served || got.Usage == (spend.Usage{}) || !call.NoUsage && got.Usage != out.Usage {
 			t.Errorf("read %+v, the SDK %+v, served %+v", got.Usage, out.Usage, served.Served)
 		}
 		if !reply.Ending() || !got.Charged || got.Failed || got.Quality != spend.Final || got.Model != call.Model ||
@@ -88,7 +88,7 @@ func TestFormatsReadWhatTheSDKsRead(t *testing.T) {
 		if request.Model != call.Model || request.Stream != call.Stream || request.Unbounded != "" || request.WorstPrompt > 400 {
 			t.Errorf("request: %+v", request)
 		}
-		if call.Mute {
+		if call.NoText {
 			return
 		}
 

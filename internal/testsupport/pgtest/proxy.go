@@ -9,27 +9,27 @@ import (
 	"testing"
 )
 
-// Wire stands between gasto and a server, and breaks when it is told to.
-type Wire struct {
-	// URL reaches the server through the wire.
+// Proxy forwards connections to a server, and drops one when it is told to.
+type Proxy struct {
+	// URL reaches the server through the proxy.
 	URL string
 
 	down  atomic.Bool
 	fault atomic.Pointer[Fault]
 }
 
-// Fault breaks a connection at a commit, so that its sender gets no answer.
+// Fault drops a connection at a commit, so that the client gets no answer.
 type Fault struct {
-	// After is what the transaction must have sent.
+	// After is text that the transaction must have sent before its commit.
 	After string
-	// Delivered lets the server have the commit.
+	// Delivered is true if the commit still reaches the server.
 	Delivered bool
-	// Lasting refuses all traffic from then on, until Mend.
+	// Lasting is true if all later traffic is refused, until Restore.
 	Lasting bool
 }
 
-// Tap lays a wire to the server at a URL.
-func Tap(t testing.TB, server string) *Wire {
+// NewProxy starts a proxy to the server at a URL.
+func NewProxy(t testing.TB, server string) *Proxy {
 	t.Helper()
 	address, err := url.Parse(server)
 	if err != nil {
@@ -45,25 +45,25 @@ func Tap(t testing.TB, server string) *Wire {
 	query.Set("sslmode", "disable")
 	address.Host = listener.Addr().String()
 	address.RawQuery = query.Encode()
-	w := &Wire{URL: address.String()}
+	p := &Proxy{URL: address.String()}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go w.carry(client, target)
+			go p.forward(client, target)
 		}
 	}()
-	return w
+	return p
 }
 
-// Break sets the fault for the next commit that it fits.
-func (w *Wire) Break(f Fault) { w.fault.Store(&f) }
+// Inject arms a fault for the next commit that matches it.
+func (p *Proxy) Inject(f Fault) { p.fault.Store(&f) }
 
-// Broke reports whether the fault has happened.
-func (w *Wire) Broke() bool { return w.fault.Load() == nil }
+// Triggered reports whether the fault has happened.
+func (p *Proxy) Triggered() bool { return p.fault.Load() == nil }
 
-// Mend ends a lasting fault.
-func (w *Wire) Mend() { w.down.Store(false) }
+// Restore ends a lasting fault.
+func (p *Proxy) Restore() { p.down.Store(false) }
 
-func (w *Wire) carry(client net.Conn, target string) {
+func (p *Proxy) forward(client net.Conn, target string) {
 	defer func() { _ = client.Close() }()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
@@ -80,15 +80,16 @@ func (w *Wire) carry(client net.Conn, target string) {
 	armed := false
 	for buffer := make([]byte, 1<<20); ; {
 		n, err := client.Read(buffer)
-		if err != nil || w.down.Load() {
+		if err != nil || p.down.Load() {
 			return
 		}
-		sent, f := buffer[:n], w.fault.Load()
+		sent := buffer[:n]
+		f := p.fault.Load()
 		armed = f != nil && (armed || bytes.Contains(sent, []byte(f.After)))
 		if name, _, found := bytes.Cut(sent, []byte("\x00COMMIT\x00")); found {
 			commit = append(bytes.Clone(name[5:]), 0) // after the message's type and length
-		} else if armed && commit != nil && bytes.Contains(sent, commit) && w.fault.CompareAndSwap(f, nil) {
-			w.down.Store(f.Lasting)
+		} else if armed && commit != nil && bytes.Contains(sent, commit) && p.fault.CompareAndSwap(f, nil) {
+			p.down.Store(f.Lasting)
 			_ = client.Close()
 			if f.Delivered {
 				_, _ = server.Write(sent)

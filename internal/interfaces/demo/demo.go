@@ -1,5 +1,7 @@
-// Package demo makes up three months of a team's spend, with every kind of
-// finding. It goes through the meter as real spend does.
+// Package demo generates three months of a fictional team's spend, for `gasto demo`. The
+// spend shows every kind of finding, and is recorded through the meter like real spend.
+//
+// Start with Fill. team.go describes each agent, and run.go turns that into calls.
 package demo
 
 import (
@@ -16,12 +18,12 @@ import (
 const (
 	workspace = spend.DefaultWorkspace
 	days      = 92
-	// liveDays are the latest, in which the team has credits and gets alerts.
+	// liveDays is the number of latest days in which the team has credits and gets alerts.
 	liveDays = 10
 )
 
-// Fill records the team in an empty database, up to now. It must be the only
-// user of the meter, whose clock it turns back meanwhile.
+// Fill records the team's spend up to now in an empty database. Nothing else may use
+// the meter meanwhile, since Fill sets the meter's clock back.
 func Fill(ctx context.Context, f *features.Set, now time.Time) error {
 	clock := now
 	f.Meter.SetClock(func() time.Time { return clock })
@@ -46,18 +48,27 @@ func Fill(ctx context.Context, f *features.Set, now time.Time) error {
 		batch = spend.Batch{}
 		if err == nil && ago == liveDays {
 			summariesOff := start.AddDate(0, 0, liveDays-summariesOffAgo+1)
-			err = cmp.Or(f.Watcher.Begin(ctx, workspace), f.Watcher.WatchFix(ctx, workspace, "side-calls", summariesOff), grantCredits(ctx, f, clock))
+			err = cmp.Or(
+				f.Watcher.Begin(ctx, workspace),
+				f.Watcher.WatchFix(ctx, workspace, "side-calls", summariesOff),
+				grantCredits(ctx, f, clock),
+			)
 		}
 		if err != nil {
 			return err
 		}
 	}
 
-	clock = now.Add(-waitedFor)
+	clock = now.Add(-liveRunAge)
 	if err := startLiveRuns(ctx, f); err != nil {
 		return err
 	}
 	clock = now
 	_, err := f.Watcher.Judge(ctx, workspace)
-	return cmp.Or(err, setBudgets(ctx, f), shadowTriage(ctx, f), f.Explainer.NoteEdits(ctx, map[string][]policy.Edit{workspace: edits}))
+	return cmp.Or(
+		err,
+		setBudgets(ctx, f),
+		recordShadowTrial(ctx, f),
+		f.Explainer.NoteEdits(ctx, map[string][]policy.Edit{workspace: edits}),
+	)
 }

@@ -51,7 +51,8 @@ func TestEveryKindShowsOnAnyDayOfTheWeek(t *testing.T) {
 				}
 			}
 			audit, err := set.Meter.Check(ctx)
-			if must(t, err); len(audit.Faults) > 0 {
+			must(t, err)
+			if len(audit.Faults) > 0 {
 				t.Errorf("the demo's totals disagree: %v", audit.Faults)
 			}
 		})

@@ -13,8 +13,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// waitedFor is how long ago the runs that are under way began.
-const waitedFor = 25 * time.Minute
+// liveRunAge is how long ago the runs that are still in progress began.
+const liveRunAge = 25 * time.Minute
 
 func grantCredits(ctx context.Context, f *features.Set, now time.Time) error {
 	plan := ledger.PlanChange{Monthly: new(900 * spend.Dollar), Day: new(min(now.Day(), 28))}
@@ -29,17 +29,20 @@ func setBudgets(ctx context.Context, f *features.Set) error {
 	for name, change := range map[string]limit.BudgetChange{
 		"team":       {Limit: new(700 * spend.Dollar), Per: limit.Month},
 		"storefront": {Limit: new(70 * spend.Dollar), Per: limit.Week, Where: &[]string{"project=storefront"}},
-		"developers": {Limit: new(40 * spend.Dollar), Per: limit.Week, Where: &[]string{"mode=interactive"}, Each: new("user")},
 		"support":    {Limit: new(14 * spend.Dollar), Per: limit.Week, Where: &[]string{"project=support"}},
+		"developers": {
+			Limit: new(40 * spend.Dollar), Per: limit.Week, Where: &[]string{"mode=interactive"}, Each: new("user"),
+		},
 	} {
-		if err := f.Ledger.SetBudget(ctx, workspace, name, func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) }); err != nil {
+		apply := func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) }
+		if err := f.Ledger.SetBudget(ctx, workspace, name, apply); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// startLiveRuns leaves one run at work, and one that waits for a decision.
+// startLiveRuns starts two runs: one keeps working, and one waits for an approval.
 func startLiveRuns(ctx context.Context, f *features.Set) error {
 	key := &access.Key{Workspace: workspace, Name: "production", Role: access.Agent}
 	if _, err := f.Auth.CreateKey(ctx, key); err != nil {
@@ -54,12 +57,14 @@ func startLiveRuns(ctx context.Context, f *features.Set) error {
 		for i := int64(0); i < 8 && err == nil; i++ {
 			const turn = 3000
 			usage := spend.Usage{CacheRead: i * turn, CacheWrite5m: turn, Output: 500 + 70*i}
-			_, err = f.Ledger.Runs().ReportCall(ctx, key, id, ledger.CallReport{ID: fmt.Sprint(i), Provider: "anthropic", Model: opus, Usage: usage})
+			call := ledger.CallReport{ID: fmt.Sprint(i), Provider: "anthropic", Model: opus, Usage: usage}
+			_, err = f.Ledger.Runs().ReportCall(ctx, key, id, call)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	_, err := f.Ledger.Runs().AskApproval(ctx, key, waiting, "drop-table", "Drop the old table of orders, now that its rows are copied?")
+	const question = "Drop the old table of orders, now that its rows are copied?"
+	_, err := f.Ledger.Runs().AskApproval(ctx, key, waiting, "drop-table", question)
 	return err
 }

@@ -8,22 +8,27 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
+// economyPolicyAgo is how many days ago the policy for the translator began.
 const economyPolicyAgo = 20
 
-// translate asks for a large model, and lately a policy sends it to a small one.
+// translate asks for a large model. In the latest days, a policy routes it to a small one.
 func (d *day) translate() {
 	r := d.job("translator", "mobile-app", opus, d.between(9, 17), 9000, spend.Event)
 	r.uncached = true
-	call := r.say(d.between(5000, 7000))
+	call := r.answer(d.between(5000, 7000))
 	if d.ago < economyPolicyAgo {
-		call.Labels[spend.Model], call.Labels[spend.Policy] = haiku, string(policy.Routed)
+		call.Labels[spend.Model] = haiku
+		call.Labels[spend.Policy] = string(policy.Routed)
 		d.edits = append(d.edits, policy.Edit{Call: call.Key, At: call.At, AskedModel: opus})
 	}
 }
 
-// shadowTriage notes how a small model has done at the large one's small task.
-func shadowTriage(ctx context.Context, f *features.Set) error {
+// recordShadowTrial records how well a small model did the triage agent's task in a shadow run.
+func recordShadowTrial(ctx context.Context, f *features.Set) error {
 	shadow := policy.Shadow{Scope: policy.Scope{Agent: "ticket-triage"}, Compare: policy.SameLabel}
-	tally := policy.Tally{Agreed: 197, Differed: 3, Cost: 1475 * spend.Cent, CandidateCost: 295 * spend.Cent, Spent: 295 * spend.Cent}
+	const candidateCost = 295 * spend.Cent
+	tally := policy.Tally{
+		Agreed: 197, Differed: 3, Cost: 1475 * spend.Cent, CandidateCost: candidateCost, Spent: candidateCost,
+	}
 	return f.Explainer.NoteVerdict(ctx, workspace, shadow.Trial("anthropic", opus, haiku), policy.DefaultAgreement, tally)
 }

@@ -15,18 +15,18 @@ const (
 	codex  = "gpt-5.3-codex"
 )
 
-// What happened when, in days before today.
+// These are the days of some events, counted back from today.
 const (
 	summariesOffAgo    = 12
 	newInstructionsAgo = 9
 	runawayAgo         = 4
 )
 
-// fill makes up a day's work. Each agent has a habit that gasto should find.
+// fill generates a day's runs. Each agent has a cause of cost that gasto should find.
 func (d *day) fill() {
 	weekend := d.start.Weekday() == time.Saturday || d.start.Weekday() == time.Sunday
-	for developer := range 7 {
-		// The team takes to its agents as the months go by.
+	for developer := range len(projectOf) {
+		// The team uses its agents more as the months go by.
 		if d.IntN(100) < 95-d.ago/3 && (!weekend || d.IntN(6) == 0) {
 			d.session(developer)
 		}
@@ -46,33 +46,42 @@ func (d *day) fill() {
 	d.syncDocs()
 }
 
-// session is a developer's day with a coding agent: its context grows, its cache
-// goes cold in the pauses, and the client makes calls of its own.
+// projectOf has the project of each developer.
+var projectOf = [...]string{
+	"storefront", "payments", "storefront", "mobile-app", "payments", "data-pipeline", "mobile-app",
+}
+
+// session is a developer's day with a coding client. Its context grows, its cache
+// expires in the pauses, and the client makes side calls.
 func (d *day) session(developer int) {
 	labels := spend.Labels{
-		spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Provider: "anthropic", spend.Model: pick(d, opus, opus, sonnet),
-		spend.User: fmt.Sprintf("dev-%02d", developer+1), spend.Mode: spend.Interactive,
-		spend.Project: []string{"storefront", "payments", "storefront", "mobile-app", "payments", "data-pipeline", "mobile-app"}[developer],
+		spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode,
+		spend.Provider: "anthropic", spend.Model: pick(d, opus, opus, sonnet),
+		spend.User: fmt.Sprintf("dev-%02d", developer+1), spend.Project: projectOf[developer],
+		spend.Mode: spend.Interactive,
 	}
 	startup := 19_000
 	if developer >= 5 {
-		labels[spend.Client], labels[spend.Agent], labels[spend.Provider], labels[spend.Model] = spend.Codex, spend.Codex, "openai", codex
+		labels[spend.Client] = spend.Codex
+		labels[spend.Agent] = spend.Codex
+		labels[spend.Provider] = "openai"
+		labels[spend.Model] = codex
 	} else if labels[spend.Project] == "payments" {
 		startup = 58_000
 	}
 	r := d.begin(d.between(7, 14), startup, spend.Chat, labels)
 	for range d.between(2, 9) {
-		r.hear(spend.Person, d.text(d.between(20, 300)))
+		r.addInput(spend.Person, d.text(d.between(20, 300)))
 		r.work(d.between(2, 11), "Read", "Edit", "Bash", "Grep")
 		switch d.IntN(12) {
 		case 0:
-			r.take(d.step("Bash", d.between(20_000, 45_000)))
+			r.useTool(d.step("Bash", d.between(20_000, 45_000)))
 		case 1, 2:
 			r.delegate("explore", 9000, explore)
 		}
-		r.say(d.between(350, 1200))
+		r.answer(d.between(350, 1200))
 		if r.Client == spend.ClaudeCode {
-			r.bill("prompt_suggestion", 20)
+			r.addCall("prompt_suggestion", 20)
 		}
 		r.wait(time.Duration(pick(d, 1, 1, 2, 2, 3, 4, 25)) * time.Minute)
 	}
@@ -85,25 +94,28 @@ func explore(r *run) {
 	for range r.day.between(4, 10) {
 		r.work(1, "Read", "Grep")
 		if r.Client == spend.ClaudeCode && r.day.ago >= summariesOffAgo {
-			r.bill("agent_summary", 30)
+			r.addCall("agent_summary", 30)
 		}
 	}
-	r.say(600)
+	r.answer(600)
 }
 
 // job starts a run of one of the team's own agents.
 func (d *day) job(agent, project, model string, hour, startup int, trigger spend.Trigger) *run {
-	return d.begin(hour, startup, trigger, spend.Labels{
-		spend.Agent: agent, spend.Project: project, spend.Provider: "anthropic", spend.Model: model, spend.Mode: spend.Automated,
-		spend.User: "automation",
-	}).hear(spend.Harness, d.text(d.between(200, 900)))
+	r := d.begin(hour, startup, trigger, spend.Labels{
+		spend.Agent: agent, spend.Project: project, spend.Provider: "anthropic", spend.Model: model,
+		spend.Mode: spend.Automated, spend.User: "automation",
+	})
+	r.addInput(spend.Harness, d.text(d.between(200, 900)))
+	return r
 }
 
 // triage gives a large model a small task, and at night the provider throttles it.
 func (d *day) triage() {
 	r := d.job("ticket-triage", "support", opus, d.IntN(24), 14_000, spend.Event)
 	r.uncached = true
-	if call := r.say(d.between(15, 60)); r.at.Hour() < 5 {
+	call := r.answer(d.between(15, 60))
+	if r.at.Hour() < 5 {
 		call.Labels[spend.Policy] = string(policy.Retried)
 	}
 }
@@ -116,64 +128,66 @@ func (d *day) review() {
 	r.Labels[spend.Instructions] = "v1"
 	if d.ago < newInstructionsAgo {
 		r.Labels[spend.Instructions] = "v2"
-		files = files + 4
+		files += 4
 	}
 	for range files {
-		r.hear(spend.Harness, guidelines).work(1, "read_diff")
+		r.addInput(spend.Harness, guidelines)
+		r.work(1, "read_diff")
 	}
-	r.say(900)
+	r.answer(900)
 }
 
-// research searches the web for everything, and more with every week.
+// research mostly uses an expensive web search tool, and uses it more every week.
 func (d *day) research() {
 	r := d.job("market-research", "support", sonnet, 5, 3000, spend.Schedule)
 	for i := range max(22-d.ago/2, 7) {
 		if i%5 == 0 {
-			r.take(d.step("read_notes", 100)).Usage.Output = 40
+			r.useTool(d.step("read_notes", 100)).Usage.Output = 40
 		}
-		r.take(d.step("web_search", d.between(2500, 5000))).Usage.WebSearches = 2
+		r.useTool(d.step("web_search", d.between(2500, 5000))).Usage.WebSearches = 2
 	}
-	r.say(1500)
+	r.answer(1500)
 }
 
-// watchDeploy asks again and again whether a deployment is over.
+// watchDeploy polls until a deployment has finished.
 func (d *day) watchDeploy() {
 	r := d.job("deploy-watch", "payments", opus, d.between(10, 17), 30_000, spend.Automation)
 	r.work(2, "start_deploy", "read_config")
-	look := d.step("wait_for_status", 60)
-	look.waits = true
-	look.takes = 30 * time.Second
+	poll := d.step("wait_for_status", 60)
+	poll.waits = true
+	poll.duration = 30 * time.Second
 	for range d.between(14, 30) {
-		r.take(look)
+		r.useTool(poll)
 	}
-	r.say(400)
+	r.answer(400)
 }
 
-// plan hands its work down a chain of agents.
+// plan delegates its work down a long chain of subagents.
 func (d *day) plan() {
-	var handDown func(*run, []string)
-	handDown = func(r *run, chain []string) {
+	var delegateTo func(*run, []string)
+	delegateTo = func(r *run, chain []string) {
 		r.work(1, "read_ticket")
 		if len(chain) > 0 {
-			r.delegate(chain[0], 26_000, func(child *run) { handDown(child, chain[1:]) })
+			r.delegate(chain[0], 26_000, func(child *run) { delegateTo(child, chain[1:]) })
 		}
-		r.say(700)
+		r.answer(700)
 	}
-	handDown(d.job("release-planner", "data-pipeline", opus, 6, 8000, spend.Schedule), []string{"epic-planner", "task-planner", "estimator", "checker"})
+	root := d.job("release-planner", "data-pipeline", opus, 6, 8000, spend.Schedule)
+	delegateTo(root, []string{"epic-planner", "task-planner", "estimator", "checker"})
 }
 
-// syncDocs is cheap, but for the night on which it retried a failing step until it was stopped.
+// syncDocs is cheap, except on one night when it retries a failing step until it is stopped.
 func (d *day) syncDocs() {
 	r := d.job("docs-sync", "storefront", sonnet, 2, 12_000, spend.Schedule)
 	r.work(d.between(4, 8), "read_page", "write_page")
 	if d.ago != runawayAgo {
-		r.say(400)
+		r.answer(400)
 		return
 	}
 	publish := d.step("publish", 150)
 	publish.fails = true
 	for range 560 {
-		r.take(publish)
+		r.useTool(publish)
 	}
 	r.State, r.ErrorCode = spend.Failed, "max_turns"
 }

@@ -5,25 +5,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// served are the sources that reach gasto through a server. Logs are also read
-// by other commands, whose commits a server does not see.
-const served = spend.Telemetry | spend.Gateway | spend.API
+// serverSources are the sources that reach gasto through a server. Logs are left out
+// because other commands import them too, and a server does not see those commits.
+const serverSources = spend.Telemetry | spend.Gateway | spend.API
 
-// counted returns what a call, which may be nil, adds to the metrics that follow
-// commits. Since it depends on the call alone, and not on who saw it first, the
-// differences that a server sees add up to each call once.
+// counted returns what a call, which may be nil, adds to the EMF metrics. The result
+// depends only on the call and not on which server saw it first, so the differences
+// that the servers report add up to each call exactly once.
 func counted(call *spend.Call) spend.Totals {
-	if call == nil || call.Sources()&served == 0 {
+	if call == nil || call.Sources()&serverSources == 0 {
 		return spend.Totals{}
 	}
 	return call.Totals()
 }
 
-// newLatency returns a call's duration at the commit that makes it known, and
-// zero at every other.
+// newLatency returns a call's duration if this change is the first to have it, and otherwise zero.
 func newLatency(change meter.Change) (millis int64) {
 	timed := func(call *spend.Call) bool {
-		return call != nil && call.Kind == spend.Single && call.DurationMillis > 0 && call.Sources()&served != 0
+		return call != nil && call.Kind == spend.Single && call.DurationMillis > 0 && call.Sources()&serverSources != 0
 	}
 	if !timed(change.After) || timed(change.Before) {
 		return 0
@@ -31,12 +30,15 @@ func newLatency(change meter.Change) (millis int64) {
 	return change.After.DurationMillis
 }
 
-// matters is false for most of what is sent again, and for all that only logs have.
-func matters(change meter.Change) bool {
+// affectsMetrics is false for most calls that are reported again, and for all that are only in logs.
+func affectsMetrics(change meter.Change) bool {
 	before := counted(change.Before)
 	after := counted(change.After)
 	if before != after || newLatency(change) > 0 {
 		return true
 	}
-	return after != spend.Totals{} && (change.Before.Run != change.After.Run || change.Before.Labels != change.After.Labels)
+	if after == (spend.Totals{}) {
+		return false
+	}
+	return change.Before.Run != change.After.Run || change.Before.Labels != change.After.Labels
 }

@@ -16,13 +16,13 @@ import (
 
 const (
 	namespace = "gasto"
-	// maxPendingBytes bounds the lines that wait for whoever reads them.
+	// maxPendingBytes limits the lines that are waiting to be written.
 	maxPendingBytes = 32 << 20
 	// maxValueBytes is CloudWatch's limit on a dimension's value.
 	maxValueBytes = 1024
 )
 
-// measure is one of the metrics at CloudWatch, which has no unit for money.
+// measure is one of the CloudWatch metrics. CloudWatch has no unit for money.
 type measure struct{ name, unit string }
 
 var measures = [...]measure{
@@ -31,42 +31,43 @@ var measures = [...]measure{
 	{"UnpricedCalls", "Count"}, {"Latency", "Milliseconds"},
 }
 
-// emf writes a line for each call, and a further one with the difference if the
-// call is corrected, so that CloudWatch's sums come out right.
+// emf writes a line for each call. If a call is corrected, it writes another line with
+// the difference, so that CloudWatch's sums are right.
 type emf struct {
 	Options
 	out io.Writer
 
-	mutex    sync.Mutex
-	admitted workspaces[struct{}]
-	pending  []byte
-	dropped  int64
-	// writing is closed when the latest write has ended, and failure is its error.
-	writing chan struct{}
-	failure error
+	mutex   sync.Mutex
+	series  workspaces[struct{}]
+	pending []byte
+	dropped int64
+	// writing is closed when the latest write has ended, and writeErr is its error.
+	writing  chan struct{}
+	writeErr error
 }
 
 func (e *emf) observe(change meter.Change) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	place := func(call *spend.Call) values {
+	seriesOf := func(call *spend.Call) values {
 		v := e.valuesOf(&call.Labels)
 		for i := range e.By {
 			v[i] = dimensionValue(v[i])
 		}
-		v, _ = e.admitted.of(change.Workspace, e.Options).admit(v)
+		v, _ = e.series.of(change.Workspace, e.Options).findOrAdd(v)
 		return v
 	}
 	var none spend.Totals
 	before := counted(change.Before)
 	after := counted(change.After)
-	if before != none && (after == none || place(change.Before) != place(change.After)) {
-		e.add(change.Workspace, place(change.Before), change.Before, before.Negated(), 0)
+	// If the call is gone or has moved to another series, take it out of the old one.
+	if before != none && (after == none || seriesOf(change.Before) != seriesOf(change.After)) {
+		e.add(change.Workspace, seriesOf(change.Before), change.Before, before.Negated(), 0)
 		before = none
 	}
 	if after != none {
 		after.Add(before.Negated())
-		e.add(change.Workspace, place(change.After), change.After, after, newLatency(change))
+		e.add(change.Workspace, seriesOf(change.After), change.After, after, newLatency(change))
 	}
 }
 
@@ -74,8 +75,11 @@ func (e *emf) add(workspace string, v values, call *spend.Call, t spend.Totals, 
 	line := map[string]any{}
 	var metrics []map[string]string
 	u := t.Usage
-	for i, amount := range [len(measures)]int64{int64(t.Cost), t.Calls, u.Input, u.CacheRead, u.CacheWrite(), u.Output, t.UnpricedCalls, latencyMillis} {
-		if m := measures[i]; amount != 0 { // a metric that is never sent is not billed
+	amounts := [len(measures)]int64{
+		int64(t.Cost), t.Calls, u.Input, u.CacheRead, u.CacheWrite(), u.Output, t.UnpricedCalls, latencyMillis,
+	}
+	for i, amount := range amounts {
+		if m := measures[i]; amount != 0 { // CloudWatch does not bill a metric that is never sent
 			line[m.name] = amount
 			metrics = append(metrics, map[string]string{"Name": m.name, "Unit": m.unit})
 		}
@@ -87,7 +91,7 @@ func (e *emf) add(workspace string, v values, call *spend.Call, t spend.Totals, 
 		e.dropped++
 		return
 	case t.Cost != 0:
-		line[measures[0].name] = t.Cost
+		line[measures[0].name] = t.Cost // as Money, which JSON writes in dollars
 	}
 
 	for name, id := range map[string]string{
@@ -101,17 +105,17 @@ func (e *emf) add(workspace string, v values, call *spend.Call, t spend.Totals, 
 	dimensions := []string{"workspace"}
 	line["workspace"] = dimensionValue(workspace)
 	for i, name := range e.By {
-		line[labelName(name)], dimensions = v[i], append(dimensions, labelName(name))
+		line[labelName(name)] = v[i]
+		dimensions = append(dimensions, labelName(name))
 	}
-	line["_aws"] = map[string]any{
-		"Timestamp":         int64(call.At),
-		"CloudWatchMetrics": []any{map[string]any{"Namespace": namespace, "Dimensions": [][]string{dimensions}, "Metrics": metrics}},
-	}
-	encoded, _ := json.Marshal(line) // it holds only text and numbers
-	e.pending = append(append(e.pending, encoded...), '\n')
+	directive := map[string]any{"Namespace": namespace, "Dimensions": [][]string{dimensions}, "Metrics": metrics}
+	line["_aws"] = map[string]any{"Timestamp": int64(call.At), "CloudWatchMetrics": []any{directive}}
+	encoded, _ := json.Marshal(line) // this cannot fail for text and numbers
+	e.pending = append(e.pending, encoded...)
+	e.pending = append(e.pending, '\n')
 }
 
-// dimensionValue makes a value printable ASCII and not blank, as CloudWatch wants.
+// dimensionValue makes a value printable ASCII and not blank, as CloudWatch requires.
 func dimensionValue(value string) string {
 	if strings.ContainsFunc(value, func(r rune) bool { return r > '~' }) {
 		value = strings.Trim(strconv.QuoteToASCII(value), `"`)
@@ -119,15 +123,17 @@ func dimensionValue(value string) string {
 	return cmp.Or(strings.TrimSpace(value[:min(len(value), maxValueBytes)]), "none")
 }
 
-// flush writes the lines that wait. It is for one goroutine at a time. A reader
-// that has stopped reading holds up neither the feed nor the server's exit.
+// flush writes the pending lines. Only one goroutine may call it at a time. It writes in
+// the background, so that a stalled reader blocks neither the feed nor the server's exit.
 func (e *emf) flush(ctx context.Context) error {
 	if err := e.wait(ctx); err != nil {
 		return err
 	}
 	e.mutex.Lock()
-	lines, dropped := e.pending, e.dropped
-	e.pending, e.dropped = nil, 0
+	lines := e.pending
+	dropped := e.dropped
+	e.pending = nil
+	e.dropped = 0
 	e.mutex.Unlock()
 	if len(lines) == 0 {
 		return nil
@@ -136,18 +142,19 @@ func (e *emf) flush(ctx context.Context) error {
 	e.writing = done
 	go func() {
 		defer close(done)
-		_, e.failure = e.out.Write(lines)
+		_, e.writeErr = e.out.Write(lines)
 	}()
 	if err := e.wait(ctx); err != nil {
 		return err
 	}
 	if dropped > 0 {
-		return fmt.Errorf("%d EMF lines were dropped, since standard output is read too slowly; the bill itself is whole", dropped)
+		return fmt.Errorf("%d EMF lines were dropped, since standard output is read too slowly; "+
+			"the bill itself is whole", dropped)
 	}
 	return nil
 }
 
-// wait returns the outcome of the write under way, if there is one.
+// wait waits for the write in progress, if there is one, and returns its error.
 func (e *emf) wait(ctx context.Context) error {
 	if e.writing == nil {
 		return nil
@@ -155,7 +162,7 @@ func (e *emf) wait(ctx context.Context) error {
 	select {
 	case <-e.writing:
 		e.writing = nil
-		return e.failure
+		return e.writeErr
 	case <-ctx.Done():
 		return fmt.Errorf("EMF lines wait for standard output to be read: %w", ctx.Err())
 	}

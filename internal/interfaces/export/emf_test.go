@@ -14,13 +14,14 @@ import (
 
 func TestAStuckReaderCostsBoundedMemoryAndIsReported(t *testing.T) {
 	reader, writer := io.Pipe()
-	e := &emf{Options: Options{DefaultDimensions(), 1}, out: writer, admitted: workspaces[struct{}]{}}
+	e := &emf{Options: Options{DefaultDimensions(), 1}, out: writer, series: workspaces[struct{}]{}}
 	call := &spend.Call{Sighting: spend.Sighting{Source: spend.Telemetry, At: 1, RequestID: strings.Repeat("r", 64<<10)}, Cost: spend.Cent}
 	change := meter.Change{Workspace: "default", After: call}
 
 	e.observe(change)
 	stopped, stop := context.WithCancel(t.Context())
-	if stop(); e.flush(stopped) == nil {
+	stop()
+	if e.flush(stopped) == nil {
 		t.Fatal("a flush that nobody read succeeded")
 	}
 	const calls = 600

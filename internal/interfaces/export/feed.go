@@ -9,11 +9,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxQueued bounds the changes that wait, at about a kilobyte each.
+// maxQueued limits the queue of changes, which take about a kilobyte each.
 const maxQueued = 50_000
 
-// feed takes changes from the meter, whose writes wait for it, and hands them on
-// later, with their runs' labels where the calls lack their own.
+// feed queues the meter's changes and passes them to the sinks later, since the meter's
+// writes block while its watchers run. It fills in each call's labels from its run.
 type feed struct {
 	sinks []func(meter.Change)
 
@@ -24,12 +24,12 @@ type feed struct {
 	draining sync.Mutex
 }
 
-func (f *feed) watch(changes []meter.Change) {
+func (f *feed) enqueue(changes []meter.Change) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	for _, change := range changes {
 		switch {
-		case !matters(change):
+		case !affectsMetrics(change):
 		case len(f.queue) < maxQueued:
 			f.queue = append(f.queue, change)
 		default:
@@ -38,7 +38,7 @@ func (f *feed) watch(changes []meter.Change) {
 	}
 }
 
-// drain hands on all that was committed before it was called.
+// drain passes on all the changes that were committed before it was called.
 func (f *feed) drain() {
 	f.draining.Lock()
 	defer f.draining.Unlock()
@@ -48,16 +48,17 @@ func (f *feed) drain() {
 	f.mutex.Unlock()
 
 	for _, change := range changes {
-		change.Before, change.After = within(change.Before, change.BeforeRun), within(change.After, change.AfterRun)
+		change.Before = withRunLabels(change.Before, change.BeforeRun)
+		change.After = withRunLabels(change.After, change.AfterRun)
 		for _, sink := range f.sinks {
 			sink(change)
 		}
 	}
 }
 
-// within returns a call with its run's labels. It copies one that lacks some, as
-// the meter's own must stay as it is.
-func within(call *spend.Call, run *spend.Labels) *spend.Call {
+// withRunLabels fills in a call's missing labels from its run. It changes a copy,
+// since the call belongs to the meter.
+func withRunLabels(call *spend.Call, run *spend.Labels) *spend.Call {
 	if call == nil {
 		return nil
 	}
@@ -70,7 +71,7 @@ func within(call *spend.Call, run *spend.Labels) *spend.Call {
 	return &labelled
 }
 
-// run is drain for a job, which also tells of what was lost.
+// run is the periodic job. It drains the queue, and returns an error if changes were dropped.
 func (f *feed) run(context.Context) error {
 	f.drain()
 	f.mutex.Lock()

@@ -8,14 +8,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/access"
 )
 
-// period is the pause between two turns of the feed, and two writes of EMF.
+// period is how often the feed is drained and EMF lines are written.
 const period = 100 * time.Millisecond
 
-// Mount adds /metrics to a server, and has it write EMF lines unless lines is
-// nil. The options must have been checked.
+// Mount adds /metrics to a server. If lines is not nil, the server also writes EMF
+// lines to it. The options must have passed Check.
 func Mount(s *server.Server, o Options, lines io.Writer) {
 	f := &feed{}
-	s.Meter.Watch(f.watch)
+	s.Meter.Watch(f.enqueue)
 	s.Every(server.Job{Name: "metrics", Period: period, Run: f.run})
 
 	p := &prometheus{Options: o, server: s, feed: f, scraping: make(chan struct{}, 1), durations: workspaces[histogram]{}}
@@ -24,7 +24,7 @@ func Mount(s *server.Server, o Options, lines io.Writer) {
 	if lines == nil {
 		return
 	}
-	e := &emf{Options: o, out: lines, admitted: workspaces[struct{}]{}}
+	e := &emf{Options: o, out: lines, series: workspaces[struct{}]{}}
 	f.sinks = append(f.sinks, e.observe)
 	s.Every(server.Job{Name: "emf", Period: period, Run: e.flush})
 	s.AtClose(f.run)

@@ -8,10 +8,11 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/rules/alert"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// FindingCost writes what a finding could save, and marks an estimate (~).
+// FindingCost formats what a finding could save, with a leading ~ for an estimate.
 func FindingCost(f *diagnose.Finding) string {
 	if f.Basis == diagnose.Estimated {
 		return "~" + f.Saving.String()
@@ -19,13 +20,13 @@ func FindingCost(f *diagnose.Finding) string {
 	return f.Saving.String()
 }
 
-// Detail writes one part of a finding.
+// Detail formats one detail of a finding.
 func Detail(d diagnose.Detail) string {
 	var figures []string
 	if d.Cost != 0 {
 		figures = append(figures, d.Cost.String())
 	} else if d.Tokens != 0 {
-		figures = append(figures, Brief(d.Tokens)+" tokens")
+		figures = append(figures, english.Brief(d.Tokens)+" tokens")
 	}
 	if d.Count != 0 {
 		figures = append(figures, "×"+spend.Commas(d.Count))
@@ -33,33 +34,36 @@ func Detail(d diagnose.Detail) string {
 	return fmt.Sprintf("%s %s", cmp.Or(d.Name, "(none)"), strings.Join(figures, " "))
 }
 
-// ShortID cuts a UUID to a start that is all but sure to be unique. The first
-// two groups of some are only a time, which runs that began together share.
+// ShortID shortens a UUID to a prefix that is almost certainly unique, and leaves other
+// ids alone. Only version 4 starts with random digits. In others the first two groups
+// may be a timestamp, which runs that began together share.
 func ShortID(id string) string {
-	const uuidLength, version = 36, 14
+	const uuidLength = 36
+	const versionIndex = 14
 	switch {
 	case len(id) != uuidLength || strings.Count(id, "-") != 4:
 		return id
-	case id[version] == '4':
+	case id[versionIndex] == '4':
 		return id[:8]
 	}
 	return id[:18]
 }
 
-// Stretch says what telemetry shows on one side of a fix.
+// Stretch describes the spend in telemetry before a fix, or after it.
 func Stretch(fix alert.Fix, s alert.Stretch) string {
 	switch {
 	case s == alert.Stretch{}:
 		return "Unknown, as no telemetry came"
 	case fix.Purpose != "":
-		return fmt.Sprintf("%s for %s, %s of the %s in telemetry, beside %s", s.Cost, Count(s.Calls, fix.Purpose+" call"),
-			cmp.Or(Percent(s.Cost, s.Total), "0%"), s.Total, Count(s.Causes, fix.Cause+" call"))
+		percent := cmp.Or(english.Percent(s.Cost, s.Total), "0%")
+		return fmt.Sprintf("%s for %s, %s of the %s in telemetry, beside %s",
+			s.Cost, english.Count(s.Calls, fix.Purpose+" call"), percent, s.Total, english.Count(s.Causes, fix.Cause+" call"))
 	case s.Calls == 0:
 		return "No turns of the conversation"
 	}
-	// Compactions are the price of a small window, so a turn bears its part of all spend.
+	// A smaller context window causes more compactions, so all spend is shown per turn too.
 	return fmt.Sprintf("%s for %s, or %s a turn; %s a turn with subagents and side calls",
-		s.Cost, Count(s.Calls, "turn"), s.Cost/spend.Money(s.Calls), s.Total/spend.Money(s.Calls))
+		s.Cost, english.Count(s.Calls, "turn"), s.Cost/spend.Money(s.Calls), s.Total/spend.Money(s.Calls))
 }
 
 // Verdict says whether a fix works.
@@ -81,7 +85,7 @@ func Verdict(verdict alert.Verdict) string {
 	return "Too early to tell: too little of the same work has been done since."
 }
 
-// AsOf says that findings were made earlier, and is empty if they were not.
+// AsOf says when cached findings were made. It returns "" for the zero time.
 func AsOf(made time.Time) string {
 	if made.IsZero() {
 		return ""

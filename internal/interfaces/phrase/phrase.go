@@ -1,5 +1,8 @@
-// Package phrase puts figures into words, so that the command line and the
-// pages qualify them alike.
+// Package phrase holds the wording that the command line and the web pages share, so
+// that both mark estimates, unknown amounts and other caveats in the same way.
+//
+// phrase.go covers costs and totals, findings.go covers findings and fixes, and
+// trials.go covers shadow runs. Plain counts and percentages are in package english.
 package phrase
 
 import (
@@ -9,42 +12,15 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // ListPrices says what kind of dollars gasto shows.
 const ListPrices = "Dollars are at list prices, or your own; a subscription may cover them."
 
-// Count writes a number with its noun, as in "1 call" and "1,200 calls".
-func Count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return spend.Commas(n) + " " + noun
-}
-
-// Brief writes a count in three figures, as in 1.25M.
-func Brief(n int64) string {
-	size := float64(n)
-	units := []string{"", "k", "M", "B", "T"}
-	for size >= 999.5 && len(units) > 1 {
-		size, units = size/1000, units[1:]
-	}
-	return fmt.Sprintf("%.3g%s", size, units[0])
-}
-
-// Percent writes a share in whole numbers, and nothing for a share of nothing.
-func Percent(part, whole spend.Money) string {
-	if whole == 0 {
-		return ""
-	}
-	if share := 100 * part.USD() / whole.USD(); share >= 0.5 || part == 0 {
-		return fmt.Sprintf("%.0f%%", share)
-	}
-	return "<1%"
-}
-
-// Cost marks a cost that holds an estimate (~) or lacks unpriced calls (+).
+// Cost formats a cost. A leading ~ means that it includes an estimate, and a
+// trailing + means that it leaves out unpriced calls.
 func Cost(cost, estimated spend.Money, unpriced bool) string {
 	text := cost.String()
 	switch {
@@ -62,12 +38,12 @@ func Cost(cost, estimated spend.Money, unpriced bool) string {
 // SumCost is Cost for a sum.
 func SumCost(sum report.Sum) string { return Cost(sum.Cost, sum.Estimated, sum.UnpricedCalls > 0) }
 
-// TreeCost is Cost for a run and all below it.
+// TreeCost is Cost for a run together with its descendants.
 func TreeCost(run report.Run) string {
 	return Cost(run.TreeCost, run.TreeEstimated, run.TreeUnpriced > 0)
 }
 
-// Hidden writes hidden spend, which is unknown where it is nil.
+// Hidden formats hidden spend. A nil amount is unknown.
 func Hidden(hidden *spend.Money) string {
 	if hidden == nil {
 		return "unknown"
@@ -75,25 +51,25 @@ func Hidden(hidden *spend.Money) string {
 	return hidden.String()
 }
 
-// HiddenSentence says how much spend has no line in the logs, and how sure that is.
+// HiddenSentence says how much of a total is hidden spend, and for how many runs that is known.
 func HiddenSentence(total report.Sum) string {
 	if total.Hidden == nil {
 		return "Hidden spend is unknown: these logs hold no total of the client's own."
 	}
 	return fmt.Sprintf("%s of it is hidden spend, with no line in the logs; known for %s of %s.",
-		total.Hidden, spend.Commas(total.HiddenKnownRuns), Count(total.Runs, "run"))
+		total.Hidden, spend.Commas(total.HiddenKnownRuns), english.Count(total.Runs, "run"))
 }
 
-// Some lists the first few names.
+// Some lists the first three names, and says how many more there are.
 func Some(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	const shown = 3
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
 }
 
-// Duration writes a length of time in its largest units.
+// Duration formats a length of time briefly, as in "45s", "3h05m" and "12d".
 func Duration(d time.Duration) string {
 	d = d.Round(time.Second)
 	switch {
@@ -114,7 +90,8 @@ type Caveat struct {
 	Missing bool
 }
 
-// Caveats returns those of a total. byModel names the models that they concern.
+// Caveats returns the caveats of a report's total. The report must be by model, so
+// that they can name the models concerned.
 func Caveats(byModel *report.Table) (caveats []Caveat) {
 	var estimated, unpriced []string
 	for _, row := range byModel.Rows {
@@ -128,14 +105,18 @@ func Caveats(byModel *report.Table) (caveats []Caveat) {
 	}
 	total := byModel.Total
 	if estimated != nil {
-		caveats = append(caveats, Caveat{Text: fmt.Sprintf("~ %s is estimated (%s): see `gasto prices`.", total.Estimated, Some(estimated))})
+		text := fmt.Sprintf("~ %s is estimated (%s): see `gasto prices`.", total.Estimated, Some(estimated))
+		caveats = append(caveats, Caveat{Text: text})
 	}
 	if unpriced != nil {
-		caveats = append(caveats, Caveat{Missing: true, Text: fmt.Sprintf(
-			"+ %s with no price, and so not in the cost (%s): see `gasto prices set --help`.", Count(total.UnpricedCalls, "call"), Some(unpriced))})
+		text := fmt.Sprintf("+ %s with no price, and so not in the cost (%s): see `gasto prices set --help`.",
+			english.Count(total.UnpricedCalls, "call"), Some(unpriced))
+		caveats = append(caveats, Caveat{Text: text, Missing: true})
 	}
 	if total.PartialCalls > 0 {
-		caveats = append(caveats, Caveat{Text: fmt.Sprintf("The cost is a lower bound for %s whose final output, or whose refusal, was not logged in full.", Count(total.PartialCalls, "call"))})
+		text := fmt.Sprintf("The cost is a lower bound for %s whose final output, or whose refusal, was not logged in full.",
+			english.Count(total.PartialCalls, "call"))
+		caveats = append(caveats, Caveat{Text: text})
 	}
 	return caveats
 }

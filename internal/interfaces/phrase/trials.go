@@ -6,14 +6,16 @@ import (
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/features/explain"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Trial is what a shadow run has found.
+// Trial is the sentences that describe a shadow run's result.
 type Trial struct{ Title, Agrees, Saves, Advice string }
 
-// OfTrial words a shadow run. The advice to switch leads up to the trial's policy.
+// OfTrial describes a shadow run. If the advice is to switch, it ends with a colon,
+// and the caller must show the trial's policy after it.
 func OfTrial(t *explain.ShadowTrial) Trial {
 	scope := cmp.Or(strings.Join(strings.Fields(t.Project+" "+t.Agent+" "+t.Task), " "), t.Provider)
 	saves := "About " + t.MonthlySaving.String()
@@ -23,8 +25,9 @@ func OfTrial(t *explain.ShadowTrial) Trial {
 	return Trial{
 		Title: fmt.Sprintf("%s: %s in the shadow of %s", scope, t.Candidate, t.Model),
 		Agrees: fmt.Sprintf("%.1f%%: %s of %s, by %s. With 95%% confidence, %.1f%% to %.1f%%.",
-			100*t.Agreement, spend.Commas(t.Agreed), Count(t.Samples, "sample"), t.Compared, 100*t.Low, 100*t.High),
-		Saves:  fmt.Sprintf("%s a month, going by %s of calls. The samples cost %s.", saves, Count(t.Days, "day"), t.Spent),
+			100*t.Agreement, spend.Commas(t.Agreed), english.Count(t.Samples, "sample"), t.Compared, 100*t.Low, 100*t.High),
+		Saves: fmt.Sprintf("%s a month, going by %s of calls. The samples cost %s.",
+			saves, english.Count(t.Days, "day"), t.Spent),
 		Advice: advice(t),
 	}
 }
@@ -39,7 +42,8 @@ func advice(t *explain.ShadowTrial) string {
 	case t.Advice == policy.Stay:
 		return "Do not switch: it agrees, but costs no less."
 	case t.Needed > 0:
-		return fmt.Sprintf("Wait: at this rate, about %s will show whether it reaches %s.", Count(t.Needed, "more sample"), target)
+		return fmt.Sprintf("Wait: at this rate, about %s will show whether it reaches %s.",
+			english.Count(t.Needed, "more sample"), target)
 	}
 	return "Wait: the agreement is too near " + target + " to tell which side it is on."
 }

@@ -8,18 +8,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/source/syncformat"
 )
 
-// rowsAtOnce spreads the cost of a goroutine and of a write.
-const rowsAtOnce = 256
+// batchRows is how many rows share the overhead of one goroutine and one write.
+const batchRows = 256
 
-// Exporter writes the lines of the bill as rows that `gasto import` reads back.
-// Encoding them is most of the work, and is done on several cores.
+// Exporter writes calls and runs as rows that `gasto import` can read back.
+// Encoding is most of the work, so it encodes several batches in parallel.
 type Exporter struct {
 	out     io.Writer
-	form    exportForm
-	waiting []report.Exported
-	// underway has the batches that are being encoded, in their order.
-	underway []chan encoded
-	titled   bool
+	encoder rowEncoder
+	// pending has the rows that are not yet in a batch.
+	pending []report.Exported
+	// inProgress has the batches that are being encoded, in order.
+	inProgress []chan encoded
+	// started says that the first batch, which has the header, has been started.
+	started bool
 }
 
 type encoded struct {
@@ -27,43 +29,52 @@ type encoded struct {
 	err  error
 }
 
-// NewExporter returns a writer of CSV, or of JSON Lines.
+// NewExporter returns an exporter that writes CSV, or JSON Lines.
 func NewExporter(out io.Writer, asJSON bool, origin syncformat.Origin) *Exporter {
-	return &Exporter{out: out, form: exportForm{asJSON, origin, exportTitles()}}
+	return &Exporter{out: out, encoder: rowEncoder{asJSON, origin, exportHeader()}}
 }
 
-// Add writes a row, which may wait for Flush.
-func (e *Exporter) Add(x report.Exported) error {
-	e.waiting = append(e.waiting, x)
-	if len(e.waiting) < rowsAtOnce {
+// Add adds a row. It may not be written until Flush.
+func (e *Exporter) Add(row report.Exported) error {
+	e.pending = append(e.pending, row)
+	if len(e.pending) < batchRows {
 		return nil
 	}
-	return e.advance(2 * runtime.GOMAXPROCS(0))
+	e.startBatch()
+	return e.writeUntil(2 * runtime.GOMAXPROCS(0))
 }
 
-// Flush writes the rows that wait.
-func (e *Exporter) Flush() error { return e.advance(0) }
+// Flush writes all the rows that were added.
+func (e *Exporter) Flush() error {
+	e.startBatch()
+	return e.writeUntil(0)
+}
 
-// advance starts on the rows that wait, and writes until few batches are under way.
-func (e *Exporter) advance(few int) error {
-	batch := e.waiting
-	first := !e.titled
+// startBatch starts encoding the pending rows.
+func (e *Exporter) startBatch() {
+	batch := e.pending
+	withHeader := !e.started
 	done := make(chan encoded, 1)
 	go func() {
-		text, err := e.form.encode(batch, first)
+		text, err := e.encoder.encode(batch, withHeader)
 		done <- encoded{text, err}
 	}()
-	e.waiting = make([]report.Exported, 0, rowsAtOnce)
-	e.titled = true
-	e.underway = append(e.underway, done)
-	for ; len(e.underway) > few; e.underway = e.underway[1:] {
-		next := <-e.underway[0]
-		if next.err != nil {
-			return next.err
+	e.pending = make([]report.Exported, 0, batchRows)
+	e.started = true
+	e.inProgress = append(e.inProgress, done)
+}
+
+// writeUntil writes the oldest batches, until at most maxInProgress are left.
+func (e *Exporter) writeUntil(maxInProgress int) error {
+	for len(e.inProgress) > maxInProgress {
+		batch := <-e.inProgress[0]
+		if batch.err != nil {
+			return batch.err
 		}
-		if _, err := e.out.Write(next.text); err != nil {
+		if _, err := e.out.Write(batch.text); err != nil {
 			return err
 		}
+		e.inProgress = e.inProgress[1:]
 	}
 	return nil
 }

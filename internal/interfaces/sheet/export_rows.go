@@ -17,8 +17,8 @@ const (
 	// usualRowBytes is a little more than most rows take.
 	usualRowBytes = 800
 
-	// A row has names, then amounts, then the source of its price, and its detail.
-	// Only JSON has the rarer counts after that, as the columns of CSV are fixed.
+	// A row has text cells, then amounts, then the source of its price, then its detail.
+	// Only JSON has a last cell with the rarer counts, since the columns of CSV are fixed.
 	firstAmount = 7 + len(spend.Labels{})
 	priceCell   = firstAmount + 9
 	detailCell  = priceCell + 1
@@ -27,43 +27,44 @@ const (
 
 type exportRow [usageCell + 1]string
 
-func exportTitles() exportRow {
-	titles := []string{"kind", "id", "run_id", "parent_run_id", "timestamp", "trigger", "source"}
+func exportHeader() exportRow {
+	header := []string{"kind", "id", "run_id", "parent_run_id", "timestamp", "trigger", "source"}
 	for d := range (spend.Labels{}) {
-		titles = append(titles, spend.Dim(d).String())
+		header = append(header, spend.Dim(d).String())
 	}
-	return exportRow(append(titles,
+	return exportRow(append(header,
 		"input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "web_searches", "images",
 		"cost_usd", "hidden_usd", "estimated_usd", "price", syncformat.DetailColumn, "usage_detail"))
 }
 
-func isName(cell int) bool { return cell < firstAmount || cell == priceCell }
+// isText reports whether a cell is plain text. The others are numbers or JSON.
+func isText(cell int) bool { return cell < firstAmount || cell == priceCell }
 
-// exportForm is how an export's rows are written.
-type exportForm struct {
+// rowEncoder encodes the rows of an export.
+type rowEncoder struct {
 	asJSON bool
 	origin syncformat.Origin
-	titles exportRow
+	header exportRow
 }
 
-func (f *exportForm) encode(batch []report.Exported, first bool) ([]byte, error) {
+func (e *rowEncoder) encode(batch []report.Exported, withHeader bool) ([]byte, error) {
 	out := bytes.NewBuffer(make([]byte, 0, len(batch)*usualRowBytes))
 	table := csv.NewWriter(out)
-	if first && !f.asJSON {
-		_ = table.Write(f.titles[:usageCell]) // a buffer takes everything
+	if withHeader && !e.asJSON {
+		_ = table.Write(e.header[:usageCell]) // writing to a buffer cannot fail
 	}
 	for _, x := range batch {
 		var row exportRow
-		if err := f.fill(&row, x); err != nil {
+		if err := e.fill(&row, x); err != nil {
 			return nil, err
 		}
-		if f.asJSON {
-			f.writeObject(out, &row)
+		if e.asJSON {
+			e.writeObject(out, &row)
 			continue
 		}
 		for i, cell := range row {
-			if isName(i) {
-				row[i] = inert(cell)
+			if isText(i) {
+				row[i] = escapeFormula(cell)
 			}
 		}
 		_ = table.Write(row[:usageCell])
@@ -72,21 +73,24 @@ func (f *exportForm) encode(batch []report.Exported, first bool) ([]byte, error)
 	return out.Bytes(), nil
 }
 
-func (f *exportForm) fill(row *exportRow, x report.Exported) error {
+func (e *rowEncoder) fill(row *exportRow, x report.Exported) error {
 	var batch spend.Batch
 	var origin syncformat.Origin
-	if call, cells := x.Call, row[:0]; call != nil {
+	run := x.Run
+	trigger := string(run.Trigger)
+	if call := x.Call; call != nil {
 		batch.Sightings = slices.Collect(call.Sightings)
 		kind := [...]string{"call", "totals", "hidden", "statement"}[call.Kind]
-		labels := call.Labels.Within(&x.Run.Labels)
-		cells = append(cells, kind, call.Key, x.Run.ID, x.Run.Parent.ID, timeCell(call.At), string(x.Run.Trigger), call.Sources().String())
-		copy(row[len(cells):], labels[:])
+		sources := call.Sources().String()
+		labels := call.Labels.Within(&run.Labels)
+		n := copy(row[:], []string{kind, call.Key, run.ID, run.Parent.ID, timeCell(call.At), trigger, sources})
+		copy(row[n:], labels[:])
 		fillAmounts(row, call)
 	} else {
-		batch = spend.Batch{Runs: []spend.Run{*x.Run}, Snapshots: x.Snapshots}
-		origin = f.origin
-		cells = append(cells, "run", "", x.Run.ID, x.Run.Parent.ID, timeCell(x.Run.Started), string(x.Run.Trigger), "")
-		copy(row[len(cells):], x.Run.Labels[:])
+		batch = spend.Batch{Runs: []spend.Run{*run}, Snapshots: x.Snapshots}
+		origin = e.origin
+		n := copy(row[:], []string{"run", "", run.ID, run.Parent.ID, timeCell(run.Started), trigger, ""})
+		copy(row[n:], run.Labels[:])
 	}
 	detail, err := syncformat.Detail(batch, origin, x.Cut)
 	row[detailCell] = string(detail)
@@ -102,13 +106,14 @@ func timeCell(at spend.Instant) string {
 
 // fillAmounts leaves the cost of an unpriced call empty, since unknown is not zero.
 func fillAmounts(row *exportRow, call *spend.Call) {
-	t, u := call.Totals(), &call.Usage
+	t := call.Totals()
+	u := &call.Usage
 	counts := [...]int64{u.Input, u.CacheRead, u.CacheWrite(), u.Output, u.WebSearches, u.Images}
 	for i, count := range counts {
 		row[firstAmount+i] = strconv.FormatInt(count, 10)
 	}
 	if u.Detail != "" {
-		named, _ := u.Detail.MarshalJSON() // which cannot fail
+		named, _ := u.Detail.MarshalJSON() // this cannot fail
 		row[usageCell] = string(named)
 	}
 	row[priceCell] = call.Basis.String()
@@ -117,19 +122,19 @@ func fillAmounts(row *exportRow, call *spend.Call) {
 	}
 }
 
-// writeObject leaves out the cells that are empty.
-func (f *exportForm) writeObject(out *bytes.Buffer, row *exportRow) {
-	opening := `{"`
+// writeObject writes a row as a line of JSON, without its empty cells.
+func (e *rowEncoder) writeObject(out *bytes.Buffer, row *exportRow) {
+	separator := `{"`
 	for i, cell := range row {
 		if cell == "" {
 			continue
 		}
-		out.WriteString(opening)
-		out.WriteString(f.titles[i])
+		out.WriteString(separator)
+		out.WriteString(e.header[i])
 		out.WriteString(`":`)
-		opening = `,"`
-		if isName(i) {
-			quoted, _ := json.Marshal(cell) // a string has no way to fail
+		separator = `,"`
+		if isText(i) {
+			quoted, _ := json.Marshal(cell) // this cannot fail for a string
 			out.Write(quoted)
 		} else {
 			out.WriteString(cell)

@@ -1,4 +1,5 @@
-// Package sheet writes CSV that is safe to open in a spreadsheet.
+// Package sheet writes CSV that is safe to open in a spreadsheet. Write (this file) is
+// for reports, and Exporter (export.go) is for `gasto export`, which may also write JSON Lines.
 package sheet
 
 import (
@@ -12,8 +13,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Write writes rows of text, counts and money. A spreadsheet takes none of
-// the text for a formula.
+// Write writes rows of text, counts and money as CSV. It escapes text that a
+// spreadsheet would take for a formula.
 func Write(out io.Writer, rows [][]any) error {
 	w := csv.NewWriter(out)
 	for _, row := range rows {
@@ -21,7 +22,7 @@ func Write(out io.Writer, rows [][]any) error {
 		for i, cell := range row {
 			switch cell := cell.(type) {
 			case string:
-				fields[i] = inert(cell)
+				fields[i] = escapeFormula(cell)
 			case int64:
 				fields[i] = strconv.FormatInt(cell, 10)
 			case spend.Money:
@@ -40,9 +41,10 @@ func Write(out io.Writer, rows [][]any) error {
 	return w.Error()
 }
 
-// inert puts an apostrophe before text that a spreadsheet would take for a formula.
-func inert(text string) string {
-	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); text != "" && strings.ContainsRune("=+-@＝＋－＠", first) {
+// escapeFormula puts an apostrophe before text that a spreadsheet would take for a formula.
+func escapeFormula(text string) string {
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text))
+	if text != "" && strings.ContainsRune("=+-@＝＋－＠", first) {
 		return "'" + text
 	}
 	return text
@@ -54,13 +56,13 @@ var SpendTitles = []any{
 	"input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens",
 }
 
-// SpendCells returns a sum under SpendTitles.
+// SpendCells returns the cells of a sum, in the order of SpendTitles.
 func SpendCells(s report.Sum) []any {
 	t := s.Tokens
 	return []any{s.Calls, s.Cost, s.Hidden, s.Estimated, s.UnpricedCalls, t.Input, t.CacheRead, t.CacheWrite, t.Output}
 }
 
-// Report returns the rows of a report, under their titles.
+// Report returns a report's header and rows.
 func Report(t *report.Table) [][]any {
 	rows := [][]any{append(cells(t.By), SpendTitles...)}
 	for _, row := range t.Rows {

@@ -9,13 +9,14 @@ import (
 	"time"
 )
 
-// Bar returns a share, from 0 to 1, as a bar within a width. Any share above
-// zero shows.
+// Bar draws a share from 0 to 1 as a horizontal bar of at most width cells. Any
+// share above zero is visible.
 func Bar(share float64, width int) string {
 	eighths := eighths(share, width)
 	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }
 
+// eighths returns the length of a bar, in eighths of a cell.
 func eighths(share float64, cells int) int {
 	if !(share > 0) || cells <= 0 {
 		return 0
@@ -23,15 +24,15 @@ func eighths(share float64, cells int) int {
 	return max(int(math.Round(min(share, 1)*float64(8*cells))), 1)
 }
 
-// Chart is values side by side, as columns.
+// Chart is a column chart.
 type Chart struct {
 	Values []float64
 	Height int
-	// Top names the greatest value, and First and Last the two ends.
+	// Top is the label of the greatest value. First and Last label the ends of the horizontal axis.
 	Top, First, Last string
 }
 
-// ChartRoom returns how many values fit beside the label of the greatest.
+// ChartRoom returns how many values fit in a chart with the given Top label.
 func (s *Screen) ChartRoom(top string) int { return s.Width() - Width(top) - 2 }
 
 // Chart draws a chart of at most ChartRoom values.
@@ -56,11 +57,11 @@ func (s *Screen) Chart(c Chart) {
 	s.Line(Dim.Of(Fit("", margin+2) + Fit(c.First, max(span-Width(c.Last), Width(c.First)+1)) + c.Last))
 }
 
-// Progress is a bar that shows only once a job has turned out to be long.
+// Progress is a progress bar that appears only if a job takes a while.
 type Progress struct {
 	screen *Screen
 	label  string
-	due    time.Time
+	due    time.Time // when the bar may next be drawn
 	shown  bool
 }
 
@@ -82,7 +83,7 @@ func (p *Progress) Update(doneBytes, totalBytes int64) {
 	_, _ = io.WriteString(p.screen.out, "\r"+Fit(line, p.screen.Width()-1))
 }
 
-// Done takes the bar away.
+// Done erases the bar.
 func (p *Progress) Done() {
 	if p.shown {
 		_, _ = io.WriteString(p.screen.out, "\r\x1b[K")

@@ -4,5 +4,5 @@ package tty
 
 import "os"
 
-// enableEscapes reports whether a terminal takes escape sequences, as all do here.
+// enableEscapes reports whether a terminal accepts escape sequences. Outside Windows, all do.
 func enableEscapes(*os.File) bool { return true }

@@ -1,4 +1,5 @@
-// Package tty draws for a terminal: styles, tables, bars and charts.
+// Package tty draws styled text, tables and charts in a terminal. Start with Screen,
+// through which all of them are written.
 package tty
 
 import (
@@ -13,20 +14,21 @@ import (
 	"golang.org/x/term"
 )
 
-// proseWidth is as wide as prose and charts get, and their width in a pipe.
+// proseWidth is the greatest width of paragraphs and charts, and their width in a pipe.
 const proseWidth = 100
 
-// Screen is somewhere that people read.
+// Screen is an output for people to read: a terminal, a file or a pipe.
 type Screen struct {
 	out io.Writer
-	// Terminal says that it is one, and not a file or a pipe.
+	// Terminal says that the output is a terminal that accepts escape sequences.
 	Terminal bool
-	// columns is zero where there is no edge to fit.
+	// columns is the width of the output, or zero if it has no limit.
 	columns int
 	color   bool
 }
 
-// NewScreen looks at what out is, and at NO_COLOR, TERM and COLUMNS.
+// NewScreen returns a screen that writes to out. file is the file behind out, or nil.
+// The screen respects NO_COLOR, TERM and COLUMNS.
 func NewScreen(out io.Writer, file *os.File, getenv func(string) string) *Screen {
 	s := &Screen{out: out}
 	if file != nil && term.IsTerminal(int(file.Fd())) {
@@ -40,7 +42,7 @@ func NewScreen(out io.Writer, file *os.File, getenv func(string) string) *Screen
 	return s
 }
 
-// Width returns the room for prose and charts.
+// Width returns the width for paragraphs and charts.
 func (s *Screen) Width() int {
 	if s.columns == 0 {
 		return proseWidth
@@ -48,10 +50,10 @@ func (s *Screen) Width() int {
 	return min(max(s.columns, 20), proseWidth)
 }
 
-// Style is the parameters of an SGR sequence.
+// Style is the parameters of an SGR escape sequence, which sets how text looks.
 type Style string
 
-// The styles keep to the terminal's own palette, so that they suit any theme.
+// The styles use the terminal's own palette, so that they suit any theme.
 const (
 	Plain   Style = ""
 	Bold    Style = "1"
@@ -61,8 +63,8 @@ const (
 	Danger  Style = "31"
 )
 
-// Span is text in a style. It is the only way onto a screen, and no text in it
-// can drive the terminal.
+// Span is text in a style. All text reaches a screen as spans, whose control
+// characters are replaced, so that users' data cannot control the terminal.
 type Span struct {
 	Style Style
 	Text  string
@@ -76,12 +78,13 @@ func (style Style) Sprintf(format string, args ...any) Span {
 	return Span{style, fmt.Sprintf(format, args...)}
 }
 
-// Line writes spans and ends the line. A failed write is for whoever owns the
-// writer to notice.
+// Line writes spans and ends the line. It ignores write errors, which the owner of
+// the writer must check for.
 func (s *Screen) Line(spans ...Span) {
 	var line strings.Builder
 	for _, span := range spans {
-		if text := Harmless(span.Text); s.color && span.Style != Plain && text != "" {
+		text := Harmless(span.Text)
+		if s.color && span.Style != Plain && text != "" {
 			line.WriteString("\x1b[" + string(span.Style) + "m" + text + "\x1b[0m")
 		} else {
 			line.WriteString(text)
@@ -95,9 +98,11 @@ func (s *Screen) Paragraph(indent string, text Span) {
 	width := s.Width() - Width(indent)
 	var words []string
 	for _, word := range strings.Fields(text.Text) {
-		// A `command` stays on one line, to be copied whole.
-		if n := len(words); n > 0 && strings.Count(words[n-1], "`")%2 == 1 && Width(words[n-1]+" "+word) <= width {
-			words[n-1] += " " + word
+		// A `command` stays on one line, so that it can be copied whole.
+		last := len(words) - 1
+		inCommand := last >= 0 && strings.Count(words[last], "`")%2 == 1
+		if inCommand && Width(words[last]+" "+word) <= width {
+			words[last] += " " + word
 		} else {
 			words = append(words, word)
 		}
@@ -107,15 +112,17 @@ func (s *Screen) Paragraph(indent string, text Span) {
 	}
 }
 
-// Wrap joins words into lines of at most a width, and splits no word.
-func Wrap(words []string, between string, width int) (lines []string) {
+// Wrap joins words into lines of at most width columns. It never splits a word.
+func Wrap(words []string, separator string, width int) (lines []string) {
 	used := 0
 	for _, word := range words {
-		size := Width(word)
-		if n := len(lines); n > 0 && used+Width(between)+size <= width {
-			lines[n-1], used = lines[n-1]+between+word, used+Width(between)+size
+		joined := used + Width(separator) + Width(word)
+		if len(lines) > 0 && joined <= width {
+			lines[len(lines)-1] += separator + word
+			used = joined
 		} else {
-			lines, used = append(lines, word), size
+			lines = append(lines, word)
+			used = Width(word)
 		}
 	}
 	return lines
@@ -131,10 +138,10 @@ func Harmless(text string) string {
 	}, text)
 }
 
-// Width returns the columns that text takes.
+// Width returns how many terminal columns text takes.
 func Width(text string) int { return runewidth.StringWidth(text) }
 
-// Fit cuts or pads text to a width.
+// Fit truncates or pads text to a width.
 func Fit(text string, width int) string {
 	return runewidth.FillRight(runewidth.Truncate(text, width, "…"), width)
 }

@@ -7,18 +7,20 @@ import (
 
 const (
 	gutter = "  "
-	// Names are cut to comfortable before a column is dropped, and to narrowest
-	// when there is none left to drop.
-	comfortable, narrowest = 28, 4
+	// To fit the screen, text columns are first truncated to preferredMinWidth. Then
+	// columns are dropped. If that is not enough, text is truncated to minWidth.
+	preferredMinWidth = 28
+	minWidth          = 4
 )
 
 // Column describes a column of a table.
 type Column struct {
 	Title string
-	// Number aligns it to the right. Like an Exact one, it is never cut short.
-	Number, Exact bool
-	// Spare columns are dropped to fit the screen, the highest first. One at
-	// zero stays.
+	// Number aligns the column to the right, and keeps it from being truncated.
+	Number bool
+	// Exact keeps a column of text from being truncated.
+	Exact bool
+	// Spare, if above zero, lets the column be dropped to fit the screen. The highest is dropped first.
 	Spare int
 }
 
@@ -45,7 +47,7 @@ func (s *Screen) Table(t *Table) {
 		}
 	}
 	if s.columns > 0 {
-		t.squeeze(widths, s.columns)
+		t.shrink(widths, s.columns)
 	}
 
 	for _, row := range rows {
@@ -66,45 +68,50 @@ func (s *Screen) Table(t *Table) {
 	}
 }
 
-// squeeze narrows columns until they fit. A dropped one gets the width zero.
-func (t *Table) squeeze(widths []int, room int) {
-	excess := func() int {
-		used := -len(gutter)
-		for _, width := range widths {
-			if width > 0 {
-				used += width + len(gutter)
-			}
-		}
-		return used - room
-	}
-	cutTo := func(least int) {
-		for excess() > 0 {
-			widest := -1
-			for i, column := range t.Columns {
-				if !column.Number && !column.Exact && widths[i] > least && (widest < 0 || widths[i] > widths[widest]) {
-					widest = i
-				}
-			}
-			if widest < 0 {
-				return
-			}
-			widths[widest]--
-		}
-	}
-
-	natural := slices.Clone(widths)
-	for cutTo(comfortable); excess() > 0; cutTo(comfortable) {
-		spare := -1
+// shrink narrows the columns until they fit in room. A dropped column gets the width zero.
+func (t *Table) shrink(widths []int, room int) {
+	fullWidths := slices.Clone(widths)
+	t.truncate(widths, room, preferredMinWidth)
+	for totalWidth(widths) > room {
+		drop := -1
 		for i, column := range t.Columns {
-			if column.Spare > 0 && natural[i] > 0 && (spare < 0 || column.Spare >= t.Columns[spare].Spare) {
-				spare = i
+			if column.Spare > 0 && fullWidths[i] > 0 && (drop < 0 || column.Spare >= t.Columns[drop].Spare) {
+				drop = i
 			}
 		}
-		if spare < 0 {
+		if drop < 0 {
 			break
 		}
-		natural[spare] = 0
-		copy(widths, natural)
+		fullWidths[drop] = 0
+		copy(widths, fullWidths)
+		t.truncate(widths, room, preferredMinWidth)
 	}
-	cutTo(narrowest)
+	t.truncate(widths, room, minWidth)
+}
+
+// truncate narrows the widest text columns until all fit in room, but none to less than floor.
+func (t *Table) truncate(widths []int, room, floor int) {
+	for totalWidth(widths) > room {
+		widest := -1
+		for i, column := range t.Columns {
+			canShrink := !column.Number && !column.Exact && widths[i] > floor
+			if canShrink && (widest < 0 || widths[i] > widths[widest]) {
+				widest = i
+			}
+		}
+		if widest < 0 {
+			return
+		}
+		widths[widest]--
+	}
+}
+
+func totalWidth(widths []int) int {
+	total := -len(gutter)
+	for _, width := range widths {
+		if width > 0 {
+			total += width + len(gutter)
+		}
+	}
+	return total
 }

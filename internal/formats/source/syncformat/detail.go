@@ -14,9 +14,9 @@ import (
 // DetailColumn is the column of an export from which its row is read back.
 const DetailColumn = "gasto_detail"
 
-// Origin is the gasto that wrote an export.
+// Origin identifies the gasto that wrote an export.
 type Origin struct {
-	// Identity names its database and workspace, and Prices is their fingerprint.
+	// Identity names its database and workspace. Prices is the fingerprint of its prices.
 	Identity string `json:"from,omitzero"`
 	Prices   string `json:"prices,omitzero"`
 }
@@ -27,13 +27,13 @@ type detail struct {
 	Cut bool `json:"cut,omitzero"`
 }
 
-// ErrCut comes with a run that was read, but whose hidden spend cannot be derived.
-var ErrCut = errors.New("the hidden spend of a session that the export's filter cut through; export it whole")
+// errCut is returned together with a run that was read, but whose hidden spend cannot be derived.
+var errCut = errors.New("the hidden spend of a session that the export's filter cut through; export it whole")
 
-// Detail returns the JSON of what stands behind a row. It is all ASCII, which
-// outlasts any program's saving. cut marks a run as ErrCut says.
+// Detail returns the JSON of the data behind a row of an export. It is all ASCII, so that it
+// survives being saved in any encoding. cut says that the export has only part of the run.
 func Detail(batch spend.Batch, origin Origin, cut bool) ([]byte, error) {
-	text, err := json.Marshal(detail{Items(batch), origin, cut})
+	text, err := json.Marshal(detail{itemsOf(batch), origin, cut})
 	if !slices.ContainsFunc(text, func(b byte) bool { return b > unicode.MaxASCII }) {
 		return text, err
 	}
@@ -50,7 +50,7 @@ func Detail(batch spend.Batch, origin Origin, cut bool) ([]byte, error) {
 	return ascii, err
 }
 
-// ReadDetail reads what Detail wrote, and trusts nothing in it.
+// ReadDetail reads what Detail wrote, and validates all of it.
 func ReadDetail(text []byte) (batch spend.Batch, origin Origin, err error) {
 	var d detail
 	err = decode(text, MaxBytes, &d)
@@ -61,7 +61,7 @@ func ReadDetail(text []byte) (batch spend.Batch, origin Origin, err error) {
 		return spend.Batch{}, origin, fmt.Errorf("%s: %w", DetailColumn, err)
 	}
 	if d.Cut {
-		err = ErrCut
+		err = errCut
 	}
 	return batch, Origin{spend.Name(d.Identity), spend.Name(d.Prices)}, err
 }

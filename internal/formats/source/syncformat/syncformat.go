@@ -1,6 +1,9 @@
-// Package syncformat is the form in which one gasto hands what it has seen to
-// another, in a push or in an export. It has counts, hashes and names, and no
-// prices: the receiver merges, prices and derives hidden spend by itself.
+// Package syncformat is the JSON in which one gasto sends its sightings, runs and snapshots
+// to another, in a push or in an export. It has counts, hashes and names, but no prices:
+// the receiver merges, prices and derives hidden spend by itself.
+//
+// Lines and Unpack write and read a push. Detail and ReadDetail write and read a row of
+// an export. types.go defines the JSON, and check.go validates what is received.
 package syncformat
 
 import (
@@ -13,31 +16,33 @@ import (
 )
 
 const (
-	// MaxBytes bounds a parcel, and MaxItems the lines of a push.
+	// MaxBytes limits the size of a push or of one row's detail. MaxItems limits the lines of a push.
 	MaxBytes = 16 << 20
 	MaxItems = 4096
-	// maxItemBytes is ample for a call whose shape is full.
+	// maxItemBytes is more than enough for a call with the largest possible shape.
 	maxItemBytes = 2 << 20
-	// bytesPerMark bounds the objects and commas too, which unpack to far more than a byte.
-	bytesPerMark = 32
+	// The number of objects and commas is limited too, to one for every bytesPerValue
+	// bytes of the size limit, since each takes far more than a byte once decoded.
+	bytesPerValue = 32
 )
 
-// Item is one of a sighting, a run or a snapshot.
+// Item is a sighting, a run or a snapshot.
 type Item struct {
 	Sighting *sighting `json:"sighting,omitzero"`
 	Run      *run      `json:"run,omitzero"`
 	Snapshot *snapshot `json:"snapshot,omitzero"`
 }
 
-// Items returns all that a batch holds. Hidden remainders are left out, since
-// the receiver derives them from the snapshots. A cost that telemetry states is sent.
-func Items(batch spend.Batch) (items []Item) {
+// itemsOf returns the items of a batch. It leaves out what the receiver derives by itself,
+// such as the remainders that follow from snapshots. A cost that telemetry states is sent.
+func itemsOf(batch spend.Batch) (items []Item) {
 	for i := range batch.Runs {
 		items = append(items, Item{Run: packRun(&batch.Runs[i])})
 	}
 	for _, s := range batch.Sightings {
-		derived := s.Kind == spend.Remainder && s.Source != spend.Telemetry || s.Kind == spend.Statement && s.ImportID == ""
-		if !derived {
+		derivedRemainder := s.Kind == spend.Remainder && s.Source != spend.Telemetry
+		derivedStatement := s.Kind == spend.Statement && s.ImportID == ""
+		if !derivedRemainder && !derivedStatement {
 			items = append(items, Item{Sighting: packSighting(s)})
 		}
 	}
@@ -47,9 +52,9 @@ func Items(batch spend.Batch) (items []Item) {
 	return items
 }
 
-// Lines returns a batch's items, as a line of JSON each.
+// Lines returns a batch's items, each as one line of JSON.
 func Lines(batch spend.Batch) (lines [][]byte, err error) {
-	for _, item := range Items(batch) {
+	for _, item := range itemsOf(batch) {
 		line, err := json.Marshal(item)
 		if err != nil {
 			return nil, err
@@ -59,7 +64,7 @@ func Lines(batch spend.Batch) (lines [][]byte, err error) {
 	return lines, nil
 }
 
-// Unpack reads lines of items, and trusts nothing in them.
+// Unpack reads what Lines wrote, and validates all of it.
 func Unpack(lines []byte) (batch spend.Batch, err error) {
 	number := 0
 	for line := range bytes.Lines(lines) {
@@ -68,7 +73,8 @@ func Unpack(lines []byte) (batch spend.Batch, err error) {
 			return spend.Batch{}, fmt.Errorf("more than %d items; send them in parts", MaxItems)
 		}
 		var item Item
-		if err = decode(line, maxItemBytes, &item); err == nil {
+		err = decode(line, maxItemBytes, &item)
+		if err == nil {
 			err = item.addTo(&batch)
 		}
 		if err != nil {
@@ -78,9 +84,10 @@ func Unpack(lines []byte) (batch spend.Batch, err error) {
 	return batch, nil
 }
 
-// decode refuses what it does not know, which may be a count of a later gasto.
-func decode(text []byte, mostBytes int, into any) error {
-	if len(text) > mostBytes || bytes.Count(text, []byte("{"))+bytes.Count(text, []byte(",")) > mostBytes/bytesPerMark {
+// decode rejects unknown fields, since one may be a count that a newer gasto bills.
+func decode(text []byte, maxBytes int, into any) error {
+	values := bytes.Count(text, []byte("{")) + bytes.Count(text, []byte(","))
+	if len(text) > maxBytes || values > maxBytes/bytesPerValue {
 		return errors.New("larger than any that gasto writes")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// fill gives every field a value, so that one which a form forgets shows.
+// fill gives every field a value, so that the test fails for a field that the format leaves out.
 func fill(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
@@ -46,8 +46,11 @@ func fill(v reflect.Value) {
 
 func fullBatch() (batch spend.Batch) {
 	fill(reflect.ValueOf(&batch).Elem())
-	batch.Sightings[0].Key, batch.Sightings[0].Shape.Answer.Hash = "señal 😀", 1<<64-1
-	batch.Runs[0].State, batch.Runs[0].Managed, batch.Snapshots[0].Run.Scope = spend.Failed, false, ""
+	batch.Sightings[0].Key = "señal 😀"
+	batch.Sightings[0].Shape.Answer.Hash = 1<<64 - 1
+	batch.Runs[0].State = spend.Failed
+	batch.Runs[0].Managed = false
+	batch.Snapshots[0].Run.Scope = ""
 	s := batch.Sightings[0]
 	s.Span.Node = nil // a stored span has none
 	return batch
@@ -62,7 +65,7 @@ func packAll(t testing.TB, batch spend.Batch) []byte {
 	return bytes.Join(lines, nil)
 }
 
-func TestEveryFieldTravels(t *testing.T) {
+func TestEveryFieldSurvivesARoundTrip(t *testing.T) {
 	want := fullBatch()
 	if got, err := Unpack(packAll(t, want)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("in a push: %v\n%s", err, packAll(t, got))

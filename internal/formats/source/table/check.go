@@ -11,30 +11,33 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// look is what the name of a column that gasto does not know suggests of it.
-type look int
+// columnGuess is what the name of an unknown column suggests that it holds.
+type columnGuess int
 
 const (
-	likeNothing look = iota
+	likeNothing columnGuess = iota
 	likeMoney
 	likeTokens
 )
 
-// The patterns of plain names. A rate, a limit or a sum of other counts is no spend of its own.
+// These patterns match normalized column names. notSpend matches a rate, a limit, an id,
+// or a count that another count already includes.
 var (
 	moneyName  = lazyPattern(`cost|usd|spen[dt]|price|amount|dollar|charge|bill|fees?$|paid|credits|^(total)?usage$`)
 	tokensName = lazyPattern(`token|toks?$|^usagedetails`)
-	noSpend    = lazyPattern(`per(k|m|1|sec|tok|call|req)|rates?(usd)?$|unitprice|limit|max|budget|firsttoken|^totaltoken(count)?$|totaltokens$|` +
-		`(reasoning|prediction|detailstext)tok|reasoning$|([^a]id|code|cent(er|re)|tier|account|period|month|year|number)$`)
+	notSpend   = lazyPattern(`per(k|m|1|sec|tok|call|req)|rates?(usd)?$|unitprice|limit|max|budget|firsttoken|` +
+		`^totaltoken(count)?$|totaltokens$|(reasoning|prediction|detailstext)tok|reasoning$|` +
+		`([^a]id|code|cent(er|re)|tier|account|period|month|year|number)$`)
 )
 
 func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-func lookOf(column string) look {
-	switch name := plain(column); {
-	case noSpend().MatchString(name):
+func guessColumn(column string) columnGuess {
+	name := normalizeName(column)
+	switch {
+	case notSpend().MatchString(name):
 		return likeNothing
 	case moneyName().MatchString(name) || strings.Contains(column, "$"):
 		return likeMoney
@@ -44,79 +47,84 @@ func lookOf(column string) look {
 	return likeNothing
 }
 
-// uncounted names the columns that look like one of some things, have amounts, and are not read.
-func (cs *columns) uncounted(looks ...look) (names []string) {
+// uncounted lists the unknown columns that have amounts and match one of the guesses.
+func (cs *columns) uncounted(guesses ...columnGuess) (names []string) {
 	for _, c := range cs.all {
-		if c.hasAmounts && slices.Contains(looks, c.look) {
+		if c.hasAmounts && slices.Contains(guesses, c.guess) {
 			names = append(names, spend.Name(c.name))
 		}
 	}
 	return names
 }
 
-// checkColumns refuses a table whose rows could not be dated, rightly priced or
-// counted once. It names all that is missing at once.
+// checkColumns returns an error if the rows could not be dated, priced correctly or
+// counted exactly once. The error lists everything that is missing.
 func checkColumns(cs *columns) error {
-	if stripped(cs) {
+	if isStrippedExport(cs) {
 		return errStripped
 	}
-	var faults []string
+	var problems []string
+	isCustom := cs.mapping.layout == nil
 	for f := range firstAttribute + field(len(cs.mapping.attributes)) {
-		if name := cs.mapping.named[f]; name != "" && cs.mapping.layout == nil && !cs.has(f) || name != "" && !cs.hasColumn(name) {
-			faults = append(faults, fmt.Sprintf("no column is named %q; correct --column, or import this file by itself", name))
+		name := cs.mapping.named[f]
+		if name != "" && (isCustom && !cs.has(f) || !cs.hasColumn(name)) {
+			problems = append(problems,
+				fmt.Sprintf("no column is named %q; correct --column, or import this file by itself", name))
 		}
 	}
-	if cs.mapping.layout == nil {
-		faults = append(faults, missingFields(cs)...)
+	if isCustom {
+		problems = append(problems, missingFields(cs)...)
 	}
-	if faults == nil {
+	if problems == nil {
 		return nil
 	}
 	if ignored := cs.ignored(); ignored != nil {
-		faults = append(faults, "Not recognised: "+strings.Join(ignored[:min(len(ignored), 20)], ", "))
+		problems = append(problems, "Not recognised: "+strings.Join(ignored[:min(len(ignored), 20)], ", "))
 	}
-	return errors.New(strings.Join(faults, ". "))
+	return errors.New(strings.Join(problems, ". "))
 }
 
-// missingFields says what a table of the user's own needs and lacks.
+// missingFields describes the fields that a custom table needs and lacks, and the flags that supply them.
 func missingFields(cs *columns) []string {
-	var missing, flags, waivers []string
-	need := func(f field, alike ...field) bool {
+	var missing, flags, waivers, otherwise []string
+	lacks := func(f field, substitutes ...field) bool {
 		_, named := cs.mapping.named[f]
-		if named || cs.mapping.fixed[f] != "" || cs.has(append(alike, f)...) {
-			return false
-		}
+		return !named && cs.mapping.fixed[f] == "" && !cs.has(append(substitutes, f)...)
+	}
+	addMissing := func(f field) {
 		missing = append(missing, f.String())
 		flags = append(flags, fmt.Sprintf("--column %s=COLUMN", f))
-		return true
 	}
-	needOrWaive := func(needed bool, f field, alike ...field) {
-		if needed && need(f, alike...) {
+	// needOrWaive is for a field of which the user may say that the table has none.
+	needOrWaive := func(needed bool, f field, substitutes ...field) {
+		if needed && lacks(f, substitutes...) {
+			addMissing(f)
 			waivers = append(waivers, fmt.Sprintf("--column %s=", f))
 		}
 	}
-	// To ignore a column whose name has one of these shapes would lose money.
+	// ignores reports whether an ignored column seems to hold tokens, so that ignoring it would lose money.
 	ignored := cs.ignored()
-	suspect := func(pattern string) bool {
-		shape := regexp.MustCompile(pattern)
+	ignores := func(pattern string) bool {
+		matcher := regexp.MustCompile(pattern)
 		return slices.ContainsFunc(ignored, func(name string) bool {
-			name = plain(name)
-			return shape.MatchString(name) && !strings.Contains(name, "cost") && !strings.Contains(name, "total")
+			name = normalizeName(name)
+			return matcher.MatchString(name) && !strings.Contains(name, "cost") && !strings.Contains(name, "total")
 		})
 	}
 
-	var otherwise []string
-	if need(timestamp, timeOfDay) {
+	if lacks(timestamp, timeOfDay) {
+		addMissing(timestamp)
 		otherwise = append(otherwise, "date every row with --set timestamp=2026-12-01")
 	}
 	needOrWaive(cs.uncounted(likeMoney) != nil, cost)
 	priced := cs.has(cost) || slices.Contains(missing, cost.String())
-	needsCounts := !priced && !cs.hasFees() || suspect(`.tok|tokens?[^s]`)
+	needsCounts := !priced && !cs.hasFees() || ignores(`.tok|tokens?[^s]`)
 	needOrWaive(needsCounts, input, prompt, uncached)
 	needOrWaive(needsCounts, output)
-	needOrWaive(suspect(`cache.*(writ|creat)|writ.*cache`), cacheWrite, cacheWrite5m, cacheWrite1h)
-	needOrWaive(suspect(`cache.*read|read.*cache|cache(d|hit).*tok`), cacheRead, cachedInput)
-	if !priced && need(label(spend.Model)) {
+	needOrWaive(ignores(`cache.*(writ|creat)|writ.*cache`), cacheWrite, cacheWrite5m, cacheWrite1h)
+	needOrWaive(ignores(`cache.*read|read.*cache|cache(d|hit).*tok`), cacheRead, cachedInput)
+	if !priced && lacks(label(spend.Model)) {
+		addMissing(label(spend.Model))
 		otherwise = append(otherwise, "give every row a model with --set model=NAME")
 	}
 
@@ -136,5 +144,5 @@ func (cs *columns) hasFees() bool {
 }
 
 func (cs *columns) hasColumn(name string) bool {
-	return slices.ContainsFunc(cs.all, func(c *column) bool { return plain(c.name) == plain(name) })
+	return slices.ContainsFunc(cs.all, func(c *column) bool { return normalizeName(c.name) == normalizeName(name) })
 }

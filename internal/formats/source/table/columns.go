@@ -27,12 +27,12 @@ const (
 	errorCode
 	tier
 	currency
-	detail // all of a row that gasto exported
+	detail // the whole of a row that gasto exported, as JSON
 
 	// Only a Format has columns for these.
 	responseID
-	outerCall // the id of the record that this one lies within
-	rowKind   // what the format says that the row is of
+	outerCall // the id of the record that contains this one
+	rowKind   // the format's own category for the row
 	isBatch
 	variant
 	speed
@@ -40,23 +40,23 @@ const (
 	contextWindow
 
 	cost
-	ownKeyCost  // what another provider bills for the call, on top of cost
-	input       // holds the cached tokens only where cachedInput is given
-	uncached    // never holds them
-	prompt      // always holds them
+	ownKeyCost  // what the user's own provider key is billed for the call, in addition to cost
+	input       // includes the cached tokens only if the row also has cachedInput
+	uncached    // input that never includes the cached tokens
+	prompt      // input that always includes the cached tokens
 	cachedInput // read from the cache, and counted in the input too
 	cacheRead
 	cacheWrite
 	cacheWrite5m
 	cacheWrite1h
 	output
-	thoughts // billed as output, and not counted in it
+	reasoning // billed as output, but not included in the output count
 	webSearches
 	images
 	firstUnit // a field for each spend.Unit follows
 )
 
-// These numbers are no amounts to bill.
+// These fields are numbers, but are not billed.
 const (
 	durationMillis = firstUnit + field(spend.UnknownCalls) + iota
 	requests
@@ -75,13 +75,15 @@ func (f field) isNumber() bool { return f >= cost && f < firstLabel }
 
 func (f field) isMoney() bool { return f == cost || f == ownKeyCost }
 
-// usualNames has each field's own name, and then its others, the likeliest
-// first. One that ends in "?" may as well head prose, and counts only for numbers.
+// usualNames lists the column names of each field: its own name, then the others with the
+// most likely first. A column whose name ends in "?" may also hold prose, so only its
+// numbers are used.
 var usualNames = [firstAttribute]string{
-	callID:    "id call_id request_id response_id message_id generation_id",
-	runID:     "run_id run session_id session trace_id conversation_id thread_id",
-	parentID:  "parent_run_id parent_run parent",
-	timestamp: "timestamp started_at start_time datetime created_at created ts date day timestamp_utc date_utc usage_date_utc",
+	callID:   "id call_id request_id response_id message_id generation_id",
+	runID:    "run_id run session_id session trace_id conversation_id thread_id",
+	parentID: "parent_run_id parent_run parent",
+	timestamp: "timestamp started_at start_time datetime created_at created ts date day " +
+		"timestamp_utc date_utc usage_date_utc",
 	timeOfDay: "time",
 	trigger:   "trigger trigger_type",
 	state:     "state status outcome",
@@ -103,7 +105,7 @@ var usualNames = [firstAttribute]string{
 	cacheWrite1h: "cache_write_1h_tokens cache_write_1h cache_creation.ephemeral_1h_input_tokens",
 	output: "output_tokens completion_tokens tokens_output tokens_out out_tokens tokens_completion " +
 		"output_token_count candidates_token_count output?",
-	thoughts:       "thoughts_tokens thoughts_token_count",
+	reasoning:      "thoughts_tokens thoughts_token_count",
 	webSearches:    "web_searches web_search_requests server_tool_use.web_search_requests",
 	images:         "images?",
 	durationMillis: "duration_ms latency_ms",
@@ -136,8 +138,8 @@ func (f field) String() string {
 	return cmp.Or(strings.TrimSuffix(name, "?"), "a cell")
 }
 
-// meaning is what a column holds. Of several that fill one field in a row, the
-// lowest rank holds.
+// meaning is the field that a column holds. If several columns fill one field in a
+// row, the one with the lowest rank is used.
 type meaning struct {
 	field       field
 	rank        int
@@ -148,66 +150,66 @@ var usualMeanings = sync.OnceValue(func() map[string]meaning {
 	meanings := map[string]meaning{}
 	for f, names := range usualNames {
 		for rank, name := range strings.Fields(names) {
-			meanings[plain(name)] = meaning{field(f), rank, strings.HasSuffix(name, "?")}
+			meanings[normalizeName(name)] = meaning{field(f), rank, strings.HasSuffix(name, "?")}
 		}
 	}
 	for u := range spend.UnknownCalls {
-		meanings[plain(u.String())] = meaning{field: unit(u), numbersOnly: true}
+		meanings[normalizeName(u.String())] = meaning{field: unit(u), numbersOnly: true}
 	}
-	// By themselves these words are seldom what a provider bills.
+	// A column with just one of these names is seldom something that a provider bills.
 	delete(meanings, spend.Pages.String())
 	delete(meanings, spend.Characters.String())
 	delete(meanings, spend.Containers.String())
 	return meanings
 })
 
-// plain makes "Input Tokens", inputTokens and input_tokens one name.
-func plain(name string) string {
+// normalizeName maps "Input Tokens", inputTokens and input_tokens to the same name.
+func normalizeName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, tidy(name))
+	}, normalizeText(name))
 }
 
-// usualMeaning knows a name also inside the objects that providers and loggers
-// wrap it in, as in usage.input_tokens.
+// usualMeaning looks a column up in usualNames. It also finds a name inside the objects
+// that providers and loggers wrap it in, as in usage.input_tokens.
 func usualMeaning(name string) (meaning, bool) {
-	if m, ok := usualMeanings()[plain(name)]; ok {
+	if m, ok := usualMeanings()[normalizeName(name)]; ok {
 		return m, true
 	}
 	wrapper, inner, _ := strings.Cut(name, ".")
-	if !slices.Contains([]string{"usage", "usagemetadata", "tokenusage", "metadata", "response"}, plain(wrapper)) {
+	if !slices.Contains([]string{"usage", "usagemetadata", "tokenusage", "metadata", "response"}, normalizeName(wrapper)) {
 		return meaning{}, false
 	}
 	m, ok := usualMeaning(inner)
-	m.rank += 100 // after every name that stands by itself
+	m.rank += 100 // after every name that is not wrapped
 	return m, ok
 }
 
-// Mapping is what a user says of the columns. The zero value says nothing.
+// Mapping is what the user's --column and --set flags say. The zero value says nothing.
 type Mapping struct {
-	fields     map[string]field // by a column's plain name
-	named      map[field]string // the column of each, or "" for none
-	fixed      map[field]string
+	fields     map[string]field // the field of each column, by its normalized name
+	named      map[field]string // the column of each field, or "" if the user says that there is none
+	fixed      map[field]string // the value of a field in the rows that have none
 	attributes []string
-	layout     *layout // of the table's format, if it has one
+	layout     *layout // the columns of the table's format, or nil for a custom table
 }
 
-// Name says that a field is in a column, or in none if that is "". A field that
-// gasto does not know is an attribute, such as a team.
+// Name says which column holds a field, or that none does if column is "". A field
+// that gasto does not know is an attribute, such as a team.
 func (m *Mapping) Name(fieldName, column string) error {
 	f, err := m.field(fieldName)
 	if err != nil {
 		return err
 	}
-	if other, taken := m.fields[plain(column)]; taken && other != f {
+	if other, taken := m.fields[normalizeName(column)]; taken && other != f {
 		return fmt.Errorf("the column %q is named for two fields; choose one", column)
 	}
 	m.named[f] = column
 	if column != "" {
-		m.fields[plain(column)] = f
+		m.fields[normalizeName(column)] = f
 	}
 	return nil
 }
@@ -221,7 +223,7 @@ func (m *Mapping) Set(fieldName, value string) error {
 	if f == callID || f.isNumber() {
 		return fmt.Errorf("%s cannot be the same in every row; it needs a column", f)
 	}
-	m.fixed[f] = tidy(value)
+	m.fixed[f] = normalizeText(value)
 	return nil
 }
 
@@ -231,7 +233,7 @@ func (m *Mapping) field(name string) (field, error) {
 		m.named = map[field]string{}
 		m.fixed = map[field]string{}
 	}
-	if usual, ok := usualMeanings()[plain(name)]; ok {
+	if usual, ok := usualMeanings()[normalizeName(name)]; ok {
 		return usual.field, nil
 	}
 	if u, ok := spend.UnitNamed(name); ok {
@@ -240,8 +242,9 @@ func (m *Mapping) field(name string) (field, error) {
 	if d, ok := spend.DimNamed(name); ok && d < spend.Attributes {
 		return label(d), nil
 	}
-	// Taken for an attribute, a slip in one of these would leave money out.
-	if p := plain(name); p == "" || strings.Contains(p, "token") || strings.Contains(p, "cost") || strings.Contains(p, "cache") {
+	// A typo in the name of an amount must not become an attribute, or its money would be left out.
+	p := normalizeName(name)
+	if p == "" || strings.Contains(p, "token") || strings.Contains(p, "cost") || strings.Contains(p, "cache") {
 		return 0, fmt.Errorf("%q is no field; those for amounts are %s, %s, %s, %s, %s and %s",
 			name, input, cachedInput, cacheRead, cacheWrite, output, cost)
 	}
@@ -255,13 +258,13 @@ func (m *Mapping) attribute(name string) field {
 	return firstAttribute + field(slices.Index(m.attributes, name))
 }
 
-// meaning returns what a column holds: what the user says, or else its format,
-// or else its name.
+// meaning returns what a column holds, according to the user, or else the table's
+// format, or else the column's name.
 func (m *Mapping) meaning(column string) (meaning, bool) {
-	known, ok := m.ownMeaning(column)
-	if f, named := m.fields[plain(column)]; named {
+	known, ok := m.defaultMeaning(column)
+	if f, named := m.fields[normalizeName(column)]; named {
 		if ok && m.layout != nil && broader(known.field) == broader(f) {
-			f = known.field // the format knows more exactly
+			f = known.field // the format's field is more specific
 		}
 		return meaning{field: f, rank: math.MinInt}, true
 	}
@@ -272,20 +275,21 @@ func (m *Mapping) meaning(column string) (meaning, bool) {
 	return known, ok && !overruled
 }
 
-func (m *Mapping) ownMeaning(column string) (meaning, bool) {
+// defaultMeaning returns what a column holds if the user says nothing about it.
+func (m *Mapping) defaultMeaning(column string) (meaning, bool) {
 	if m.layout == nil {
 		return usualMeaning(column)
 	}
-	if known, ok := m.layout.meanings[plain(column)]; ok {
+	if known, ok := m.layout.meanings[normalizeName(column)]; ok {
 		return known, true
 	}
-	if m.layout.isNeedless(column) || strings.Contains(column, ".") {
+	if m.layout.isRedundant(column) || strings.Contains(column, ".") {
 		return meaning{}, false
 	}
 	return usualMeaning(column)
 }
 
-// broader returns the field that users name where a format has a more exact one.
+// broader returns the field that a user would name for a format's more specific field.
 func broader(f field) field {
 	switch f {
 	case uncached, prompt:

@@ -8,32 +8,32 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Kinship is what is known of an earlier import and a new one, beside their rows.
+// Kinship is what is known about an earlier import and a new one, other than their rows.
 type Kinship struct {
-	// SamePath says that both are of one path and format, and SameContent of the same bytes too.
+	// SamePath says that both have the same path and format. SameContent says that their bytes are the same too.
 	SamePath, SameContent bool
-	// Unnamed says that gasto 0.1.0 made the earlier one, and may have read it otherwise.
+	// Unnamed says that gasto 0.1.0 made the earlier import, and may have read the file differently.
 	Unnamed bool
-	// Export says that the new one is a provider's. It covers only the period that was asked for.
+	// Export says that the new file is a provider's export, which covers only the period that was requested.
 	Export bool
-	// Incomplete says that some of the new one's lines could not be read.
+	// Incomplete says that some lines of the new file could not be read.
 	Incomplete bool
 }
 
-// Succession says what becomes of an earlier import's rows.
+// Succession says which rows of an earlier import a new import replaces.
 type Succession struct {
-	// Related says that the new import is of the same table, and Whole that it
-	// takes the place of all of the earlier one.
-	Related, Whole bool
-	// Lookalike says that it is another table by its amounts alone, so it may
-	// still be a correction.
+	// Related says that the new import is a version of the same table.
+	Related bool
+	// Whole says that it replaces all of the earlier import.
+	Whole bool
+	// Lookalike says that only the amounts make it a different table, so it may be a correction.
 	Lookalike bool
 
-	gone map[uint64]bool // by the hash of the key
+	gone map[uint64]bool // the replaced rows, by the hash of their keys
 }
 
-// Replaces reports whether one of the earlier rows must leave the bill. One that
-// comes again under its key is simply overwritten.
+// Replaces reports whether an earlier row must be removed from the bill. A row that
+// the new import has under the same key is just overwritten.
 func (s Succession) Replaces(row *spend.Sighting) bool {
 	if row.Key == "" {
 		return s.Whole
@@ -41,136 +41,143 @@ func (s Succession) Replaces(row *spend.Sighting) bool {
 	return s.gone[xxh3.HashString(row.Key)]
 }
 
-// ReplacesAny reports whether there is anything to do.
+// ReplacesAny reports whether any earlier row must be removed.
 func (s Succession) ReplacesAny() bool { return s.Whole || len(s.gone) > 0 }
 
-// Compare decides whether a reading is a new version of an earlier one: it is
-// if it has at least half of the earlier rows that lie within its period. Under
-// the same path a row counts that has the same time and either the same labels
-// or the same figures, and under another path one that has both.
-func Compare(earlier, later *Outline, kin Kinship) Succession {
-	c := newComparison(earlier, later, kin)
-	c.pairBy(byTime | byLabels | byFigures)
-	if kin.SamePath || kin.Export && earlier.hasSeconds && later.hasSeconds { // a request that was still running
+// Compare decides whether an import is a new version of an earlier one. It is if it
+// matches at least half of the earlier rows that are within its period. Matching rows
+// have the same time. If the path is the same, they also have the same labels or the
+// same amounts. Otherwise they must have both.
+func Compare(earlier, later *Outline, pair Kinship) Succession {
+	c := newComparison(earlier, later, pair)
+	c.pairBy(byTime | byLabels | byAmounts)
+	// An export may have new amounts for a request that was still running in the earlier one.
+	if pair.SamePath || pair.Export && earlier.hasSeconds && later.hasSeconds {
 		c.pairBy(byTime | byLabels)
 	}
-	if kin.SamePath && !kin.Export { // an export with other labels is of another key or project
-		c.pairBy(byTime | byFigures)
+	// An export with other labels is for another API key or project.
+	if pair.SamePath && !pair.Export {
+		c.pairBy(byTime | byAmounts)
 	}
 	paired, within, _ := c.count()
-	if len(later.rows) == 0 || !kin.SameContent && (paired == 0 || paired < within) {
-		c.pairBy(byTime | byLabels)
-		paired, _, _ = c.count()
-		return Succession{Lookalike: !kin.Export && paired > 0 && paired == len(earlier.rows)}
-	}
 	c.pairBy(byTime | byLabels)
-	if kin.SamePath {
-		c.pairBy(byPlace | byLabels | byFigures) // a date was mended
+	if len(later.rows) == 0 || !pair.SameContent && (paired == 0 || paired < within) {
+		paired, _, _ = c.count()
+		return Succession{Lookalike: !pair.Export && paired > 0 && paired == len(earlier.rows)}
+	}
+	if pair.SamePath {
+		c.pairBy(byPosition | byLabels | byAmounts) // a date was corrected
 	}
 
-	s := Succession{Related: true, Whole: kin.SameContent || c.replacesAll(), gone: map[uint64]bool{}}
+	s := Succession{Related: true, Whole: pair.SameContent || c.replacesAll(), gone: map[uint64]bool{}}
 	for i := range earlier.rows {
 		old := &earlier.rows[i]
-		var goes bool
-		if partner := c.partners[i]; partner == nil {
-			goes = s.Whole || kin.SamePath && !kin.Incomplete && c.inPeriod(old)
+		var replaced bool
+		if match := c.matches[i]; match == nil {
+			replaced = s.Whole || pair.SamePath && !pair.Incomplete && c.inPeriod(old)
 		} else {
-			goes = partner.key != old.key || kin.SamePath && partner.content != old.content
+			replaced = match.key != old.key || pair.SamePath && match.content != old.content
 		}
-		if goes {
+		if replaced {
 			s.gone[old.key] = true
 		}
 	}
 	return s
 }
 
-// comparison pairs the rows of two readings, one to one.
+// comparison pairs the rows of two imports, one to one.
 type comparison struct {
 	earlier, later *Outline
-	Kinship
-	// partners has the later row for each earlier one, and taken says which later ones those are.
-	partners []*sketch
-	taken    []bool
+	pair           Kinship
+	// matches has the later row, or nil, for each earlier row. taken says which later rows are matched.
+	matches []*hashedRow
+	taken   []bool
 }
 
-// newComparison begins with the rows that have the same key.
-func newComparison(earlier, later *Outline, kin Kinship) *comparison {
-	c := &comparison{earlier, later, kin, make([]*sketch, len(earlier.rows)), make([]bool, len(later.rows))}
+// newComparison starts by pairing the rows that have the same key.
+func newComparison(earlier, later *Outline, pair Kinship) *comparison {
+	c := &comparison{earlier, later, pair, make([]*hashedRow, len(earlier.rows)), make([]bool, len(later.rows))}
 	byKey := make(map[uint64]int, len(later.rows))
 	for i := range later.rows {
 		byKey[later.rows[i].key] = i
 	}
 	for i := range earlier.rows {
 		if j, found := byKey[earlier.rows[i].key]; found {
-			c.partners[i], c.taken[j] = &later.rows[j], true
+			c.match(i, j)
 		}
 	}
 	return c
 }
 
-// likeness is a set of ways in which two rows must agree.
-type likeness int
+func (c *comparison) match(earlier, later int) {
+	c.matches[earlier] = &c.later.rows[later]
+	c.taken[later] = true
+}
+
+// criteria is a set of ways in which two rows must agree.
+type criteria int
 
 const (
-	byTime likeness = 1 << iota
-	byPlace
+	byTime criteria = 1 << iota
+	byPosition
 	byLabels
-	byFigures
+	byAmounts
 )
 
-// pairBy pairs the rows that are left and agree in some ways. A trait that one
-// of the readings lacks altogether is not compared.
-func (c *comparison) pairBy(like likeness) {
+// pairBy pairs the unmatched rows that agree by the criteria. A trait that no row of
+// one of the imports has is not compared.
+func (c *comparison) pairBy(by criteria) {
 	var traits []trait
-	hasFigure := false
+	hasAmount := false
 	for t := range traitCount {
-		wanted := t == traitID || t < firstFigure && like&byLabels != 0 || t >= firstFigure && like&byFigures != 0
-		if c.Unnamed && c.Export && t > traitID && t < traitModel {
-			wanted = false // 0.1.0 took other labels from it
+		isAmount := t >= firstAmountTrait
+		wanted := t == traitID || !isAmount && by&byLabels != 0 || isAmount && by&byAmounts != 0
+		if c.pair.Unnamed && c.pair.Export && t > traitID && t < traitModel {
+			wanted = false // gasto 0.1.0 read different labels from exports
 		}
 		if wanted && c.earlier.has[t] && c.later.has[t] {
 			traits = append(traits, t)
-			hasFigure = hasFigure || t >= firstFigure
+			hasAmount = hasAmount || isAmount
 		}
 	}
-	if like&byFigures != 0 && !hasFigure {
+	if by&byAmounts != 0 && !hasAmount {
 		return
 	}
 
 	type signature struct {
-		at     spend.Instant
-		place  int
-		traits [traitCount]uint32
+		at       spend.Instant
+		position int
+		traits   [traitCount]uint32
 	}
-	sign := func(r *sketch, place int) (s signature) {
-		if like&byTime != 0 {
+	signatureOf := func(r *hashedRow, position int) (s signature) {
+		if by&byTime != 0 {
 			s.at = c.timeOf(r.at)
 		}
-		if like&byPlace != 0 {
-			s.place = place
+		if by&byPosition != 0 {
+			s.position = position
 		}
 		for _, t := range traits {
 			s.traits[t] = r.traits[t]
 		}
 		return s
 	}
-	free := map[signature][]int{}
+	unmatched := map[signature][]int{}
 	for j := range c.later.rows {
 		if !c.taken[j] {
-			s := sign(&c.later.rows[j], j)
-			free[s] = append(free[s], j)
+			s := signatureOf(&c.later.rows[j], j)
+			unmatched[s] = append(unmatched[s], j)
 		}
 	}
-	for i := 0; i < len(c.partners) && len(free) > 0; i++ {
-		s := sign(&c.earlier.rows[i], i)
-		if candidates := free[s]; c.partners[i] == nil && len(candidates) > 0 {
-			c.partners[i], c.taken[candidates[0]] = &c.later.rows[candidates[0]], true
-			free[s] = candidates[1:]
+	for i := 0; i < len(c.matches) && len(unmatched) > 0; i++ {
+		s := signatureOf(&c.earlier.rows[i], i)
+		if candidates := unmatched[s]; c.matches[i] == nil && len(candidates) > 0 {
+			c.match(i, candidates[0])
+			unmatched[s] = candidates[1:]
 		}
 	}
 }
 
-// timeOf drops the seconds unless both readings have them, since a spreadsheet may.
+// timeOf drops a time's seconds unless both imports have seconds, since a spreadsheet may have dropped them.
 func (c *comparison) timeOf(at spend.Instant) spend.Instant {
 	if c.earlier.hasSeconds && c.later.hasSeconds {
 		return at.Truncate(time.Second)
@@ -178,16 +185,16 @@ func (c *comparison) timeOf(at spend.Instant) spend.Instant {
 	return at.Truncate(time.Minute)
 }
 
-func (c *comparison) inPeriod(r *sketch) bool {
+func (c *comparison) inPeriod(r *hashedRow) bool {
 	return c.timeOf(r.at) >= c.timeOf(c.later.First) && c.timeOf(r.at) <= c.timeOf(c.later.Last)
 }
 
-// count returns how many of the earlier rows have a partner, and how many of the
-// others lie within the later reading's period and outside it.
+// count returns how many of the earlier rows are paired, and how many of the others
+// are within the later import's period and outside it.
 func (c *comparison) count() (paired, within, outside int) {
-	for i, partner := range c.partners {
+	for i, match := range c.matches {
 		switch {
-		case partner != nil:
+		case match != nil:
 			paired++
 		case c.inPeriod(&c.earlier.rows[i]):
 			within++
@@ -198,18 +205,20 @@ func (c *comparison) count() (paired, within, outside int) {
 	return paired, within, outside
 }
 
-// replacesAll tells a file from which a few rows at its start or end were deleted
-// from an export of another period, whose earlier rows are still true.
+// replacesAll reports whether the later import replaces even the earlier rows outside its
+// period. It does if it is the same file with a few rows deleted at its start or end. It
+// does not if it is an export of another period, since the earlier rows are then still true.
 func (c *comparison) replacesAll() bool {
 	paired, within, outside := c.count()
 	switch {
 	case within+outside == 0:
-		return c.SamePath || c.Unnamed
-	case !c.SamePath || c.Incomplete:
+		return c.pair.SamePath || c.pair.Unnamed
+	case !c.pair.SamePath || c.pair.Incomplete:
 		return false
 	case outside == 0:
 		return true
 	}
-	reachesFurther := c.timeOf(c.later.First) < c.timeOf(c.earlier.First) || c.timeOf(c.later.Last) > c.timeOf(c.earlier.Last)
-	return !c.Export && !reachesFurther && outside <= max(1, paired/10)
+	startsEarlier := c.timeOf(c.later.First) < c.timeOf(c.earlier.First)
+	endsLater := c.timeOf(c.later.Last) > c.timeOf(c.earlier.Last)
+	return !c.pair.Export && !startsEarlier && !endsLater && outside <= max(1, paired/10)
 }

@@ -15,22 +15,22 @@ func (d dialect) csvReader(in io.Reader) *csv.Reader {
 	r.FieldsPerRecord = -1
 	r.ReuseRecord = true
 	r.LazyQuotes = d.looseQuotes
-	r.TrimLeadingSpace = d.separator != '\t' // or it would take empty cells away
+	r.TrimLeadingSpace = d.separator != '\t' // trimming tabs would remove empty cells
 	return r
 }
 
-// delimited reads the rows of CSV and its kin.
+// delimited reads the rows of CSV, TSV and similar formats.
 type delimited struct {
 	dialect
 	csv    *csv.Reader
 	header []*column
 	// nested reads the objects that some formats write into a cell.
 	nested objects
-	// width is the cells in a row, which may end in empty ones that the header lacks.
+	// width is the number of cells in a row. Rows may end in empty cells that the header lacks.
 	width int
 }
 
-func newDelimited(in *text, d dialect, cs *columns) (*delimited, error) {
+func newDelimited(in *textReader, d dialect, cs *columns) (*delimited, error) {
 	for range d.headerLine - 1 {
 		if _, err := in.ReadBytes('\n'); err != nil {
 			return nil, err
@@ -42,11 +42,11 @@ func newDelimited(in *text, d dialect, cs *columns) (*delimited, error) {
 		return nil, err
 	}
 	for _, name := range names {
-		c := cs.named(tidy(name))
+		c := cs.named(normalizeText(name))
 		if c.known && slices.Contains(r.header, c) {
 			return nil, &Refusal{int64(d.headerLine), fmt.Errorf("two columns are named %q; rename or remove one", c.name)}
 		}
-		c.met = true
+		c.present = true
 		r.header = append(r.header, c)
 	}
 	return r, nil
@@ -60,12 +60,13 @@ func (d *delimited) next(r *row) error {
 			if errors.Is(err, csv.ErrBareQuote) {
 				return err
 			}
-			r.fault = errOpenQuote
+			r.err = errOpenQuote
 			if broken.Line > broken.StartLine {
-				return &Refusal{r.line, errOpenQuote} // the rows that it took in cannot be told
+				return &Refusal{r.line, errOpenQuote} // the open quote swallowed an unknown number of rows
 			}
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 
@@ -83,8 +84,8 @@ func (d *delimited) next(r *row) error {
 
 var errOpenQuote = errors.New(`a quote is not closed where its cell ends; write a quote within a quoted cell as ""`)
 
-// holdsData is false for an empty row, the end of a code fence, and the header
-// again where files were joined.
+// holdsData is false for an empty row, the end of a Markdown code fence, and a
+// repeated header in files that were concatenated.
 func (d *delimited) holdsData(cells []string) bool {
 	for i, cell := range cells {
 		cell = strings.Trim(cell, " \t\u00a0\ufeff`")
@@ -110,8 +111,9 @@ func (d *delimited) fill(r *row, cells []string) {
 	}
 	switch {
 	case overflows || len(cells) > max(d.width, len(d.header)):
-		r.fault = fmt.Errorf("%d cells under %d columns; put quotes around a cell that holds %q", len(cells), len(d.header), d.separator)
+		r.err = fmt.Errorf("%d cells under %d columns; put quotes around a cell that holds %q",
+			len(cells), len(d.header), d.separator)
 	case slices.ContainsFunc(d.header[named:], func(c *column) bool { return c.known }):
-		r.fault = fmt.Errorf("the row ends after %d of %d columns", len(cells), len(d.header))
+		r.err = fmt.Errorf("the row ends after %d of %d columns", len(cells), len(d.header))
 	}
 }

@@ -9,12 +9,12 @@ import (
 
 // dialect is how a table is written.
 type dialect struct {
-	// separator is zero for JSON, and documents says that this is not JSON Lines.
+	// separator is zero for JSON. documents says that the JSON is whole documents, not JSON Lines.
 	separator rune
 	documents bool
-	// headerLine is where the columns are named, below any titles.
+	// headerLine is the number of the line with the column names, which may follow some titles.
 	headerLine int
-	// looseQuotes lets a quote stand inside a cell that is not quoted.
+	// looseQuotes allows a quote inside a cell that is not quoted.
 	looseQuotes bool
 	format      *Format
 }
@@ -25,49 +25,60 @@ func Is(head []byte, mapping *Mapping) bool {
 	return found
 }
 
-// detect tells a table's dialect from the first bytes of its file.
+// detect works out a table's dialect from the first bytes of its file.
 func detect(start []byte, mapping *Mapping) (d dialect, found bool) {
-	head, _ := io.ReadAll(newText(bytes.NewReader(start)).source)          // a fault is met again by whoever reads on
-	firstLine, _, _ := (&lines{in: newText(bytes.NewReader(head))}).next() // there may be none
-	// The last row of an array, or of a page, may stand on a line like a row of JSON Lines.
-	documentsFirst := bytes.HasPrefix(firstLine, []byte("[")) || bytes.HasPrefix(firstLine, []byte("{")) && !json.Valid(firstLine)
+	head, _ := io.ReadAll(newTextReader(bytes.NewReader(start)).source) // a later read reports any error
+	headLines := lines{in: newTextReader(bytes.NewReader(head))}
+	firstLine, _, _ := headLines.next() // this fails only if there is no line
+	// A row of an array or of an API's page may be alone on a line, and so look like JSON Lines.
+	// So if the file starts like a document, try that first.
+	startsObject := bytes.HasPrefix(firstLine, []byte("{"))
+	documentsFirst := bytes.HasPrefix(firstLine, []byte("[")) || startsObject && !json.Valid(firstLine)
 	for _, documents := range [...]bool{documentsFirst, !documentsFirst} {
 		if d, found := detectObjects(head, dialect{documents: documents}, mapping); found {
 			return d, true
 		}
 	}
-	if !bytes.HasPrefix(firstLine, []byte("{")) {
+	if !startsObject {
 		return findHeader(head, mapping)
 	}
 	return d, false
 }
 
-// detectObjects reads the rows of head as JSON, until they show a format or an amount.
+// detectObjects reads the rows of head as JSON, until they show a known format or an amount.
 func detectObjects(head []byte, d dialect, mapping *Mapping) (dialect, bool) {
 	cs := newColumns(mapping)
-	rows := newObjects(newText(bytes.NewReader(head)), d, cs)
-	// A first row with much text may not show its amounts within the head.
-	cutShort := !d.documents && len(head) >= HeadBytes && !bytes.Contains(head, []byte("\n"))
-	for r, met := cs.newRow(), 0; rows.next(r) == nil; met = len(cs.all) {
-		if len(cs.all) > met && r.cells[detail] == "" {
+	rows := newObjects(newTextReader(bytes.NewReader(head)), d, cs)
+	// A first row with long text may not show its amounts within the head.
+	truncated := !d.documents && len(head) >= HeadBytes && !bytes.Contains(head, []byte("\n"))
+	r := cs.newRow()
+	columnsSeen := 0
+	for rows.next(r) == nil {
+		isExport := r.cells[detail] != ""
+		if len(cs.all) > columnsSeen && !isExport {
 			d.format = cs.format()
 		}
+		columnsSeen = len(cs.all)
 		if d.format != nil {
 			return d, true
 		}
-		dated := !d.documents || r.when() != "" || mapping.fixed[timestamp] != "" // a client's settings are a document too
-		if r.fault == nil && (r.hasAmounts() && dated || r.cells[detail] != "") || cutShort && cmp.Or(r.cells...) != "" {
+		// A document must have a time, or a client's settings file could be taken for a table.
+		dated := !d.documents || r.timeText() != "" || mapping.fixed[timestamp] != ""
+		isSpend := r.err == nil && (r.hasAmounts() && dated || isExport)
+		if isSpend || truncated && cmp.Or(r.cells...) != "" {
 			return d, true
 		}
 	}
 	return d, false
 }
 
-// findHeader returns the dialect in which one of the first lines names a format's
-// columns, or else the most known columns, if that is at least two.
+// findHeader tries each separator on each of the first lines. It returns the dialect in which a
+// line has the columns of a known format. Otherwise it returns the one in which a line has
+// the most known columns, if there are at least two.
 func findHeader(head []byte, mapping *Mapping) (best dialect, found bool) {
 	const titleLines = 50
-	most, number := 1, 0
+	mostFields := 1
+	number := 0
 	for line := range bytes.Lines(head) {
 		number++
 		if number > titleLines {
@@ -76,7 +87,7 @@ func findHeader(head []byte, mapping *Mapping) (best dialect, found bool) {
 		for _, separator := range ",;\t|" {
 			d := dialect{separator: separator, headerLine: number}
 			loose := dialect{separator: separator, looseQuotes: true}
-			names, _ := loose.csvReader(bytes.NewReader(line)).Read() // a line that cannot be read names nothing
+			names, _ := loose.csvReader(bytes.NewReader(line)).Read() // an unreadable line has no names
 			cs := newColumns(mapping)
 			fields := map[field]bool{}
 			for _, name := range names {
@@ -91,11 +102,11 @@ func findHeader(head []byte, mapping *Mapping) (best dialect, found bool) {
 			if d.format != nil && len(names) > 1 && !fields[detail] {
 				return d, true
 			}
-			if len(fields) > most {
+			if len(fields) > mostFields {
 				best = dialect{separator: separator, headerLine: number}
-				most = len(fields)
+				mostFields = len(fields)
 			}
 		}
 	}
-	return best, most > 1
+	return best, mostFields > 1
 }

@@ -6,22 +6,22 @@ import (
 	"io"
 )
 
-// documents splits JSON that is not one object to a line: arrays of rows, and
-// an API's pages, which hold their rows in a list. Any number may follow each
-// other. It keeps only one row in memory, however long the file is.
+// documents splits JSON documents into rows. A document is a row, an array of rows, or
+// a page from an API, which is an object that has a list of rows. A file may have any
+// number of documents. Only one row is in memory at a time, however long the file is.
 type documents struct {
-	in   *text
+	in   *textReader
 	line int64
 	// open has the brackets that are open around the rows: [ for an array, and { for a page.
 	open   []byte
 	object []byte
 }
 
-// rowsKey matches the end of a page's text up to its rows.
+// rowsKey matches the key that comes just before a page's list of rows.
 var rowsKey = lazyPattern(`"(data|events|logEvents|observations)"\s*:\s*$`)
 
-// mostOpen is more brackets than any list of pages has around its rows.
-const mostOpen = 16
+// maxOpen is more brackets than any list of pages has around its rows.
+const maxOpen = 16
 
 var errBrokenJSON = errors.New("the JSON is broken or cut short here; save the file again, whole")
 
@@ -29,22 +29,22 @@ func (d *documents) next() ([]byte, int64, error) {
 	for {
 		c, err := d.in.ReadByte()
 		if err != nil {
-			return nil, d.line, d.ended(err, len(d.open) > 0)
+			return nil, d.line, d.readError(err, len(d.open) > 0)
 		}
 		switch {
 		case c == '\n':
 			d.line++
 		case c == ' ' || c == '\t' || c == '\r' || c == ',':
 		case c == '#' || c == '/' || c == '`': // a comment or a code fence
-			_, _ = d.in.ReadBytes('\n') // a fault is met again by the next read
+			_, _ = d.in.ReadBytes('\n') // the next read reports any error
 			d.line++
-		case c == '[' && len(d.open) < mostOpen:
+		case c == '[' && len(d.open) < maxOpen:
 			d.open = append(d.open, c)
 		case c == ']' && len(d.open) > 0:
 			if err := d.closeList(); err != nil {
 				return nil, d.line, err
 			}
-		case c == '{' && len(d.open) < mostOpen:
+		case c == '{' && len(d.open) < maxOpen:
 			line := d.line
 			d.object = append(d.object[:0], c)
 			isPage, err := d.readObject(true)
@@ -58,15 +58,15 @@ func (d *documents) next() ([]byte, int64, error) {
 	}
 }
 
-// ended returns the error for a failed read. The file may end only between documents.
-func (d *documents) ended(err error, within bool) error {
-	if within && errors.Is(err, io.EOF) {
+// readError returns the error for a failed read. The file may end only between documents.
+func (d *documents) readError(err error, inDocument bool) error {
+	if inDocument && errors.Is(err, io.EOF) {
 		return &Refusal{d.line, errBrokenJSON}
 	}
 	return err
 }
 
-// closeList also passes over the rest of a page, after its rows.
+// closeList ends a list of rows. If the list is in a page, it skips the rest of that page.
 func (d *documents) closeList() (err error) {
 	last := len(d.open) - 1
 	if d.open[last] == '{' {
@@ -77,13 +77,13 @@ func (d *documents) closeList() (err error) {
 	return err
 }
 
-// readObject reads on to the end of an object. If that may be a page, it stops
-// where its rows begin.
+// readObject reads to the end of an object. If mayBePage is set and the object turns
+// out to be a page, it stops where the rows begin.
 func (d *documents) readObject(mayBePage bool) (isPage bool, err error) {
 	for depth := 1; depth > 0; {
 		c, err := d.in.ReadByte()
 		if err != nil {
-			return false, d.ended(err, true)
+			return false, d.readError(err, true)
 		}
 		switch c {
 		case '\n':
@@ -108,16 +108,18 @@ func (d *documents) readObject(mayBePage bool) (isPage bool, err error) {
 	return false, nil
 }
 
-// readString reads on to the end of a string.
+// readString reads to the end of a string.
 func (d *documents) readString() error {
 	for {
-		some, err := d.in.ReadBytes('"')
+		part, err := d.in.ReadBytes('"')
 		if err != nil {
-			return d.ended(err, true)
+			return d.readError(err, true)
 		}
-		d.object = append(d.object, some...)
-		some = some[:len(some)-1]
-		if backslashes := len(some) - len(bytes.TrimRight(some, `\`)); backslashes%2 == 0 {
+		d.object = append(d.object, part...)
+		// The quote is escaped if an odd number of backslashes come before it.
+		beforeQuote := part[:len(part)-1]
+		backslashes := len(beforeQuote) - len(bytes.TrimRight(beforeQuote, `\`))
+		if backslashes%2 == 0 {
 			return nil
 		}
 	}

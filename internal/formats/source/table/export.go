@@ -8,35 +8,37 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Export is what a table that gasto wrote says beside its rows.
+// Export describes a table that gasto wrote: which gasto wrote it, and which runs it has.
 type Export struct {
 	syncformat.Origin
 	Runs []spend.RunKey
 }
 
-var errNoDetail = errors.New("a row with no " + syncformat.DetailColumn + " in an export; put it in a table of its own")
+var errNoDetail = errors.New("a row with no " + syncformat.DetailColumn +
+	" in an export; put it in a table of its own")
 
-var errStripped = errors.New("this export has lost its " + syncformat.DetailColumn + ", without which totals and hidden spend could count twice;" +
+var errStripped = errors.New("this export has lost its " + syncformat.DetailColumn +
+	", without which totals and hidden spend could count twice;" +
 	" import it whole, or keep only the rows of kind call and remove the column kind")
 
-// stripped reports whether a table without any detail has an export's own columns.
-func stripped(cs *columns) bool {
+// isStrippedExport reports whether a table, which has no detail column, has the other columns of gasto's export.
+func isStrippedExport(cs *columns) bool {
 	return cs.byName["kind"] != nil && cs.byName["hidden_usd"] != nil && cs.byName["estimated_usd"] != nil
 }
 
-// readExport reads each row from its detail alone, since the other cells are
-// for people, and a spreadsheet rounds them. Snapshots go last however the rows
-// were sorted, lest calls that are yet to come pass for hidden spend.
+// readExport reads each row from its detail column only, since the other cells are for
+// people and a spreadsheet may round them. It emits the snapshots last, however the rows
+// are sorted. Otherwise the calls that are still to be read would count as hidden spend.
 func (t *Table) readExport(emit func(spend.Batch) error, skip func(line int64, err error)) error {
 	var batch spend.Batch
 	var snapshots []spend.Snapshot
 	err := t.eachRow(func(r *row) error {
 		switch {
-		case r.fault != nil:
+		case r.err != nil:
 		case r.cells[detail] != "":
 			var read spend.Batch
 			var origin syncformat.Origin
-			read, origin, r.fault = syncformat.ReadDetail([]byte(r.cells[detail]))
+			read, origin, r.err = syncformat.ReadDetail([]byte(r.cells[detail]))
 			if origin.Identity != "" {
 				t.Export.Origin = origin
 			}
@@ -47,10 +49,10 @@ func (t *Table) readExport(emit func(spend.Batch) error, skip func(line int64, e
 			read.Snapshots = nil
 			batch.Append(read)
 		case !r.totals:
-			r.fault = errNoDetail
+			r.err = errNoDetail
 		}
-		if r.fault != nil {
-			skip(r.line, r.fault)
+		if r.err != nil {
+			skip(r.line, r.err)
 		}
 		if len(batch.Sightings)+len(batch.Runs) < batchRows {
 			return nil
@@ -59,13 +61,16 @@ func (t *Table) readExport(emit func(spend.Batch) error, skip func(line int64, e
 		batch = spend.Batch{}
 		return emit(full)
 	})
-	if err == nil {
-		err = emit(batch)
+	if err != nil {
+		return err
 	}
-	for some := range slices.Chunk(snapshots, batchRows) {
-		if err == nil {
-			err = emit(spend.Batch{Snapshots: some})
+	if err := emit(batch); err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(snapshots, batchRows) {
+		if err := emit(spend.Batch{Snapshots: chunk}); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

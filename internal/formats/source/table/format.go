@@ -9,33 +9,33 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Format is a provider's export or a proxy's log, which gasto reads with no flags.
+// Format is a provider's export or a proxy's log that gasto recognizes without any flags.
 type Format struct {
-	// Name is stored, and Title is for people.
+	// Name is stored in the database, and Title is shown to people.
 	Name, Title string
 	// Statement says that the rows are a provider's own totals.
 	Statement bool
 
-	// marks has sets of columns. A table with all of any one set is of this format.
-	marks []string
-	// provider is that of every row, if there is one.
+	// signatures has sets of column names. A table with all the columns of any one set has this format.
+	signatures []string
+	// provider is the provider of every row, if they all have the same.
 	provider string
-	// fields and attributes have their columns' names, the likeliest first. These
-	// outrank the usual names.
+	// fields and attributes list the column names of each, with the most likely first.
+	// They take priority over usualNames.
 	fields     map[field]string
 	attributes map[string]string
-	// needless matches the plain names of columns that are not read, though
-	// they may look like amounts. Those are parts or repeats of others.
-	needless string
-	// adjust brings a row into the usual form, and reports whether it is of spend.
+	// redundant matches the normalized names of columns that are not read even though they
+	// may look like amounts, because they are parts or copies of other columns.
+	redundant string
+	// adjust converts a row to the usual form, and reports whether the row is spend.
 	adjust func(*row) bool
 }
 
-// formatOf returns the first format whose marks are among a table's plain names, or nil.
+// formatOf returns the first format that has a signature among a table's normalized names, or nil.
 func formatOf(names map[string]bool) *Format {
 	for _, format := range formats {
-		for _, set := range format.marks {
-			if !slices.ContainsFunc(strings.Fields(set), func(name string) bool { return !names[plain(name)] }) {
+		for _, set := range format.signatures {
+			if !slices.ContainsFunc(strings.Fields(set), func(name string) bool { return !names[normalizeName(name)] }) {
 				return format
 			}
 		}
@@ -43,7 +43,7 @@ func formatOf(names map[string]bool) *Format {
 	return nil
 }
 
-// prepare brings a row into the usual form, and reports whether it is of spend.
+// prepare converts a row to the usual form, and reports whether the row is spend.
 func (f *Format) prepare(r *row) bool {
 	if f.provider != "" {
 		r.cells[label(spend.Provider)] = f.provider
@@ -61,22 +61,22 @@ func TitleOf(name string) string {
 	return ""
 }
 
-// layout is what a format says of its columns, ready to be looked up.
+// layout is a format's columns, indexed by their normalized names.
 type layout struct {
 	meanings map[string]meaning
-	// parents has the plain names of the objects that hold such columns.
-	parents  map[string]bool
-	needless func() *regexp.Regexp
+	// parents has the names of the JSON objects that contain such columns.
+	parents   map[string]bool
+	redundant func() *regexp.Regexp
 }
 
-// with returns the user's mapping together with a format's.
+// with returns the user's mapping combined with a format's columns.
 func (m Mapping) with(format *Format) Mapping {
 	if format == nil {
 		return m
 	}
 	m.attributes = slices.Clone(m.attributes)
 	m.layout = &layout{meanings: map[string]meaning{}, parents: map[string]bool{}}
-	m.layout.needless = lazyPattern("^(" + format.needless + ")$")
+	m.layout.redundant = lazyPattern("^(" + format.redundant + ")$")
 	for f, names := range format.fields {
 		m.layout.add(f, names)
 	}
@@ -89,19 +89,19 @@ func (m Mapping) with(format *Format) Mapping {
 func (l *layout) add(f field, names string) {
 	all := strings.Fields(names)
 	for i, name := range all {
-		l.meanings[plain(name)] = meaning{field: f, rank: i - len(all)}
+		l.meanings[normalizeName(name)] = meaning{field: f, rank: i - len(all)}
 		for end, c := range name {
 			if c == '.' {
-				l.parents[plain(name[:end])] = true
+				l.parents[normalizeName(name[:end])] = true
 			}
 		}
 	}
 }
 
-// isNeedless reports whether the format is known to need nothing of a column.
-func (l *layout) isNeedless(column string) bool {
-	return l != nil && l.needless().MatchString(plain(column))
+// isRedundant reports whether the format says that a column need not be read.
+func (l *layout) isRedundant(column string) bool {
+	return l != nil && l.redundant().MatchString(normalizeName(column))
 }
 
-// holds reports whether the format reads something inside the object in a column.
-func (l *layout) holds(column string) bool { return l != nil && l.parents[plain(column)] }
+// readsInside reports whether the format reads something inside the JSON object in a column.
+func (l *layout) readsInside(column string) bool { return l != nil && l.parents[normalizeName(column)] }

@@ -22,7 +22,7 @@ func FuzzTable(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_ = table.Read(func(batch spend.Batch) error { // a refusal is an answer too
+		_ = table.Read(func(batch spend.Batch) error { // an error is a valid result too
 			sourcetest.WantSound(t, batch)
 			return nil
 		}, func(int64, error) {})

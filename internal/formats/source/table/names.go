@@ -12,20 +12,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// proseWords is the most words in a name. A column such as "task" may hold the
-// prompt itself.
-const proseWords = 7
+// maxNameWords is the most words in a name. Longer text is prose: a column such as
+// "task" may hold the prompt itself.
+const maxNameWords = 7
 
-// name makes a cell fit to store. Prose, and what is too long to keep whole,
-// becomes a hash, which still tells one from another.
-func name(text string) string {
-	if len(text) > spend.MaxNameBytes || strings.Count(text, " ") >= proseWords || strings.Contains(text, "\n") {
+// storableName makes a cell safe to store. Prose, and text that is too long to store
+// whole, is replaced by a hash, so that different values still differ.
+func storableName(text string) string {
+	if len(text) > spend.MaxNameBytes || strings.Count(text, " ") >= maxNameWords || strings.Contains(text, "\n") {
 		return fmt.Sprintf("text-%016x", xxh3.HashString(text))
 	}
-	return spend.Name(strings.Clone(text)) // a cell shares its memory with all of its row
+	return spend.Name(strings.Clone(text)) // without a copy, the cell would keep its whole row in memory
 }
 
-// maxSpellings bounds the names that are compared. Those past it stay as written.
+// maxSpellings limits the spellings that are counted. Further labels stay as they are written.
 const maxSpellings = 10_000
 
 type spelling struct {
@@ -37,32 +37,33 @@ type spelling struct {
 type spellings map[spelling]int
 
 func (s spellings) add(f field, text string) {
-	if key := (spelling{f, name(text)}); len(s) < maxSpellings || s[key] > 0 {
+	if key := (spelling{f, storableName(text)}); len(s) < maxSpellings || s[key] > 0 {
 		s[key]++
 	}
 }
 
-// commonest returns, for each name in lower case, its commonest letter case.
-func (s spellings) commonest() map[spelling]string {
+// mostCommon maps each label in lower case to its most common letter case.
+func (s spellings) mostCommon() map[spelling]string {
 	chosen := map[spelling]string{}
-	for _, written := range slices.SortedFunc(maps.Keys(s), func(a, b spelling) int {
+	rarestFirst := slices.SortedFunc(maps.Keys(s), func(a, b spelling) int {
 		return cmp.Or(cmp.Compare(s[a], s[b]), cmp.Compare(a.text, b.text))
-	}) {
+	})
+	for _, written := range rarestFirst {
 		chosen[spelling{written.field, strings.ToLower(written.text)}] = written.text
 	}
 	return chosen
 }
 
-// labels returns a row's dimensions. Users' own names keep their letter case,
-// and the words that gasto compares are in lower case.
+// labels returns a row's labels. Names that users choose keep their letter case.
+// Values that gasto itself compares, such as models, are put in lower case.
 func (t *Table) labels(r *row) (labels spend.Labels) {
 	for f := firstLabel; f < field(len(r.cells)); f++ {
 		if r.cells[f] == "" {
 			continue
 		}
-		text := name(r.cells[f])
+		text := storableName(r.cells[f])
 		lower := strings.ToLower(text)
-		text = cmp.Or(t.spelt[spelling{f, lower}], text)
+		text = cmp.Or(t.letterCase[spelling{f, lower}], text)
 		if f >= firstAttribute {
 			labels.Set(t.options.Mapping.attributes[f-firstAttribute], text)
 			continue

@@ -13,7 +13,7 @@ import (
 // Decimal is the mark before a number's fraction.
 type Decimal byte
 
-// The marks. Zero leaves it to the table to show.
+// The decimal marks. Zero means that the mark is inferred from the table.
 const (
 	Point Decimal = '.'
 	Comma Decimal = ','
@@ -21,8 +21,8 @@ const (
 
 func (d Decimal) other() Decimal { return Point + Comma - d }
 
-// bare takes the unit and the spaces between thousands away.
-func bare(text string) string {
+// stripUnits removes a number's unit, and any spaces or apostrophes between its thousands.
+func stripUnits(text string) string {
 	if isDigits(text) {
 		return text
 	}
@@ -31,18 +31,19 @@ func bare(text string) string {
 		text = strings.TrimSuffix(strings.TrimPrefix(text, unit), unit)
 	}
 	text = strings.TrimPrefix(strings.TrimSpace(text), "+")
-	for _, gap := range [...]string{" ", "'", "’"} {
-		if end := strings.IndexAny(text+".", ".,"); strings.Contains(text[:end], gap) {
-			whole, _ := ungroup(text[:end], gap)
+	for _, separator := range [...]string{" ", "'", "’"} {
+		end := strings.IndexAny(text+".", ".,")
+		if strings.Contains(text[:end], separator) {
+			whole, _ := ungroup(text[:end], separator)
 			text = whole + text[end:]
 		}
 	}
 	return text
 }
 
-// isZero holds for any spelling of zero, such as $0.00 or 0E-6176.
+// isZero reports whether text is any spelling of zero, such as $0.00 or 0E-6176.
 func isZero(text string) bool {
-	digits, _, _ := strings.Cut(bare(text), "e")
+	digits, _, _ := strings.Cut(stripUnits(text), "e")
 	return strings.Contains(digits, "0") && strings.Trim(digits, "0.,") == ""
 }
 
@@ -52,8 +53,9 @@ func isAmount(text string) bool {
 	if text == "" || len(text) > longest {
 		return false
 	}
-	number := bare(strings.TrimSpace(text))
-	return strings.ContainsAny(number, "123456789") && strings.Trim(number, "0123456789.,e+-") == "" && !isZero(text) && strings.Count(number, "-") < 2
+	number := stripUnits(strings.TrimSpace(text))
+	looksNumeric := strings.Trim(number, "0123456789.,e+-") == "" && strings.Count(number, "-") < 2
+	return looksNumeric && strings.ContainsAny(number, "123456789") && !isZero(text)
 }
 
 func isDigits(text string) bool {
@@ -65,9 +67,10 @@ func isDigits(text string) bool {
 	return text != ""
 }
 
-// ungroup joins the groups of a whole number, if they are thousands, or lakhs.
-func ungroup(text, gap string) (string, bool) {
-	groups := strings.Split(text, gap)
+// ungroup removes the separators from a whole number, and reports whether they group its
+// digits validly: in thousands, or in the Indian style of 1,00,000.
+func ungroup(text, separator string) (string, bool) {
+	groups := strings.Split(text, separator)
 	last := len(groups) - 1
 	for i, group := range groups {
 		fits := len(group) == 3 || i < last && len(group) == 2 || i == 0 && len(group) == 1
@@ -78,9 +81,9 @@ func ungroup(text, gap string) (string, bool) {
 	return strings.Join(groups, ""), true
 }
 
-// markIn returns the decimal mark that a bare number shows. Where its one mark
-// may as well part thousands, as in 1.234, it returns that mark as doubtful.
-func markIn(number string) (mark Decimal, doubtful bool) {
+// decimalMarkIn returns the decimal mark of a number without units, or zero if it has none.
+// If its only mark could also separate thousands, as in 1.234, that mark is ambiguous.
+func decimalMarkIn(number string) (mark Decimal, ambiguous bool) {
 	i := strings.LastIndexAny(number, ".,")
 	if i < 0 || strings.Trim(number, "0123456789.,e+-") != "" {
 		return 0, false
@@ -95,14 +98,15 @@ func markIn(number string) (mark Decimal, doubtful bool) {
 	return mark, true
 }
 
-// standard spells a number with a point and no groups. decimal settles doubt.
-func standard(text string, decimal Decimal) string {
-	number := bare(text)
-	mark, doubtful := markIn(number)
+// normalizeNumber rewrites a number with a decimal point and no separators. decimal
+// is the mark to assume if the number is ambiguous.
+func normalizeNumber(text string, decimal Decimal) string {
+	number := stripUnits(text)
+	mark, ambiguous := decimalMarkIn(number)
 	if mark == 0 {
 		return number
 	}
-	if doubtful {
+	if ambiguous {
 		mark = decimal
 	}
 	whole, fraction, hasFraction := strings.Cut(number, string(mark))
@@ -114,8 +118,8 @@ func standard(text string, decimal Decimal) string {
 }
 
 func parseCount(text string, decimal Decimal) (int64, error) {
-	// A float holds every count up to the limit exactly.
-	number := standard(text, decimal)
+	// A float64 holds every count up to the limit exactly.
+	number := normalizeNumber(text, decimal)
 	n, err := strconv.ParseFloat(number, 64)
 	switch {
 	case err != nil || n < 0 || n != math.Trunc(n) || strings.Trim(number, "0123456789.e+-") != "":
@@ -132,7 +136,7 @@ func parseCost(text string, decimal Decimal) (spend.Money, error) {
 	if isZero(text) {
 		return 0, nil
 	}
-	amount, err := spend.ParseMoney(standard(text, decimal))
+	amount, err := spend.ParseMoney(normalizeNumber(text, decimal))
 	switch {
 	case strings.ContainsAny(text, "€£¥₹₩₽"):
 		return 0, errNotDollars

@@ -10,7 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/formats/source/syncformat"
 )
 
-// maxNesting reaches response.usage.prompt_tokens_details.cached_tokens.
+// maxNesting is deep enough for response.usage.prompt_tokens_details.cached_tokens.
 const maxNesting = 3
 
 var errNotObject = errors.New("not one whole JSON object")
@@ -18,18 +18,18 @@ var errNotObject = errors.New("not one whole JSON object")
 // objects reads a row from each JSON object. A nested value's column is named
 // by its path, as in usage.input_tokens.
 type objects struct {
-	// split returns the next object's text, which is valid until the one after it, and its line.
+	// split returns the next object's text and line. The text is valid until split is called again.
 	split   func() (object []byte, line int64, err error)
 	columns *columns
 	scanner jsonscan.Scanner
 
-	// A provider's API gives totals in buckets of time. Each of a bucket's
-	// results is a row, which begins with the cells of the bucket.
+	// A provider's API returns totals in buckets of time. Each of a bucket's results
+	// becomes a row, which starts as a copy of the bucket's cells.
 	bucket  row
 	results [][]byte
 }
 
-func newObjects(in *text, d dialect, cs *columns) *objects {
+func newObjects(in *textReader, d dialect, cs *columns) *objects {
 	if d.documents {
 		return &objects{split: (&documents{in: in, line: 1}).next, columns: cs}
 	}
@@ -45,15 +45,16 @@ func (j *objects) next(r *row) error {
 		r.reset(line)
 		j.read(r, object)
 		r.totals = saysTotal(r.cells[callID]) || saysTotal(r.cells[runID])
-		if isBucket := j.results != nil && r.fault == nil && !r.hasAmounts(); !isBucket {
+		isBucket := j.results != nil && r.err == nil && !r.hasAmounts()
+		if !isBucket {
 			j.results = nil
 			return nil
 		}
 		j.bucket.copy(r)
 	}
 	r.copy(&j.bucket)
-	result, rest := j.results[0], j.results[1:]
-	j.read(r, result)
+	rest := j.results[1:]
+	j.read(r, j.results[0])
 	j.results = rest
 	return nil
 }
@@ -64,7 +65,7 @@ func (j *objects) read(r *row, object []byte) {
 	s.Reset(object)
 	j.object(s, r, "")
 	if s.Err() != nil || s.More() {
-		r.fault = errNotObject
+		r.err = errNotObject
 	}
 }
 
@@ -79,7 +80,7 @@ func (j *objects) value(s *jsonscan.Scanner, r *row, name string) {
 	switch kind := s.Peek(); {
 	case kind == jsonscan.Object && name == syncformat.DetailColumn:
 		r.put(c, string(s.Raw()))
-	case kind == jsonscan.Object && c.entered:
+	case kind == jsonscan.Object && c.flattened:
 		j.object(s, r, name+".")
 	case kind == jsonscan.Array && name == "results":
 		for results := s.Array(); results.Next(); {
@@ -101,7 +102,7 @@ func (j *objects) value(s *jsonscan.Scanner, r *row, name string) {
 	}
 }
 
-// cell takes a column's text, which may itself be an object that a format reads.
+// cell puts a column's text in the row. The text may itself be a JSON object that the format reads.
 func (j *objects) cell(r *row, c *column, text string) {
 	switch {
 	case !strings.HasPrefix(text, "{"):
@@ -113,7 +114,7 @@ func (j *objects) cell(r *row, c *column, text string) {
 		s := jsonscan.New([]byte(text))
 		j.object(s, r, "")
 		if s.Err() != nil {
-			r.fault = errNotObject
+			r.err = errNotObject
 		}
 	default:
 		r.put(c, text)
@@ -122,7 +123,7 @@ func (j *objects) cell(r *row, c *column, text string) {
 
 // lines splits JSON Lines.
 type lines struct {
-	in   *text
+	in   *textReader
 	line int64
 }
 
@@ -137,7 +138,7 @@ func (l *lines) next() ([]byte, int64, error) {
 		if len(line) == 0 || strings.IndexByte("#/`", line[0]) >= 0 {
 			continue // empty, a comment or a code fence
 		}
-		// CloudWatch's export to S3 puts a time before each.
+		// CloudWatch's export to S3 puts a timestamp before each object.
 		if start := bytes.Index(line, []byte("Z {")); start > 0 && isDigits(string(line[:1])) {
 			line = line[start+2:]
 		}

@@ -113,13 +113,13 @@ func TestKindsOfRow(t *testing.T) {
 }
 
 func TestWhatAColumnLooksLike(t *testing.T) {
-	for want, names := range map[look]string{
+	for want, names := range map[columnGuess]string{
 		likeMoney:   "amount_paid generated_cost reasoning_cost",
 		likeTokens:  "generated_tokens",
 		likeNothing: "cost_center billing_code billing_id token_rate reasoning_tokens completion_tokens_details.accepted_prediction_tokens",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got := lookOf(name); got != want {
+			if got := guessColumn(name); got != want {
 				t.Errorf("%s looks like %d, want %d", name, got, want)
 			}
 		}
@@ -167,7 +167,7 @@ func TestFlagsOnAProvidersExport(t *testing.T) {
 	}
 }
 
-func TestAmountsAreNeverPassedOver(t *testing.T) {
+func TestAmountsAreNeverIgnored(t *testing.T) {
 	_, err := tryRead("agent,model,answer_tokens,written_to_cache,charged\na,m,1,1,0.5\n", Options{})
 	for _, want := range []string{"timestamp, cost_usd, input_tokens, output_tokens, cache_write_tokens", "--column cost_usd= ", "charged"} {
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -13,39 +13,41 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// column is one of a table's columns, or a key of its objects.
+// column is one of a table's columns, or a key of its JSON objects.
 type column struct {
 	name string
+	// meaning is set if known is.
 	meaning
 	known bool
-	// filled says that it held something, and used that this was read.
+	// present says that the column was in a header, or held a value other than an object or null.
+	present bool
+	// filled says that some cell was not empty, and used says that some cell was read.
 	filled, used bool
-	// met says that it was in a header, or held a value other than an object or null.
-	met bool
 
-	// look is set for an unknown column, and hasAmounts once such a one has held a number above zero.
-	look       look
+	// guess is set for an unknown column. hasAmounts says that such a column has held a number other than zero.
+	guess      columnGuess
 	hasAmounts bool
-	// entered says that the values of an object in it are columns too, and
-	// holdsFields that the table's format reads some of those.
-	entered, holdsFields bool
+	// flattened says that the values of a JSON object in this column become columns too.
+	// holdsFields says that the table's format reads some of those.
+	flattened, holdsFields bool
 }
 
-// columns has those of one table, in the order in which they were met.
+// columns has a table's columns, in the order in which they appeared.
 type columns struct {
 	mapping *Mapping
 	all     []*column
 	byName  map[string]*column
 }
 
-// maxColumns bounds the unknown ones that are remembered, as objects may have
-// other keys in every line.
+// maxColumns limits the unknown columns that are remembered, since JSON objects may
+// have different keys in every line.
 const maxColumns = 1000
 
 func newColumns(mapping *Mapping) *columns {
 	return &columns{mapping: mapping, byName: map[string]*column{}}
 }
 
+// named returns the column with a name, and adds it if it is new.
 func (cs *columns) named(name string) *column {
 	if c := cs.byName[name]; c != nil {
 		return c
@@ -53,24 +55,25 @@ func (cs *columns) named(name string) *column {
 	c := &column{name: name}
 	layout := cs.mapping.layout
 	c.meaning, c.known = cs.mapping.meaning(name)
-	c.holdsFields = layout.holds(name)
-	needless := layout.isNeedless(name)
-	c.entered = c.holdsFields || strings.Count(name, ".") < maxNesting && (!needless || len(cs.mapping.fields) > 0)
-	if !c.known && !needless {
-		c.look = lookOf(name)
+	c.holdsFields = layout.readsInside(name)
+	redundant := layout.isRedundant(name)
+	mayBeNeeded := !redundant || len(cs.mapping.fields) > 0
+	c.flattened = c.holdsFields || mayBeNeeded && strings.Count(name, ".") < maxNesting
+	if !c.known && !redundant {
+		c.guess = guessColumn(name)
 	}
-	if c.known || c.look != likeNothing && len(cs.all) < 2*maxColumns || len(cs.all) < maxColumns {
+	if c.known || c.guess != likeNothing && len(cs.all) < 2*maxColumns || len(cs.all) < maxColumns {
 		cs.all = append(cs.all, c)
 		cs.byName[name] = c
 	}
 	return c
 }
 
-// format returns the one that the columns met so far show, or nil.
+// format returns the known format that the columns so far match, or nil.
 func (cs *columns) format() *Format {
 	names := map[string]bool{}
 	for _, c := range cs.all {
-		names[plain(c.name)] = true
+		names[normalizeName(c.name)] = true
 	}
 	return formatOf(names)
 }
@@ -80,16 +83,17 @@ func (cs *columns) newRow() *row {
 	return &row{cells: make([]string, fields), from: make([]*column, fields)}
 }
 
+// has reports whether the table has a column for any of the fields.
 func (cs *columns) has(fields ...field) bool {
 	return slices.ContainsFunc(cs.all, func(c *column) bool {
-		return c.known && c.met && (c.used || !c.numbersOnly) && slices.Contains(fields, c.field)
+		return c.known && c.present && (c.used || !c.numbersOnly) && slices.Contains(fields, c.field)
 	})
 }
 
-// ignored names the columns of which nothing is stored.
+// ignored lists the columns from which nothing is stored.
 func (cs *columns) ignored() (names []string) {
 	for _, c := range cs.all {
-		if c.name != "" && !c.used && (c.filled || c.met && !c.known) {
+		if c.name != "" && !c.used && (c.filled || c.present && !c.known) {
 			names = append(names, spend.Name(c.name))
 		}
 	}
@@ -98,13 +102,15 @@ func (cs *columns) ignored() (names []string) {
 
 // row has the text of each field in one line of a table.
 type row struct {
-	line  int64
+	line int64
+	// cells has the text of each field, and from has the column that it came from.
 	cells []string
 	from  []*column
-	// totals says that the row sums others, and fault why it cannot be read.
+	// totals says that the row is a sum of other rows.
 	totals bool
-	fault  error
-	// uncounted is a column of the row that looks like tokens, and is not read.
+	// err says why the row cannot be read.
+	err error
+	// uncounted is a column of the row that looks like tokens but is not read.
 	uncounted *column
 }
 
@@ -114,13 +120,13 @@ func (r *row) reset(line int64) {
 	*r = row{line: line, cells: r.cells, from: r.from}
 }
 
-// copy makes r the same as other, in its own memory.
+// copy makes r a copy of other, reusing r's memory.
 func (r *row) copy(other *row) {
-	cells, from := r.cells[:0], r.from[:0]
+	cells := append(r.cells[:0], other.cells...)
+	from := append(r.from[:0], other.from...)
 	*r = *other
-	r.cells, r.from = cells, from
-	r.cells = append(r.cells, other.cells...)
-	r.from = append(r.from, other.from...)
+	r.cells = cells
+	r.from = from
 }
 
 // nameOf returns the name of a field's column, for a message.
@@ -133,18 +139,19 @@ func (r *row) nameOf(f field) string {
 
 func (r *row) hasAmounts() bool { return cmp.Or(r.cells[cost:durationMillis]...) != "" }
 
-// idle reports whether a row tells of no use, as exports have for a day without any.
+// idle reports whether a row shows no usage. Exports have such rows for days without any.
 func (r *row) idle() bool {
 	isUse := func(text string) bool { return text != "" && !isZero(text) }
 	return !slices.ContainsFunc(r.cells[cost:durationMillis], isUse) && !isUse(r.cells[requests]) && r.uncounted == nil
 }
 
+// put stores a column's text in the field that the column holds.
 func (r *row) put(c *column, text string) {
-	c.met = true
+	c.present = true
 	c.filled = c.filled || text != ""
-	if c.look != likeNothing && isAmount(text) {
+	if c.guess != likeNothing && isAmount(text) {
 		c.hasAmounts = true
-		if c.look == likeTokens {
+		if c.guess == likeTokens {
 			r.uncounted = c
 		}
 	}
@@ -152,32 +159,39 @@ func (r *row) put(c *column, text string) {
 		return
 	}
 	if c.field != detail {
-		text = tidy(text)
+		text = normalizeText(text)
 	}
 	if blank(c.field, text) || c.numbersOnly && strings.Trim(text, "0123456789., '") != "" {
 		return
 	}
-	if rival := r.from[c.field]; rival == nil || c.rank < rival.rank {
-		r.cells[c.field], r.from[c.field] = text, c
+	if current := r.from[c.field]; current == nil || c.rank < current.rank {
+		r.cells[c.field] = text
+		r.from[c.field] = c
 	}
 }
 
-// blank reports whether a cell says that it has no value. An input or output
-// that is said to be unknown is not zero, so there the word stays, to be refused.
+// blank reports whether a cell means "no value". An input or output count such as "n/a"
+// is unknown and not zero, so it is not blank, and the row is rejected later.
 func blank(f field, text string) bool {
 	if text == "" || f == input || f == uncached || f == prompt || f == output {
 		return text == ""
 	}
-	return isOneOf(text, "-", "--", "n/a", "null", "nan", "none", `\N`) || f.isNumber() && isOneOf(text, "na", "–", "—")
+	if f.isNumber() && isOneOf(text, "na", "–", "—") {
+		return true
+	}
+	return isOneOf(text, "-", "--", "n/a", "null", "nan", "none", `\N`)
 }
 
 func isOneOf(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return len(word) == len(text) && strings.EqualFold(text, word) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return len(word) == len(text) && strings.EqualFold(text, word)
+	})
 }
 
-// when returns the row's time, which may be spread over two columns.
-func (r *row) when() string {
-	date, clock := r.cells[timestamp], r.cells[timeOfDay]
+// timeText returns the row's time, which may be spread over two columns.
+func (r *row) timeText() string {
+	date := r.cells[timestamp]
+	clock := r.cells[timeOfDay]
 	switch {
 	case date == "":
 		return clock
@@ -187,30 +201,32 @@ func (r *row) when() string {
 	return date
 }
 
-// sumsOthers reports whether a row is a spreadsheet's totals: it says so in
-// place of a time or an id, or it has amounts and nothing else.
+// sumsOthers reports whether a row is a spreadsheet's totals. Either it has a word like
+// "total" instead of a time or an id, or it has amounts and nothing else.
 func (r *row) sumsOthers(cells []string) bool {
 	if saysTotal(r.cells[callID]) || saysTotal(r.cells[runID]) {
 		return true
 	}
-	if when := r.when(); when != "" {
+	if when := r.timeText(); when != "" {
 		return saysTotal(when)
 	}
 	var amounts, others bool
 	for f, text := range r.cells {
 		if text != "" {
-			amounts, others = amounts || field(f).isNumber(), others || !field(f).isNumber()
+			amounts = amounts || field(f).isNumber()
+			others = others || !field(f).isNumber()
 		}
 	}
 	return amounts && (!others || slices.ContainsFunc(cells, saysTotal))
 }
 
 func saysTotal(text string) bool {
-	return isOneOf(strings.Trim(text, " :*"), "total", "totals", "grand total", "subtotal", "sum", "totale", "summe", "gesamt", "suma")
+	word := strings.Trim(text, " :*")
+	return isOneOf(word, "total", "totals", "grand total", "subtotal", "sum", "totale", "summe", "gesamt", "suma")
 }
 
-// tidy gives one spelling to text that looks the same.
-func tidy(text string) string {
+// normalizeText trims text, and gives the same Unicode form to text that looks the same.
+func normalizeText(text string) string {
 	for i := range len(text) {
 		if text[i] >= utf8.RuneSelf {
 			if utf8.ValidString(text) {

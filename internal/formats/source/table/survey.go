@@ -11,46 +11,48 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// MaxRowsWithoutID bounds one table's rows that have no id. Each takes some
-// bytes of memory, to be told from an equal one.
-const MaxRowsWithoutID = 5_000_000
+// maxRowsWithoutID limits the rows of one table that have no id. Each takes some
+// memory, so that it can be told apart from an equal row.
+const maxRowsWithoutID = 5_000_000
 
-// clues has the ways of writing that a table's cells showed.
-type clues[T comparable] struct {
+// evidence records which convention, such as a decimal mark, a table's cells have shown.
+type evidence[T comparable] struct {
+	// shown is the first convention seen. conflict says that another was seen too.
 	shown    T
 	conflict bool
 }
 
-func (c *clues[T]) add(way T) {
+func (c *evidence[T]) add(convention T) {
 	var none T
-	c.conflict = c.conflict || way != none && c.shown != none && way != c.shown
-	c.shown = cmp.Or(c.shown, way)
+	c.conflict = c.conflict || convention != none && c.shown != none && convention != c.shown
+	c.shown = cmp.Or(c.shown, convention)
 }
 
-// sample is a cell that can be read in two ways.
-type sample struct {
+// ambiguousCell is a cell that can be read in two ways.
+type ambiguousCell struct {
 	line         int64
 	column, text string
 }
 
-func (s *sample) keepFirst(r *row, f field, text string) {
+func (s *ambiguousCell) keepFirst(r *row, f field, text string) {
 	if s.line == 0 {
-		*s = sample{r.line, f.String(), text}
+		*s = ambiguousCell{r.line, f.String(), text}
 	}
 }
 
-// survey gathers what the whole of a table says of how to read its cells.
+// survey collects what a whole table shows about how to read its cells.
 type survey struct {
-	orders   clues[DateOrder]
-	date     sample
+	orders evidence[DateOrder]
+	// date is the first ambiguous date.
+	date     ambiguousCell
 	zoneless bool
-	// marks has what numbers show by their form, and wholes what follows from a
-	// count being whole: 2.128 tokens are thousands.
-	marks, wholes clues[Decimal]
-	// The first doubtful count, and the first doubtful cost with each mark.
-	count, pointCost, commaCost sample
-	// plainCounts says that some count has no mark at all, and fractions in which
-	// fields one is written with a fraction, like 2128.000.
+	// marks has the decimal marks that numbers show by their form. impliedMarks has those that
+	// follow from a count being a whole number: in 2.128 tokens, the point separates thousands.
+	marks, impliedMarks evidence[Decimal]
+	// These are the first ambiguous count, and the first ambiguous cost with each mark.
+	count, pointCost, commaCost ambiguousCell
+	// plainCounts says that some count has no mark at all. fractions says in which fields
+	// some count is written with a fraction, like 2128.000.
 	plainCounts bool
 	fractions   [firstLabel]bool
 
@@ -59,7 +61,7 @@ type survey struct {
 	inner     innerCounts
 }
 
-// innerCounts has, by the hash of a record's id, the tokens of the records within it.
+// innerCounts has the input and output tokens of the records that a record contains, by the hash of its id.
 type innerCounts map[uint64][2]int64
 
 func (ic innerCounts) add(r *row) {
@@ -70,14 +72,14 @@ func (ic innerCounts) add(r *row) {
 	}
 }
 
-// repeatedBy reports whether a record only sums those within it, as one does
-// where two libraries traced the same calls.
+// repeatedBy reports whether a record is only the sum of the records that it contains.
+// That happens if two libraries traced the same calls.
 func (ic innerCounts) repeatedBy(r *row) bool {
 	inner := ic[xxh3.HashString(r.cells[callID])]
 	return inner != [2]int64{} && inner == countsOf(r)
 }
 
-// countsOf returns a row's input and output. A bad count is named when the row is read.
+// countsOf returns a row's input and output tokens. An invalid count is reported later, when the row is read.
 func countsOf(r *row) [2]int64 {
 	in, _ := parseCount(r.cells[input], Point)
 	out, _ := parseCount(r.cells[output], Point)
@@ -99,32 +101,34 @@ func (s *survey) add(r *row) error {
 			s.spellings.add(f, text)
 		}
 	}
-	if m, err := parseMoment(r.when()); err == nil {
+	if m, err := parseTime(r.timeText()); err == nil {
 		s.zoneless = s.zoneless || m.zone == nil
-		shown, doubtful := m.order()
+		shown, ambiguous := m.order()
 		s.orders.add(shown)
-		if doubtful {
-			s.date.keepFirst(r, timestamp, r.when())
+		if ambiguous {
+			s.date.keepFirst(r, timestamp, r.timeText())
 		}
 	}
 	s.inner.add(r)
 	if r.cells[callID] == "" {
 		s.withoutID++
-		if s.withoutID > MaxRowsWithoutID {
-			return fmt.Errorf("more than the limit of %s rows with no id; split the file by month", spend.Commas(MaxRowsWithoutID))
+		if s.withoutID > maxRowsWithoutID {
+			return fmt.Errorf("more than the limit of %s rows with no id; split the file by month",
+				spend.Commas(maxRowsWithoutID))
 		}
 	}
 	return nil
 }
 
 func (s *survey) addNumber(r *row, f field) {
-	number := bare(r.cells[f])
-	switch mark, doubtful := markIn(number); {
-	case !doubtful:
+	number := stripUnits(r.cells[f])
+	mark, ambiguous := decimalMarkIn(number)
+	switch {
+	case !ambiguous:
 		s.marks.add(mark)
 		s.plainCounts = s.plainCounts || mark == 0 && !f.isMoney()
 		s.fractions[f] = s.fractions[f] || mark != 0 && strings.IndexByte(number, byte(mark)) >= 0
-	case f == durationMillis: // may have a fraction, and moves no money
+	case f == durationMillis: // it may have a fraction, and it does not affect any cost
 	case f.isMoney() && mark == Point:
 		s.pointCost.keepFirst(r, f, r.cells[f])
 	case f.isMoney():
@@ -132,7 +136,7 @@ func (s *survey) addNumber(r *row, f field) {
 	default:
 		s.count.keepFirst(r, f, r.cells[f])
 		if !strings.HasSuffix(number, "000") {
-			s.wholes.add(mark.other())
+			s.impliedMarks.add(mark.other())
 		}
 	}
 }
@@ -140,35 +144,37 @@ func (s *survey) addNumber(r *row, f field) {
 func (s *survey) dateOrder() (DateOrder, error) {
 	if s.date.line != 0 && (s.orders.shown == 0 || s.orders.conflict) {
 		return 0, &Refusal{s.date.line, fmt.Errorf(
-			"%s %q may have the day or the month first, and the other rows do not settle it; add --date-order dmy or --date-order mdy",
+			"%s %q may have the day or the month first, and the other rows do not settle it; "+
+				"add --date-order dmy or --date-order mdy",
 			s.date.column, s.date.text)}
 	}
 	return s.orders.shown, nil
 }
 
-// decimal returns the table's decimal mark. Where no number shows it, whole
-// counts and then the separator may, but neither is enough to make a cost a
-// thousand times greater.
+// decimal returns the table's decimal mark. If no number proves it, the mark is inferred
+// from whole counts, or else from the separator. Neither is trusted if it would make a
+// cost a thousand times greater.
 func (s *survey) decimal(separator rune) (Decimal, error) {
 	if s.marks.shown != 0 && !s.marks.conflict {
 		return s.marks.shown, nil
 	}
-	likely := s.wholes.shown
+	likely := s.impliedMarks.shown
 	if likely == 0 && separator == ',' {
 		likely = Point
 	}
-	doubt := cmp.Or(s.pointCost, s.commaCost, s.count)
+	unresolved := cmp.Or(s.pointCost, s.commaCost, s.count)
 	switch {
-	case s.marks.conflict || s.wholes.conflict:
+	case s.marks.conflict || s.impliedMarks.conflict:
 	case likely == Point:
-		doubt = s.commaCost
+		unresolved = s.commaCost
 	case likely == Comma:
-		doubt = s.pointCost
+		unresolved = s.pointCost
 	}
-	if doubt.line != 0 {
-		return 0, &Refusal{doubt.line, fmt.Errorf(
-			"%s %q may be a fraction or thousands, and the other rows do not settle it; add --decimal point or --decimal comma",
-			doubt.column, doubt.text)}
+	if unresolved.line != 0 {
+		return 0, &Refusal{unresolved.line, fmt.Errorf(
+			"%s %q may be a fraction or thousands, and the other rows do not settle it; "+
+				"add --decimal point or --decimal comma",
+			unresolved.column, unresolved.text)}
 	}
 	return cmp.Or(likely, Point), nil
 }

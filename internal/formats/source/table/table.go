@@ -1,8 +1,13 @@
-// Package table reads calls, runs and providers' statements from CSV, TSV and
-// JSON, as programs write them and as spreadsheets save them.
+// Package table imports calls, runs and providers' statements from CSV, TSV and JSON,
+// whether a program wrote the file or a spreadsheet saved it.
 //
-// A table is read twice. Open looks at all of it, to settle what one cell
-// leaves in doubt or else to refuse it, and Read then hands over its rows.
+// A table is read twice. Open scans all of it to resolve what a single cell leaves
+// ambiguous, such as the decimal mark or the order of day and month, and rejects the
+// table if it cannot. Read then converts the rows.
+//
+// columns.go maps column names to fields, sighting.go converts a row, and providers.go
+// lists the known exports of providers and proxies. compare.go decides whether a file
+// is a new version of one that was imported before.
 package table
 
 import (
@@ -15,7 +20,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// batchRows spreads the cost of a commit, and is few enough to hold in memory.
+// batchRows is large enough to spread the cost of a commit, and small enough to hold in memory.
 const batchRows = 4096
 
 // Options say what a table does not say itself.
@@ -23,50 +28,52 @@ type Options struct {
 	Mapping   Mapping
 	DateOrder DateOrder
 	Decimal   Decimal
-	// Zone is that of the times which have none. Nil is UTC.
+	// Zone is the zone of the times that do not name one. Nil means UTC.
 	Zone *time.Location
-	// Revision must be greater than that of any earlier reading by its number
-	// of lines, so that a corrected row replaces the one before it.
+	// Revision is the base of the rows' revisions. It must exceed that of any earlier
+	// import by that import's number of lines, so that a corrected row replaces the old one.
 	Revision int64
 }
 
-// Refusal is why none of a table can be read.
+// Refusal says why a whole table cannot be imported.
 type Refusal struct {
-	Line int64 // zero for the whole table
+	Line int64 // zero if no single line is the cause
 	Err  error
 }
 
 func (r *Refusal) Error() string { return r.Err.Error() }
 
-// Table is a file that has been found fit to read.
+// Table is a file that Open has checked.
 type Table struct {
-	// Format is nil for a table of the user's own.
+	// Format is nil for a custom table, whose columns the user chose.
 	Format *Format
-	// Ignored names such a table's columns of which nothing is stored, and
-	// Uncounted those of any table that look like money or tokens too.
-	Ignored, Uncounted []string
-	// Totals has the first lines that sum other rows, and so are left out.
+	// Ignored lists the columns of a custom table that are not stored.
+	Ignored []string
+	// Uncounted lists the columns of any table that look like money or tokens, and are not stored.
+	Uncounted []string
+	// Totals has the numbers of the first lines that are sums of other rows, and so are skipped.
 	Totals []int64
 	// Zoneless says that some of its times name no zone.
 	Zoneless bool
-	// Export is set for a table that gasto wrote, and Read fills it in.
+	// Export is set for a table that gasto wrote. Read fills it in.
 	Export *Export
 
 	open    func() (io.ReadCloser, error)
 	options Options
 	dialect dialect
 	columns *columns
-	spelt   map[spelling]string
-	inner   innerCounts
-	// hasInput and hasOutput tell an empty count from one that no row has.
+	// letterCase has the most common letter case of each label.
+	letterCase map[spelling]string
+	inner      innerCounts
+	// hasInput and hasOutput say that the table has such a column, so an empty cell is a missing count.
 	hasInput, hasOutput bool
-	// wholeCounts has the fields whose counts are written with no fraction, so
-	// that 10.000 is thousands there whatever mark the dollars have.
+	// wholeCounts is true for the fields whose counts are never written with a fraction.
+	// In those, 10.000 is ten thousand, whatever decimal mark the dollars have.
 	wholeCounts [firstLabel]bool
 }
 
-// Open checks a table from end to end, and stores nothing. It returns a
-// *Refusal for one that would be misread. open gives the file anew each time.
+// Open checks a whole table, and stores nothing. If the table could be misread, the
+// error says why and at which line. open must reopen the file each time it is called.
 func Open(open func() (io.ReadCloser, error), options Options) (*Table, error) {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	t := &Table{open: open, options: options}
@@ -74,33 +81,36 @@ func Open(open func() (io.ReadCloser, error), options Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, _ := io.ReadAll(io.LimitReader(file, HeadBytes)) // a fault is met again by whoever reads on
+	head, _ := io.ReadAll(io.LimitReader(file, HeadBytes)) // a later read reports any error
 	d, found := detect(head, &options.Mapping)
-	if d.separator == 0 && d.format == nil { // a row with much text may show its format only at its end
+	if d.separator == 0 && d.format == nil { // a JSON row with long text may show its format only at its end
 		more, _ := io.ReadAll(io.LimitReader(file, LongHeadBytes))
 		d, found = detect(append(head, more...), &options.Mapping)
 	}
-	_ = file.Close()
-	if !found { // it was only read
-		return nil, &Refusal{Err: errors.New("no line names columns that gasto knows; name them with --column FIELD=COLUMN")}
+	_ = file.Close() // it was only read
+	if !found {
+		return nil, &Refusal{Err: errNoHeader}
 	}
 
-	t.dialect, t.Format = d, d.format
+	t.dialect = d
+	t.Format = d.format
 	if t.Format != nil {
 		t.options.Mapping = options.Mapping.with(t.Format)
-		t.options.Zone = time.UTC // as all of these write their times
+		t.options.Zone = time.UTC // all known formats write their times in UTC
 	}
-	err = t.settle()
+	err = t.scan()
 	if errors.Is(err, csv.ErrBareQuote) {
 		t.dialect.looseQuotes = true
-		err = t.settle()
+		err = t.scan()
 	}
 	return t, err
 }
 
-// settle fills in the options that were left to the table.
-func (t *Table) settle() error {
-	const namedTotals = 20
+var errNoHeader = errors.New("no line names columns that gasto knows; name them with --column FIELD=COLUMN")
+
+// scan reads all the rows, checks the columns, and infers the options that the user did not give.
+func (t *Table) scan() error {
+	const maxTotalsListed = 20
 	t.inner = innerCounts{}
 	s := survey{spellings: spellings{}, inner: t.inner}
 	t.Totals = nil
@@ -108,12 +118,12 @@ func (t *Table) settle() error {
 	err := t.eachRow(func(r *row) error {
 		if r.cells[detail] != "" {
 			t.Export = &Export{}
-			return io.EOF // its rows leave nothing in doubt
+			return io.EOF // nothing in gasto's own export is ambiguous
 		}
-		if r.totals && len(t.Totals) < namedTotals {
+		if r.totals && len(t.Totals) < maxTotalsListed {
 			t.Totals = append(t.Totals, r.line)
 		}
-		if !r.totals && r.fault == nil {
+		if !r.totals && r.err == nil {
 			if err := s.add(r); err != nil {
 				return &Refusal{r.line, err}
 			}
@@ -122,26 +132,30 @@ func (t *Table) settle() error {
 	})
 	if t.Export != nil {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := checkColumns(t.columns); err != nil {
 		return &Refusal{int64(t.dialect.headerLine), err}
 	}
-	t.Uncounted, t.spelt = t.columns.uncounted(likeMoney, likeTokens), s.spellings.commonest()
+	t.Uncounted = t.columns.uncounted(likeMoney, likeTokens)
+	t.letterCase = s.spellings.mostCommon()
 	if t.Format == nil {
 		t.Ignored = t.columns.ignored()
 		t.Zoneless = s.zoneless
-		t.hasInput, t.hasOutput = t.columns.has(input, uncached, prompt), t.columns.has(output)
+		t.hasInput = t.columns.has(input, uncached, prompt)
+		t.hasOutput = t.columns.has(output)
 	}
 
 	if t.dialect.separator == 0 {
-		t.options.Decimal = Point // as JSON has it
+		t.options.Decimal = Point // JSON always uses a point
 	} else if t.options.Decimal == 0 {
 		for f, hasFractions := range s.fractions {
 			t.wholeCounts[f] = s.plainCounts && !hasFractions
 		}
-		if t.options.Decimal, err = s.decimal(t.dialect.separator); err != nil {
+		t.options.Decimal, err = s.decimal(t.dialect.separator)
+		if err != nil {
 			return err
 		}
 	}
@@ -151,23 +165,23 @@ func (t *Table) settle() error {
 	return err
 }
 
-// Read hands the rows to emit in batches, and tells skip of each that is bad.
-// A row with an id is a call, and one without is a run's totals.
+// Read passes the rows to emit in batches, and reports each invalid row to skip.
+// A row with an id is a call, and a row without one is a run's totals.
 func (t *Table) Read(emit func(spend.Batch) error, skip func(line int64, err error)) error {
 	if t.Export != nil {
 		return t.readExport(emit, skip)
 	}
 	var batch spend.Batch
-	seen := identities{}
+	seen := keyCounter{}
 	err := t.eachRow(func(r *row) error {
 		if r.totals || t.inner.repeatedBy(r) {
 			return nil
 		}
-		if r.fault == nil {
-			r.fault = t.add(&batch, r, seen)
+		if r.err == nil {
+			r.err = t.add(&batch, r, seen)
 		}
-		if r.fault != nil {
-			skip(r.line, r.fault)
+		if r.err != nil {
+			skip(r.line, r.err)
 		}
 		if max(len(batch.Runs), len(batch.Sightings)) < batchRows {
 			return nil
@@ -182,14 +196,14 @@ func (t *Table) Read(emit func(spend.Batch) error, skip func(line int64, err err
 	return emit(batch)
 }
 
-// eachRow visits the rows in order. Each is valid until the visit ends.
+// eachRow visits the rows in order. A row is valid only until visit returns.
 func (t *Table) eachRow(visit func(*row) error) error {
 	file, err := t.open()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	in := newText(file)
+	in := newTextReader(file)
 	next := newObjects(in, t.dialect, t.columns).next
 	if t.dialect.separator != 0 {
 		rows, err := newDelimited(in, t.dialect, t.columns)
@@ -199,8 +213,11 @@ func (t *Table) eachRow(visit func(*row) error) error {
 		next = rows.next
 	}
 
-	for r := t.columns.newRow(); ; in.sinceRow = 0 {
-		switch err := next(r); {
+	r := t.columns.newRow()
+	for {
+		err := next(r)
+		in.sinceRow = 0
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, errLongRow):
@@ -213,7 +230,7 @@ func (t *Table) eachRow(visit func(*row) error) error {
 				c.used = true
 			}
 		}
-		if t.Format != nil && r.fault == nil && !r.totals && !t.Format.prepare(r) {
+		if t.Format != nil && r.err == nil && !r.totals && !t.Format.prepare(r) {
 			continue
 		}
 		for f, value := range t.options.Mapping.fixed {

@@ -16,7 +16,7 @@ import (
 	_ "github.com/gasto-dev/gasto/internal/testsupport/seeded"
 )
 
-// reading is all that came of a table.
+// reading is the result of reading a table.
 type reading struct {
 	spend.Batch
 	table   *Table
@@ -43,7 +43,7 @@ func read(t rapid.TB, content string, options Options) reading {
 	return r
 }
 
-// bill writes what counts of each row, in an order of its own.
+// bill formats the billed values of each row, in an order that does not depend on the table's.
 func (r reading) bill() string {
 	lines := slices.Clone(r.skipped)
 	for _, s := range r.Sightings {
@@ -106,7 +106,7 @@ func TestRefusals(t *testing.T) {
 	check("date;input;output;cost\n2026-01-02;2.128;1;1.234\n", 2, "--decimal")
 	check("date,cost,note\n2026-01-02,1,\"open\n2026-01-03,1,x\n", 2, "quote")
 	check("date,cost,note\n2026-01-02,1,5\"\n2026-01-02,1,\"open\n2026-01-03,1,x\n", 3, "quote")
-	check("date,cost,note\n2026-01-02,1,\n2026-01-02,1,\""+strings.Repeat("x", MaxRowBytes+2*HeadBytes), 2, "limit")
+	check("date,cost,note\n2026-01-02,1,\n2026-01-02,1,\""+strings.Repeat("x", maxRowBytes+2*HeadBytes), 2, "limit")
 	check("date,cost,agent\n2026-01-02,1,caf\xe9\n", 2, "UTF-8")
 	check("date,cost,cost\n", 1, "two columns")
 	check("model,cost\ngpt-5,1\n", 1, "--column timestamp=")
@@ -116,7 +116,7 @@ func TestRefusals(t *testing.T) {
 	check("date,input_tokens,output_tokens\n2026-01-02,1,1\n", 1, "--set model=")
 }
 
-func TestOptionsSettleDoubt(t *testing.T) {
+func TestOptionsResolveAmbiguity(t *testing.T) {
 	const content = "date;cost\n01/02/2026 09:00;1.234\n"
 	east := time.FixedZone("", 3600)
 	for want, options := range map[string]Options{
@@ -180,7 +180,7 @@ func TestTimes(t *testing.T) {
 		"Sun, 13 Sep 2026 15:30:00 GMT", "September 13th, 2026 at 3:30 p.m.", "13-Sep-26 15:30", "2026年9月13日 15:30",
 		"2026-09-13 17:30:00 UTC+2", "1789313400000000000",
 	} {
-		m, err := parseMoment(text)
+		m, err := parseTime(text)
 		at, _ := m.in(0, time.UTC)
 		if want := time.Date(2026, 9, 13, 15, 30, 0, 0, time.UTC); err != nil || !at.Equal(want) {
 			t.Errorf("%s is %v, %v", text, at, err)

@@ -14,28 +14,30 @@ import (
 const (
 	// HeadBytes of a file are enough to tell whether it is a table.
 	HeadBytes = 64 << 10
-	// LongHeadBytes are for JSON that does not show what it is within HeadBytes.
+	// LongHeadBytes is how much more is read of JSON whose format does not show within HeadBytes.
 	LongHeadBytes = 8 << 20
-	// MaxRowBytes is the longest row. A longer one refuses the table, as it is
-	// most likely a quote that was never closed.
-	MaxRowBytes = 16 << 20
+	// maxRowBytes is the length of the longest row. A longer row rejects the whole table,
+	// since it is most likely a quote that was never closed.
+	maxRowBytes = 16 << 20
 )
 
-var errLongRow = fmt.Errorf("the next row is longer than the limit of %d MiB; close its quote, or remove the columns of text", MaxRowBytes>>20)
+var errLongRow = fmt.Errorf(
+	"the next row is longer than the limit of %d MiB; close its quote, or remove the columns of text", maxRowBytes>>20)
 
-// text is a table's file as UTF-8.
-type text struct {
+// textReader reads a table's file as UTF-8.
+type textReader struct {
 	*bufio.Reader
 	source io.Reader
-	// sinceRow counts the bytes read since the last whole row.
+	// sinceRow counts the bytes read since the last complete row.
 	sinceRow int
 }
 
-func newText(file io.Reader) *text {
+func newTextReader(file io.Reader) *textReader {
 	decoded := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), HeadBytes)
-	t := &text{source: decoded}
-	// A fault is met again by whoever reads on. Excel for Mac ends lines in a bare return.
-	if head, _ := decoded.Peek(HeadBytes); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) {
+	t := &textReader{source: decoded}
+	head, _ := decoded.Peek(HeadBytes) // a later read reports any error
+	// Excel for Mac ends lines with only a carriage return.
+	if bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) {
 		t.source = transform.NewReader(decoded, runes.Map(func(r rune) rune {
 			if r == '\r' {
 				return '\n'
@@ -43,15 +45,15 @@ func newText(file io.Reader) *text {
 			return r
 		}))
 	}
-	t.Reader = bufio.NewReaderSize(bounded{t}, HeadBytes)
+	t.Reader = bufio.NewReaderSize(rowLimiter{t}, HeadBytes)
 	return t
 }
 
-// bounded keeps the readers of lines, which have no limit, to MaxRowBytes.
-type bounded struct{ *text }
+// rowLimiter fails once a row exceeds maxRowBytes. The CSV and line readers have no limit of their own.
+type rowLimiter struct{ *textReader }
 
-func (b bounded) Read(p []byte) (int, error) {
-	if b.sinceRow > MaxRowBytes {
+func (b rowLimiter) Read(p []byte) (int, error) {
+	if b.sinceRow > maxRowBytes {
 		return 0, errLongRow
 	}
 	n, err := b.source.Read(p)

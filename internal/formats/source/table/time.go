@@ -3,10 +3,8 @@ package table
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 )
@@ -14,33 +12,34 @@ import (
 // DateOrder says how to read a date like 01/02/2026.
 type DateOrder byte
 
-// The orders. Zero leaves it to the table to show.
+// The date orders. Zero means that the order is inferred from the table.
 const (
 	DayFirst DateOrder = iota + 1
 	MonthFirst
 )
 
-// moment is a time as it was written.
-type moment struct {
+// writtenTime is a time as it was written, before any zone or date order is assumed.
+type writtenTime struct {
 	year, month, day int
-	// either says that month and day may be the other way round.
-	either bool
-	clock  time.Duration
-	zone   *time.Location // nil if none was written
+	// mayBeSwapped says that month and day may be the other way round.
+	mayBeSwapped bool
+	clock        time.Duration
+	zone         *time.Location // nil if none was written
 }
 
 var errNotTime = errors.New("is not a time; write it like 2026-12-01 09:30 or 2026-12-01T09:30:00Z")
 
-var clockPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[ t](\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.? ?m\.?)? ?(z|utc|gmt)? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: utc| \(.*\))?$`)
-})
+// clockPattern matches the time of day at the end of a date in lower case.
+var clockPattern = lazyPattern(`[ t](\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?` + // hour, minute, second
+	`(?:([ap])\.? ?m\.?)? ?` + // a.m. or p.m.
+	`(z|utc|gmt)? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: utc| \(.*\))?$`) // zone and offset
 
-func parseMoment(text string) (m moment, err error) {
+func parseTime(text string) (m writtenTime, err error) {
 	if t, err := time.Parse(time.RFC3339, text); err == nil {
-		return momentOf(t, time.UTC), nil
+		return writtenTimeOf(t, time.UTC), nil
 	}
 	if n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil {
-		return numberedMoment(n)
+		return parseNumericTime(n)
 	}
 	date := strings.ToLower(text)
 	if parts := clockPattern().FindStringSubmatch(date); parts != nil {
@@ -55,31 +54,37 @@ func parseMoment(text string) (m moment, err error) {
 	return m, nil
 }
 
-func momentOf(t time.Time, zone *time.Location) moment {
+func writtenTimeOf(t time.Time, zone *time.Location) writtenTime {
 	t = t.UTC()
-	return moment{year: t.Year(), month: int(t.Month()), day: t.Day(), clock: t.Sub(t.Truncate(24 * time.Hour)), zone: zone}
+	clock := t.Sub(t.Truncate(24 * time.Hour))
+	return writtenTime{year: t.Year(), month: int(t.Month()), day: t.Day(), clock: clock, zone: zone}
 }
 
-// numberedMoment reads a spreadsheet's count of days, 20261201, or Unix time in
-// any unit. In this century their ranges lie apart.
-func numberedMoment(n float64) (moment, error) {
-	const spreadsheetDaysTo1970, secondsTo2000, secondsTo2100 = 25569, 946684800, 4102444800
-	if seconds := math.Round((n - spreadsheetDaysTo1970) * 86400); seconds >= secondsTo2000 && seconds < secondsTo2100 {
-		return momentOf(time.Unix(int64(seconds), 0), nil), nil
+// parseNumericTime reads a spreadsheet's count of days, a date like 20261201, or Unix
+// time in any unit. For dates in this century, their ranges do not overlap.
+func parseNumericTime(n float64) (writtenTime, error) {
+	const (
+		spreadsheetDaysTo1970 = 25569
+		secondsTo2000         = 946684800
+		secondsTo2100         = 4102444800
+	)
+	seconds := math.Round((n - spreadsheetDaysTo1970) * 86400)
+	if seconds >= secondsTo2000 && seconds < secondsTo2100 {
+		return writtenTimeOf(time.Unix(int64(seconds), 0), nil), nil
 	}
 	if n >= 2000_00_00 && n < 2100_00_00 {
-		return moment{year: int(n) / 10000, month: int(n) / 100 % 100, day: int(n) % 100}, nil
+		return writtenTime{year: int(n) / 10000, month: int(n) / 100 % 100, day: int(n) % 100}, nil
 	}
 	for _, perSecond := range [...]float64{1, 1e3, 1e6, 1e9} {
 		if seconds := n / perSecond; seconds >= secondsTo2000 && seconds < secondsTo2100 {
-			return momentOf(time.UnixMilli(int64(math.Round(seconds*1000))), time.UTC), nil
+			return writtenTimeOf(time.UnixMilli(int64(math.Round(seconds*1000))), time.UTC), nil
 		}
 	}
-	return moment{}, errNotTime
+	return writtenTime{}, errNotTime
 }
 
-// setClock takes the groups of clockPattern. One that is absent counts as zero.
-func (m *moment) setClock(parts []string) bool {
+// setClock takes the groups of clockPattern, and reports whether they are valid. An absent group counts as zero.
+func (m *writtenTime) setClock(parts []string) bool {
 	number := func(i int) int {
 		n, _ := strconv.Atoi(parts[i])
 		return n
@@ -110,9 +115,11 @@ func (m *moment) setClock(parts []string) bool {
 	return true
 }
 
-func (m *moment) setDate(date string) bool {
+// setDate parses a date in lower case, and reports whether it could.
+func (m *writtenTime) setDate(date string) bool {
 	var numbers []int
-	for word := range strings.FieldsFuncSeq(date, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-/.,年月日", r) }) {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-/.,年月日", r) }
+	for word := range strings.FieldsFuncSeq(date, isSeparator) {
 		if digits := strings.TrimRight(word, "stndrh"); isDigits(digits) && len(digits) <= 4 { // as in 1st
 			n, _ := strconv.Atoi(digits)
 			numbers = append(numbers, n)
@@ -123,24 +130,28 @@ func (m *moment) setDate(date string) bool {
 		}
 	}
 
-	named := m.month != 0
+	hasMonthName := m.month != 0
 	switch {
-	case named && len(numbers) == 2 && numbers[0] > 31:
-		m.year, m.day = numbers[0], numbers[1]
-	case named && len(numbers) == 2:
-		m.day, m.year = numbers[0], numbers[1]
-	case named || len(numbers) != 3:
+	case hasMonthName && len(numbers) == 2 && numbers[0] > 31:
+		m.year = numbers[0]
+		m.day = numbers[1]
+	case hasMonthName && len(numbers) == 2:
+		m.day = numbers[0]
+		m.year = numbers[1]
+	case hasMonthName || len(numbers) != 3:
 		return false
 	case numbers[0] > 99:
-		m.year, m.month, m.day = numbers[0], numbers[1], numbers[2]
+		m.year = numbers[0]
+		m.month = numbers[1]
+		m.day = numbers[2]
 	case numbers[2] <= 99 && strings.Contains(date, "-"):
-		return false // in 26-12-01 not even the year is sure
+		return false // in 26-12-01, even the year is ambiguous
 	default:
-		// Nobody who writes dates with points puts the month first.
+		// A date that is written with points always has the day first.
 		m.day = numbers[0]
 		m.month = numbers[1]
 		m.year = numbers[2]
-		m.either = !strings.Contains(date, ".")
+		m.mayBeSwapped = !strings.Contains(date, ".")
 	}
 	if m.year <= 99 {
 		m.year += 2000
@@ -170,10 +181,10 @@ func abbreviates(word, name string) bool {
 	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
 }
 
-// order returns the order that a date shows, or else whether it needs one.
-func (m moment) order() (shown DateOrder, doubtful bool) {
+// order returns the date order that a date proves, if any, and whether the date is ambiguous without one.
+func (m writtenTime) order() (shown DateOrder, ambiguous bool) {
 	switch {
-	case !m.either || m.day == m.month || min(m.day, m.month) > 12:
+	case !m.mayBeSwapped || m.day == m.month || min(m.day, m.month) > 12:
 		return 0, false
 	case m.day > 12:
 		return DayFirst, false
@@ -183,9 +194,9 @@ func (m moment) order() (shown DateOrder, doubtful bool) {
 	return 0, true
 }
 
-// in returns the time. The order and the zone stand in for what was not written.
-func (m moment) in(order DateOrder, zone *time.Location) (time.Time, error) {
-	if shown, doubtful := m.order(); shown == MonthFirst || doubtful && order == MonthFirst {
+// in returns the time. It uses order and zone only where the written time leaves them open.
+func (m writtenTime) in(order DateOrder, zone *time.Location) (time.Time, error) {
+	if shown, ambiguous := m.order(); shown == MonthFirst || ambiguous && order == MonthFirst {
 		m.day, m.month = m.month, m.day
 	}
 	date := time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC)
@@ -196,7 +207,7 @@ func (m moment) in(order DateOrder, zone *time.Location) (time.Time, error) {
 		zone = m.zone
 	}
 	t := time.Date(m.year, date.Month(), m.day, 0, 0, int(m.clock/time.Second), int(m.clock%time.Second), zone)
-	if m.clock < time.Hour && t.Day() != m.day { // the clocks skipped this midnight
+	if m.clock < time.Hour && t.Day() != m.day { // daylight saving time skipped this midnight
 		t = t.Add(time.Hour)
 	}
 	return t, nil

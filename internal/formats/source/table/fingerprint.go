@@ -11,7 +11,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// trait is something by which a row is known again when its key has changed.
+// trait is a value by which a row is recognized after its key has changed.
 type trait int
 
 const (
@@ -27,25 +27,25 @@ const (
 	traitOutput
 	traitCount
 
-	firstFigure = traitCost
+	firstAmountTrait = traitCost
 )
 
-// Outline has just enough of a reading's rows to compare them with another's.
+// Outline has hashes of an import's rows: just enough to compare them with another import's.
 type Outline struct {
 	// First and Last are the times of the earliest and latest rows.
 	First, Last spend.Instant
 
-	rows []sketch
-	// has says which traits some row has, and hasSeconds that some time has those.
+	rows []hashedRow
+	// has says which traits at least one row has. hasSeconds says that at least one time has seconds.
 	has        [traitCount]bool
 	hasSeconds bool
-	// model is the latest row's, which the next mostly has too.
+	// model and modelHash cache the latest row's model, since the next row usually has the same.
 	model     string
 	modelHash uint32
 }
 
-// sketch is a row in hashes. A trait that it lacks is zero.
-type sketch struct {
+// hashedRow is a row as hashes. A trait that the row lacks is zero.
+type hashedRow struct {
 	key, content uint64
 	at           spend.Instant
 	traits       [traitCount]uint32
@@ -56,7 +56,7 @@ func (o *Outline) Add(s *spend.Sighting) {
 	if s.Key == "" {
 		return
 	}
-	r := sketch{key: xxh3.HashString(s.Key), content: contentHash(s), at: s.At}
+	r := hashedRow{key: xxh3.HashString(s.Key), content: contentHash(s), at: s.At}
 	if s.Kind == spend.Single {
 		r.traits[traitID] = textHash(s.Key)
 	}
@@ -68,7 +68,8 @@ func (o *Outline) Add(s *spend.Sighting) {
 	r.traits[traitUser] = textHash(s.Labels[spend.User])
 	r.traits[traitAttributes] = textHash(s.Labels[spend.Attributes])
 	if model := s.Labels[spend.Model]; model != o.model {
-		o.model, o.modelHash = model, textHash(statement.Model(model))
+		o.model = model
+		o.modelHash = textHash(statement.Model(model))
 	}
 	r.traits[traitModel] = o.modelHash
 	if s.Billed != nil {
@@ -100,18 +101,20 @@ func numberHash(n int64) uint32 {
 	return uint32(xxh3.HashStringSeed("", uint64(n))) | 1
 }
 
-// contentHash changes with anything that a row would leave behind in its call or
-// its run if it were only overwritten.
+// contentHash covers every value that would remain in a row's call or run if a new
+// version of the row only overwrote it.
 func contentHash(s *spend.Sighting) uint64 {
 	text := binary.AppendVarint(make([]byte, 0, 256), int64(s.At))
-	for _, n := range [...]int64{s.Usage.Input, s.Usage.CacheRead, s.Usage.CacheWrite(), s.Usage.Output, int64(s.Kind)} {
+	u := &s.Usage
+	for _, n := range [...]int64{u.Input, u.CacheRead, u.CacheWrite(), u.Output, int64(s.Kind)} {
 		text = binary.AppendVarint(text, n)
 	}
 	if s.Billed != nil {
 		text = binary.AppendVarint(text, int64(*s.Billed))
 	}
 	for _, name := range &s.Labels {
-		text = append(append(text, name...), 0)
+		text = append(text, name...)
+		text = append(text, 0)
 	}
 	return xxh3.Hash(append(text, s.Run.ID...))
 }

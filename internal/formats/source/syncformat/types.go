@@ -2,8 +2,9 @@ package syncformat
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// These are the words of spend under names that outlast its own. Times are
-// milliseconds since 1970, and hashes are strings so that no reader rounds them.
+// These types mirror those of package spend, with JSON names that must stay the same when
+// those types change. Times are milliseconds since 1970. Hashes are strings, so that no
+// JSON reader rounds them.
 
 type sighting struct {
 	Source         spend.Source      `json:"source"`
@@ -114,7 +115,7 @@ type toolUse struct {
 	Waits     bool          `json:"waits,omitzero"`
 }
 
-// run leaves out whether its state was declared: nobody governs it where it arrives.
+// run leaves out spend.Run.Managed, since the receiver does not control the run's state.
 type run struct {
 	runKey
 	Parent      runKey            `json:"parent,omitzero"`
@@ -157,13 +158,15 @@ func packSpan(s *spend.Span) *span {
 func packShape(s *spend.Shape) shape {
 	packed := shape{Answer: text(s.Answer), Compacted: s.Compacted, CacheMiss: s.CacheMiss}
 	if s.Startup != nil {
-		servers := each(s.Startup.MCPServers, func(p spend.Part) part { return part(p) })
+		servers := mapSlice(s.Startup.MCPServers, func(p spend.Part) part { return part(p) })
 		packed.Startup = &startup{s.Startup.SystemBytes, s.Startup.ToolBytes, servers}
 	}
-	packed.Inputs = each(s.Inputs, func(in spend.Input) input {
+	packed.Inputs = mapSlice(s.Inputs, func(in spend.Input) input {
 		return input{in.Author, in.At, text(in.Text), in.Starts, in.Use, in.Failed, in.WebSearches}
 	})
-	packed.Uses = each(s.Uses, func(u spend.ToolUse) toolUse { return toolUse{u.ID, u.Name, u.At, text(u.Arguments), u.Waits} })
+	packed.Uses = mapSlice(s.Uses, func(u spend.ToolUse) toolUse {
+		return toolUse{u.ID, u.Name, u.At, text(u.Arguments), u.Waits}
+	})
 	return packed
 }
 
@@ -192,7 +195,7 @@ func packLabels(labels *spend.Labels) map[string]string {
 	return named
 }
 
-func each[From, To any](items []From, convert func(From) To) (converted []To) {
+func mapSlice[From, To any](items []From, convert func(From) To) (converted []To) {
 	for _, item := range items {
 		converted = append(converted, convert(item))
 	}

@@ -115,7 +115,6 @@ func (t *Trimmer) Ask(hasResults bool) (moved bool) {
 		return false
 	}
 	t.overdue++
-	t.waste += float64(gain) * readShare
 	if !t.trimIsDue(wanted, now, float64(gain)) {
 		return false
 	}
@@ -137,7 +136,7 @@ func (t *Trimmer) Answer(turn Turn) {
 
 // trimIsDue reports whether to move to the wanted cut, which removes gain more bytes.
 // With a cache, it waits until reading the excess has cost as much as the trim will.
-// That interval between trims gives the lowest total cost.
+// That interval between trims gives the lowest total cost. It adds this turn's excess to t.waste.
 func (t *Trimmer) trimIsDue(wanted Cut, now int, gain float64) bool {
 	if t.Step > 0 {
 		return t.overdue >= t.Step
@@ -145,6 +144,7 @@ func (t *Trimmer) trimIsDue(wanted Cut, now int, gain float64) bool {
 	if t.Caching == Uncached || t.Startup+t.KeptBytes(t.Cut, now) < minCachedBytes {
 		return t.overdue >= uncachedStep
 	}
+	t.waste += gain * readShare
 	rewritten := t.Exposed + t.KeptBytes(wanted, now) - t.StillCached(t.Cut, wanted)
 	trimCost := float64(rewritten) * (writeShare - readShare)
 	return t.waste >= trimCost && gain*readShare*paybackTurns >= trimCost

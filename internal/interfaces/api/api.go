@@ -1,12 +1,14 @@
-// Package api serves /api/v1 and its OpenAPI document. A file adds its routes
-// with register. Answers come from the same methods as the command line's.
+// Package api serves the operations of package service below /api/v1, with their OpenAPI
+// document. It has no code for any one operation. Start with Mount.
 package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -14,31 +16,23 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
-	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/service"
 )
-
-const prefix = "/api/v1"
 
 // api is what the routes share.
 type api struct {
 	*server.Server
-	huma huma.API
-	// reading bounds the queries at work, each of which may hold a whole history.
-	reading chan struct{}
+	// heavySlots limits how many heavy operations run at once.
+	heavySlots chan struct{}
 }
-
-// groups has what adds each group of routes. Each file adds its own.
-var groups []func(*api)
-
-func register(group func(*api)) { groups = append(groups, group) }
 
 // Mount adds the API to a server.
 func Mount(s *server.Server) {
 	config := huma.DefaultConfig("gasto", "1")
 	config.Info.Description = "What a workspace's AI agents spend, and why. The key decides the workspace."
-	// The default pages load scripts from elsewhere, and the default hooks add
-	// members to the answers that the command line does not have.
+	// huma's own web pages load scripts from other hosts, and its default hooks add
+	// fields to the answers that the command line does not have.
 	config.OpenAPIPath = ""
 	config.DocsPath = ""
 	config.SchemasPath = ""
@@ -46,85 +40,100 @@ func Mount(s *server.Server) {
 	config.Components.Schemas = newSchemas()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
 
-	a := &api{Server: s, huma: huma.NewAPI(config, adapter{s}), reading: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
-	for _, group := range groups {
-		group(a)
+	routes := huma.NewAPI(config, adapter{s})
+	a := &api{s, make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	for _, op := range service.Operations() {
+		spec := op.Describe()
+		op.Register(routes, routeOf(spec), func(ctx context.Context, run func(service.Env) error) error {
+			return a.httpError(ctx, spec, a.serve(ctx, spec, run))
+		})
 	}
-	a.document()
+	a.serveDocument(routes.OpenAPI())
 	s.Every(server.Job{Name: "ledger", Period: time.Second, Run: s.Ledger.CatchUp})
 }
 
-// operation describes a route.
-type operation struct {
-	// method is GET if it is empty, and path lies below /api/v1.
-	method, path string
-	id, summary  string
-	need         access.Need
-	// status is that of a success, 200 if it is zero.
-	status int
-	// maxBodyBytes and bodyTimeout bound a body, as huma does if they are zero.
-	maxBodyBytes int64
-	bodyTimeout  time.Duration
-}
+// needMetadata is the key under which a huma route carries its access.Need to the adapter.
+const needMetadata = "need"
 
-// body is an answer as huma takes it.
-type body[T any] struct{ Body T }
-
-// route adds a route whose answer is JSON. The handler's errors are answered as
-// failure says.
-func route[In, Out any](a *api, op operation, handle func(ctx context.Context, key *access.Key, in *In) (Out, error)) {
-	if op.method == "" {
-		op.method = http.MethodGet
-	}
-	huma.Register(a.huma, huma.Operation{
-		Method: op.method, Path: prefix + op.path, OperationID: op.id, Summary: op.summary, DefaultStatus: op.status,
-		Description:  "Needs a key with the role " + op.need.String() + ".",
+func routeOf(spec service.Spec) huma.Operation {
+	method, path := spec.MethodAndPath()
+	return huma.Operation{
+		Method: method, Path: service.Prefix + path, OperationID: spec.ID, Summary: spec.Summary,
+		Description:  "Needs a key with the role " + spec.Need.String() + ".",
 		Security:     []map[string][]string{{"key": {}}},
-		Metadata:     map[string]any{needMetadata: op.need},
-		MaxBodyBytes: op.maxBodyBytes, BodyReadTimeout: op.bodyTimeout,
-		// A misspelt filter must not pass for the whole bill.
+		Metadata:     map[string]any{needMetadata: spec.Need},
+		MaxBodyBytes: spec.MaxBodyBytes, BodyReadTimeout: spec.BodyTimeout,
+		// A misspelt filter would otherwise return the whole bill.
 		RejectUnknownQueryParameters: true,
-	}, func(ctx context.Context, in *In) (*body[Out], error) {
-		if op.method == http.MethodGet {
-			if err := a.Ledger.CatchUp(ctx); err != nil {
-				return nil, a.failure(ctx, op, err)
-			}
-		}
-		out, err := handle(ctx, server.Caller(ctx), in)
-		if err != nil {
-			return nil, a.failure(ctx, op, err)
-		}
-		return &body[Out]{out}, nil
-	})
+	}
 }
 
-// failure gives an error its status. The words of one that is not the caller's
-// doing go to the log alone, since they may name the server's files.
-func (a *api) failure(ctx context.Context, op operation, err error) error {
+// serve runs an operation for the request's key. A read first books the settled holds.
+func (a *api) serve(ctx context.Context, spec service.Spec, run func(service.Env) error) error {
+	if method, _ := spec.MethodAndPath(); method == http.MethodGet {
+		if err := a.Ledger.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	if spec.Heavy {
+		select {
+		case a.heavySlots <- struct{}{}:
+			defer func() { <-a.heavySlots }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return run(a.Env(server.Caller(ctx)))
+}
+
+// refusedError is the answer to a run that may not start or go on.
+type refusedError struct {
+	huma.ErrorModel
+	GoOn bool           `json:"go_on"`
+	Stop *limit.Refusal `json:"stop"`
+}
+
+// httpError turns an operation's error into its answer. It returns nil for nil.
+func (a *api) httpError(ctx context.Context, spec service.Spec, err error) error {
+	if err == nil {
+		return nil
+	}
 	if withStatus, ok := errors.AsType[huma.StatusError](err); ok {
 		return withStatus
 	}
+	status, _ := service.Statuses(err)
 	if refusal, ok := errors.AsType[*limit.Refusal](err); ok {
-		return refused(refusal, errors.Is(err, fault.ErrConflict))
+		model := huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: refusal.Error()}
+		return &refusedError{ErrorModel: model, Stop: refusal}
 	}
-	switch {
-	case errors.Is(err, fault.ErrConflict):
-		return huma.Error409Conflict(err.Error())
-	case errors.Is(err, fault.ErrForbidden):
-		return huma.Error403Forbidden(err.Error())
-	case errors.Is(err, fault.ErrInvalid):
-		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, fault.ErrNotFound):
-		return huma.Error404NotFound(err.Error())
-	case ctx.Err() == nil:
-		a.Log.Error("a request failed", "operation", op.id, "error", err)
+	if status != http.StatusServiceUnavailable {
+		return huma.NewError(status, err.Error())
 	}
-	return huma.Error503ServiceUnavailable("gasto cannot use its database just now; try again, and see the server's log")
+	if ctx.Err() == nil {
+		a.Log.Error("a request failed", "operation", spec.ID, "error", err)
+	}
+	return huma.NewError(status, service.Unavailable)
 }
 
-const needMetadata = "need"
+// serveDocument serves the OpenAPI document, which is the same for every install.
+func (a *api) serveDocument(document *huma.OpenAPI) {
+	allowNull(document.Components.Schemas)
+	encode := sync.OnceValues(func() ([]byte, error) { return json.Marshal(document) })
+	a.Handle(server.Route{
+		Pattern: "GET " + service.Prefix + "/openapi.json", Need: access.Open,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			encoded, err := encode()
+			if err != nil {
+				server.Problem(w, http.StatusInternalServerError, err.Error())
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(encoded) // it fails only if the caller has disconnected
+		}),
+	})
+}
 
-// adapter puts huma's routes behind the server's check of keys.
+// adapter adds huma's routes to the server, which checks their keys.
 type adapter struct{ server *server.Server }
 
 func (a adapter) Handle(op *huma.Operation, handle func(huma.Context)) {
@@ -134,7 +143,7 @@ func (a adapter) Handle(op *huma.Operation, handle func(huma.Context)) {
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Cache-Control", "no-store")
 			if r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
-				r.Header.Set("Content-Type", "application/json") // curl -d calls any body a form
+				r.Header.Set("Content-Type", "application/json") // curl -d labels any body as a form
 			}
 			access.Strip(r)
 			handle(humago.NewContext(op, r, w))

@@ -11,16 +11,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
-	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 func init() {
-	register((*app).alertsCommand)
-	registerServePart((*app).alertsPart)
+	register(alertsCommand)
+	registerServePart(alertsPart)
 }
 
-// alertsPart has the server judge spend as it comes, and take alerts to webhooks.
-func (a *app) alertsPart(*cobra.Command) mount {
+// alertsPart has the server check new spend for alerts, and deliver them to webhooks.
+func alertsPart(a *app, _ *cobra.Command) mount {
 	return func(_ context.Context, s *server.Server) error {
 		s.Patrol = watch.NewPatrol(a.Watcher, s.Log)
 		s.Every(server.Job{Name: "alerts", Period: watch.Period, Run: s.Patrol.Round})
@@ -29,13 +30,9 @@ func (a *app) alertsPart(*cobra.Command) mount {
 	}
 }
 
-type alertsOptions struct {
-	workspace string
-	all       bool
-}
-
-func (a *app) alertsCommand() *cobra.Command {
-	var o alertsOptions
+func alertsCommand(a *app) *cobra.Command {
+	var request service.AlertsRequest
+	var dismissAll bool
 	cmd := &cobra.Command{
 		Use:   "alerts",
 		Short: "Look for spend that is new, climbing or spiking, and list the alerts",
@@ -49,122 +46,124 @@ The first import is the baseline and fires nothing. Each alert fires once.`,
   gasto alerts dismiss --all`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.checkAlerts(cmd.Context(), o) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return listAlerts(cmd.Context(), a, request) },
 	}
-	cmd.PersistentFlags().StringVar(&o.workspace, "workspace", spend.DefaultWorkspace, "the `name` of the workspace")
-	cmd.Flags().BoolVar(&o.all, "all", false, "list the dismissed alerts too")
+	a.addWorkspaceFlag(cmd)
+	cmd.Flags().BoolVar(&request.All, "all", false, "list the dismissed alerts too")
 
 	dismiss := &cobra.Command{
 		Use:               "dismiss ID... | --all",
 		Short:             "Close alerts; they do not fire again",
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, ids []string) error { return a.dismissAlerts(cmd.Context(), o, ids) },
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			return dismissAlerts(cmd.Context(), a, ids, dismissAll)
+		},
 	}
-	dismiss.Flags().BoolVar(&o.all, "all", false, "dismiss every open alert")
-	cmd.AddCommand(dismiss)
-	return cmd
+	dismiss.Flags().BoolVar(&dismissAll, "all", false, "dismiss every open alert")
+	cmd.AddCommand(worksRemotely(dismiss))
+	return worksRemotely(cmd)
 }
 
-func (a *app) checkAlerts(ctx context.Context, o alertsOptions) error {
+func listAlerts(ctx context.Context, a *app, request service.AlertsRequest) error {
 	if err := a.catchUp(ctx); err != nil {
 		return err
 	}
-	alerts, err := a.answers().Alerts(ctx, o.workspace, o.all)
+	if a.server == nil {
+		if err := raiseAndDeliverAlerts(ctx, a); err != nil {
+			return err
+		}
+	}
+	return callAndShow(ctx, a, service.ListAlerts, request, func(alerts watch.Alerts) {
+		drawAlerts(a.out, alerts.Alerts)
+		for _, climb := range alerts.Climbing {
+			a.out.Line()
+			a.out.Line(tty.Warning.Of("already climbing"), tty.Dim.Of(" · the first import showed it, so no alert has fired"))
+			a.out.Paragraph("  ", tty.Plain.Of(climb.Summary))
+			a.out.Paragraph("  ", tty.Accent.Of(climb.Cure))
+		}
+	})
+}
+
+// raiseAndDeliverAlerts does once what a server's jobs do all the time. A failed delivery is only a warning.
+func raiseAndDeliverAlerts(ctx context.Context, a *app) error {
+	workspaces, err := a.Reader.Workspaces(ctx)
 	if err != nil {
 		return err
 	}
-	if a.json {
-		return a.writeJSON(alerts)
+	if !slices.Contains(workspaces, a.workspace) {
+		return usageError("there is no workspace %q; there are: %s", a.workspace, strings.Join(workspaces, ", "))
 	}
-	a.drawAlerts(alerts.Alerts)
-	for _, climb := range alerts.Climbing {
-		a.out.Line()
-		a.out.Line(tty.Warning.Of("already climbing"), tty.Dim.Of(" · the first import showed it, so no alert has fired"))
-		a.out.Paragraph("  ", tty.Plain.Of(climb.Summary))
-		a.out.Paragraph("  ", tty.Accent.Of(climb.Cure))
+	if _, err := a.Watcher.Judge(ctx, a.workspace); err != nil {
+		return err
+	}
+	if err := a.Watcher.Deliver(ctx); err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			a.errs.Line(tty.Warning.Of("gasto: "), tty.Plain.Of(line))
+		}
 	}
 	return nil
 }
 
-// Alerts judges and delivers first, as a running server would have.
-func (l localAnswers) Alerts(ctx context.Context, workspace string, dismissedToo bool) (none watch.Alerts, err error) {
-	workspaces, err := l.Workspaces(ctx)
-	if err != nil {
-		return none, err
-	}
-	if !slices.Contains(workspaces, workspace) {
-		return none, usageError("there is no workspace %q; there are: %s", workspace, strings.Join(workspaces, ", "))
-	}
-	if _, err := l.app.Watcher.Judge(ctx, workspace); err != nil {
-		return none, err
-	}
-	if err := l.app.Watcher.Deliver(ctx); err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			l.app.errs.Line(tty.Warning.Of("gasto: "), tty.Plain.Of(line))
-		}
-	}
-	return l.app.Watcher.Outlook(ctx, workspace, dismissedToo)
-}
-
-func (a *app) drawAlerts(alerts []watch.Alert) {
+func drawAlerts(out *tty.Screen, alerts []watch.Alert) {
 	if len(alerts) == 0 {
-		a.out.Paragraph("", tty.Plain.Of("No open alerts. gasto warns of spend that is new, climbing or spiking since its first import."))
+		paragraph(out, "No open alerts. gasto warns of spend that is new, climbing or spiking since its first import.")
 		return
 	}
 	for _, alert := range alerts {
 		kind := tty.Warning.Of(alert.Kind)
 		state := ""
 		if alert.Dismissed != nil {
-			kind.Style, state = tty.Dim, " · dismissed"
+			kind.Style = tty.Dim
+			state = " · dismissed"
 		}
-		a.out.Line(kind, tty.Dim.Sprintf(" · %s · %s%s", alert.At.Format("2 Jan 2006"), alert.ID, state))
-		a.out.Paragraph("  ", tty.Plain.Of(alert.Summary))
-		a.out.Paragraph("  ", tty.Accent.Of(alert.Cure))
+		out.Line(kind, tty.Dim.Sprintf(" · %s · %s%s", alert.At.Format("2 Jan 2006"), alert.ID, state))
+		out.Paragraph("  ", tty.Plain.Of(alert.Summary))
+		out.Paragraph("  ", tty.Accent.Of(alert.Cure))
 		if alert.Undelivered != "" {
-			a.out.Paragraph("  ", tty.Dim.Sprintf("It has not reached a webhook: %s.", alert.Undelivered))
+			out.Paragraph("  ", tty.Dim.Sprintf("It has not reached a webhook: %s.", alert.Undelivered))
 		}
-		a.out.Line()
+		out.Line()
 	}
-	a.out.Paragraph("", tty.Dim.Of("Close one with `gasto alerts dismiss ID`."))
+	footnote(out, "Close one with `gasto alerts dismiss ID`.")
 }
 
-func (a *app) dismissAlerts(ctx context.Context, o alertsOptions, ids []string) error {
-	if o.all == (len(ids) > 0) {
+// dismissAlerts dismisses nothing if any id is unknown. On the local database it raises no
+// new alert first, since that would be dismissed unseen.
+func dismissAlerts(ctx context.Context, a *app, ids []string, all bool) error {
+	if all == (len(ids) > 0) {
 		return usageError("name the ids of the alerts to dismiss, or else add --all")
 	}
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	known, err := a.orders().Alerts(ctx, o.workspace, !o.all)
-	if o.all {
-		for _, alert := range known.Alerts {
-			ids = append(ids, alert.ID)
-		}
+	known, err := call(ctx, a, service.ListAlerts, service.AlertsRequest{All: !all})
+	if all {
+		ids = mapped(known.Alerts, func(alert watch.Alert) string { return alert.ID })
 	}
 	var keys []string
 	for _, id := range ids {
-		alert, unknown := known.Find(id)
+		alert, notFound := known.Find(id)
 		keys = append(keys, alert.Key)
-		err = errors.Join(err, unknown)
+		err = errors.Join(err, notFound)
 	}
 	if err != nil {
 		return err
 	}
-	if err := a.orders().DismissAlerts(ctx, o.workspace, keys...); err != nil {
-		return err
+	if a.server != nil {
+		err = a.server.DismissAlerts(ctx, keys...)
+	} else {
+		err = a.Watcher.DismissAlerts(ctx, a.workspace, keys...) // in one transaction
 	}
-	if a.json {
-		return a.writeJSON(map[string][]string{"dismissed": orEmpty(ids)})
-	}
-	a.out.Line(tty.Plain.Sprintf("Dismissed %s.", count(int64(len(keys)), "alert")))
-	return nil
+	return a.show(map[string][]string{"dismissed": ids}, err, func() {
+		a.out.Line(tty.Plain.Sprintf("Dismissed %s.", english.Count(len(keys), "alert")))
+	})
 }
 
-// drawAlertLine tells of the open alerts in one line, the latest by name.
-func (a *app) drawAlertLine(alerts []watch.Alert) {
+// drawAlertLine gives the number of open alerts and the summary of the latest, in one line.
+func drawAlertLine(out *tty.Screen, alerts []watch.Alert) {
 	if len(alerts) == 0 {
 		return
 	}
-	label := count(int64(len(alerts)), "alert") + " (`gasto alerts`): "
-	a.out.Line(tty.Warning.Of(label), tty.Plain.Of(tty.Fit(alerts[0].Summary, max(a.out.Width()-tty.Width(label), 1))))
+	label := english.Count(len(alerts), "alert") + " (`gasto alerts`): "
+	out.Line(tty.Warning.Of(label), tty.Plain.Of(tty.Fit(alerts[0].Summary, max(out.Width()-tty.Width(label), 1))))
 }

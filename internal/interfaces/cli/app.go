@@ -15,13 +15,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // databaseVariable names a PostgreSQL database to use in the place of gasto.db.
 const databaseVariable = "GASTO_DATABASE_URL"
 
-// app is what the commands share.
+// app is what the commands share: the output, the common flags, and the database or the server.
 type app struct {
 	stdout    *bufio.Writer
 	out, errs *tty.Screen
@@ -29,18 +31,20 @@ type app struct {
 	json      bool
 	filter    report.Filter
 	workspace string
-	// server is set for a command that asks the team's, and opens no database.
+	// now is the time at which query ran, in the zone of --tz.
+	now time.Time
+	// server is set for a command that asks the team's server. It then opens no database.
 	server *remote.Client
 
 	// These are set by open.
 	home config.Home
 	*features.Set
-	// local is the latest pass over this machine's logs.
+	// local is the result of the latest reading of this machine's logs.
 	local ingest.Result
 }
 
-// open opens the database, reprices it if the prices have changed, and does what
-// has fallen due. A command that asks a server has none.
+// open opens the database, reprices it if the prices have changed, and does the ledger's
+// work that is due. It does nothing for a command that asks a server.
 func (a *app) open(ctx context.Context) error {
 	if a.server != nil {
 		return nil
@@ -71,30 +75,54 @@ func (a *app) close() error {
 // addFilterFlags gives a command the flags of every command that reads.
 func (a *app) addFilterFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&a.filter.Since, "since", "", "from this `time` on: 2026-12-01, 2026-12, 2026-12-01T09:30, today, 7d")
+	flags.StringVar(&a.filter.Since, "since", "",
+		"from this `time` on: 2026-12-01, 2026-12, 2026-12-01T09:30, today, 7d")
 	flags.StringVar(&a.filter.Until, "until", "", "up to this `time`, and through it if it is a day or a month")
-	flags.StringVar(&a.filter.Zone, "tz", "", "the `zone` in which days are cut, such as Europe/Madrid (default: this machine's)")
-	flags.StringArrayVar(&a.filter.Where, "where", nil, "only spend with this `DIM=VALUE`; repeat it to narrow, or to allow another value")
+	flags.StringVar(&a.filter.Zone, "tz", "",
+		"the `zone` in which days are cut, such as Europe/Madrid (default: this machine's)")
+	flags.StringArrayVar(&a.filter.Where, "where", nil,
+		"only spend with this `DIM=VALUE`; repeat it to narrow, or to allow another value")
 	flags.StringVar(&a.workspace, "workspace", spend.DefaultWorkspace, "read this `workspace`")
 	complete(cmd, "where", completeCondition)
 	for _, name := range []string{"since", "until"} {
-		complete(cmd, name, cobra.FixedCompletions([]string{"today", "yesterday", "7d", "30d"}, cobra.ShellCompDirectiveNoFileComp))
+		complete(cmd, name, oneOf("today", "yesterday", "7d", "30d"))
 	}
 }
 
-// query reads the filter flags, and brings the local logs up to date.
+// addWorkspaceFlag lets a command and its subcommands work in another workspace.
+func (a *app) addWorkspaceFlag(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&a.workspace, "workspace", spend.DefaultWorkspace, "the `name` of the workspace")
+}
+
+// selection returns the filter flags as a part of a request.
+func (a *app) selection() service.Filter { return service.Filter(a.filter) }
+
+// query checks the filter flags, and brings the local logs up to date.
 func (a *app) query(ctx context.Context) (report.Query, error) {
 	q, err := a.filter.Query(a.workspace, time.Now())
 	if err != nil {
 		return q, err
 	}
+	a.now = q.Now
 	if err := a.catchUp(ctx); err != nil {
 		return q, err
 	}
 	if a.server == nil {
-		_ = a.Meter.Pack(ctx) // the answer is the same without, and a full disk should not withhold it
+		_ = a.Meter.Pack(ctx) // this only makes reports faster, so a full disk must not fail the command
 	}
 	return q, a.checkWorkspace(ctx)
+}
+
+// checkWorkspace refuses a workspace that has no key, since its empty bill would mislead.
+func (a *app) checkWorkspace(ctx context.Context) error {
+	if a.workspace == spend.DefaultWorkspace || a.server != nil {
+		return nil
+	}
+	keys, err := a.Auth.KeysOf(ctx, a.workspace)
+	if err == nil && (len(keys) == 0 || a.workspace == "") {
+		err = usageError("there is no workspace %q; `gasto keys list` names them", a.workspace)
+	}
+	return err
 }
 
 // catchUp opens the database, and records what is new in the local logs.
@@ -116,7 +144,8 @@ func (a *app) catchUp(ctx context.Context) (err error) {
 func (a *app) read(ctx context.Context, places []ingest.Place) (ingest.Result, error) {
 	progress := a.errs.Progress("Reading logs")
 	defer progress.Done()
-	return ingest.Read(ctx, a.Meter, places, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update})
+	options := ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}
+	return ingest.Read(ctx, a.Meter, places, options)
 }
 
 // warn names every file that could not be read, and some of the bad lines.
@@ -135,7 +164,20 @@ func (a *app) warn(result ingest.Result, mostLines int) {
 	if len(named) < len(result.Named) {
 		advice = " `gasto check` names more."
 	}
-	a.errs.Line(tty.Plain.Sprintf("gasto: %s skipped; the rest was read.%s", count(result.BadLines, "bad line"), advice))
+	skipped := english.Count(result.BadLines, "bad line")
+	a.errs.Line(tty.Plain.Sprintf("gasto: %s skipped; the rest was read.%s", skipped, advice))
+}
+
+// show returns err if there is one. Otherwise it writes the answer as JSON, or draws it.
+func (a *app) show(answer any, err error, draw func()) error {
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.writeJSON(answer)
+	}
+	draw()
+	return nil
 }
 
 func (a *app) writeJSON(value any) error {

@@ -10,106 +10,112 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/ledger"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).approvalsCommand) }
+func init() { register(approvalsCommand) }
 
-func (a *app) approvalsCommand() *cobra.Command {
-	var all bool
-	cmd := &cobra.Command{
-		Use:   "approvals",
-		Short: "List what runs wait for, and approve or deny it",
-		Args:  cobra.NoArgs,
-		RunE: a.inLedger(func(ctx context.Context, _ []string) error {
-			return a.showApprovals(a.answers().Approvals(ctx, a.workspace, "", all))
-		}),
-	}
-	cmd.Flags().BoolVar(&all, "all", false, "list the latest decided ones too")
+func approvalsCommand(a *app) *cobra.Command {
+	var request service.ApprovalsRequest
+	cmd := workspaceCommand(a, &cobra.Command{
+		Use: "approvals", Short: "List what runs wait for, and approve or deny it", Args: cobra.NoArgs,
+	}, func(ctx context.Context, _ []string) error {
+		draw := func(list ledger.Approvals) { drawApprovals(a.out, list, a.workspace) }
+		return callAndShow(ctx, a, service.ListApprovals, request, draw)
+	})
+	cmd.Flags().BoolVar(&request.All, "all", false, "list the latest decided ones too")
 	a.addWorkspaceFlag(cmd)
 	cmd.AddCommand(
-		a.decideCommand("approve ID", "Approve, and let the run go on", spend.Approved),
-		a.decideCommand("deny ID", "Deny, and cancel the run", spend.Denied),
-		a.askCommand(), a.awaitCommand(),
+		decideCommand(a, "approve ID", service.Approve), decideCommand(a, "deny ID", service.Deny),
+		askCommand(a), awaitCommand(a),
 	)
 	return cmd
 }
 
-func (a *app) decideCommand(use, short string, decision spend.Decision) *cobra.Command {
-	return &cobra.Command{
-		Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			return a.showStanding(a.orders().Decide(ctx, a.owner(), args[0], decision))
-		}),
-	}
+func decideCommand(a *app, use string, op *service.Op[service.ApprovalID, ledger.Standing]) *cobra.Command {
+	return workspaceCommand(a, &cobra.Command{
+		Use: use, Short: op.Summary, Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, args []string) error {
+		return a.showStanding(call(ctx, a, op, service.ApprovalID{ID: args[0]}))
+	})
 }
 
-func (a *app) askCommand() *cobra.Command {
-	var run, reason string
-	cmd := &cobra.Command{
+func askCommand(a *app) *cobra.Command {
+	var request service.ForRun[service.AskBody]
+	cmd := workspaceCommand(a, &cobra.Command{
 		Use: "ask ID --run RUN --reason TEXT", Short: "Make a run wait for a person's decision",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			return a.showStanding(a.orders().AskApproval(ctx, a.owner(), run, args[0], reason))
-		}),
-	}
-	cmd.Flags().StringVar(&run, "run", "", "the `id` of the run that asks")
-	cmd.Flags().StringVar(&reason, "reason", "", "a line of `text` that says what is to be decided")
+	}, func(ctx context.Context, args []string) error {
+		request.Body.ID = args[0]
+		return a.showStanding(call(ctx, a, service.AskApproval, request))
+	})
+	cmd.Flags().StringVar(&request.Run, "run", "", "the `id` of the run that asks")
+	cmd.Flags().StringVar(&request.Body.Reason, "reason", "", "a line of `text` that says what is to be decided")
 	cobra.CheckErr(cmp.Or(cmd.MarkFlagRequired("run"), cmd.MarkFlagRequired("reason")))
 	return cmd
 }
 
-func (a *app) awaitCommand() *cobra.Command {
+func awaitCommand(a *app) *cobra.Command {
 	var timeout time.Duration
-	cmd := &cobra.Command{
+	cmd := workspaceCommand(a, &cobra.Command{
 		Use: "wait ID", Short: "Wait for a decision, and exit with 0 only if it is an approval",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.inLedger(func(ctx context.Context, args []string) error {
-			answer, err := a.answers().AwaitAnswer(ctx, a.workspace, "", args[0], cmp.Or(timeout, math.MaxInt64))
-			if err == nil && a.json {
-				err = a.writeJSON(answer)
-			} else if err == nil && answer.State == spend.Approved {
+	}, func(ctx context.Context, args []string) error {
+		answer, err := awaitDecision(ctx, a, args[0], cmp.Or(timeout, math.MaxInt64))
+		err = a.show(answer, err, func() {
+			if answer.State == spend.Approved {
 				a.out.Line(tty.Plain.Sprintf("Approved by %s.", answer.DecidedBy))
-				a.drawStop(answer.Run, answer.Stop)
+				drawStop(a.out, answer.Run, answer.Stop)
 			}
-			if err == nil && answer.State != spend.Approved {
-				return exitError{exitRefused, fmt.Errorf("approval %s is %s", answer.ID, answer.State)}
-			}
-			return err
-		}),
-	}
+		})
+		if err == nil && answer.State != spend.Approved {
+			return exitError{exitRefused, fmt.Errorf("approval %s is %s", answer.ID, answer.State)}
+		}
+		return err
+	})
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this `time` (default: never)")
 	return cmd
 }
 
-func (a *app) showApprovals(list ledger.Approvals, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return a.writeJSON(list)
-	case len(list.Approvals) == 0:
-		a.out.Line(tty.Plain.Of("No run waits for approval."))
-		return nil
+// awaitDecision asks again and again, since one request waits at most service.LongestWait.
+func awaitDecision(ctx context.Context, a *app, id string, timeout time.Duration) (ledger.Answer, error) {
+	start := time.Now()
+	for {
+		left := max(timeout-time.Since(start), 0)
+		request := service.AwaitRequest{ID: id, WaitMillis: min(left, service.LongestWait).Milliseconds()}
+		answer, err := call(ctx, a, service.AwaitApproval, request)
+		if err != nil || answer.State != spend.Pending || left <= service.LongestWait {
+			return answer, err
+		}
+	}
+}
+
+func drawApprovals(out *tty.Screen, list ledger.Approvals, workspace string) {
+	if len(list.Approvals) == 0 {
+		out.Line(tty.Plain.Of("No run waits for approval."))
+		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "approval", Exact: true}, {Title: "run"}, {Title: "agent", Spare: 1}, {Title: "state", Exact: true}, {Title: "reason"},
+		{Title: "approval", Exact: true}, {Title: "run"}, {Title: "agent", Spare: 1},
+		{Title: "state", Exact: true}, {Title: "reason"},
 	}}
 	for _, approval := range list.Approvals {
 		table.Row(tty.Accent.Of(approval.ID), tty.Plain.Of(approval.Run), valueCell(approval.Agent),
 			tty.Plain.Of(decisionText(approval)), tty.Plain.Of(approval.Reason))
 	}
-	a.out.Table(&table)
-	a.out.Line()
-	a.out.Paragraph("", tty.Dim.Sprintf("%s lets a run go on, and %s cancels it.", a.hint("approvals approve", "ID"), a.hint("approvals deny", "ID")))
-	return nil
+	out.Table(&table)
+	out.Line()
+	footnote(out, fmt.Sprintf("%s lets a run go on, and %s cancels it.",
+		quoteCommand(workspace, "approvals approve", "ID"), quoteCommand(workspace, "approvals deny", "ID")))
 }
 
 func decisionText(approval ledger.Approval) string {
 	switch {
 	case approval.State == spend.Pending:
-		return "pending for " + duration(time.Since(approval.Asked))
+		return "pending for " + phrase.Duration(time.Since(approval.Asked))
 	case approval.DecidedBy != "":
 		return string(approval.State) + " by " + approval.DecidedBy
 	}

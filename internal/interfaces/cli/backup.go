@@ -10,14 +10,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/config"
 	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
 func init() {
-	register((*app).backupCommand)
-	register((*app).restoreCommand)
+	register(backupCommand)
+	register(restoreCommand)
 }
 
-func (a *app) backupCommand() *cobra.Command {
+func backupCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the database into one file, while it is in use",
@@ -51,7 +52,7 @@ func (a *app) openToCopy(ctx context.Context, url string) error {
 	return a.openAt(ctx, url)
 }
 
-func (a *app) restoreCommand() *cobra.Command {
+func restoreCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill an empty database from a backup",
@@ -84,6 +85,6 @@ func (a *app) showCopy(copied meter.Copied, from, to string) error {
 			meter.Copied
 		}{from, to, copied})
 	}
-	a.out.Line(tty.Plain.Sprintf("Copied %s in %s from %s to %s.", count(copied.Calls, "call"), count(copied.Runs, "run"), from, to))
+	a.out.Line(tty.Plain.Sprintf("Copied %s in %s from %s to %s.", english.Count(copied.Calls, "call"), english.Count(copied.Runs, "run"), from, to))
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/ingest"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
 const faultsShown = 20
@@ -22,9 +23,9 @@ type checked struct {
 	Faults  []string `json:"faults"`
 }
 
-func init() { register((*app).checkCommand) }
+func init() { register(checkCommand) }
 
-func (a *app) checkCommand() *cobra.Command {
+func checkCommand(a *app) *cobra.Command {
 	var repair bool
 	cmd := &cobra.Command{
 		Use:   "check",
@@ -62,14 +63,14 @@ func (a *app) check(cmd *cobra.Command, repair bool) error {
 	case a.json:
 		err = a.writeJSON(checked{faults == nil, audit.Calls, audit.Runs, audit.Rollups, orEmpty(faults)})
 	case faults == nil:
-		a.out.Line(tty.Plain.Sprintf("All agree: %s, %s, %s.", count(audit.Calls, "call"), count(audit.Runs, "run"), count(audit.Rollups, "rollup")))
+		a.out.Line(tty.Plain.Sprintf("All agree: %s, %s, %s.", english.Count(audit.Calls, "call"), english.Count(audit.Runs, "run"), english.Count(audit.Rollups, "rollup")))
 	default:
 		for _, fault := range faults[:min(len(faults), faultsShown)] {
 			a.out.Line(tty.Danger.Of(fault))
 		}
 	}
 	if err == nil && audit.Faults != nil {
-		err = errors.New(count(int64(len(audit.Faults)), "fault") + " found; `gasto check --repair` rebuilds the totals from the calls")
+		err = errors.New(english.Count(len(audit.Faults), "fault") + " found; `gasto check --repair` rebuilds the totals from the calls")
 	}
 	return err
 }

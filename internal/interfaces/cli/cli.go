@@ -1,5 +1,6 @@
-// Package cli is gasto's command line: a file for each command. It holds no
-// rules and no SQL.
+// Package cli is gasto's command line. It parses flags, runs operations of package service
+// on the local database or on a team's server, and draws their answers. Each file has one
+// command and its subcommands. Start with operations.go, and then read savings.go.
 package cli
 
 import (
@@ -17,13 +18,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
-	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 // Exit statuses. Scripts rely on them.
 const (
-	exitFailed      = 1
-	exitUsage       = 2
+	exitFailed      = service.ExitFailed
+	exitUsage       = service.ExitUsage
+	exitRefused     = service.ExitRefused
 	exitPartial     = 3 // some of the input was read, and some could not be
 	exitInterrupted = 130
 )
@@ -40,9 +42,9 @@ func usageError(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-// gasto makes much garbage and keeps little, so the collector would run all the
-// time. A ballast that is never touched takes no memory, and makes it wait for
-// that much more garbage, without multiplying a heap that is large already.
+// gasto allocates much and keeps little, so the garbage collector would run all the time.
+// A ballast that is never touched takes no memory, and delays each collection by its size.
+// Unlike a higher GOGC, it does not multiply a heap that is large already.
 const ballastBytes = 32 << 20
 
 // Main runs gasto with the process's arguments, and returns its exit status.
@@ -58,25 +60,25 @@ func Main() int {
 		out:    tty.NewScreen(stdout, os.Stdout, os.Getenv),
 		errs:   tty.NewScreen(os.Stderr, os.Stderr, os.Getenv),
 	}
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetOut(stdout)
-	// Whatever fails before a command begins to run is a slip in the command line.
+	// Whatever fails before a command begins to run is a usage error.
 	running := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 			return err
 		}
 		running = true
-		return a.chooseAnswers(cmd)
+		return a.chooseTeamServer(cmd)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !running {
 		err = usageError("%w\nSee `%s --help`.", err, cmd.CommandPath())
 	}
-	if err = cmp.Or(err, stdout.Flush(), a.close()); err == nil {
+	err = cmp.Or(err, stdout.Flush(), a.close()) // all run, and the first error is reported
+	if err == nil {
 		return 0
 	}
-	_, _ = stdout.Flush(), a.close() // the first error is the one to tell
 	if ctx.Err() != nil {
 		return exitInterrupted
 	}
@@ -90,23 +92,24 @@ func exitStatus(err error) int {
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.status
 	}
-	if errors.Is(err, fault.ErrInvalid) {
-		return exitUsage
-	}
-	return exitFailed
+	_, status := service.Statuses(err)
+	return status
 }
 
-func (a *app) rootCommand() *cobra.Command {
-	root := a.overviewCommand()
-	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, thisBuild().String()
+func rootCommand(a *app) *cobra.Command {
+	root := overviewCommand(a)
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.Version = thisBuild().String()
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "write JSON")
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	markSetupCommands(root)
 	return root
 }
 
-// commands has what makes each command. Each file adds its own.
+// commands has the constructor of each top-level command. Each file adds its own.
 var commands []func(*app) *cobra.Command
 
 func register(command func(*app) *cobra.Command) { commands = append(commands, command) }

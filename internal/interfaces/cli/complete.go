@@ -16,7 +16,12 @@ func complete(cmd *cobra.Command, flag string, how cobra.CompletionFunc) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, how))
 }
 
-// completeDimensions completes the last of a list with commas.
+// oneOf completes a flag with fixed choices.
+func oneOf(choices ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+}
+
+// completeDimensions completes the last item of a comma-separated list.
 func completeDimensions(_ *cobra.Command, _ []string, typed string) (choices []string, _ cobra.ShellCompDirective) {
 	before := typed[:strings.LastIndexByte(typed, ',')+1]
 	for _, name := range report.Dimensions() {
@@ -35,7 +40,7 @@ func completeCondition(*cobra.Command, []string, string) (choices []string, _ co
 }
 
 // completeRun offers the latest runs that are stored, and reads no logs.
-func (a *app) completeRun(cmd *cobra.Command, args []string, typed string) (choices []string, _ cobra.ShellCompDirective) {
+func (a *app) completeRun(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	q, err := report.Filter{}.Query(spend.DefaultWorkspace, time.Now())
 	if len(args) > 0 || err != nil || hasTeam() || a.open(cmd.Context()) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -45,6 +50,7 @@ func (a *app) completeRun(cmd *cobra.Command, args []string, typed string) (choi
 	}
 	// A shell has nowhere to show an error.
 	list, _ := a.Reader.ChosenRuns(cmd.Context(), q, report.RunChoice{Page: report.Page{Limit: defaultRunsShown}})
+	var choices []string
 	for _, run := range list.Runs {
 		// Some shells expand what they are offered.
 		if !strings.ContainsAny(run.ID, "$`\\\"' ") {

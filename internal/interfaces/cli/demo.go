@@ -17,9 +17,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).demoCommand) }
+func init() { register(demoCommand) }
 
-func (a *app) demoCommand() *cobra.Command {
+func demoCommand(a *app) *cobra.Command {
 	o := visitOptions{workspace: spend.DefaultWorkspace}
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -32,7 +32,7 @@ database is deleted when you press Ctrl-C.`,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), o) },
 	}
 	o.addFlags(cmd)
-	return cmd
+	return concernsThisMachine(cmd)
 }
 
 func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
@@ -50,11 +50,11 @@ func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
 	if err := errors.Join(os.Setenv("GASTO_HOME", dir), os.Unsetenv(databaseVariable)); err != nil {
 		return err
 	}
-	s, err := a.newServer(ctx, []mount{a.alertsPart(nil)})
+	s, err := a.newServer(ctx, []mount{alertsPart(a, nil)})
 	if err != nil {
 		return err
 	}
-	web.Mount(s, web.Options{MadeUp: true})
+	web.Mount(s, web.Options{Demo: true})
 	if err := demo.Fill(ctx, a.Set, time.Now()); err != nil {
 		return err
 	}

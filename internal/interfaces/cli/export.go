@@ -9,9 +9,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/interfaces/sheet"
 )
 
-func init() { register((*app).exportCommand) }
+func init() { register(exportCommand) }
 
-func (a *app) exportCommand() *cobra.Command {
+func exportCommand(a *app) *cobra.Command {
 	var asCSV bool
 	cmd := &cobra.Command{
 		Use:   "export",

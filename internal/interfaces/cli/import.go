@@ -14,6 +14,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/formats/source/table"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -35,9 +36,9 @@ type importFlags struct {
 	undo                     bool
 }
 
-func init() { register((*app).importCommand) }
+func init() { register(importCommand) }
 
-func (a *app) importCommand() *cobra.Command {
+func importCommand(a *app) *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
@@ -79,8 +80,8 @@ Exits with 3 if some lines or files could not be read.`,
 	flags.StringVar(&f.zone, "tz", "", "the `zone` of a table's times that have none (default: this machine's)")
 	flags.StringVar(&f.dateOrder, "date-order", "", "the `order` in a date like 01/02/2026: dmy or mdy (default: as the other rows show)")
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `mark` in a number like 1.234: point or comma (default: as the other rows show)")
-	complete(cmd, "date-order", cobra.FixedCompletions([]string{"dmy", "mdy"}, cobra.ShellCompDirectiveNoFileComp))
-	complete(cmd, "decimal", cobra.FixedCompletions([]string{"point", "comma"}, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "date-order", oneOf("dmy", "mdy"))
+	complete(cmd, "decimal", oneOf("point", "comma"))
 	return cmd
 }
 
@@ -140,7 +141,7 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 	}
 
 	if slices.ContainsFunc(result.Tables, isStatement) {
-		if _, err := a.applySubscriptions(cmd.Context(), spend.DefaultWorkspace); err != nil {
+		if err := a.env().ApplySubscriptions(cmd.Context()); err != nil {
 			return err
 		}
 	}
@@ -162,7 +163,7 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 	default:
 		a.out.Line(tty.Plain.Of(importSentence(result)))
 		if slices.ContainsFunc(result.Tables, isStatement) {
-			a.out.Paragraph("", tty.Dim.Of("A statement adds only what it holds beyond the calls seen. `gasto reconcile` compares the two."))
+			footnote(a.out, "A statement adds only what it holds beyond the calls seen. `gasto reconcile` compares the two.")
 		}
 	}
 	if err == nil && (result.BadLines > 0 || len(result.Unreadable) > 0) {
@@ -186,14 +187,14 @@ func (a *app) tellOfImport(result ingest.Imported, localZone bool) {
 			if len(t.Ignored) > most {
 				names += ", …"
 			}
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s: ignored %s: %s", t.Path, count(int64(len(t.Ignored)), "column"), names))
+			a.errs.Line(tty.Plain.Sprintf("gasto: %s: ignored %s: %s", t.Path, english.Count(len(t.Ignored), "column"), names))
 		}
 		if t.Uncounted != nil {
 			a.errs.Line(tty.Warning.Sprintf("gasto: %s: not counted, though it looks like money or tokens: %s; read a column with --column FIELD=COLUMN",
 				t.Path, strings.Join(t.Uncounted, ", ")))
 		}
 		if t.Replaced > 0 {
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s: took out %s of an earlier import, which it has changed or no longer has", t.Path, count(t.Replaced, "row")))
+			a.errs.Line(tty.Plain.Sprintf("gasto: %s: took out %s of an earlier import, which it has changed or no longer has", t.Path, english.Count(t.Replaced, "row")))
 		}
 		if t.Namesake {
 			a.errs.Line(tty.Plain.Sprintf("gasto: %s: an earlier file of this name had other rows, which stay in the bill", t.Path))
@@ -219,7 +220,7 @@ func importSentence(result ingest.Imported) string {
 	var files []string
 	add := func(n int, noun string) {
 		if n > 0 {
-			files = append(files, count(int64(n), noun))
+			files = append(files, english.Count(n, noun))
 		}
 	}
 	add(result.Logs, "log")
@@ -229,10 +230,10 @@ func importSentence(result ingest.Imported) string {
 		add(len(result.Tables), "table")
 	}
 	add(result.OTLPFiles, "OTLP file")
-	found := count(result.New, "new call")
+	found := english.Count(result.New, "new call")
 	// An export's row may have several reports of its call, which are not rows that were known.
 	if len(result.Tables) == result.Files && !slices.ContainsFunc(result.Tables, func(t ingest.Table) bool { return t.Export }) {
-		found = count(result.New, "new row")
+		found = english.Count(result.New, "new row")
 		if result.Known > 0 {
 			found += fmt.Sprintf(", and %s known already", spend.Commas(result.Known))
 		}

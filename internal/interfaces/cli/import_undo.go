@@ -10,6 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/formats/source/table"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -45,10 +46,10 @@ func (a *app) undoImport(ctx context.Context, paths []string, tables table.Optio
 		return a.writeJSON(undone{len(result.Imports), result.Rows, before, after})
 	}
 
-	what := count(int64(len(result.Imports)), "table")
+	what := english.Count(len(result.Imports), "table")
 	if im := result.Imports[0]; len(result.Imports) == 1 {
 		what = cmp.Or(table.TitleOf(im.Format), "the table") + " imported on " + time.Unix(0, im.Revision).Format("2 Jan 2006 at 15:04")
 	}
-	a.out.Paragraph("", tty.Plain.Sprintf("Took back %s: %s. The bill goes from %s to %s.", what, count(result.Rows, "row"), before, after))
+	a.out.Paragraph("", tty.Plain.Sprintf("Took back %s: %s. The bill goes from %s to %s.", what, english.Count(result.Rows, "row"), before, after))
 	return nil
 }

@@ -14,12 +14,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).keysCommand) }
+func init() { register(keysCommand) }
 
-func (a *app) keysCommand() *cobra.Command {
+func keysCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keys",
 		Short: "Make, list and revoke the server's keys",
@@ -31,13 +32,13 @@ func (a *app) keysCommand() *cobra.Command {
 
 A running server honours a new key at once, and a revocation within a second.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.listKeys(cmd.Context(), "") },
+		RunE: func(cmd *cobra.Command, _ []string) error { return listKeys(cmd.Context(), a, "") },
 	}
-	cmd.AddCommand(a.createKeyCommand(), a.listKeysCommand(), a.revokeKeyCommand())
-	return cmd
+	cmd.AddCommand(createKeyCommand(a), listKeysCommand(a), revokeKeyCommand(a))
+	return worksRemotely(cmd)
 }
 
-func (a *app) createKeyCommand() *cobra.Command {
+func createKeyCommand(a *app) *cobra.Command {
 	var key access.Key
 	var labels []string
 	cmd := &cobra.Command{
@@ -55,7 +56,7 @@ func (a *app) createKeyCommand() *cobra.Command {
 	flags.StringVar(&key.Name, "name", "", "the `name` under which reports show its spend")
 	flags.StringArrayVar(&labels, "label", nil, "a `DIM=VALUE` that all its spend gets, whatever the sender says")
 	cobra.CheckErr(cmd.MarkFlagRequired("role"))
-	complete(cmd, "role", cobra.FixedCompletions([]string{"admin", "viewer", "agent"}, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "role", oneOf("admin", "viewer", "agent"))
 	return cmd
 }
 
@@ -95,37 +96,33 @@ func (a *app) createKey(ctx context.Context, key *access.Key, labels []string) e
 	return nil
 }
 
-func (a *app) listKeysCommand() *cobra.Command {
+func listKeysCommand(a *app) *cobra.Command {
 	var workspace string
 	cmd := &cobra.Command{
 		Use:               "list",
 		Short:             "List the keys, without their secrets",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.listKeys(cmd.Context(), workspace) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return listKeys(cmd.Context(), a, workspace) },
 	}
 	cmd.Flags().StringVar(&workspace, "workspace", "", "only the keys of this `workspace`")
-	return cmd
+	return worksRemotely(cmd)
 }
 
-func (a *app) listKeys(ctx context.Context, workspace string) error {
+// listKeys lists the keys of all local workspaces if workspace is empty.
+func listKeys(ctx context.Context, a *app, workspace string) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	switch keys, err := a.answers().KeysOf(ctx, workspace); {
-	case err != nil:
-		return err
-	case a.json:
-		return a.writeJSON(map[string]any{"keys": keys})
-	case len(keys) == 0:
-		a.out.Line(tty.Plain.Of("No keys. `gasto keys create --role agent` makes one."))
-	default:
-		a.drawKeys(keys)
-	}
-	return nil
+	a.workspace = workspace
+	return callAndShow(ctx, a, service.ListKeys, service.None{}, func(list service.KeyList) { drawKeys(a.out, list.Keys) })
 }
 
-func (a *app) drawKeys(keys []auth.Key) {
+func drawKeys(out *tty.Screen, keys []auth.Key) {
+	if len(keys) == 0 {
+		out.Line(tty.Plain.Of("No keys. `gasto keys create --role agent` makes one."))
+		return
+	}
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "name", Exact: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", Spare: 1}, {Title: "made", Spare: 2}, {Title: "state"},
 	}}
@@ -141,10 +138,10 @@ func (a *app) drawKeys(keys []auth.Key) {
 		table.Row(tty.Accent.Of(key.Name), tty.Plain.Of(string(key.Role)), tty.Plain.Of(key.Workspace),
 			tty.Plain.Of(strings.Join(labels, " ")), tty.Plain.Of(key.Created.Local().Format("2006-01-02")), state)
 	}
-	a.out.Table(&table)
+	out.Table(&table)
 }
 
-func (a *app) revokeKeyCommand() *cobra.Command {
+func revokeKeyCommand(a *app) *cobra.Command {
 	var workspace string
 	cmd := &cobra.Command{
 		Use:               "revoke NAME",
@@ -172,18 +169,6 @@ func (a *app) revokeKeyCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&workspace, "workspace", spend.DefaultWorkspace, "the key's `workspace`")
 	return cmd
-}
-
-// checkWorkspace refuses a name that no key has, whose empty bill would mislead.
-func (a *app) checkWorkspace(ctx context.Context) error {
-	if a.workspace == spend.DefaultWorkspace || a.server != nil {
-		return nil
-	}
-	keys, err := a.Auth.KeysOf(ctx, a.workspace)
-	if err == nil && (len(keys) == 0 || a.workspace == "") {
-		err = usageError("there is no workspace %q; `gasto keys list` names them", a.workspace)
-	}
-	return err
 }
 
 // keyName lets whoever finds a leaked secret revoke it without knowing its name.

@@ -13,10 +13,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).limitsCommand) }
+func init() { register(limitsCommand) }
 
 // limitMeaning says what a limit bounds, with the name of its flag's value in
 // back quotes.
@@ -73,24 +74,25 @@ func (f *limitFlags) addTo(cmd *cobra.Command) {
 
 func (f *limitFlags) apply(l *limit.Limits) { *l = l.With(f.set) }
 
-func (a *app) limitsCommand() *cobra.Command {
-	cmd := &cobra.Command{
+func limitsCommand(a *app) *cobra.Command {
+	cmd := workspaceCommand(a, &cobra.Command{
 		Use:   "limits",
 		Short: "Show, set and lift the limits on runs",
 		Long: `A limit stops a run, or pauses it for approval. With none set, gasto stops a loop,
 delegation deeper than 5, and 2,000 calls since a person last spoke.`,
 		Args: cobra.NoArgs,
-		RunE: a.inLedger(func(ctx context.Context, _ []string) error { return a.showLimits(a.answers().Limits(ctx, a.workspace)) }),
-	}
+	}, func(ctx context.Context, _ []string) error {
+		return a.showLimits(call(ctx, a, service.ListLimits, service.None{}))
+	})
 	a.addWorkspaceFlag(cmd)
-	cmd.AddCommand(a.setLimitsCommand(), a.liftCommand())
+	cmd.AddCommand(setLimitsCommand(a), liftCommand(a))
 	return cmd
 }
 
-func (a *app) setLimitsCommand() *cobra.Command {
+func setLimitsCommand(a *app) *cobra.Command {
 	var limits limitFlags
 	var conditions []string
-	cmd := &cobra.Command{
+	cmd := workspaceCommand(a, &cobra.Command{
 		Use:   "set",
 		Short: "Set limits on all runs, or on those that match a filter",
 		Long: `Changes the limits that are given, and no others. The value none turns a limit off,
@@ -98,42 +100,40 @@ and default takes the setting away. A rule with more conditions wins over one wi
 		Example: `  gasto limits set --max-cost 20 --max-duration 4h
   gasto limits set --where agent=researcher --max-cost 2 --on-limit pause`,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.inLedger(func(ctx context.Context, _ []string) error {
-			if limits.set.Empty() && limits.onLimit == "" && limits.unset == nil {
-				return usageError("give a limit to set, such as --max-cost 5")
-			}
-			if err := limits.set.Check(); err != nil {
-				return exitError{exitUsage, err}
-			}
-			change := limit.RuleChange{Where: conditions, Limits: limits.set.Stated(), Default: limits.unset}
-			change.Limits.OnLimit = limits.onLimit
-			return a.showLimits(a.orders().ChangeLimits(ctx, a.workspace, change))
-		}),
-	}
+	}, func(ctx context.Context, _ []string) error {
+		if limits.set.Empty() && limits.onLimit == "" && limits.unset == nil {
+			return usageError("give a limit to set, such as --max-cost 5")
+		}
+		if err := limits.set.Check(); err != nil {
+			return exitError{exitUsage, err}
+		}
+		change := limit.RuleChange{Where: conditions, Limits: limits.set.Stated(), Default: limits.unset}
+		change.Limits.OnLimit = limits.onLimit
+		return a.showLimits(call(ctx, a, service.ChangeLimits, service.WithBody[limit.RuleChange]{Body: change}))
+	})
 	cmd.Flags().StringArrayVar(&conditions, "where", nil, "only runs with this `DIM=VALUE` or DIM!=VALUE")
 	limits.addTo(cmd)
 	return cmd
 }
 
-func (a *app) liftCommand() *cobra.Command {
-	var flags limitFlags
-	cmd := a.runCommand("lift RUN", "Set limits on one run, and let it go on; RUN is any unique start of an id", func(ctx context.Context, prefix string) error {
-		var limits limit.Limits
-		flags.apply(&limits)
-		return a.showStanding(a.orders().LiftRun(ctx, a.workspace, prefix, limits))
+func liftCommand(a *app) *cobra.Command {
+	var limits limitFlags
+	cmd := runCommand(a, &cobra.Command{
+		Use: "lift RUN", Short: "Set limits on one run, and let it go on; RUN is any unique start of an id",
+		Example: "  gasto limits lift 64b94d5e --max-cost 10\n  gasto limits lift nightly-42 --max-loop none",
+	}, func(ctx context.Context, args []string) error {
+		return a.showStanding(call(ctx, a, service.LiftLimits, forRun(args[0], limits.set.Stated())))
 	})
-	cmd.Example = "  gasto limits lift 64b94d5e --max-cost 10\n  gasto limits lift nightly-42 --max-loop none"
-	flags.addTo(cmd)
+	limits.addTo(cmd)
 	return cmd
 }
 
 func (a *app) showLimits(all ledger.Limits, err error) error {
-	a.warnOf(all.Warnings)
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.writeJSON(all)
-	}
+	drawWarnings(a.errs, all.Warnings...)
+	return a.show(all, err, func() { drawLimits(a.out, all, a.workspace) })
+}
+
+func drawLimits(out *tty.Screen, all ledger.Limits, workspace string) {
 	inForce := all.InForce.Limits()
 	table := tty.Table{Columns: []tty.Column{{Title: "limit", Exact: true}, {Title: "in force", Number: true}, {Title: "bounds", Spare: 1}}}
 	for _, kind := range limit.Kinds {
@@ -143,16 +143,16 @@ func (a *app) showLimits(all ledger.Limits, err error) error {
 		}
 		table.Row(tty.Plain.Of("--max-"+string(kind)), value, tty.Dim.Of(strings.ReplaceAll(limitMeaning(kind), "`", "")))
 	}
-	a.out.Table(&table)
-	a.out.Line()
+	out.Table(&table)
+	out.Line()
 	for _, rule := range all.Rules {
-		a.out.Paragraph("", tty.Plain.Sprintf("Set for %s: %s.", cmp.Or(strings.Join(rule.Where, " "), "every run"), limitsText(rule.Limits)))
+		out.Paragraph("", tty.Plain.Sprintf("Set for %s: %s.", cmp.Or(strings.Join(rule.Where, " "), "every run"), limitsText(rule.Limits)))
 		if rule.Broken != "" {
-			a.out.Paragraph("  ", tty.Danger.Sprintf("This rule is broken: %s. Set its limits to default to remove it.", rule.Broken))
+			out.Paragraph("  ", tty.Danger.Sprintf("This rule is broken: %s. Set its limits to default to remove it.", rule.Broken))
 		}
 	}
-	a.out.Paragraph("", tty.Dim.Sprintf("%s changes them, and %s lets one run go on.", a.hint("limits set"), a.hint("limits lift", "RUN")))
-	return nil
+	footnote(out, fmt.Sprintf("%s changes them, and %s lets one run go on.",
+		quoteCommand(workspace, "limits set"), quoteCommand(workspace, "limits lift", "RUN")))
 }
 
 func limitText(kind limit.Kind, value int64) string {

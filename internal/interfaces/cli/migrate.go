@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { register((*app).migrateCommand) }
+func init() { register(migrateCommand) }
 
-func (a *app) migrateCommand() *cobra.Command {
+func migrateCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "migrate",
 		Short: "Copy this machine's gasto.db into PostgreSQL",

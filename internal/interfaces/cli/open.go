@@ -28,12 +28,12 @@ import (
 const anyPort = "127.0.0.1:0"
 
 func init() {
-	register((*app).openCommand)
-	registerServePart((*app).pagesPart)
+	register(openCommand)
+	registerServePart(pagesPart)
 }
 
 // pagesPart serves the dashboard.
-func (a *app) pagesPart(cmd *cobra.Command) mount {
+func pagesPart(a *app, cmd *cobra.Command) mount {
 	hosts := cmd.Flags().StringSlice("allow-host", nil, "a `name` under which browsers may ask for pages, beyond this machine's addresses")
 	return func(_ context.Context, s *server.Server) error {
 		var o web.Options
@@ -63,7 +63,7 @@ func (o *visitOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.listen, "listen", "", "the `address` to listen on")
 }
 
-func (a *app) openCommand() *cobra.Command {
+func openCommand(a *app) *cobra.Command {
 	var o visitOptions
 	var serverURL string
 	cmd := &cobra.Command{

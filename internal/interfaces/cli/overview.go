@@ -1,16 +1,18 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features"
 	"github.com/gasto-dev/gasto/internal/features/ingest"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -21,48 +23,30 @@ const (
 	topRows     = 4
 )
 
-func (a *app) overviewCommand() *cobra.Command {
-	cmd := &cobra.Command{
+func overviewCommand(a *app) *cobra.Command {
+	return queryCommand(a, &cobra.Command{
 		Use:   "gasto",
 		Short: "See what your AI agents spend",
 		Long: `gasto shows what your AI agents spend. It reads the logs of Claude Code, Codex
 and Gemini CLI, and keeps their counts, never their text.
 
 By itself it prints an overview: the spend, a daily chart, where it went, and
-the three dearest causes of cost.`,
+the three most expensive causes of cost.`,
 		Example: `  gasto
   gasto --since 7d --where project=shop`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			q, err := a.query(cmd.Context())
-			if err != nil {
-				return err
-			}
-			o, err := a.answers().Overview(cmd.Context(), q)
-			if err != nil {
-				return err
-			}
-			switch {
-			case a.json:
-				return a.writeJSON(o)
-			case o.Total.Runs == 0:
+	}, func(ctx context.Context, _ []string) error {
+		return callAndShow(ctx, a, service.GetOverview, a.selection(), func(o service.Overview) {
+			if o.Total.Runs == 0 {
 				a.drawNothing()
-			default:
-				a.drawOverview(o, q.Now)
-				a.caveats(&report.Table{Rows: o.Models, Total: o.Total})
-				if len(o.Alerts) > 0 { // their line takes the place of a finding's
-					o.Findings = o.Findings[:min(len(o.Findings), features.OverviewFindings-1)]
-				}
-				a.drawTopFindings(o)
-				a.drawAlertLine(o.Alerts)
+				return
 			}
-			return nil
-		},
-	}
-	a.addFilterFlags(cmd)
-	return cmd
+			drawOverview(a.out, o, a.now, a.filter.Since == "" && a.filter.Until == "")
+		})
+	})
 }
 
-func (a *app) drawOverview(o features.Overview, now time.Time) {
+// drawOverview also gives the sums of the latest days if the overview covers all time.
+func drawOverview(out *tty.Screen, o service.Overview, now time.Time, allTime bool) {
 	costs := map[time.Time]spend.Money{}
 	var first, last time.Time
 	for i, row := range o.Days {
@@ -76,9 +60,9 @@ func (a *app) drawOverview(o features.Overview, now time.Time) {
 	if first != last {
 		period = first.Format("2 Jan 2006") + " to " + period
 	}
-	a.out.Paragraph("", tty.Bold.Sprintf("%s for %s in %s, %s", sumCost(o.Total), count(o.Total.Calls, "call"), count(o.Total.Runs, "run"), period))
-	a.out.Paragraph("", tty.Plain.Of(hiddenSentence(o.Total)))
-	if a.filter.Since == "" && a.filter.Until == "" {
+	out.Paragraph("", tty.Bold.Sprintf("%s for %s in %s, %s", phrase.SumCost(o.Total), english.Count(o.Total.Calls, "call"), english.Count(o.Total.Runs, "run"), period))
+	paragraph(out, phrase.HiddenSentence(o.Total))
+	if allTime {
 		today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
 		recent := func(days int) (sum spend.Money) {
 			for back := range days {
@@ -86,19 +70,25 @@ func (a *app) drawOverview(o features.Overview, now time.Time) {
 			}
 			return sum
 		}
-		a.out.Paragraph("", tty.Plain.Sprintf("Today %s · last 7 days %s · last 30 days %s", recent(1), recent(7), recent(30)))
+		out.Paragraph("", tty.Plain.Sprintf("Today %s · last 7 days %s · last 30 days %s", recent(1), recent(7), recent(30)))
 	}
 
-	a.out.Line()
-	a.drawDays(costs, last)
-	a.out.Line()
-	a.drawTops(o)
-	a.out.Paragraph("", tty.Dim.Of(listPrices))
+	out.Line()
+	drawDays(out, costs, last)
+	out.Line()
+	drawTopSpenders(out, o)
+	footnote(out, phrase.ListPrices)
+	drawCaveats(out, &report.Table{Rows: o.Models, Total: o.Total})
+	if len(o.Alerts) > 0 { // their line takes the place of a finding's
+		o.Findings = o.Findings[:min(len(o.Findings), service.OverviewFindings-1)]
+	}
+	drawTopFindings(out, o)
+	drawAlertLine(out, o.Alerts)
 }
 
 // drawDays charts the days up to the last one with any spend.
-func (a *app) drawDays(costs map[time.Time]spend.Money, last time.Time) {
-	days := min(chartDays, a.out.ChartRoom("$10,000.00"))
+func drawDays(out *tty.Screen, costs map[time.Time]spend.Money, last time.Time) {
+	days := min(chartDays, out.ChartRoom("$10,000.00"))
 	first := last.AddDate(0, 0, 1-days)
 	chart := tty.Chart{Height: chartHeight, First: first.Format("2 Jan"), Last: last.Format("2 Jan")}
 	var top spend.Money
@@ -108,11 +98,11 @@ func (a *app) drawDays(costs map[time.Time]spend.Money, last time.Time) {
 		top = max(top, cost)
 	}
 	chart.Top = top.String()
-	a.out.Chart(chart)
+	out.Chart(chart)
 }
 
-// drawTops lists the dearest models and projects, side by side if there is room.
-func (a *app) drawTops(o features.Overview) {
+// drawTopSpenders lists the most expensive models and projects, side by side if there is room.
+func drawTopSpenders(out *tty.Screen, o service.Overview) {
 	columns := func(title string) []tty.Column {
 		return []tty.Column{{Title: title}, {Title: "cost", Number: true}, {Number: true, Spare: 1}, {Exact: true, Spare: 2}}
 	}
@@ -123,15 +113,15 @@ func (a *app) drawTops(o features.Overview) {
 		name := valueCell(rows[i].Values[0])
 		sum := rows[i].Sum
 		if i == topRows-1 && len(rows) > topRows {
-			name = tty.Dim.Of(count(int64(len(rows)-i), "other"))
+			name = tty.Dim.Of(english.Count(len(rows)-i, "other"))
 			for _, other := range rows[topRows:] {
-				sum.Cost = sum.Cost + other.Cost
-				sum.Estimated = sum.Estimated + other.Estimated
+				sum.Cost += other.Cost
+				sum.Estimated += other.Estimated
 				sum.UnpricedCalls += other.UnpricedCalls
 			}
 		}
 		bar := tty.Fit(tty.Bar(sum.Cost.USD()/o.Total.Cost.USD(), 6), 6)
-		return []tty.Span{name, tty.Plain.Of(sumCost(sum)), tty.Dim.Of(percent(sum.Cost, o.Total.Cost)), tty.Accent.Of(bar)}
+		return []tty.Span{name, tty.Plain.Of(phrase.SumCost(sum)), tty.Dim.Of(english.Percent(sum.Cost, o.Total.Cost)), tty.Accent.Of(bar)}
 	}
 
 	both := tty.Table{Columns: append(columns("model"), columns("project")...)}
@@ -146,49 +136,49 @@ func (a *app) drawTops(o features.Overview) {
 			projects.Row(row(o.Projects, i)...)
 		}
 	}
-	if a.out.Width() >= 72 {
-		a.out.Table(&both)
+	if out.Width() >= 72 {
+		out.Table(&both)
 		return
 	}
-	a.out.Table(&models)
-	a.out.Table(&projects)
+	out.Table(&models)
+	out.Table(&projects)
 }
 
 // drawTopFindings gives each finding one line.
-func (a *app) drawTopFindings(o features.Overview) {
-	a.out.Line()
+func drawTopFindings(out *tty.Screen, o service.Overview) {
+	out.Line()
 	if asOf := phrase.AsOf(o.FindingsAsOf); asOf != "" {
-		a.out.Paragraph("", tty.Dim.Of(asOf))
+		footnote(out, asOf)
 	}
 	if len(o.Findings) == 0 {
-		a.out.Paragraph("", tty.Plain.Of("No cause of cost stands out. `gasto why` shows the parts of the bill."))
+		paragraph(out, "No cause of cost stands out. `gasto why` shows the parts of the bill.")
 		return
 	}
-	a.out.Paragraph("", tty.Bold.Sprintf("Up to %s (%s) could be saved: see `gasto why`.", o.Saving, percent(o.Saving, o.Total.Cost)))
+	out.Paragraph("", tty.Bold.Sprintf("Up to %s (%s) could be saved: see `gasto why`.", o.Saving, english.Percent(o.Saving, o.Total.Cost)))
 	var costWidth, kindWidth int
 	for _, f := range o.Findings {
-		costWidth = max(costWidth, len(findingCost(&f)))
+		costWidth = max(costWidth, len(phrase.FindingCost(&f)))
 		kindWidth = max(kindWidth, len(f.Kind))
 	}
 	for _, f := range o.Findings {
-		a.out.Line(tty.Plain.Sprintf("%*s  ", costWidth, findingCost(&f)), tty.Accent.Sprintf("%-*s  ", kindWidth, f.Kind),
-			tty.Plain.Of(tty.Fit(f.Title, max(a.out.Width()-costWidth-kindWidth-4, 0))))
+		out.Line(tty.Plain.Sprintf("%*s  ", costWidth, phrase.FindingCost(&f)), tty.Accent.Sprintf("%-*s  ", kindWidth, f.Kind),
+			tty.Plain.Of(tty.Fit(f.Title, max(out.Width()-costWidth-kindWidth-4, 0))))
 	}
 }
 
 // drawNothing says why there is nothing to show, and what to do about it.
 func (a *app) drawNothing() {
 	if f := a.filter; f.Since != "" || f.Until != "" || f.Where != nil {
-		a.out.Paragraph("", tty.Plain.Of("No spend matches. Widen --since and --until, or see a dimension's values with `gasto report --by DIM`."))
+		paragraph(a.out, "No spend matches. Widen --since and --until, or see a dimension's values with `gasto report --by DIM`.")
 		return
 	}
 	if a.server != nil {
-		a.out.Paragraph("", tty.Plain.Of("The server has nothing here for this key. `gasto push` sends this machine's calls, "+
-			"and it takes a viewer's key to list their runs."))
+		paragraph(a.out, "The server has nothing here for this key. `gasto push` sends this machine's calls, "+
+			"and it takes a viewer's key to list their runs.")
 		return
 	}
 	if a.local.Files > 0 {
-		a.out.Line(tty.Bold.Sprintf("Found %s, with no model calls yet.", count(int64(a.local.Files), "log")))
+		a.out.Line(tty.Bold.Sprintf("Found %s, with no model calls yet.", english.Count(a.local.Files, "log")))
 	} else {
 		a.out.Line(tty.Bold.Of("No agent logs found."))
 	}
@@ -200,6 +190,6 @@ func (a *app) drawNothing() {
 		}
 	}
 	a.out.Line()
-	a.out.Paragraph("", tty.Plain.Of("Use Claude Code, Codex or Gemini CLI, and run gasto again. If their logs are elsewhere, "+
-		"run `gasto import FOLDER`, or set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. To look around first, run `gasto demo`."))
+	paragraph(a.out, "Use Claude Code, Codex or Gemini CLI, and run gasto again. If their logs are elsewhere, "+
+		"run `gasto import FOLDER`, or set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. To look around first, run `gasto demo`.")
 }

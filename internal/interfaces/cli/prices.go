@@ -11,14 +11,16 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).pricesCommand) }
+func init() { register(pricesCommand) }
 
-func (a *app) pricesCommand() *cobra.Command {
-	cmd := &cobra.Command{
+func pricesCommand(a *app) *cobra.Command {
+	cmd := queryCommand(a, &cobra.Command{
 		Use:   "prices [MODEL...]",
 		Short: "Show each model's rates and where they came from, or change them",
 		Long: `Shows the rates that your calls were priced at, and where each came from. With
@@ -28,45 +30,26 @@ MODEL, shows today's rates for that model. Any change reprices all history.`,
   gasto prices discount 15 --provider anthropic`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              a.showPrices,
-	}
-	a.addFilterFlags(cmd)
-	cmd.AddCommand(a.setPriceCommand(), a.unsetPriceCommand(), a.discountCommand(), a.loadCatalogueCommand())
+	}, func(ctx context.Context, models []string) error {
+		request := service.PricesRequest{Filter: a.selection(), Models: models}
+		return callAndShow(ctx, a, service.Prices, request, func(p report.Prices) { drawPrices(a.out, p) })
+	})
+	cmd.AddCommand(setPriceCommand(a), unsetPriceCommand(a), discountCommand(a), loadCatalogueCommand(a))
 	return cmd
 }
 
-// Rates returns the prices of some models today, or else those that the spend was priced at.
-func (l localAnswers) Rates(ctx context.Context, q report.Query, models []string) (report.Prices, error) {
-	if len(models) > 0 {
-		return report.PricesOf(l.app.Meter.Book(), models, spend.InstantOf(q.Now)), nil
-	}
-	return l.Prices(ctx, q, l.app.Meter.Book())
-}
-
-func (a *app) showPrices(cmd *cobra.Command, models []string) error {
-	q, err := a.query(cmd.Context())
-	if err != nil {
-		return err
-	}
-	prices, err := a.answers().Rates(cmd.Context(), q, models)
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.writeJSON(prices)
-	}
-
+func drawPrices(out *tty.Screen, prices report.Prices) {
 	if len(prices.Prices) == 0 {
-		a.out.Paragraph("", tty.Plain.Of("No calls to price. `gasto prices MODEL` shows any model's rates."))
+		paragraph(out, "No calls to price. `gasto prices MODEL` shows any model's rates.")
 	} else {
-		a.drawPrices(prices.Prices)
+		drawRates(out, prices.Prices)
 	}
-	a.drawUnknown(prices.Unknown)
+	drawUnknown(out, prices.Unknown)
 	c := prices.Catalogue
-	a.out.Paragraph("", tty.Dim.Of(strings.TrimSpace("Catalogue: "+c.Name+" "+c.Version)+", "+c.Date+". "+c.Credit))
-	return nil
+	footnote(out, strings.TrimSpace("Catalogue: "+c.Name+" "+c.Version)+", "+c.Date+". "+c.Credit)
 }
 
-func (a *app) drawPrices(prices []report.Price) {
+func drawRates(out *tty.Screen, prices []report.Price) {
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "model"},
 		{Title: "since", Exact: true, Spare: 3},
@@ -93,15 +76,15 @@ func (a *app) drawPrices(prices []report.Price) {
 			notes = append(notes, note)
 		}
 	}
-	a.out.Table(&table)
-	a.out.Line()
-	a.out.Paragraph("", tty.Dim.Of("Dollars for a million tokens; read and write are the cache's."))
+	out.Table(&table)
+	out.Line()
+	footnote(out, "Dollars for a million tokens; read and write are the cache's.")
 	for _, note := range notes {
-		a.out.Paragraph("", tty.Dim.Of(note))
+		footnote(out, note)
 	}
 }
 
-func (a *app) drawUnknown(unknown []report.Unknown) {
+func drawUnknown(out *tty.Screen, unknown []report.Unknown) {
 	if len(unknown) == 0 {
 		return
 	}
@@ -109,12 +92,12 @@ func (a *app) drawUnknown(unknown []report.Unknown) {
 		{Title: "not priced"}, {Title: "model"}, {Title: "calls", Number: true}, {Title: "estimated", Number: true},
 	}}
 	for _, u := range unknown {
-		table.Row(tty.Warning.Of(u.Name), valueCell(u.Model), tty.Plain.Of(spend.Commas(u.Calls)), tty.Plain.Of(u.Cost.String()))
+		table.Row(tty.Warning.Of(u.Name), valueCell(u.Model), number(u.Calls), dollars(u.Cost))
 	}
-	a.out.Line()
-	a.out.Table(&table)
-	a.out.Line()
-	a.out.Paragraph("", tty.Dim.Of("gasto does not know what these add to a bill, so the cost of their calls is an estimate."))
+	out.Line()
+	out.Table(&table)
+	out.Line()
+	footnote(out, "gasto does not know what these add to a bill, so the cost of their calls is an estimate.")
 }
 
 func priceOrigin(p report.Price) tty.Span {
@@ -139,7 +122,7 @@ func priceNote(p report.Price) string {
 	}
 	if long := p.LongContext; long != nil {
 		parts = append(parts, "input "+long.Input.Decimal()+" and output "+long.Output.Decimal()+
-			" for a prompt above "+brief(p.LongContextAbove)+" tokens")
+			" for a prompt above "+english.Brief(p.LongContextAbove)+" tokens")
 	}
 	if r := p.Rates; r != nil {
 		if r.Image != 0 {

@@ -15,24 +15,6 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// moneyFlag is an amount of dollars that stays nil unless it is given.
-type moneyFlag struct{ amount **spend.Money }
-
-func (f moneyFlag) Type() string { return "USD" }
-
-func (f moneyFlag) String() string {
-	if *f.amount == nil {
-		return ""
-	}
-	return (*f.amount).Decimal()
-}
-
-func (f moneyFlag) Set(text string) error {
-	amount, err := spend.ParseMoney(text)
-	*f.amount = &amount
-	return err
-}
-
 // rateFlag sets one rate of a price.
 type rateFlag struct {
 	price *price.UserPrice
@@ -43,7 +25,7 @@ func (f rateFlag) Type() string          { return "USD" }
 func (f rateFlag) String() string        { return "" }
 func (f rateFlag) Set(text string) error { return f.price.SetRate(f.name, text) }
 
-func (a *app) setPriceCommand() *cobra.Command {
+func setPriceCommand(a *app) *cobra.Command {
 	var p price.UserPrice
 	var from string
 	cmd := &cobra.Command{
@@ -78,7 +60,7 @@ Input is what is not cached, and cache-write is for the shortest lifetime.`,
 	return cmd
 }
 
-func (a *app) unsetPriceCommand() *cobra.Command {
+func unsetPriceCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "unset MODEL",
 		Short: "Remove your own prices for a model",
@@ -89,7 +71,7 @@ func (a *app) unsetPriceCommand() *cobra.Command {
 	}
 }
 
-func (a *app) discountCommand() *cobra.Command {
+func discountCommand(a *app) *cobra.Command {
 	var d price.Discount
 	cmd := &cobra.Command{
 		Use:     "discount PERCENT",
@@ -111,7 +93,7 @@ func (a *app) discountCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) loadCatalogueCommand() *cobra.Command {
+func loadCatalogueCommand(a *app) *cobra.Command {
 	var builtIn bool
 	cmd := &cobra.Command{
 		Use:     "load FILE",

@@ -10,13 +10,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/teamsync"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
 const namedRefusals = 5
 
-func init() { register((*app).pushCommand) }
+func init() { register(pushCommand) }
 
-func (a *app) pushCommand() *cobra.Command {
+func pushCommand(a *app) *cobra.Command {
 	var options teamsync.PushOptions
 	var quiet bool
 	cmd := &cobra.Command{
@@ -34,7 +35,7 @@ It sends only what has changed, and goes on from where it was cut off.`,
 	}
 	cmd.Flags().BoolVar(&options.Again, "all", false, "send everything again, as after the server was restored from a backup")
 	cmd.Flags().BoolVar(&quiet, "quiet", false, "say nothing of a success, or of a server that is out of reach")
-	return runByClient(cmd)
+	return concernsThisMachine(runByClient(cmd))
 }
 
 func (a *app) push(ctx context.Context, options teamsync.PushOptions, quiet bool) error {
@@ -55,7 +56,7 @@ func (a *app) push(ctx context.Context, options teamsync.PushOptions, quiet bool
 		err = a.writeJSON(pushed)
 	case quiet:
 	case pushed.Calls > 0:
-		a.out.Line(tty.Plain.Sprintf("Sent %s, with %s for the server.", count(pushed.Calls, "call"), count(pushed.New, "new one")))
+		a.out.Line(tty.Plain.Sprintf("Sent %s, with %s for the server.", english.Count(pushed.Calls, "call"), english.Count(pushed.New, "new one")))
 	case len(pushed.Refused) == 0:
 		a.out.Line(tty.Plain.Of("The server is up to date."))
 	}
@@ -65,5 +66,5 @@ func (a *app) push(ctx context.Context, options teamsync.PushOptions, quiet bool
 	for _, run := range pushed.Refused[:min(len(pushed.Refused), namedRefusals)] {
 		a.errs.Line(tty.Warning.Of("gasto: refused "), tty.Plain.Sprintf("run %s: %s", run.ID, run.Reason))
 	}
-	return exitError{exitPartial, fmt.Errorf("the server refused %s, and has the rest", count(int64(len(pushed.Refused)), "run"))}
+	return exitError{exitPartial, fmt.Errorf("the server refused %s, and has the rest", english.Count(len(pushed.Refused), "run"))}
 }

@@ -8,15 +8,15 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
-	"github.com/gasto-dev/gasto/internal/rules/bill"
 	"github.com/gasto-dev/gasto/internal/rules/statement"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).reconcileCommand) }
+func init() { register(reconcileCommand) }
 
-func (a *app) reconcileCommand() *cobra.Command {
-	cmd := &cobra.Command{
+func reconcileCommand(a *app) *cobra.Command {
+	return queryCommand(a, &cobra.Command{
 		Use:   "reconcile",
 		Short: "Compare providers' statements with what gasto metered",
 		Long: `Sets the usage and cost exports that you have imported from Anthropic, OpenAI or
@@ -27,48 +27,16 @@ that the statement does not cover. The days are those of UTC.`,
   gasto reconcile --since 2026-12 --until 2026-12`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			q, err := a.query(cmd.Context())
-			if err != nil {
-				return err
-			}
-			r, err := a.answers().Reconciliation(cmd.Context(), q)
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.writeJSON(r)
-			}
-			a.drawReconciliation(r)
-			return nil
-		},
-	}
-	a.addFilterFlags(cmd)
-	return cmd
+	}, func(ctx context.Context, _ []string) error {
+		draw := func(r report.Reconciliation) { drawReconciliation(a.out, r) }
+		return callAndShow(ctx, a, service.Reconcile, a.selection(), draw)
+	})
 }
 
-// Reconciliation reads the subscriptions from this machine's settings.
-func (l localAnswers) Reconciliation(ctx context.Context, q report.Query) (report.Reconciliation, error) {
-	declared, err := l.app.applySubscriptions(ctx, q.Workspace)
-	if err != nil {
-		return report.Reconciliation{}, err
-	}
-	return l.Reconcile(ctx, q, l.app.Meter.Book(), declared)
-}
-
-// applySubscriptions has the statements' top-ups heed those in the settings.
-func (a *app) applySubscriptions(ctx context.Context, workspace string) (bill.Declared, error) {
-	declared, err := a.home.Costs(workspace)
-	if err != nil {
-		return declared, err
-	}
-	return declared, a.Meter.SetSubscriptions(ctx, workspace, report.Subscriptions(declared))
-}
-
-func (a *app) drawReconciliation(r report.Reconciliation) {
+func drawReconciliation(out *tty.Screen, r report.Reconciliation) {
 	if len(r.Rows) == 0 {
-		a.out.Paragraph("", tty.Plain.Of("There is no statement for this period. Download a usage or cost export from Anthropic, OpenAI or OpenRouter, "+
-			"and read it with `gasto import FILE`."))
+		paragraph(out, "There is no statement for this period. Download a usage or cost export from Anthropic, OpenAI or OpenRouter, "+
+			"and read it with `gasto import FILE`.")
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
@@ -76,34 +44,34 @@ func (a *app) drawReconciliation(r report.Reconciliation) {
 		{Title: "statement", Number: true}, {Title: "metered", Number: true}, {Title: "difference", Number: true}, {Title: "mostly", Spare: 2},
 	}}
 	for _, l := range r.Rows {
-		stated := tty.Plain.Of(l.Stated.String())
+		stated := dollars(l.Stated)
 		if l.Unpriced {
 			stated = tty.Warning.Of("unpriced")
 		}
 		table.Row(tty.Plain.Of(l.Day), tty.Dim.Of(l.Provider), valueCell(l.Model),
-			stated, tty.Plain.Of(l.Metered.String()), tty.Plain.Of(signed(l.Difference)), tty.Dim.Of(mainPart(l.Split)))
+			stated, dollars(l.Metered), tty.Plain.Of(signed(l.Difference)), tty.Dim.Of(mainPart(l.Split)))
 	}
 	table.Row(tty.Bold.Of("total"), tty.Span{}, tty.Span{},
 		tty.Bold.Of(r.Total.Stated.String()), tty.Bold.Of(r.Total.Metered.String()), tty.Bold.Of(signed(r.Total.Difference)), tty.Span{})
-	a.out.Table(&table)
+	out.Table(&table)
 
-	a.out.Line()
+	out.Line()
 	split := tty.Table{Columns: []tty.Column{{Title: "the difference"}, {Number: true}}}
 	for _, part := range partsOf(r.Total) {
 		split.Row(tty.Plain.Of(part.title), tty.Plain.Of(signed(part.amount)))
 	}
-	a.out.Table(&split)
+	out.Table(&split)
 
 	if len(r.Cures) > 0 {
-		a.out.Line()
-		a.out.Line(tty.Plain.Of("To meter at the statement's rates:"))
+		out.Line()
+		out.Line(tty.Plain.Of("To meter at the statement's rates:"))
 	}
 	for _, cure := range r.Cures {
-		a.out.Line(tty.Accent.Of("  " + cure.Command))
+		out.Line(tty.Accent.Of("  " + cure.Command))
 	}
-	a.out.Line()
+	out.Line()
 	for _, note := range reconcileNotes(r) {
-		a.out.Paragraph("", tty.Dim.Of(note))
+		footnote(out, note)
 	}
 }
 
@@ -127,13 +95,14 @@ func mainPart(s statement.Split) (word string) {
 	largest := spend.Cent / 2
 	for _, part := range partsOf(s) {
 		if size := max(part.amount, -part.amount); size > largest {
-			word, largest = part.word, size
+			word = part.word
+			largest = size
 		}
 	}
 	return word
 }
 
-// reconcileNotes says what the figures rest on.
+// reconcileNotes states the assumptions behind the figures.
 func reconcileNotes(r report.Reconciliation) []string {
 	notes := []string{"The statements add " + r.Added.String() + " to the bill: what they hold beyond the calls seen."}
 	some := func(holds func(statement.Line) bool) bool { return slices.ContainsFunc(r.Rows, holds) }

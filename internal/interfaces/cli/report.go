@@ -1,24 +1,32 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/sheet"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func init() { register((*app).reportCommand) }
+func init() { register(reportCommand) }
 
-func (a *app) reportCommand() *cobra.Command {
-	var by []string
-	var asCSV, unit bool
-	var page report.Page
-	cmd := &cobra.Command{
+type reportOptions struct {
+	by          []string
+	page        service.Paging
+	asCSV, unit bool
+}
+
+func reportCommand(a *app) *cobra.Command {
+	var o reportOptions
+	cmd := queryCommand(a, &cobra.Command{
 		Use:   "report",
 		Short: "Totals, by day or by any other dimensions",
 		Long: "Totals, by day and for all time unless told.\n\nThe dimensions are:\n  " +
@@ -30,53 +38,69 @@ func (a *app) reportCommand() *cobra.Command {
   gasto report --unit --since 2026-12 --until 2026-12`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if page.Limit < 0 || page.Offset < 0 {
-				return usageError("--limit and --offset take a number of rows")
-			}
-			q, err := a.query(cmd.Context())
-			if err != nil {
-				return err
-			} else if unit {
-				return a.reportUnitCosts(cmd.Context(), q)
-			}
-			for i := range by {
-				by[i] = strings.TrimSpace(by[i])
-			}
-			if slices.Equal(by, []string{"tier"}) && page == (report.Page{}) && !asCSV {
-				return a.reportTiers(cmd.Context(), q)
-			}
-			tables, err := a.answers().PagedReports(cmd.Context(), q, page, by, []string{"model"})
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.writeJSON(tables[0])
-			case asCSV:
-				return a.writeCSV(sheet.Report(tables[0]))
-			}
-			a.drawReport(tables[0], tables[1])
-			return nil
-		},
-	}
-	cmd.Flags().StringSliceVar(&by, "by", []string{"day"}, "the `dimensions` to group by, with commas between them")
+	}, func(ctx context.Context, _ []string) error { return showReport(ctx, a, o) })
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.by, "by", []string{"day"}, "the `dimensions` to group by, with commas between them")
 	complete(cmd, "by", completeDimensions)
-	cmd.Flags().IntVar(&page.Limit, "limit", 0, "show at most `N` rows; the total is still that of all")
-	cmd.Flags().IntVar(&page.Offset, "offset", 0, "leave out the first `N` rows")
-	addCSVFlag(cmd, &asCSV)
-	a.addFilterFlags(cmd)
-	cmd.Flags().BoolVar(&unit, "unit", false, "the whole bill, with fixed costs and seats, and the cost per user and per finished run")
+	flags.IntVar(&o.page.Limit, "limit", 0, "show at most `N` rows; the total is still that of all")
+	flags.IntVar(&o.page.Offset, "offset", 0, "leave out the first `N` rows")
+	addCSVFlag(cmd, &o.asCSV)
+	flags.BoolVar(&o.unit, "unit", false,
+		"the whole bill, with fixed costs and seats, and the cost per user and per finished run")
 	for _, other := range []string{"by", "csv", "limit", "offset"} {
 		cmd.MarkFlagsMutuallyExclusive("unit", other)
 	}
+	checkFirst(cmd, func([]string) error {
+		if o.page.Limit < 0 || o.page.Offset < 0 {
+			return usageError("--limit and --offset take a number of rows")
+		}
+		return nil
+	})
 	return cmd
 }
 
-func (a *app) drawReport(t, byModel *report.Table) {
-	if t.Total.Runs == 0 {
-		a.drawNothing()
-		return
+func showReport(ctx context.Context, a *app, o reportOptions) error {
+	if o.unit {
+		return showUnitCosts(ctx, a)
 	}
+	for i := range o.by {
+		o.by[i] = strings.TrimSpace(o.by[i])
+	}
+	if slices.Equal(o.by, []string{"tier"}) && o.page == (service.Paging{}) && !o.asCSV {
+		return showTiers(ctx, a)
+	}
+	tables, err := a.reports(ctx, a.selection(), o.page, o.by, []string{"model"})
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.writeJSON(tables[0])
+	case o.asCSV:
+		return sheet.Write(a.stdout, sheet.Report(tables[0]))
+	case tables[0].Total.Runs == 0:
+		a.drawNothing()
+	default:
+		drawReport(a.out, tables[0], tables[1])
+	}
+	return nil
+}
+
+// reports is service.Report for several groupings, which the local database answers in one scan.
+// Only the first table is paged.
+func (a *app) reports(
+	ctx context.Context, filter service.Filter, page service.Paging, groupings ...[]string,
+) ([]*report.Table, error) {
+	if a.server != nil {
+		return a.server.Reports(ctx, filter, page, groupings...)
+	}
+	q, err := report.Filter(filter).Query(a.workspace, a.now)
+	if err != nil {
+		return nil, err
+	}
+	return a.Reader.PagedReports(ctx, q, report.Page(page), groupings...)
+}
+
+func drawReport(out *tty.Screen, t, byModel *report.Table) {
 	var table tty.Table
 	for _, name := range t.By {
 		table.Columns = append(table.Columns, tty.Column{Title: name})
@@ -94,8 +118,8 @@ func (a *app) drawReport(t, byModel *report.Table) {
 	add := func(row []tty.Span, style tty.Style, sum report.Sum, bar string) {
 		tokens := sum.Tokens
 		for _, text := range []string{
-			spend.Commas(sum.Calls), brief(tokens.Input), brief(tokens.CacheRead), brief(tokens.CacheWrite),
-			brief(tokens.Output), hiddenText(sum.Hidden), sumCost(sum),
+			spend.Commas(sum.Calls), english.Brief(tokens.Input), english.Brief(tokens.CacheRead), english.Brief(tokens.CacheWrite),
+			english.Brief(tokens.Output), phrase.Hidden(sum.Hidden), phrase.SumCost(sum),
 		} {
 			row = append(row, style.Of(text))
 		}
@@ -118,13 +142,13 @@ func (a *app) drawReport(t, byModel *report.Table) {
 		total[0] = tty.Bold.Of("total")
 		add(total, tty.Bold, t.Total, "")
 	}
-	a.out.Table(&table)
+	out.Table(&table)
 
-	a.out.Line()
+	out.Line()
 	if len(t.Rows) < t.RowCount {
-		a.out.Paragraph("", tty.Dim.Sprintf("%d of %s; the total is that of all.", len(t.Rows), count(int64(t.RowCount), "row")))
+		out.Paragraph("", tty.Dim.Sprintf("%d of %s; the total is that of all.", len(t.Rows), english.Count(t.RowCount, "row")))
 	}
-	a.out.Paragraph("", tty.Dim.Of(listPrices))
-	a.out.Paragraph("", tty.Dim.Of(hiddenSentence(t.Total)))
-	a.caveats(byModel)
+	footnote(out, phrase.ListPrices)
+	footnote(out, phrase.HiddenSentence(t.Total))
+	drawCaveats(out, byModel)
 }

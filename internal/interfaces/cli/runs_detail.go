@@ -1,24 +1,24 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// drawDetails writes what a tree leaves out of the run at its top.
-func (a *app) drawDetails(run ledger.FullRun) {
+// drawDetails writes the details of a tree's top run, which the tree itself leaves out.
+func drawDetails(out *tty.Screen, run ledger.FullRun) {
 	const labelWidth = 14
 	field := func(label string, lines ...string) {
 		for _, text := range lines {
-			for _, line := range tty.Wrap(strings.Fields(text), " ", a.out.Width()-labelWidth) {
-				a.out.Line(tty.Dim.Of(tty.Fit(label, labelWidth)), tty.Plain.Of(line))
+			for _, line := range tty.Wrap(strings.Fields(text), " ", out.Width()-labelWidth) {
+				out.Line(tty.Dim.Of(tty.Fit(label, labelWidth)), tty.Plain.Of(line))
 				label = ""
 			}
 		}
@@ -46,7 +46,7 @@ func (a *app) drawDetails(run ledger.FullRun) {
 		return fmt.Sprintf("%s, %s: %s", approval.ID, decisionText(approval), approval.Reason)
 	})...)
 	field("rounds", strings.Join(mapped(run.Rounds, func(round spend.Round) string { return fmt.Sprint(round.Score) }), " → "))
-	a.drawStop(run.ID, run.Stop)
+	drawStop(out, run.ID, run.Stop)
 }
 
 func mapped[From, To any](items []From, convert func(From) To) []To {
@@ -95,38 +95,31 @@ func waitText(run report.Run) string {
 	if run.WaitingSince.IsZero() {
 		return ""
 	}
-	text := " for " + duration(time.Since(run.WaitingSince))
+	text := " for " + phrase.Duration(time.Since(run.WaitingSince))
 	if run.Overdue {
 		text += ", too long"
 	}
 	return text
 }
 
-func (a *app) estimates(ctx context.Context, q report.Query) error {
-	all, err := a.answers().Estimates(ctx, q)
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return a.writeJSON(all)
-	case len(all.Agents) == 0:
-		a.out.Paragraph("", tty.Plain.Of("No run with an estimate has succeeded yet. A run gets one when the API or `gasto runs start` starts it."))
-		return nil
+func drawEstimates(out *tty.Screen, all report.Estimates) {
+	if len(all.Agents) == 0 {
+		paragraph(out, "No run with an estimate has succeeded yet. A run gets one when the API or `gasto runs start` starts it.")
+		return
 	}
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "agent"}, {Title: "runs", Number: true}, {Title: "from history", Number: true, Spare: 1}, {Title: "estimated", Number: true},
 		{Title: "cost", Number: true}, {Title: "median error", Number: true}, {Title: "over estimate", Number: true},
 	}}
 	for _, row := range all.Agents {
-		miss := ""
+		medianError := ""
 		if row.MedianError != nil {
-			miss = fmt.Sprintf("%.0f%%", 100**row.MedianError)
+			medianError = fmt.Sprintf("%.0f%%", 100**row.MedianError)
 		}
-		table.Row(valueCell(row.Agent), tty.Plain.Of(spend.Commas(row.Runs)), tty.Plain.Of(spend.Commas(row.FromHistory)),
-			tty.Plain.Of(row.Estimate.String()), tty.Plain.Of(row.Cost.String()), tty.Plain.Of(miss), tty.Plain.Of(spend.Commas(row.Over)))
+		table.Row(valueCell(row.Agent), number(row.Runs), number(row.FromHistory),
+			dollars(row.Estimate), dollars(row.Cost), tty.Plain.Of(medianError), number(row.Over))
 	}
-	a.out.Table(&table)
-	a.out.Line()
-	a.out.Paragraph("", tty.Dim.Of("Of the runs that succeeded, each with its children. An error is a share of the run's cost."))
-	return nil
+	out.Table(&table)
+	out.Line()
+	footnote(out, "Of the runs that succeeded, each with its children. An error is a share of the run's cost.")
 }

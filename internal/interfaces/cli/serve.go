@@ -38,9 +38,9 @@ type serveOptions struct {
 	mounts                    []mount
 }
 
-func init() { register((*app).serveCommand) }
+func init() { register(serveCommand) }
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(a *app) *cobra.Command {
 	var o serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -65,7 +65,7 @@ On SIGTERM or Ctrl-C it finishes the requests under way, and then exits.`,
 	for _, part := range serveParts {
 		o.mounts = append(o.mounts, part(a, cmd))
 	}
-	return cmd
+	return concernsThisMachine(cmd)
 }
 
 func (a *app) serve(ctx context.Context, o serveOptions) error {
@@ -101,7 +101,6 @@ func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, er
 		log = slog.NewJSONHandler(os.Stderr, nil)
 	}
 	s := server.New(a.Set, server.NewLog(log))
-	s.Costs, s.Policies = a.home.Costs, a.policies
 	api.Mount(s)
 	for _, mount := range append([]mount{receiver.Mount}, mounts...) {
 		if err := mount(ctx, s); err != nil {

@@ -7,44 +7,40 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/explain"
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
-func init() { register((*app).shadowCommand) }
+func init() { register(shadowCommand) }
 
-func (a *app) shadowCommand() *cobra.Command {
-	return a.reading(&cobra.Command{
+func shadowCommand(a *app) *cobra.Command {
+	return queryCommand(a, &cobra.Command{
 		Use:   "shadow",
 		Short: "How often a cheaper model agreed with yours, and whether to switch",
 		Long: "How often a cheaper model agreed with yours, and whether to switch.\n\n" +
 			"A [[policy]] with shadow = \"economy\" in gasto.toml has the gateway send it a sample of the calls.",
 		Example: "  gasto shadow\n  gasto shadow --where agent=classifier --since 7d",
-	}, a.reportShadows)
+		Args:    cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, _ []string) error {
+		return callAndShow(ctx, a, service.Shadows, a.selection(), func(s *explain.Shadows) { drawShadows(a.out, s) })
+	})
 }
 
-func (a *app) reportShadows(ctx context.Context, q report.Query) error {
-	shadows, err := a.answers().Shadows(ctx, q)
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return a.writeJSON(shadows)
-	}
-	p := &screenPage{Screen: a.out}
+func drawShadows(out *tty.Screen, shadows *explain.Shadows) {
+	p := &screenLayout{Screen: out}
 	if len(shadows.Trials) == 0 {
-		p.heading("No shadow run has a verdict yet. To start one, name your tiers in gasto.toml, add this, and restart `gasto serve`:")
-		a.drawPolicy(policy.Scope{Agent: "classifier"}.Lines(`shadow = "economy"`))
+		p.heading("No shadow run has a verdict yet. " +
+			"To start one, name your tiers in gasto.toml, add this, and restart `gasto serve`:")
+		drawPolicy(out, policy.Scope{Agent: "classifier"}.Lines(`shadow = "economy"`))
 	}
 	for i := range shadows.Trials {
-		a.drawTrial(p, &shadows.Trials[i])
+		drawTrial(p, &shadows.Trials[i])
 	}
-	return nil
 }
 
-func (a *app) drawTrial(p page, t *explain.ShadowTrial) {
+func drawTrial(p *screenLayout, t *explain.ShadowTrial) {
 	words := phrase.OfTrial(t)
 	p.heading(words.Title)
 	p.text("Agrees", tty.Plain.Of(words.Agrees))
@@ -52,7 +48,7 @@ func (a *app) drawTrial(p page, t *explain.ShadowTrial) {
 	switch t.Advice {
 	case policy.Switch:
 		p.text("Advice", tty.Accent.Of(words.Advice))
-		a.drawPolicy(t.Policy)
+		drawPolicy(p.Screen, t.Policy)
 	case policy.Stay:
 		p.text("Advice", tty.Warning.Of(words.Advice))
 	default:
@@ -61,9 +57,9 @@ func (a *app) drawTrial(p page, t *explain.ShadowTrial) {
 }
 
 // drawPolicy writes lines of gasto.toml so that they can be pasted.
-func (a *app) drawPolicy(lines string) {
-	a.out.Line()
+func drawPolicy(out *tty.Screen, lines string) {
+	out.Line()
 	for line := range strings.Lines(lines) {
-		a.out.Line(tty.Accent.Of("    " + strings.TrimSuffix(line, "\n")))
+		out.Line(tty.Accent.Of("    " + strings.TrimSuffix(line, "\n")))
 	}
 }

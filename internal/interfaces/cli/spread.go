@@ -7,58 +7,65 @@ import (
 	"strconv"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/interfaces/sheet"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// band is a row of either way to sort runs.
+// band is a range of run sizes, in tokens or in dollars.
 type band struct {
 	name, edge string
 	report.Share
 }
 
-func (a *app) spread(ctx context.Context, q report.Query, asCSV bool) error {
-	s, err := a.answers().Spread(ctx, q)
-	if err != nil {
-		return err
-	}
-	byTokens, byCost := bandsOf(s)
+func showSpread(ctx context.Context, a *app, asCSV bool) error {
+	s, err := call(ctx, a, service.Spread, a.selection())
 	switch {
+	case err != nil:
+		return err
 	case a.json:
 		return a.writeJSON(s)
 	case asCSV:
-		rows := [][]any{{"by", "band", "runs", "run_share", "cost_usd", "cost_share"}}
-		return a.writeCSV(slices.Concat(rows, bandCells("tokens", byTokens), bandCells("cost", byCost)))
+		byTokens, byCost := bandsOf(s)
+		titles := [][]any{{"by", "band", "runs", "run_share", "cost_usd", "cost_share"}}
+		return sheet.Write(a.stdout, slices.Concat(titles, bandCells("tokens", byTokens), bandCells("cost", byCost)))
 	case s.Runs == 0:
 		a.drawNothing()
 		return nil
 	}
-
-	byModel, err := a.answers().PagedReports(ctx, q, report.Page{}, []string{"model"})
+	byModel, err := a.reports(ctx, a.selection(), service.Paging{}, []string{"model"})
 	if err != nil {
 		return err
 	}
-	a.out.Paragraph("", tty.Bold.Sprintf("%s in %s", sumCost(byModel[0].Total), count(s.Runs, "run")))
-	if s.Runs > 1 && s.Cost > 0 {
-		dearest := "The dearest run"
-		if s.Runs >= 100 {
-			dearest = fmt.Sprintf("The dearest 1%% (%s)", count(s.Top.Runs, "run"))
-		}
-		a.out.Paragraph("", tty.Plain.Sprintf("%s took %s of the money, %s.", dearest, percent(s.Top.Cost, s.Cost), s.Top.Cost))
-	}
-	a.out.Line()
-	a.drawBands(s, byTokens, byCost)
-	a.out.Line()
-	a.out.Paragraph("", tty.Dim.Of("Tokens count cache reads, so a long session is a monster. `gasto runs --sort cost` names the dearest runs. "+listPrices))
-	a.caveats(byModel[0])
+	drawSpread(a.out, s, byModel[0])
 	return nil
+}
+
+func drawSpread(out *tty.Screen, s *report.Spread, byModel *report.Table) {
+	out.Paragraph("", tty.Bold.Sprintf("%s in %s", phrase.SumCost(byModel.Total), english.Count(s.Runs, "run")))
+	if s.Runs > 1 && s.Cost > 0 {
+		top := "The most expensive run"
+		if s.Runs >= 100 {
+			top = fmt.Sprintf("The most expensive 1%% (%s)", english.Count(s.Top.Runs, "run"))
+		}
+		paragraph(out, fmt.Sprintf("%s took %s of the money, %s.", top, english.Percent(s.Top.Cost, s.Cost), s.Top.Cost))
+	}
+	out.Line()
+	drawBands(out, s)
+	out.Line()
+	footnote(out, "Tokens count cache reads, so a long session is a monster. "+
+		"`gasto runs --sort cost` names the most expensive runs. "+phrase.ListPrices)
+	drawCaveats(out, byModel)
 }
 
 func bandsOf(s *report.Spread) (byTokens, byCost []band) {
 	for i, b := range s.Bands {
-		edge := "to " + brief(b.MaxTokens)
+		edge := "to " + english.Brief(b.MaxTokens)
 		if b.MaxTokens == 0 {
-			edge = "above " + brief(s.Bands[i-1].MaxTokens)
+			edge = "above " + english.Brief(s.Bands[i-1].MaxTokens)
 		}
 		byTokens = append(byTokens, band{b.Name, edge, b.Share})
 	}
@@ -83,10 +90,11 @@ func bandCells(by string, bands []band) (rows [][]any) {
 }
 
 // drawBands sets each band's share of the runs beside its share of the money,
-// on one scale. Both ways to sort are one table, so that their columns line up.
-func (a *app) drawBands(s *report.Spread, byTokens, byCost []band) {
+// on one scale. The bands by tokens and by cost share a table, so that their columns line up.
+func drawBands(out *tty.Screen, s *report.Spread) {
+	byTokens, byCost := bandsOf(s)
 	const figuresWidth = 58
-	width := min(max((a.out.Width()-figuresWidth)/2, 4), 20)
+	width := min(max((out.Width()-figuresWidth)/2, 4), 20)
 	var longest float64
 	for _, b := range slices.Concat(byTokens, byCost) {
 		longest = max(longest, b.RunShare, b.CostShare)
@@ -109,8 +117,8 @@ func (a *app) drawBands(s *report.Spread, byTokens, byCost []band) {
 			}
 			table.Row(
 				figures.Of(b.name), tty.Dim.Of(b.edge),
-				figures.Of(spend.Commas(b.Runs)), figures.Of(percent(spend.Money(b.Runs), spend.Money(s.Runs))), tty.Dim.Of(tty.Bar(b.RunShare/longest, width)),
-				figures.Of(b.Cost.String()), figures.Of(percent(b.Cost, s.Cost)), tty.Accent.Of(tty.Bar(b.CostShare/longest, width)),
+				figures.Of(spend.Commas(b.Runs)), figures.Of(english.Percent(spend.Money(b.Runs), spend.Money(s.Runs))), tty.Dim.Of(tty.Bar(b.RunShare/longest, width)),
+				figures.Of(b.Cost.String()), figures.Of(english.Percent(b.Cost, s.Cost)), tty.Accent.Of(tty.Bar(b.CostShare/longest, width)),
 			)
 		}
 	}
@@ -118,5 +126,5 @@ func (a *app) drawBands(s *report.Spread, byTokens, byCost []band) {
 	table.Row()
 	table.Row(tty.Dim.Of("by cost"))
 	add(byCost)
-	a.out.Table(&table)
+	out.Table(&table)
 }

@@ -10,17 +10,18 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
 // toolsShown is how many stretches of one tool a run shows without --all.
 const toolsShown = 60
 
 // drawTree draws runs that come each before its children.
-func (a *app) drawTree(runs []ledger.FullRun, allTools bool) {
+func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 	top := runs[0]
 	about := []string{top.Started.Format("2 Jan 2006 15:04"), cmp.Or(top.Project, "no project")}
 	if len(runs) > 1 {
-		about = append(about, phrase.TreeCost(top.Run)+" in "+count(int64(len(runs)), "run"))
+		about = append(about, phrase.TreeCost(top.Run)+" in "+english.Count(len(runs), "run"))
 	}
 	if top.Parent != nil {
 		about = append(about, "child of "+*top.Parent)
@@ -28,8 +29,8 @@ func (a *app) drawTree(runs []ledger.FullRun, allTools bool) {
 	if top.ForkedFrom != "" {
 		about = append(about, "forked from "+top.ForkedFrom)
 	}
-	a.out.Paragraph("", tty.Plain.Of(strings.Join(append(about, "hidden spend "+hiddenText(top.Hidden)), " · ")))
-	a.out.Line()
+	paragraph(out, strings.Join(append(about, "hidden spend "+phrase.Hidden(top.Hidden)), " · "))
+	out.Line()
 
 	// goesOn[i] says that run i has a later sibling.
 	goesOn := make([]bool, len(runs))
@@ -56,22 +57,22 @@ func (a *app) drawTree(runs []ledger.FullRun, allTools bool) {
 		} else {
 			rail += "  "
 		}
-		a.drawRun(run, branch, rail, allTools)
+		drawRun(out, run, branch, rail, allTools)
 	}
-	a.out.Line()
-	a.drawDetails(top)
-	a.out.Line()
-	a.out.Paragraph("", tty.Dim.Of("✗ marks a tool that failed. "+listPrices))
+	out.Line()
+	drawDetails(out, top)
+	out.Line()
+	footnote(out, "✗ marks a tool that failed. "+phrase.ListPrices)
 }
 
-func (a *app) drawRun(run ledger.FullRun, branch, rail string, allTools bool) {
-	a.out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
+func drawRun(out *tty.Screen, run ledger.FullRun, branch, rail string, allTools bool) {
+	out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
 	state := string(run.State) + waitText(run.Run)
 	if run.ErrorCode != "" {
 		state += " (" + run.ErrorCode + ")"
 	}
-	a.out.Paragraph(rail, tty.Dim.Sprintf("%s · %s · %s · %s tokens · %s",
-		cmp.Or(string(run.Trigger), "no trigger"), state, count(run.Calls, "call"), brief(run.Tokens.Total()), duration(time.Duration(run.DurationMillis)*time.Millisecond)))
+	out.Paragraph(rail, tty.Dim.Sprintf("%s · %s · %s · %s tokens · %s",
+		cmp.Or(string(run.Trigger), "no trigger"), state, english.Count(run.Calls, "call"), english.Brief(run.Tokens.Total()), phrase.Duration(time.Duration(run.DurationMillis)*time.Millisecond)))
 
 	steps := stretches(run.Tools)
 	if !allTools && len(steps) > toolsShown {
@@ -80,8 +81,8 @@ func (a *app) drawRun(run ledger.FullRun, branch, rail string, allTools bool) {
 	for i := 1; i < len(steps); i++ {
 		steps[i-1] += " →"
 	}
-	for _, line := range tty.Wrap(steps, " ", a.out.Width()-tty.Width(rail)) {
-		a.out.Line(tty.Dim.Of(rail), tty.Plain.Of(line))
+	for _, line := range tty.Wrap(steps, " ", out.Width()-tty.Width(rail)) {
+		out.Line(tty.Dim.Of(rail), tty.Plain.Of(line))
 	}
 }
 

@@ -8,69 +8,73 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/bill"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// WholeBill reads the fixed costs and seats from this machine's settings.
-func (l localAnswers) WholeBill(ctx context.Context, q report.Query) (report.UnitCosts, error) {
-	declared, err := l.app.home.Costs(q.Workspace)
-	if err != nil {
-		return report.UnitCosts{}, err
+func showUnitCosts(ctx context.Context, a *app) error {
+	u, err := call(ctx, a, service.UnitCosts, a.selection())
+	if err != nil || a.json {
+		return a.show(u, err, nil)
 	}
-	return l.UnitCosts(ctx, q, declared)
-}
-
-func (a *app) reportUnitCosts(ctx context.Context, q report.Query) error {
-	u, err := a.answers().WholeBill(ctx, q)
+	if a.server == nil {
+		drawUnitCosts(a.out, u, a.home.ConfigPath())
+		return nil
+	}
+	// The server's answer lacks the table by model, from which the caveats are made.
+	period := a.selection()
+	period.Since = u.Start.Format(time.RFC3339Nano)
+	period.Until = u.End.Format(time.RFC3339Nano)
+	tables, err := a.reports(ctx, period, service.Paging{}, []string{"model"})
 	if err != nil {
 		return err
-	} else if a.json {
-		return a.writeJSON(u)
 	}
-
-	const date = "2 Jan 2006"
-	a.out.Paragraph("", tty.Bold.Sprintf("The whole bill, %s to %s", u.Start.Format(date), u.End.Add(-time.Millisecond).Format(date)))
-	a.out.Line()
-	a.drawBill(u.Bill)
-	a.out.Line()
-	a.drawScales(u.Now, u.Tenfold)
-	for _, s := range u.Subscriptions {
-		a.drawSeats(s)
-	}
-	a.out.Line()
-	configPath := "the server's gasto.toml"
-	if a.server == nil {
-		configPath = a.home.ConfigPath()
-	}
-	for _, note := range unitNotes(u.Bill, configPath) {
-		a.out.Paragraph("", tty.Dim.Of(note))
-	}
-	a.caveats(u.ByModel)
+	u.ByModel = tables[0]
+	drawUnitCosts(a.out, u, "the server's gasto.toml")
 	return nil
 }
 
-func (a *app) drawBill(b bill.Bill) {
+func drawUnitCosts(out *tty.Screen, u report.UnitCosts, configPath string) {
+	const date = "2 Jan 2006"
+	lastDay := u.End.Add(-time.Millisecond)
+	out.Paragraph("", tty.Bold.Sprintf("The whole bill, %s to %s", u.Start.Format(date), lastDay.Format(date)))
+	out.Line()
+	drawBill(out, u.Bill)
+	out.Line()
+	drawScales(out, u.Now, u.Tenfold)
+	for _, s := range u.Subscriptions {
+		drawSeats(out, s)
+	}
+	out.Line()
+	for _, note := range unitNotes(u.Bill, configPath) {
+		footnote(out, note)
+	}
+	drawCaveats(out, u.ByModel)
+}
+
+func drawBill(out *tty.Screen, b bill.Bill) {
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "item"}, {Title: "kind", Spare: 2}, {Title: "a month", Number: true, Spare: 1}, {Title: "cost", Number: true}, {Title: "share", Number: true},
 	}}
 	add := func(style tty.Style, name, kind, monthly string, cost spend.Money) {
-		table.Row(style.Of(name), tty.Dim.Of(kind), style.Of(monthly), style.Of(cost.String()), style.Of(percent(cost, b.Now.Total)))
+		table.Row(style.Of(name), tty.Dim.Of(kind), style.Of(monthly), style.Of(cost.String()), style.Of(english.Percent(cost, b.Now.Total)))
 	}
 	for _, item := range b.Fixed {
 		add(tty.Plain, item.Name, "fixed", item.Monthly.String(), item.Cost)
 	}
 	for _, s := range b.Subscriptions {
-		add(tty.Plain, s.Name, count(s.Seats, "seat"), s.Monthly.String(), s.Cost)
+		add(tty.Plain, s.Name, english.Count(s.Seats, "seat"), s.Monthly.String(), s.Cost)
 		if s.Overage != 0 {
 			add(tty.Plain, s.Name+", past its pool", "usage", "", s.Overage)
 		}
 	}
 	add(tty.Plain, "metered calls", "usage", "", b.Metered)
 	add(tty.Bold, "total", "", "", b.Now.Total)
-	a.out.Table(&table)
+	out.Table(&table)
 }
 
-func (a *app) drawScales(now, tenfold bill.Scale) {
+func drawScales(out *tty.Screen, now, tenfold bill.Scale) {
 	table := tty.Table{Columns: []tty.Column{{}, {Title: "now", Number: true}, {Title: "at 10× the users", Number: true}}}
 	add := func(style tty.Style, name string, figure func(bill.Scale) string) {
 		table.Row(style.Of(name), style.Of(figure(now)), style.Of(figure(tenfold)))
@@ -78,7 +82,7 @@ func (a *app) drawScales(now, tenfold bill.Scale) {
 	add(tty.Plain, "users", func(s bill.Scale) string { return spend.Commas(s.Users) })
 	add(tty.Plain, "finished runs", func(s bill.Scale) string { return spend.Commas(s.FinishedRuns) })
 	add(tty.Plain, "whole bill", func(s bill.Scale) string { return s.Total.String() })
-	add(tty.Plain, "fixed floor", func(s bill.Scale) string { return percent(s.Fixed, s.Total) })
+	add(tty.Plain, "fixed floor", func(s bill.Scale) string { return english.Percent(s.Fixed, s.Total) })
 	add(tty.Bold, "per user", func(s bill.Scale) string { return s.PerUser.String() })
 	add(tty.Bold, "per finished run", func(s bill.Scale) string {
 		if s.PerRun == nil {
@@ -86,12 +90,12 @@ func (a *app) drawScales(now, tenfold bill.Scale) {
 		}
 		return s.PerRun.String()
 	})
-	a.out.Table(&table)
+	out.Table(&table)
 }
 
-func (a *app) drawSeats(s bill.Seats) {
-	a.out.Line()
-	a.out.Paragraph("", tty.Plain.Sprintf("%s cost %s, and covered usage worth %s at list prices. That value is not in the bill.", s.Name, s.Cost, s.Value))
+func drawSeats(out *tty.Screen, s bill.Seats) {
+	out.Line()
+	out.Paragraph("", tty.Plain.Sprintf("%s cost %s, and covered usage worth %s at list prices. That value is not in the bill.", s.Name, s.Cost, s.Value))
 	if len(s.Pools) == 0 {
 		return
 	}
@@ -104,14 +108,14 @@ func (a *app) drawSeats(s bill.Seats) {
 		if pool.RunsOut != nil {
 			out = tty.Warning.Of(*pool.RunsOut)
 		}
-		table.Row(valueCell(pool.User), tty.Plain.Of(pool.Size.String()), tty.Plain.Of(pool.Used.String()),
-			tty.Plain.Of(pool.Forecast.String()), tty.Plain.Of(pool.ForecastOverage.String()), out)
+		table.Row(valueCell(pool.User), dollars(pool.Size), dollars(pool.Used),
+			dollars(pool.Forecast), dollars(pool.ForecastOverage), out)
 	}
-	a.out.Line()
-	a.out.Table(&table)
+	out.Line()
+	out.Table(&table)
 }
 
-// unitNotes says what the figures rest on.
+// unitNotes states the assumptions behind the figures.
 func unitNotes(b bill.Bill, configPath string) (notes []string) {
 	if len(b.Fixed)+len(b.Subscriptions) == 0 {
 		notes = append(notes, "No monthly cost is declared for this period: add [[fixed]] or [[subscription]] to "+configPath+".")
@@ -119,7 +123,7 @@ func unitNotes(b bill.Bill, configPath string) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Monthly prices are prorated by the days of each calendar month: this period is %.2f months.", b.Months))
 	}
 	if b.UsersAssumed {
-		notes = append(notes, fmt.Sprintf("No call names its user, so this assumes %s.", count(b.Now.Users, "user")))
+		notes = append(notes, fmt.Sprintf("No call names its user, so this assumes %s.", english.Count(b.Now.Users, "user")))
 	}
 	return append(notes, "At 10× the users, usage, seats and runs grow tenfold, and fixed costs stay.")
 }

@@ -20,10 +20,10 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
-func init() { register((*app).versionCommand) }
+func init() { register(versionCommand) }
 
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
+func versionCommand(a *app) *cobra.Command {
+	return concernsThisMachine(&cobra.Command{
 		Use:               "version",
 		Short:             "Say which gasto this is",
 		Args:              cobra.NoArgs,
@@ -32,7 +32,7 @@ func (a *app) versionCommand() *cobra.Command {
 			b := thisBuild()
 			return a.show(b, nil, func() { a.out.Line(tty.Plain.Of("gasto " + b.String())) })
 		},
-	}
+	})
 }
 
 func thisBuild() build {

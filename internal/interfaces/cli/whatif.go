@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/rules/whatif"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -16,9 +18,9 @@ import (
 
 const stopsShown = 10
 
-func init() { register((*app).whatIfCommand) }
+func init() { register(whatIfCommand) }
 
-func (a *app) whatIfCommand() *cobra.Command {
+func whatIfCommand(a *app) *cobra.Command {
 	var throttled float64
 	cmd := &cobra.Command{
 		Use:   "whatif POLICY_FILE",
@@ -61,7 +63,7 @@ The file has sections as gasto.toml does, and limits as ` + "`gasto limits set`"
 			case forecast.Calls == 0 && forecast.Before == 0:
 				a.drawNothing()
 			default:
-				drawForecast(&screenPage{Screen: a.out}, forecast, proposal, q.Now.Location())
+				drawForecast(&screenLayout{Screen: a.out}, forecast, proposal, q.Now.Location())
 			}
 			return nil
 		},
@@ -71,26 +73,26 @@ The file has sections as gasto.toml does, and limits as ` + "`gasto limits set`"
 	return cmd
 }
 
-func drawForecast(p page, f *whatif.Forecast, proposal *whatif.Proposal, zone *time.Location) {
+func drawForecast(p layout, f *whatif.Forecast, proposal *whatif.Proposal, zone *time.Location) {
 	switch saved := f.Before - f.After; {
 	case saved > 0:
-		p.heading(fmt.Sprintf("%s would have been ~%s: %s (%s) less", f.Before, f.After, saved, percent(saved, f.Before)))
+		p.heading(fmt.Sprintf("%s would have been ~%s: %s (%s) less", f.Before, f.After, saved, english.Percent(saved, f.Before)))
 	case saved < 0:
-		p.heading(fmt.Sprintf("%s would have been ~%s: %s (%s) more", f.Before, f.After, -saved, percent(-saved, f.Before)))
+		p.heading(fmt.Sprintf("%s would have been ~%s: %s (%s) more", f.Before, f.After, -saved, english.Percent(-saved, f.Before)))
 	default:
 		p.heading(fmt.Sprintf("%s would have been the same", f.Before))
 	}
 	if len(proposal.Policies.Rules) > 0 {
-		p.text("Policies", tty.Plain.Sprintf("They change the cost of %s of %s.", spend.Commas(f.ChangedCalls), count(f.Calls, "call")))
+		p.text("Policies", tty.Plain.Sprintf("They change the cost of %s of %s.", spend.Commas(f.ChangedCalls), english.Count(f.Calls, "call")))
 	}
 	if f.Shadows > 0 {
 		p.text("Shadows", tty.Plain.Sprintf("They add %s.", f.Shadows))
 	}
 	if len(proposal.Limits.Rules) > 0 {
-		p.text("Limits", tty.Plain.Sprintf("They stop %s, and %s of work is left undone.", count(int64(len(f.Stops)), "run"), f.Stopped))
+		p.text("Limits", tty.Plain.Sprintf("They stop %s, and %s of work is left undone.", english.Count(len(f.Stops), "run"), f.Stopped))
 	}
 	if f.UnpricedCalls > 0 {
-		p.text("Unpriced", tty.Warning.Sprintf("%s with no price, and so in neither bill.", count(f.UnpricedCalls, "call")))
+		p.text("Unpriced", tty.Warning.Sprintf("%s with no price, and so in neither bill.", english.Count(f.UnpricedCalls, "call")))
 	}
 	if slices.ContainsFunc(proposal.Policies.Rules, func(r policy.Rule) bool {
 		return r.Context != nil && (r.Context.CompactJSON || r.Context.StripFields != nil)
@@ -102,8 +104,8 @@ func drawForecast(p page, f *whatif.Forecast, proposal *whatif.Proposal, zone *t
 	var rows [][]tty.Span
 	for _, stop := range f.Stops[:min(len(f.Stops), stopsShown)] {
 		rows = append(rows, []tty.Span{
-			tty.Plain.Of(shortID(stop.Run)), valueCell(stop.Agent), tty.Plain.Of(string(stop.Limit)),
-			tty.Plain.Of(stop.At.In(zone).Format("2006-01-02 15:04")), tty.Plain.Of(spend.Commas(stop.Calls)), tty.Plain.Of(stop.Saved.String()),
+			tty.Plain.Of(phrase.ShortID(stop.Run)), valueCell(stop.Agent), tty.Plain.Of(string(stop.Limit)),
+			tty.Plain.Of(stop.At.In(zone).Format("2006-01-02 15:04")), number(stop.Calls), dollars(stop.Saved),
 		})
 	}
 	if rows != nil {

@@ -5,18 +5,20 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/explain"
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func (w whyPage) comparison(c *explain.Comparison) {
+func (w whyWriter) comparison(c *explain.Comparison) {
 	layout := map[string]string{"day": "2 Jan 2006", "week": "The week of 2 Jan 2006", "month": "January 2006"}[c.Per]
 	soFar := ""
 	if c.After.Partial {
 		soFar = " so far"
 	}
 	w.heading(fmt.Sprintf("%s cost %s%s, against %s the %s before: %s",
-		c.After.Start.Format(layout), sumCost(c.After.Sum), soFar, sumCost(c.Before.Sum), c.Per, signed(c.Change)))
+		c.After.Start.Format(layout), phrase.SumCost(c.After.Sum), soFar, phrase.SumCost(c.Before.Sum), c.Per, signed(c.Change)))
 	if c.Before.Runs == 0 {
 		w.text("", tty.Plain.Sprintf("The %s before has no spend to compare with. Choose another with --until.", c.Per))
 		return
@@ -30,7 +32,7 @@ func (w whyPage) comparison(c *explain.Comparison) {
 		change   spend.Money
 		figures  string
 	}{
-		{"more runs", "fewer runs", c.Parts.MoreRuns, spend.Commas(c.Before.Runs) + " → " + count(c.After.Runs, "run")},
+		{"more runs", "fewer runs", c.Parts.MoreRuns, spend.Commas(c.Before.Runs) + " → " + english.Count(c.After.Runs, "run")},
 		{"longer runs", "shorter runs", c.Parts.LongerRuns, both(callsARun) + " calls a run"},
 		{"bigger contexts", "smaller contexts", c.Parts.BiggerContexts, both(tokensACall) + " tokens a call"},
 		{"model mix", "model mix", c.Parts.ModelMix, ""},
@@ -54,19 +56,19 @@ func callsARun(s report.Sum) string {
 	return fmt.Sprintf("%.1f", float64(s.Calls)/float64(max(s.Runs, 1)))
 }
 
-func tokensACall(s report.Sum) string { return brief(s.Tokens.Total() / max(s.Calls, 1)) }
+func tokensACall(s report.Sum) string { return english.Brief(s.Tokens.Total() / max(s.Calls, 1)) }
 
 func cacheHits(s report.Sum) string {
 	return fmt.Sprintf("%.1f%%", 100*float64(s.Tokens.CacheRead)/float64(max(s.Tokens.Total()-s.Tokens.Output, 1)))
 }
 
-func (w whyPage) movers(title string, movers []explain.Mover) {
+func (w whyWriter) movers(title string, movers []explain.Mover) {
 	if len(movers) == 0 || len(movers) == 1 && movers[0].Name == "" {
 		return
 	}
 	var rows [][]tty.Span
 	for _, m := range movers {
-		rows = append(rows, []tty.Span{valueCell(m.Name), tty.Plain.Of(m.Before.String()), tty.Plain.Of(m.After.String()), changeCell(m.Change)})
+		rows = append(rows, []tty.Span{valueCell(m.Name), dollars(m.Before), dollars(m.After), changeCell(m.Change)})
 	}
 	w.table([]tty.Column{{Title: title}, {Title: "before", Number: true}, {Title: "after", Number: true}, {Title: "change", Number: true}}, rows)
 }

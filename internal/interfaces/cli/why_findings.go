@@ -5,8 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
 // What `gasto why` shows without --all.
@@ -18,31 +20,31 @@ const (
 	barWidth = 30
 )
 
-// whyPage draws the answers of `gasto why`.
-type whyPage struct {
-	page
+// whyWriter draws the answers of `gasto why`.
+type whyWriter struct {
+	layout
 	zone *time.Location
 	all  bool
 }
 
 // first returns the items that are shown.
-func first[T any](w whyPage, items []T, most int) []T {
+func first[T any](w whyWriter, items []T, most int) []T {
 	if w.all {
 		return items
 	}
 	return items[:min(len(items), most)]
 }
 
-func (w whyPage) diagnosis(d *diagnose.Diagnosis) {
-	w.heading("Where " + costText(d.Total, d.Estimated, d.UnpricedCalls > 0) + " went")
+func (w whyWriter) diagnosis(d *diagnose.Diagnosis) {
+	w.heading("Where " + phrase.Cost(d.Total, d.Estimated, d.UnpricedCalls > 0) + " went")
 	if d.UnpricedCalls > 0 {
-		w.text("", tty.Warning.Sprintf("+ %s with no price, and so in none of these figures: see `gasto prices set --help`.", count(d.UnpricedCalls, "call")))
+		w.text("", tty.Warning.Sprintf("+ %s with no price, and so in none of these figures: see `gasto prices set --help`.", english.Count(d.UnpricedCalls, "call")))
 	}
 	var rows [][]tty.Span
 	for _, part := range d.Anatomy.Parts() {
 		if part.Cost != 0 {
 			rows = append(rows, []tty.Span{
-				tty.Plain.Of(part.Name), tty.Plain.Of(part.Cost.String()), tty.Dim.Of(percent(part.Cost, d.Total)),
+				tty.Plain.Of(part.Name), dollars(part.Cost), tty.Dim.Of(english.Percent(part.Cost, d.Total)),
 				tty.Accent.Of(tty.Bar(part.Cost.USD()/d.Total.USD(), barWidth)),
 			})
 		}
@@ -55,7 +57,7 @@ func (w whyPage) diagnosis(d *diagnose.Diagnosis) {
 			w.text("", tty.Plain.Of("Most of this spend is known only as totals. A row for each call, with an id and a run_id, would show more."))
 		}
 	} else {
-		w.heading(fmt.Sprintf("Up to %s (%s) could be saved", d.Saving, percent(d.Saving, d.Total)))
+		w.heading(fmt.Sprintf("Up to %s (%s) could be saved", d.Saving, english.Percent(d.Saving, d.Total)))
 		w.text("", tty.Dim.Of("That is with all the cures together, as findings overlap. ~ marks an estimate."))
 	}
 	for i := range d.Findings {
@@ -64,13 +66,13 @@ func (w whyPage) diagnosis(d *diagnose.Diagnosis) {
 	w.warnings(d.Warnings)
 }
 
-func (w whyPage) finding(rank int, f *diagnose.Finding) {
-	w.heading(fmt.Sprintf("%d. %s · %s · %s", rank, f.Kind, findingCost(f), f.Basis))
+func (w whyWriter) finding(rank int, f *diagnose.Finding) {
+	w.heading(fmt.Sprintf("%d. %s · %s · %s", rank, f.Kind, phrase.FindingCost(f), f.Basis))
 	w.text("", tty.Plain.Of(f.Summary))
 	w.text("Cure", tty.Accent.Of(f.Cure))
 	var details []string
 	for _, detail := range first(w, f.Details, detailsShown) {
-		details = append(details, detailText(detail))
+		details = append(details, phrase.Detail(detail))
 	}
 	if details != nil {
 		w.text("Split", tty.Plain.Of(strings.Join(details, "; ")))
@@ -84,19 +86,19 @@ func (w whyPage) finding(rank int, f *diagnose.Finding) {
 		if e.Project != "" {
 			about = e.Project + ", " + about
 		}
-		w.text("Proof", tty.Plain.Sprintf("%s (%s): %s", shortID(e.Run), about, strings.Join(proofs, "; ")))
+		w.text("Proof", tty.Plain.Sprintf("%s (%s): %s", phrase.ShortID(e.Run), about, strings.Join(proofs, "; ")))
 	}
 	w.text("Assumes", tty.Dim.Of(f.Assumptions))
 }
 
-func (w whyPage) warnings(warnings []diagnose.Warning) {
+func (w whyWriter) warnings(warnings []diagnose.Warning) {
 	if len(warnings) == 0 {
 		return
 	}
 	w.heading("Early warnings")
 	shown := first(w, warnings, warningsShown)
 	for i, warning := range shown {
-		text := fmt.Sprintf("%s (%s): %s", warning.Kind, shortID(warning.Run), warning.Summary)
+		text := fmt.Sprintf("%s (%s): %s", warning.Kind, phrase.ShortID(warning.Run), warning.Summary)
 		w.text("", tty.Warning.Of(text))
 		if i+1 == len(shown) || shown[i+1].Cure != warning.Cure {
 			w.text("Cure", tty.Accent.Of(warning.Cure))

@@ -10,6 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -44,9 +45,9 @@ func sumQuietCalls(lines []diagnose.Line, longest int) (all []stretch) {
 	return all
 }
 
-func (w whyPage) story(s *explain.RunStory) {
+func (w whyWriter) story(s *explain.RunStory) {
 	run := &s.Run
-	title := fmt.Sprintf("Run %s cost %s in %s", run.ID, runCost(*run), count(run.Calls, "call"))
+	title := fmt.Sprintf("Run %s cost %s in %s", run.ID, runCost(*run), english.Count(run.Calls, "call"))
 	if run.TreeCost != run.Cost {
 		title += fmt.Sprintf(", and %s with the runs below it", phrase.TreeCost(*run))
 	}
@@ -76,11 +77,11 @@ func (w whyPage) story(s *explain.RunStory) {
 }
 
 // stretchRows returns a stretch's row, and more for the words on a jump.
-func (w whyPage) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span {
+func (w whyWriter) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span {
 	first := &calls[0]
 	last := &calls[len(calls)-1]
 	numbers := strconv.Itoa(first.Call)
-	notes := []tty.Span{tty.Dim.Of(some(first.Tools))}
+	notes := []tty.Span{tty.Dim.Of(phrase.Some(first.Tools))}
 	if len(calls) > 1 {
 		numbers = numbers + "-" + strconv.Itoa(last.Call)
 		notes[0].Text = ""
@@ -94,8 +95,8 @@ func (w whyPage) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span {
 		}
 	}
 	rows := [][]tty.Span{{
-		tty.Plain.Of(numbers), tty.Dim.Of(first.At.In(w.zone).Format("15:04")), tty.Plain.Of(brief(last.ContextTokens)),
-		tty.Plain.Of(costText(calls.cost(), 0, first.Unpriced)), tty.Accent.Of(tty.Bar(calls.meanCost().USD()/dearest.USD(), 6)), notes[0],
+		tty.Plain.Of(numbers), tty.Dim.Of(first.At.In(w.zone).Format("15:04")), tty.Plain.Of(english.Brief(last.ContextTokens)),
+		tty.Plain.Of(phrase.Cost(calls.cost(), 0, first.Unpriced)), tty.Accent.Of(tty.Bar(calls.meanCost().USD()/dearest.USD(), 6)), notes[0],
 	}}
 	for _, note := range notes[1:] {
 		rows = append(rows, append(make([]tty.Span, len(rows[0])-1), note))

@@ -35,9 +35,10 @@ func (s *Server) startJobs(ctx context.Context) (stop func()) {
 }
 
 func (s *Server) repeat(ctx context.Context, job Job) {
-	failure := "" // a lasting fault is logged once
+	failure := "" // an error that repeats is logged once
 	for {
-		switch err := job.runOnce(ctx); {
+		err := job.runOnce(ctx)
+		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil && err.Error() != failure:

@@ -28,7 +28,8 @@ type Listener struct {
 
 // Listen opens a port, with TLS if it is given a certificate's and a key's files.
 func Listen(ctx context.Context, address, certFile, keyFile string) (*Listener, error) {
-	l, scheme := &Listener{}, "http"
+	l := &Listener{}
+	scheme := "http"
 	if certFile != "" {
 		certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
 		if err != nil {
@@ -41,8 +42,10 @@ func Listen(ctx context.Context, address, certFile, keyFile string) (*Listener, 
 	var err error
 	l.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddressInUse) {
-		return nil, fmt.Errorf("%s is in use, perhaps by another gasto or a collector; stop that, or choose another port with --listen", address)
-	} else if err != nil {
+		return nil, fmt.Errorf("%s is in use, perhaps by another gasto or a collector; "+
+			"stop that, or choose another port with --listen", address)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; --listen takes an address like %s", err, DefaultAddress)
 	}
 	bound, err := netip.ParseAddrPort(l.Addr().String())

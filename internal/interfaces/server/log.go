@@ -8,31 +8,31 @@ import (
 )
 
 // repeatAfter is how long the same error stays out of the log. While the
-// database is away, every request meets it.
+// database is down, every request fails with it.
 const repeatAfter = 10 * time.Second
 
-// calmLog passes on an error's message once in a while, with a count of the times between.
-type calmLog struct {
+// throttledLog logs the same error at most once in repeatAfter, with the number of times it was skipped.
+type throttledLog struct {
 	slog.Handler
 	mutex sync.Mutex
-	// These are by message, and by the route, job or provider that it names.
+	// The key of these is the message, with the route, job or provider that it names.
 	logged  map[string]time.Time
 	skipped map[string]int
 }
 
 // NewLog returns a log that a failure of every request does not flood.
 func NewLog(handler slog.Handler) *slog.Logger {
-	return slog.New(&calmLog{Handler: handler, logged: map[string]time.Time{}, skipped: map[string]int{}})
+	return slog.New(&throttledLog{Handler: handler, logged: map[string]time.Time{}, skipped: map[string]int{}})
 }
 
-func (l *calmLog) Handle(ctx context.Context, r slog.Record) error {
+func (l *throttledLog) Handle(ctx context.Context, r slog.Record) error {
 	if r.Level >= slog.LevelError && !l.due(&r) {
 		return nil
 	}
 	return l.Handler.Handle(ctx, r)
 }
 
-func (l *calmLog) due(r *slog.Record) bool {
+func (l *throttledLog) due(r *slog.Record) bool {
 	kind := r.Message
 	r.Attrs(func(a slog.Attr) bool {
 		if a.Key != "error" {
@@ -49,6 +49,7 @@ func (l *calmLog) due(r *slog.Record) bool {
 	if n := l.skipped[kind]; n > 0 {
 		r.AddAttrs(slog.Int("times_since_last_logged", n))
 	}
-	l.logged[kind], l.skipped[kind] = r.Time, 0
+	l.logged[kind] = r.Time
+	l.skipped[kind] = 0
 	return true
 }

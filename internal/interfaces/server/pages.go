@@ -8,22 +8,23 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/access"
 )
 
-// Doorman stands before a route that browsers use. It returns the key that a
-// request's session acts for, which is nil if it has none, or else answers the
-// request itself and returns false.
-type Doorman func(http.ResponseWriter, *http.Request) (session *access.Key, goOn bool)
+// SessionFinder returns the key that a browser's session acts for, or nil if the request
+// has no session. It returns false if it has answered the request itself.
+type SessionFinder func(http.ResponseWriter, *http.Request) (key *access.Key, goOn bool)
 
-// HandlePage adds a closed route that a session opens as its key would. The
-// route must have a Refuse.
-func (s *Server) HandlePage(route Route, doorman Doorman) {
+// HandlePage adds a route that takes a session in the place of a key. A key in the request
+// wins over a session. The route must have a Refuse.
+func (s *Server) HandlePage(route Route, findSession SessionFinder) {
 	byKey := s.guard(route)
 	s.mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-		switch key, goOn := doorman(w, r); {
+		key, goOn := findSession(w, r)
+		switch {
 		case !goOn:
 		case key == nil || access.Secret(r) != "":
 			byKey(w, r)
 		case !route.Need.MetBy(key.Role):
-			route.Refuse(w, r, Refusal{http.StatusForbidden, fmt.Sprintf("this needs the role %s, and %s has %s", route.Need, key.Name, key.Role), key})
+			message := fmt.Sprintf("this needs the role %s, and %s has %s", route.Need, key.Name, key.Role)
+			route.Refuse(w, r, Refusal{http.StatusForbidden, message, key})
 		default:
 			route.Handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, key)))
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 // Route is a handler, with what a caller needs in order to reach it.
@@ -16,12 +17,12 @@ type Route struct {
 	// Pattern is one of http.ServeMux's.
 	Pattern string
 	Need    access.Need
-	// Handler finds the caller with Caller, and takes the workspace from there alone.
+	// Handler finds the caller with Caller, and must take the workspace only from that key.
 	Handler http.Handler
 
 	// Secret, if set, replaces access.Secret as the way to find a request's key.
 	Secret func(*http.Request) string
-	// Refuse, if set, words a refusal as the route's callers expect it.
+	// Refuse, if set, writes a refusal in the format that the route's callers expect.
 	Refuse func(http.ResponseWriter, *http.Request, Refusal)
 }
 
@@ -38,12 +39,12 @@ type Refusal struct {
 func (s *Server) Handle(route Route) {
 	defer func() { // the mux panics at a clash, which a user's names can cause
 		if clash := recover(); clash != nil {
-			s.faults = append(s.faults, fmt.Errorf("cannot serve %s: %v", route.Pattern, clash))
+			s.routeErrors = append(s.routeErrors, fmt.Errorf("cannot serve %s: %v", route.Pattern, clash))
 		}
 	}()
 	switch {
 	case route.Need.Roles() == nil:
-		s.faults = append(s.faults, fmt.Errorf("the route %s does not say which role it needs", route.Pattern))
+		s.routeErrors = append(s.routeErrors, fmt.Errorf("the route %s does not say which role it needs", route.Pattern))
 		return
 	case route.Need == access.Open:
 		s.mux.Handle(route.Pattern, route.Handler)
@@ -58,8 +59,8 @@ func (s *Server) Routes() []Route { return slices.Clone(s.routes) }
 
 type callerKey struct{}
 
-// Caller returns the key with which a request came. It is nil on an open route
-// alone, and must not be changed.
+// Caller returns the key with which a request came. It is nil only on an open
+// route, and must not be changed.
 func Caller(ctx context.Context) *access.Key {
 	key, _ := ctx.Value(callerKey{}).(*access.Key)
 	return key
@@ -92,7 +93,7 @@ func (s *Server) guard(route Route) http.HandlerFunc {
 		case key == nil:
 			refusal.Message = "gasto does not know this key, or it was revoked; make one with `gasto keys create`"
 		case !route.Need.MetBy(key.Role):
-			refusal = Refusal{http.StatusForbidden, fmt.Sprintf("this needs a key with the role %s, and %s has %s", route.Need, key.Name, key.Role), key}
+			refusal = Refusal{http.StatusForbidden, service.Authorize(key, route.Need).Error(), key}
 		default:
 			route.Handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, key)))
 			return
@@ -100,7 +101,7 @@ func (s *Server) guard(route Route) http.HandlerFunc {
 		if refusal.Status == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="gasto"`)
 		}
-		// net/http reads what is left of a body, which a stranger could drag out.
+		// net/http reads the rest of the body, which a caller without a key could send very slowly.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout))
 		route.Refuse(w, r, refusal)
 	}
@@ -110,6 +111,6 @@ func (s *Server) guard(route Route) http.HandlerFunc {
 func Problem(w http.ResponseWriter, status int, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
-	// A caller that has left needs no answer.
+	// This fails only if the caller has disconnected.
 	_ = json.NewEncoder(w).Encode(map[string]any{"title": http.StatusText(status), "status": status, "detail": detail})
 }

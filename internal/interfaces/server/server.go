@@ -1,6 +1,6 @@
-// Package server is the frame of `gasto serve`: one port, routes that are
-// closed unless they say otherwise, a list of periodic jobs, and a drain. The
-// faces, such as the API and the receiver, add themselves before it serves.
+// Package server is the HTTP server of `gasto serve`. It owns the port, the check of keys,
+// the periodic jobs and the graceful shutdown. The API, the dashboard, the receiver and the
+// gateway add their routes before it serves. Start with Serve here, and Handle in routes.go.
 package server
 
 import (
@@ -16,8 +16,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/rules/access"
-	"github.com/gasto-dev/gasto/internal/rules/bill"
-	"github.com/gasto-dev/gasto/internal/rules/policy"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 const (
@@ -31,11 +30,11 @@ const (
 	closeTimeout = 5 * time.Second
 	// pricesPeriod is how long a change to the prices may go unnoticed.
 	pricesPeriod = 2 * time.Second
-	// warmPeriod is short beside the time in which a history can double.
+	// warmPeriod is much shorter than the time in which a history can double.
 	warmPeriod = 2 * time.Second
-	// packPeriod bounds how much a report reads row by row.
+	// packPeriod limits how many rows a report reads that are not in a cache block yet.
 	packPeriod = time.Minute
-	// diagnosesPeriod is short beside the time that a large diagnosis takes.
+	// diagnosesPeriod is much shorter than a large diagnosis takes.
 	diagnosesPeriod = time.Second
 )
 
@@ -44,19 +43,16 @@ type Server struct {
 	*features.Set
 	Log    *slog.Logger
 	Patrol *watch.Patrol
-	// Costs returns what a workspace pays by the month, as it is declared now.
-	Costs func(workspace string) (bill.Declared, error)
-	// Policies returns those that are declared now.
-	Policies func() (*policy.Set, error)
 
 	keys    *auth.Keyring
 	mux     *http.ServeMux
 	routes  []Route
 	jobs    []Job
 	closers []func(context.Context) error
-	cutters []func()
-	faults  []error // in what was added
-	busy    requests
+	cutOffs []func()
+	// routeErrors has the errors of the routes that Handle could not add.
+	routeErrors []error
+	handlers    runningHandlers
 }
 
 // New returns a server that has only /healthz.
@@ -72,6 +68,11 @@ func New(f *features.Set, log *slog.Logger) *Server {
 	return s
 }
 
+// Env returns what an operation needs in order to run on this server for a key.
+func (s *Server) Env(key *access.Key) service.Env {
+	return service.Env{Set: s.Set, Key: key, Patrol: s.Patrol}
+}
+
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if err := s.keys.Refresh(r.Context()); err != nil {
 		http.Error(w, "the database cannot be read", http.StatusServiceUnavailable)
@@ -82,17 +83,17 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = w.Write([]byte("ok\n")) // a caller that has left needs no answer
+	_, _ = w.Write([]byte("ok\n")) // it fails only if the caller has disconnected
 }
 
 // AtCutOff adds work for when the drain is over, and handlers must return at once.
-func (s *Server) AtCutOff(cut func()) { s.cutters = append(s.cutters, cut) }
+func (s *Server) AtCutOff(cut func()) { s.cutOffs = append(s.cutOffs, cut) }
 
 // AtClose adds work for when the last request and the last job have ended.
 func (s *Server) AtClose(last func(context.Context) error) { s.closers = append(s.closers, last) }
 
 // Err returns what is wrong with the routes that were added.
-func (s *Server) Err() error { return errors.Join(s.faults...) }
+func (s *Server) Err() error { return errors.Join(s.routeErrors...) }
 
 // Serve answers on the listener until ctx ends. It then takes no new request,
 // and gives those under way the time of drain to finish.
@@ -106,7 +107,7 @@ func (s *Server) Serve(ctx context.Context, l *Listener, drain time.Duration) er
 	s.Meter.PrepareToServe()
 	s.AtClose(func(ctx context.Context) error { return s.Senders.ClearServer(ctx, l.URL) })
 
-	web := s.web(l.tls)
+	web := s.newHTTPServer(l.tls)
 	// The jobs outlast the drain, because requests may rely on them.
 	stopJobs := s.startJobs(context.WithoutCancel(ctx))
 	failed := make(chan error, 1)
@@ -135,7 +136,7 @@ func (s *Server) Serve(ctx context.Context, l *Listener, drain time.Duration) er
 	return err
 }
 
-func (s *Server) web(secure *tls.Config) *http.Server {
+func (s *Server) newHTTPServer(secure *tls.Config) *http.Server {
 	// gRPC is HTTP/2, which shares the port whether or not it has TLS.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
@@ -143,10 +144,10 @@ func (s *Server) web(secure *tls.Config) *http.Server {
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !s.busy.enter() {
+			if !s.handlers.enter() {
 				panic(http.ErrAbortHandler)
 			}
-			defer s.busy.leave()
+			defer s.handlers.leave()
 			w.Header().Set("X-Content-Type-Options", "nosniff")
 			s.mux.ServeHTTP(w, r)
 		}),
@@ -163,9 +164,9 @@ func (s *Server) drain(ctx context.Context, web *http.Server, limit time.Duratio
 		s.Log.Warn(fmt.Sprintf("requests were cut off after %s; --drain gives them longer", limit))
 		_ = web.Close() // it can only repeat that the listener is closed
 	}
-	for _, cut := range s.cutters {
+	for _, cut := range s.cutOffs {
 		cut()
 	}
-	// A handler that was cut off may still have something to write down.
-	s.busy.close()
+	// A handler that was cut off may still have something to record.
+	s.handlers.close()
 }

@@ -9,11 +9,12 @@ import (
 // anyPath is the pattern that takes what no route does.
 const anyPath = "/"
 
-// unrouted names the way out. It needs no key, and so lists no providers.
+// unrouted answers a request that no route matches, and says what to try. It needs no key, so it lists no providers.
 func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		if _, pattern := s.mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL}); pattern != anyPath {
+		_, pattern := s.mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL})
+		if pattern != anyPath {
 			allowed = append(allowed, method)
 		}
 	}
@@ -22,6 +23,7 @@ func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 		Problem(w, http.StatusMethodNotAllowed, "this address takes "+methods)
 		return
 	}
-	Problem(w, http.StatusNotFound, fmt.Sprintf("gasto serves nothing at %.100q. A provider is served at /NAME/ once gasto.toml has "+
-		"[providers.NAME] and the server has restarted. The API is at /api/v1, and the dashboard at /.", r.URL.Path))
+	Problem(w, http.StatusNotFound, fmt.Sprintf("gasto serves nothing at %.100q. "+
+		"A provider is served at /NAME/ once gasto.toml has [providers.NAME] and the server has restarted. "+
+		"The API is at /api/v1, and the dashboard at /.", r.URL.Path))
 }

@@ -1,20 +1,19 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Done says what the form before this page did. The address has only a name
-// for it, so that no link can put words on a page.
+// Done returns the confirmation of the form that led to this web page. The address has
+// only a code for it, so that no link can put its own text on the page.
 func (v *visit) Done() string {
 	return map[string]string{
 		"set": "The budget is set.", "removed": "The budget is removed.", "added": "The credits are added.",
@@ -23,7 +22,7 @@ func (v *visit) Done() string {
 	}[v.Param("done")]
 }
 
-// redirect sends the visitor on, unless there was an error.
+// redirect redirects the browser, unless there was an error.
 func (v *visit) redirect(err error, to string) error {
 	if err == nil {
 		http.Redirect(v.w, v.r, to, http.StatusSeeOther)
@@ -31,8 +30,7 @@ func (v *visit) redirect(err error, to string) error {
 	return err
 }
 
-// backToBudgets ends an action of that page. A form that failed is shown again
-// as it was sent.
+// backToBudgets ends an action of the budgets page. A form that failed is shown again as it was sent.
 func (v *visit) backToBudgets(err error, changes ...string) error {
 	if err == nil {
 		return v.redirect(nil, address("/budgets", nil, changes...))
@@ -50,10 +48,7 @@ func (v *visit) field(name string) string { return strings.TrimSpace(v.Sent(name
 
 func (v *visit) dollars(name string) (spend.Money, error) {
 	amount, err := spend.ParseMoney(strings.TrimPrefix(v.field(name), "$"))
-	if err != nil {
-		return 0, mistake{err}
-	}
-	return amount, nil
+	return amount, fault.AsInvalid(err)
 }
 
 // setBudget changes what the form gives. A field left empty stays as it is, so
@@ -73,37 +68,41 @@ func (v *visit) setBudget() error {
 	}
 	name := v.field("name")
 	if err == nil {
-		err = v.site.Ledger.SetBudget(v.ctx, v.Key.Workspace, name, func(b *limit.Budget) error { return change.Apply(b, config.MachineZone()) })
+		_, err = service.SetBudget.Run(v.ctx, v.env, service.BudgetRequest{Name: name, Body: change})
 	}
 	return v.backToBudgets(err, "done", "set", "set", name)
 }
 
 func (v *visit) removeBudget() error {
-	return v.backToBudgets(v.site.Ledger.RemoveBudget(v.ctx, v.Key.Workspace, v.Sent("budget")), "done", "removed")
+	_, err := service.RemoveBudget.Run(v.ctx, v.env, service.BudgetName{Name: v.Sent("budget")})
+	return v.backToBudgets(err, "done", "removed")
 }
 
 func (v *visit) topUp() error {
 	amount, err := v.dollars("usd")
 	if err == nil {
-		_, err = v.site.Ledger.AddCredits(v.ctx, v.Key.Workspace, ledger.TopUp{ID: v.field("id"), Amount: amount})
+		topUp := service.TopUpBody{ID: v.field("id"), Amount: amount}
+		_, err = service.AddCredits.Run(v.ctx, v.env, service.WithBody[service.TopUpBody]{Body: topUp})
 	}
 	return v.backToBudgets(err, "done", "added")
 }
 
 func (v *visit) decide() error {
-	decision := spend.Decision(v.Sent("decision"))
-	if decision != spend.Approved && decision != spend.Denied {
-		return mistake{errors.New("a decision is approved or denied")}
+	decision := v.Sent("decision")
+	op := service.Approve
+	switch spend.Decision(decision) {
+	case spend.Approved:
+	case spend.Denied:
+		op = service.Deny
+	default:
+		return fault.Invalid("a decision is approved or denied")
 	}
-	standing, err := v.site.Ledger.Runs().Decide(v.ctx, v.Key, v.Sent("approval"), decision)
-	return v.backToRun(err, standing.ID, string(decision))
+	standing, err := op.Run(v.ctx, v.env, service.ApprovalID{ID: v.Sent("approval")})
+	return v.backToRun(err, standing.ID, decision)
 }
 
 func (v *visit) cancelRun() error {
-	run, err := v.site.Reader.FindRun(v.ctx, v.Key.Workspace, v.Sent("run"))
-	if err == nil {
-		_, err = v.site.Ledger.Runs().Cancel(v.ctx, v.Key.Workspace, run, "cancelled by "+v.Key.Name)
-	}
+	_, err := v.env.CancelRunByPrefix(v.ctx, v.Sent("run"), "cancelled by "+v.Key.Name)
 	return v.backToRun(err, v.Sent("run"), "cancelled")
 }
 
@@ -115,7 +114,7 @@ func (v *visit) dismissAlert() error {
 func (v *visit) createKey() error {
 	key := &access.Key{Workspace: v.Key.Workspace, Name: v.field("holder"), Role: access.Role(v.Sent("role"))}
 	if err := key.Check(); err != nil {
-		return v.backToBudgets(mistake{err})
+		return v.backToBudgets(fault.AsInvalid(err))
 	}
 	secret, err := v.site.Auth.CreateKey(v.ctx, key)
 	if err != nil {

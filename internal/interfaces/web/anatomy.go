@@ -1,8 +1,8 @@
 package web
 
 import (
-	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
 // billPart is a row of a bill's anatomy.
@@ -15,7 +15,9 @@ type billPart struct {
 func anatomyOf(d *diagnose.Diagnosis) (parts []billPart) {
 	for _, part := range d.Anatomy.Parts() {
 		if part.Cost != 0 {
-			parts = append(parts, billPart{Part: part, Width: placeOf(part.Cost.USD(), d.Total.USD()), Share: phrase.Percent(part.Cost, d.Total)})
+			parts = append(parts, billPart{
+				Part: part, Width: placeOf(part.Cost.USD(), d.Total.USD()), Share: english.Percent(part.Cost, d.Total),
+			})
 		}
 	}
 	return parts

@@ -12,13 +12,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const (
 	statementLines = 8
-	// budgetsAPage is small, as each one's chart takes a query.
-	budgetsAPage = 6
+	// budgetsPerPage is small, as each one's chart takes a query.
+	budgetsPerPage = 6
 )
 
 type budgetsPage struct {
@@ -30,10 +31,10 @@ type budgetsPage struct {
 	Credits   ledger.Statement
 	// TopUpID makes a form that is sent twice add its credits once.
 	TopUpID string
-	// Keys has the newest of those that are live, and OlderKeys counts the rest.
+	// Keys has the newest live keys, and OlderKeys counts the rest.
 	Keys      []auth.Key
 	OlderKeys int64
-	// Secret is that of a key which was just made.
+	// Secret is the secret of a key that was just created.
 	Secret string
 }
 
@@ -52,49 +53,71 @@ func (p *budgetsPage) Balance() spend.Money { return p.Credits.Available + p.Cre
 func (v *visit) budgets() error { return v.showBudgets(http.StatusOK, "") }
 
 func (v *visit) showBudgets(status int, secret string) error {
-	site, workspace := v.site, v.Key.Workspace
 	p := &budgetsPage{visit: v, TopUpID: rand.Text(), Secret: secret}
-
-	all, err := site.Ledger.BudgetsAfterSetting(v.ctx, workspace, v.Param("set"), v.Now)
+	if err := p.addBudgets(); err != nil {
+		return err
+	}
+	approvals, err := service.ListApprovals.Run(v.ctx, v.env, service.ApprovalsRequest{})
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(all.Budgets, func(a, b ledger.Budget) int { return cmp.Compare(b.Share, a.Share) })
-	all.Budgets, p.Pager = pageOf(v, all.Budgets, budgetsAPage)
-	for _, b := range all.Budgets {
-		course, err := site.Ledger.Burndown(v.ctx, workspace, &b, v.Now)
-		if err != nil {
-			return err
-		}
-		f := course.Filter
-		runs := address("/runs", url.Values{"where": f.Where}, "since", f.Since, "until", f.Until, "tz", f.Zone)
-		p.Budgets = append(p.Budgets, budget{b, course.Forecast, burndownChart(&b, course, v.Now), runs, first(b.Values, topRows)})
-	}
-
-	approvals, approvalsErr := site.Ledger.Runs().Approvals(v.ctx, workspace, "", false)
 	p.Approvals = first(approvals.Approvals, pageRows)
-	p.Warnings = all.Warnings
-	before, _ := strconv.ParseInt(v.Param("before"), 10, 64) // anything else is the latest page
-	if p.Credits, err = site.Ledger.Statement(v.ctx, workspace, ledger.StatementPage{Lines: statementLines, Before: before}); err == nil && v.Manages() {
-		p.Keys, err = site.Auth.KeysOf(v.ctx, workspace)
-	}
-	if err = cmp.Or(approvalsErr, err); err != nil {
+
+	before, _ := strconv.ParseInt(v.Param("before"), 10, 64) // anything but a number means the latest page
+	p.Credits, err = service.Statement.Run(v.ctx, v.env, service.StatementRequest{Lines: statementLines, Before: before})
+	if err != nil {
 		return err
 	}
 	slices.Reverse(p.Credits.Lines)
-	p.Keys = slices.DeleteFunc(p.Keys, func(k auth.Key) bool { return k.Revoked != nil })
-	slices.SortStableFunc(p.Keys, func(a, b auth.Key) int { return b.Created.Compare(a.Created) })
-	p.Keys, p.OlderKeys = first(p.Keys, pageRows), int64(max(len(p.Keys)-pageRows, 0))
+
+	if v.Manages() {
+		if err := p.addKeys(); err != nil {
+			return err
+		}
+	}
 	v.render(status, "budgets", "Budgets and credits", p)
 	return nil
 }
 
+// addBudgets adds one page of the budgets, the fullest first, with the warnings about one that was just set.
+func (p *budgetsPage) addBudgets() error {
+	all, err := p.env.Ledger.BudgetsAfterSetting(p.ctx, p.Key.Workspace, p.Param("set"), p.Now)
+	if err != nil {
+		return err
+	}
+	p.Warnings = all.Warnings
+	slices.SortStableFunc(all.Budgets, func(a, b ledger.Budget) int { return cmp.Compare(b.Share, a.Share) })
+	all.Budgets, p.Pager = pageOf(p.visit, all.Budgets, budgetsPerPage)
+	for _, b := range all.Budgets {
+		burndown, err := p.env.Ledger.Burndown(p.ctx, p.Key.Workspace, &b, p.Now)
+		if err != nil {
+			return err
+		}
+		f := burndown.Filter
+		p.Budgets = append(p.Budgets, budget{
+			Budget: b, Projected: burndown.Forecast, Chart: burndownChart(&b, burndown, p.Now),
+			RunsURL: address("/runs", url.Values{"where": f.Where}, "since", f.Since, "until", f.Until, "tz", f.Zone),
+			Nearest: first(b.Values, topRows),
+		})
+	}
+	return nil
+}
+
+func (p *budgetsPage) addKeys() error {
+	list, err := service.ListKeys.Run(p.ctx, p.env, service.None{})
+	live := slices.DeleteFunc(list.Keys, func(k auth.Key) bool { return k.Revoked != nil })
+	slices.SortStableFunc(live, func(a, b auth.Key) int { return b.Created.Compare(a.Created) })
+	p.Keys = first(live, pageRows)
+	p.OlderKeys = int64(len(live) - len(p.Keys))
+	return err
+}
+
 // burndownChart shows what is left of a budget, and where that is heading.
-func burndownChart(b *ledger.Budget, course ledger.Burndown, now time.Time) *chart {
+func burndownChart(b *ledger.Budget, burndown ledger.Burndown, now time.Time) *chart {
 	c := &chart{Label: "Dollars left of the budget " + b.Name, Legend: []legend{
 		{Text: "Left", Class: "s0"}, {Text: "At this pace", Class: "s1"}, {Text: "An even pace", Class: "rest"},
 	}}
-	top := c.riseTo(b.Limit.USD(), dollarTick)
+	top := c.addYAxis(b.Limit.USD(), dollarTick)
 	x := func(t time.Time) place { return placeOf(t.Sub(b.Start).Seconds(), b.End.Sub(b.Start).Seconds()) }
 	y := func(spent spend.Money) place { return 100 - placeOf((b.Limit-spent).USD(), top) }
 
@@ -105,14 +128,14 @@ func burndownChart(b *ledger.Budget, course ledger.Burndown, now time.Time) *cha
 	even.to(100, y(b.Limit))
 	left.to(0, y(0))
 	var spent spend.Money
-	for _, hour := range course.Hours {
+	for _, hour := range burndown.Hours {
 		left.to(min(x(hour.Start), x(now)), y(spent))
 		spent = hour.Spent
 		left.to(min(x(hour.Start.Add(time.Hour)), x(now)), y(spent))
 	}
 	left.to(x(now), y(b.Spent))
 	ahead.to(x(now), y(b.Spent))
-	ahead.to(x(*cmp.Or(b.RunsOut, &b.End)), y(course.Forecast))
+	ahead.to(x(*cmp.Or(b.RunsOut, &b.End)), y(burndown.Forecast))
 	area := line{"s0 area", left.Points}
 	area.to(x(now), 100)
 	area.to(0, 100)
@@ -128,7 +151,7 @@ func burndownChart(b *ledger.Budget, course ledger.Burndown, now time.Time) *cha
 		col.Tip = tip(start.Format(g.tip))
 		if col.X <= x(now) {
 			var spent spend.Money
-			for _, hour := range course.Hours {
+			for _, hour := range burndown.Hours {
 				if x(hour.Start.Add(time.Hour/2)) < col.X+col.Width {
 					spent = hour.Spent
 				}
@@ -137,6 +160,6 @@ func burndownChart(b *ledger.Budget, course ledger.Burndown, now time.Time) *cha
 		}
 		c.Columns = append(c.Columns, col)
 	}
-	c.nameColumns(func(i int) string { return starts[i].Format(g.tick) })
+	c.labelColumns(func(i int) string { return starts[i].Format(g.tick) })
 	return c
 }

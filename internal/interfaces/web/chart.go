@@ -6,12 +6,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// place is a distance across or down a chart, from 0 to 100. Charts are drawn
-// in these alone, so that they fit any width while their text keeps its size.
+// place is a position across or down a chart, in percent. Charts use no other unit,
+// so that they fit any width while their text keeps its size.
 type place float64
 
 func (p place) String() string { return strconv.FormatFloat(float64(p), 'f', 2, 64) + "%" }
@@ -23,9 +23,9 @@ func placeOf(part, whole float64) place {
 	return place(100 * min(max(part/whole, 0), 1))
 }
 
-// chart is shapes on two axes. Classes name styles of the style sheet.
+// chart is shapes on two axes. Each Class field is a class of chart.css.
 type chart struct {
-	// Label says what it shows to those who cannot see it.
+	// Label describes the chart for screen readers.
 	Label, XTitle string
 	X, Y          []tick
 	Lines         []line
@@ -38,7 +38,7 @@ type chart struct {
 type tick struct {
 	At   place
 	Text string
-	// Minor ticks give way on a narrow screen.
+	// Minor ticks are hidden on a narrow screen.
 	Minor bool
 }
 
@@ -63,7 +63,7 @@ type dot struct {
 	Tip        tip
 }
 
-// note names the point below it. Class says on which side of the point it ends.
+// note is a label above a point. Class says on which side of the point it ends.
 type note struct {
 	X, Y        place
 	Text, Class string
@@ -71,7 +71,7 @@ type note struct {
 
 type legend struct{ Text, Value, Class, URL string }
 
-// tip is what shows on hover: a title, and then rows with tabs between their cells.
+// tip is a tooltip: a title, and then rows with tabs between their cells.
 type tip string
 
 func (t tip) row(name, value, class string) tip { return t + tip("\n"+name+"\t"+value+"\t"+class) }
@@ -107,8 +107,8 @@ func (c *column) middle() place { return c.X + c.Width/2 }
 
 func (l *line) to(x, y place) { l.Points += fmt.Sprintf("%.2f,%.2f ", float64(x), float64(y)) }
 
-// riseTo gives a chart an upright axis from zero, in round steps, and returns its top.
-func (c *chart) riseTo(most float64, text func(float64) string) (top float64) {
+// addYAxis gives a chart a vertical axis from zero, in round steps, and returns its top value.
+func (c *chart) addYAxis(most float64, text func(float64) string) (top float64) {
 	if most <= 0 {
 		most = 1
 	}
@@ -131,8 +131,8 @@ func roundStep(step float64) float64 {
 	return 10 * power
 }
 
-// nameColumns names some of a chart's columns along its foot.
-func (c *chart) nameColumns(name func(i int) string) {
+// labelColumns labels some of a chart's columns on the horizontal axis.
+func (c *chart) labelColumns(name func(i int) string) {
 	const most = 8
 	every := (len(c.Columns) + most - 1) / most
 	for i := 0; i < len(c.Columns); i += every {
@@ -164,4 +164,4 @@ func dollarTick(usd float64) string {
 	return strings.TrimSuffix(spend.Money(math.Round(usd*float64(spend.Dollar))).String(), ".00")
 }
 
-func countTick(n float64) string { return phrase.Brief(int64(math.Round(n))) }
+func countTick(n float64) string { return english.Brief(int64(math.Round(n))) }

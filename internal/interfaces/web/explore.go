@@ -18,14 +18,14 @@ type explorePage struct {
 	Chart    *chart
 	By, Then dimensionChoice
 	Rows     []exploreRow
-	Dearest  spend.Money
+	MaxCost  spend.Money
 	Pager    pager
 	Download string
 }
 
 type exploreRow struct {
 	report.Row
-	// Cells narrow the page to their values.
+	// Each of Cells links to this web page, narrowed to the cell's value.
 	Cells   []link
 	RunsURL string
 }
@@ -64,7 +64,7 @@ func (v *visit) explore() error {
 		Download: address("/explore/report.csv", v.Kept()), Pager: v.pager(page, tables[0].RowCount),
 	}
 	for _, row := range p.Table.Rows {
-		p.Dearest = max(p.Dearest, row.Cost)
+		p.MaxCost = max(p.MaxCost, row.Cost)
 		p.Rows = append(p.Rows, v.exploreRow(q, by, row))
 	}
 	v.render(http.StatusOK, "explore", "Explore", p)

@@ -8,6 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/alert"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -21,35 +22,37 @@ type findingsPage struct {
 	Shadows  *explain.Shadows
 }
 
-// appliedFix has the words for each side of a fix.
+// appliedFix has the descriptions of the spend before and after a fix.
 type appliedFix struct {
 	watch.Fix
 	Does, Was, Is string
 }
 
 func (v *visit) findings() error {
-	q, err := v.query()
+	_, err := v.query()
 	if err != nil {
 		return err
 	}
 	p := &findingsPage{visit: v}
-	if p.Why, err = v.site.Explainer.Why(v.ctx, q); err != nil {
+	if p.Why, err = service.Why.Run(v.ctx, v.env, v.filter()); err != nil {
 		return err
 	}
 	p.Warnings, p.Pager = pageOf(v, p.Why.Warnings, pageRows)
-	if p.Savings, err = v.site.Explainer.Savings(v.ctx, q); err != nil {
+	if p.Savings, err = service.Savings.Run(v.ctx, v.env, v.filter()); err != nil {
 		return err
 	}
-	if p.Shadows, err = v.site.Explainer.Shadows(v.ctx, q); err != nil {
+	if p.Shadows, err = service.Shadows.Run(v.ctx, v.env, v.filter()); err != nil {
 		return err
 	}
-	fixes, err := v.site.Watcher.Fixes(v.ctx, q.Workspace, spend.InstantOf(v.Now), false)
+	fixes, err := v.site.Watcher.Fixes(v.ctx, v.Key.Workspace, spend.InstantOf(v.Now), false)
 	if err != nil {
 		return err
 	}
 	for _, state := range fixes.Fixes {
-		fix, _ := alert.FixNamed(state.Kind) // the report has no others
-		p.Fixes = append(p.Fixes, appliedFix{state, fix.Does, phrase.Stretch(fix, state.Before), phrase.Stretch(fix, state.Effect.After)})
+		fix, _ := alert.FixNamed(state.Kind) // the list has only known kinds
+		p.Fixes = append(p.Fixes, appliedFix{
+			Fix: state, Does: fix.Does, Was: phrase.Stretch(fix, state.Before), Is: phrase.Stretch(fix, state.Effect.After),
+		})
 	}
 	v.render(http.StatusOK, "findings", "Findings", p)
 	return nil

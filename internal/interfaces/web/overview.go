@@ -2,19 +2,16 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
 	"net/http"
-	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/features/watch"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
-	"github.com/gasto-dev/gasto/internal/rules/fault"
-	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 // How much of each list the overview has room for.
@@ -37,7 +34,7 @@ type overviewPage struct {
 	Findings   []diagnose.Finding
 	Breakdowns []*report.Table
 	Approvals  int64
-	// MoreAlerts are folded away.
+	// MoreAlerts are collapsed at first.
 	Alerts, MoreAlerts []watch.Alert
 }
 
@@ -62,17 +59,17 @@ func (v *visit) overview() error {
 		Breakdowns: breakdowns(tables[3], tables[4], tables[5], tables[2]),
 	}
 	if p.Total.Runs == 0 && len(v.params) == 0 {
-		// Someone whose logs are all older should not be met by an empty page.
+		// Someone whose logs are all older should not see an empty page.
 		q.Since = 0
 		if all, err := v.site.Reader.Report(v.ctx, q); err != nil || all.Total.Runs > 0 {
 			return v.redirect(err, v.With("since", allTime))
 		}
 	}
-	if p.Why, err = v.site.Explainer.Why(v.ctx, q); err != nil {
+	if p.Why, err = service.Why.Run(v.ctx, v.env, v.filter()); err != nil {
 		return err
 	}
 	p.Findings = first(p.Why.Findings, topFindings)
-	if err := cmp.Or(p.compare(q), p.addConcerns()); err != nil {
+	if err := cmp.Or(p.addPeriodBefore(q), p.addCurrentState()); err != nil {
 		return err
 	}
 	v.render(http.StatusOK, "overview", "Overview", p)
@@ -89,55 +86,48 @@ func breakdowns(tables ...*report.Table) (shown []*report.Table) {
 	return first(shown, 3)
 }
 
-// periodBefore is the spend of as many days before the period.
+// periodBefore describes the spend of the previous period of the same length.
 type periodBefore struct {
 	Cost, Change, Name, URL string
 }
 
-func (p *overviewPage) compare(q report.Query) error {
+func (p *overviewPage) addPeriodBefore(q report.Query) error {
 	if q.Since == 0 || p.Total.Runs == 0 {
 		return nil
 	}
-	// A period that is under way is set against as much of the one before.
-	zone := p.Now.Location()
-	end := min(q.Until, spend.InstantOf(p.Now).Truncate(15*time.Minute).Add(15*time.Minute))
-	days := max(int(math.Ceil(end.Sub(q.Since).Hours()/24-0.05)), 1) // a change of the clocks adds no day
-	since := q.Since.Time().In(zone).AddDate(0, 0, -days)
-	until := end.Time().In(zone).AddDate(0, 0, -days)
-	q.Since, q.Until = spend.InstantOf(since), min(spend.InstantOf(until), q.Since)
-
-	before, err := p.site.Reader.Report(p.ctx, q)
-	if errors.Is(err, fault.ErrInvalid) { // no call of that time has an attribute that the filter names
-		return nil
-	} else if err != nil || before.Total.Cost <= 0 {
+	before, err := p.env.PreviousPeriod(p.ctx, q)
+	if err != nil || before.Total.Cost <= 0 {
 		return err
 	}
 	const minute = "2006-01-02T15:04"
+	change := p.Total.Cost - before.Total.Cost
 	p.Before = &periodBefore{
-		Cost: phrase.SumCost(before.Total), Name: "the day before", Change: "↑ " + phrase.Percent(p.Total.Cost-before.Total.Cost, before.Total.Cost),
-		URL: p.With("since", since.Format(minute), "until", q.Until.Time().In(zone).Format(minute)),
+		Cost:   phrase.SumCost(before.Total),
+		Name:   "the day before",
+		Change: "↑ " + english.Percent(change, before.Total.Cost),
+		URL:    p.With("since", before.Since.Format(minute), "until", before.Until.Format(minute)),
 	}
-	if p.Total.Cost < before.Total.Cost {
-		p.Before.Change = "↓ " + phrase.Percent(before.Total.Cost-p.Total.Cost, before.Total.Cost)
+	if change < 0 {
+		p.Before.Change = "↓ " + english.Percent(-change, before.Total.Cost)
 	}
-	if days > 1 {
-		p.Before.Name = fmt.Sprintf("the %d days before", days)
+	if before.Days > 1 {
+		p.Before.Name = fmt.Sprintf("the %d days before", before.Days)
 	}
 	return nil
 }
 
-// addConcerns adds what holds for the workspace now, whatever the period.
-func (p *overviewPage) addConcerns() error {
-	site, workspace := p.site, p.Key.Workspace
-	budgets, budgetsErr := site.Ledger.Budgets(p.ctx, workspace, p.Now)
+// addCurrentState adds the budgets, approvals and alerts, which do not depend on the period.
+func (p *overviewPage) addCurrentState() error {
+	budgets, budgetsErr := service.ListBudgets.Run(p.ctx, p.env, service.None{})
 	for i, b := range budgets.Budgets {
 		if p.Budget == nil || b.Share > p.Budget.Share {
 			p.Budget = &budgets.Budgets[i]
 		}
 	}
-	approvals, approvalsErr := site.Ledger.Runs().Approvals(p.ctx, workspace, "", false)
+	approvals, approvalsErr := service.ListApprovals.Run(p.ctx, p.env, service.ApprovalsRequest{})
 	p.Approvals = int64(len(approvals.Approvals))
-	alerts, err := site.Watcher.Alerts(p.ctx, workspace, false)
+	// service.ListAlerts would first look for new alerts, which can take seconds.
+	alerts, err := p.env.Watcher.Alerts(p.ctx, p.Key.Workspace, false)
 	p.Alerts = first(alerts.Alerts, topAlerts)
 	p.MoreAlerts = first(alerts.Alerts[len(p.Alerts):], pageRows)
 	return cmp.Or(budgetsErr, approvalsErr, err)

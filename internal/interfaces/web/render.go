@@ -13,6 +13,7 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -21,25 +22,27 @@ var files embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"asOf": phrase.AsOf, "brief": phrase.Brief, "commas": spend.Commas, "count": phrase.Count, "detail": phrase.Detail,
-		"duration": phrase.Duration, "findingCost": phrase.FindingCost, "hidden": phrase.Hidden, "percent": phrase.Percent,
-		"shortID": phrase.ShortID, "sumCost": phrase.SumCost, "cost": phrase.Cost, "verdict": phrase.Verdict, "trial": phrase.OfTrial,
+		"brief": english.Brief, "count": english.Count[int64], "percent": english.Percent, "share": english.FractionPercent,
+		"asOf": phrase.AsOf, "detail": phrase.Detail, "duration": phrase.Duration, "shortID": phrase.ShortID,
+		"cost": phrase.Cost, "sumCost": phrase.SumCost, "treeCost": phrase.TreeCost, "findingCost": phrase.FindingCost,
+		"hidden": phrase.Hidden, "verdict": phrase.Verdict, "trial": phrase.OfTrial,
+		"commas": spend.Commas, "runCost": runCost, "label": label, "humanize": humanize, "prose": prose,
+
 		"listPrices": func() string { return phrase.ListPrices },
-		"runCost":    runCost, "treeCost": phrase.TreeCost, "label": label, "spoken": spoken, "prose": prose, "share": share,
-		"part":   func(part, whole spend.Money) place { return placeOf(part.USD(), whole.USD()) },
-		"millis": func(n int64) string { return millis(time.Duration(n) * time.Millisecond) },
-		"int64":  func(n int) int64 { return int64(n) },
-		"on":     func(v *visit, item any) shown { return shown{v, item} },
+		"part":       func(part, whole spend.Money) place { return placeOf(part.USD(), whole.USD()) },
+		"millis":     func(n int64) string { return millis(time.Duration(n) * time.Millisecond) },
+		"int64":      func(n int) int64 { return int64(n) },
+		"on":         func(v *visit, item any) visitItem { return visitItem{v, item} },
 	}).ParseFS(files, "templates/*.html"))
 })
 
-// shown is an item for a template that needs the visit too.
-type shown struct {
+// visitItem is an item for a template that needs the visit too.
+type visitItem struct {
 	*visit
 	Item any
 }
 
-// render answers with a page. Nothing is sent before all of it is drawn.
+// render answers with a page. Nothing is sent until the whole page has rendered.
 func (v *visit) render(status int, name, title string, page any) {
 	v.Title = title
 	var html bytes.Buffer
@@ -50,7 +53,7 @@ func (v *visit) render(status int, name, title string, page any) {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_, _ = html.WriteTo(v.w) // a visitor who has left needs no page
+	_, _ = html.WriteTo(v.w) // it fails only if the browser has disconnected
 }
 
 func (v *visit) problem(status int, message string) {
@@ -65,8 +68,8 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 // label shows a dimension's value, which may be missing.
 func label(value string) string { return cmp.Or(value, "(none)") }
 
-// spoken turns a name such as waiting_approval into words.
-func spoken(name any) string {
+// humanize turns a name such as waiting_approval into words.
+func humanize(name any) string {
 	return strings.NewReplacer("_", " ", "-", " ").Replace(fmt.Sprint(name))
 }
 
@@ -76,16 +79,12 @@ type passage struct {
 	Code bool
 }
 
+// prose splits text at its back quotes.
 func prose(text string) (passages []passage) {
 	for i, part := range strings.Split(text, "`") {
 		passages = append(passages, passage{part, i%2 == 1})
 	}
 	return passages
-}
-
-// share writes a part of a whole from 0 to 1, as phrase.Percent would.
-func share(part float64) string {
-	return phrase.Percent(spend.Money(part*float64(spend.Dollar)), spend.Dollar)
 }
 
 func runCost(r report.Run) string { return phrase.Cost(r.Cost, r.Estimated, r.Unpriced > 0) }

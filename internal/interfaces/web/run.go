@@ -12,6 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 	"github.com/gasto-dev/gasto/internal/rules/fault"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
@@ -34,7 +35,7 @@ type runPage struct {
 	Tree          []branch
 	Below         int64
 	Context, Cost *chart
-	// Jumps has the dearest of JumpCount calls with a jump, in order.
+	// Jumps has the most expensive of the JumpCount calls with a jump, in order.
 	Jumps     []diagnose.Line
 	JumpCount int
 	Tools     []step
@@ -54,27 +55,28 @@ type step struct {
 }
 
 func (v *visit) run() error {
-	q, err := v.query()
-	if err != nil {
+	if _, err := v.query(); err != nil {
 		return err
 	}
 	name, err := v.runName()
 	if err != nil {
 		return err
 	}
-	tree, err := v.site.Ledger.Runs().FullTree(v.ctx, q, "", name)
+	request := service.RunRequest{Filter: v.filter(), Run: name}
+	tree, err := service.GetRunTree.Run(v.ctx, v.env, request)
 	if err != nil {
 		return err
 	}
-	story, err := v.site.Explainer.WhyRun(v.ctx, q, name)
+	story, err := service.WhyRun.Run(v.ctx, v.env, request)
 	if err != nil {
 		return err
 	}
 	const deepestIndent = 6
-	top := tree[0]
-	p := &runPage{visit: v, Name: name, Run: top, Why: story.Diagnosis, Below: int64(len(tree) - 1)}
-	for _, run := range first(tree, mostInTree) {
-		p.Tree = append(p.Tree, branch{run.Run, min(run.Depth-top.Depth, deepestIndent), v.RunURL(run.ID, top.ID, run.Client)})
+	top := tree.Runs[0]
+	p := &runPage{visit: v, Name: name, Run: top, Why: story.Diagnosis, Below: int64(len(tree.Runs) - 1)}
+	for _, run := range first(tree.Runs, mostInTree) {
+		indent := min(run.Depth-top.Depth, deepestIndent)
+		p.Tree = append(p.Tree, branch{run.Run, indent, v.RunURL(run.ID, top.ID, run.Client)})
 	}
 	p.addCalls(story.Calls)
 	var tools []report.Tool
@@ -86,7 +88,7 @@ func (v *visit) run() error {
 	return nil
 }
 
-// runName returns a name that fits the one run that the address means.
+// runName returns a name that identifies the address's run, even if other runs share its id.
 func (v *visit) runName() (string, error) {
 	id := v.r.PathValue("run")
 	_, err := v.site.Reader.FindRun(v.ctx, v.Key.Workspace, id)
@@ -104,8 +106,9 @@ func (p *runPage) addCalls(calls []diagnose.Line) {
 	if len(calls) == 0 {
 		return
 	}
-	stretches := slices.Collect(slices.Chunk(calls, 1+(len(calls)-1)/mostColumns))
-	p.Context, p.Cost = contextChart(stretches), costChart(stretches)
+	groups := slices.Collect(slices.Chunk(calls, 1+(len(calls)-1)/mostColumns))
+	p.Context = contextChart(groups)
+	p.Cost = costChart(groups)
 
 	p.Jumps = slices.DeleteFunc(slices.Clone(calls), func(l diagnose.Line) bool { return l.Jumps == nil })
 	p.JumpCount = len(p.Jumps)
@@ -117,8 +120,8 @@ func (p *runPage) addCalls(calls []diagnose.Line) {
 	slices.SortFunc(p.Jumps, func(a, b diagnose.Line) int { return a.Call - b.Call })
 }
 
-// stretch sums the calls that share a column.
-type stretch struct {
+// callGroup sums the calls that share a column.
+type callGroup struct {
 	context int64
 	cost    spend.Money
 	// jump names the last of their jumps, if they have any.
@@ -126,50 +129,53 @@ type stretch struct {
 	tip  tip
 }
 
-func sumCalls(calls []diagnose.Line) (s stretch) {
+func sumCalls(calls []diagnose.Line) (s callGroup) {
 	var jumps tip
 	unpriced := false
 	for _, call := range calls {
 		s.context = max(s.context, call.ContextTokens)
-		s.cost = s.cost + call.Cost
+		s.cost += call.Cost
 		unpriced = unpriced || call.Unpriced
 		for _, jump := range call.Jumps {
-			s.jump, jumps = spoken(jump.Kind), jumps.row(spoken(jump.Kind), fmt.Sprint("call ", call.Call), "s1")
+			s.jump = humanize(jump.Kind)
+			jumps = jumps.row(s.jump, fmt.Sprint("call ", call.Call), "s1")
 		}
 	}
 	s.tip = tip(fmt.Sprintf("Call %d · %s", calls[0].Call, label(calls[0].Model)))
 	if len(calls) > 1 {
 		s.tip = tip(fmt.Sprintf("Calls %d to %d", calls[0].Call, calls[len(calls)-1].Call))
 	}
-	s.tip = s.tip.row("Context", spend.Commas(s.context)+" tokens", "").row("Cost", phrase.Cost(s.cost, 0, unpriced), "") + jumps
+	s.tip = s.tip.row("Context", spend.Commas(s.context)+" tokens", "")
+	s.tip = s.tip.row("Cost", phrase.Cost(s.cost, 0, unpriced), "") + jumps
 	return s
 }
 
-// callChart returns a chart with an empty column for each stretch, and their sums.
-func callChart(label string, stretches [][]diagnose.Line) (*chart, []stretch) {
+// callChart returns a chart with an empty column for each callGroup, and their sums.
+func callChart(label string, groups [][]diagnose.Line) (*chart, []callGroup) {
 	c := &chart{Label: label}
-	sums := make([]stretch, len(stretches))
-	for i, calls := range stretches {
-		col := newColumn(i, len(stretches))
+	sums := make([]callGroup, len(groups))
+	for i, calls := range groups {
+		col := newColumn(i, len(groups))
 		sums[i] = sumCalls(calls)
 		col.Tip = sums[i].tip
 		c.Columns = append(c.Columns, col)
 	}
 	// Ticks stand at round numbers, wherever in a column those fall.
 	const mostTicks = 8
-	room := len(stretches) * len(stretches[0])
-	calls := (len(stretches)-1)*len(stretches[0]) + len(stretches[len(stretches)-1])
+	room := len(groups) * len(groups[0])
+	calls := (len(groups)-1)*len(groups[0]) + len(groups[len(groups)-1])
 	step := int(roundStep(max(float64(calls)/mostTicks, 1)))
 	for call := step; call <= calls; call += step {
-		c.X = append(c.X, tick{placeOf(float64(call)-0.5, float64(room)), spend.Commas(int64(call)), calls > step*mostTicks/2 && call/step%2 == 1})
+		minor := calls > step*mostTicks/2 && call/step%2 == 1
+		c.X = append(c.X, tick{placeOf(float64(call)-0.5, float64(room)), spend.Commas(int64(call)), minor})
 	}
 	return c, sums
 }
 
-func contextChart(stretches [][]diagnose.Line) *chart {
-	c, sums := callChart("Tokens of context, call by call", stretches)
-	most := slices.MaxFunc(sums, func(a, b stretch) int { return cmp.Compare(a.context, b.context) })
-	top := c.riseTo(max(float64(most.context), 4), countTick)
+func contextChart(groups [][]diagnose.Line) *chart {
+	c, sums := callChart("Tokens of context, call by call", groups)
+	most := slices.MaxFunc(sums, func(a, b callGroup) int { return cmp.Compare(a.context, b.context) })
+	top := c.addYAxis(max(float64(most.context), 4), countTick)
 	edge := line{Class: "s0"}
 	area := line{Class: "s0 area"}
 	for i, s := range sums {
@@ -188,14 +194,16 @@ func contextChart(stretches [][]diagnose.Line) *chart {
 	return c
 }
 
-func costChart(stretches [][]diagnose.Line) *chart {
-	c, sums := callChart("Cost in dollars, call by call", stretches)
+func costChart(groups [][]diagnose.Line) *chart {
+	c, sums := callChart("Cost in dollars, call by call", groups)
 	c.XTitle = "Call"
 	c.Legend = []legend{{Text: "A call", Class: "s0"}, {Text: "A call with a jump", Class: "s1"}}
-	if n := len(stretches[0]); n > 1 {
-		c.Legend[0].Text, c.Legend[1].Text = fmt.Sprint(n, " calls"), "With a jump among them"
+	if n := len(groups[0]); n > 1 {
+		c.Legend[0].Text = fmt.Sprint(n, " calls")
+		c.Legend[1].Text = "With a jump among them"
 	}
-	top := c.riseTo(slices.MaxFunc(sums, func(a, b stretch) int { return cmp.Compare(a.cost, b.cost) }).cost.USD(), dollarTick)
+	most := slices.MaxFunc(sums, func(a, b callGroup) int { return cmp.Compare(a.cost, b.cost) })
+	top := c.addYAxis(most.cost.USD(), dollarTick)
 	for i, s := range sums {
 		class := "s0"
 		if s.jump != "" {
@@ -203,15 +211,15 @@ func costChart(stretches [][]diagnose.Line) *chart {
 		}
 		c.Columns[i].stack(placeOf(s.cost.USD(), top), class)
 	}
-	c.nameJumps(sums, top)
+	c.labelJumps(sums, top)
 	if c.Notes == nil {
 		c.Legend = c.Legend[:1]
 	}
 	return c
 }
 
-// nameJumps names the dearest jumps that stand clear of each other.
-func (c *chart) nameJumps(sums []stretch, top float64) {
+// labelJumps labels the most expensive jumps whose labels would not overlap.
+func (c *chart) labelJumps(sums []callGroup, top float64) {
 	const room = 22
 	var all []note
 	for i, s := range sums {

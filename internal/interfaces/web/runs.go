@@ -8,14 +8,16 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/phrase"
+	"github.com/gasto-dev/gasto/internal/rules/english"
+	"github.com/gasto-dev/gasto/internal/service"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const (
-	// The chart has the dearest runs and the latest ones.
-	dearestDots = 100
-	latestDots  = 400
-	topWaiting  = 10
+	// The chart has the most expensive runs and the latest ones.
+	costliestDots = 100
+	latestDots    = 400
+	topWaiting    = 10
 )
 
 type runsPage struct {
@@ -27,7 +29,7 @@ type runsPage struct {
 	Chart                 *chart
 	Waiting, Runs         []report.Run
 	Pager                 pager
-	// Among is how many runs a finding has, if it names only the dearest of them.
+	// Among is how many runs a finding has, if it lists only the most expensive of them.
 	Among int64
 }
 
@@ -37,7 +39,7 @@ type band struct {
 	Name, Range string
 }
 
-// Width returns that of the band's bar.
+// Width returns the width of the band's bar.
 func (b band) Width() place { return placeOf(b.CostShare, 1) }
 
 func (v *visit) runs() error {
@@ -66,16 +68,20 @@ func (p *runsPage) list(q report.Query) error {
 	choice := p.choice()
 	survey, err := p.site.Reader.SurveyRuns(p.ctx, q, choice,
 		report.RunChoice{State: "waiting", Page: report.Page{Limit: topWaiting}},
-		report.RunChoice{ByCost: true, Page: report.Page{Limit: dearestDots}},
+		report.RunChoice{ByCost: true, Page: report.Page{Limit: costliestDots}},
 		report.RunChoice{Page: report.Page{Limit: latestDots}})
 	if err != nil {
 		return err
 	}
-	spread, lists := survey.Spread, survey.Lists
-	p.Total, p.Caveats = survey.ByModel.Total, phrase.Caveats(survey.ByModel)
-	p.Runs, p.Pager, p.Waiting = lists[0].Runs, p.pager(choice.Page, lists[0].Count), lists[1].Runs
-	p.Spread, p.Chart = spread, p.costAgainstLength(lists[2].Runs, lists[3].Runs, lists[0].Count)
-	p.TokenBands, p.CostBands = bandsOf(spread)
+	listed, waiting, costliest, latest := survey.Lists[0], survey.Lists[1], survey.Lists[2], survey.Lists[3]
+	p.Total = survey.ByModel.Total
+	p.Caveats = phrase.Caveats(survey.ByModel)
+	p.Runs = listed.Runs
+	p.Pager = p.pager(choice.Page, listed.Count)
+	p.Waiting = waiting.Runs
+	p.Chart = p.costAgainstLength(costliest.Runs, latest.Runs, listed.Count)
+	p.Spread = survey.Spread
+	p.TokenBands, p.CostBands = bandsOf(survey.Spread)
 	return nil
 }
 
@@ -93,7 +99,8 @@ func (p *runsPage) listNarrowed(q report.Query) error {
 		}
 	}
 	list, err := p.site.Reader.ChosenRuns(p.ctx, q, choice)
-	p.Runs, p.Pager = list.Runs, p.pager(choice.Page, list.Count)
+	p.Runs = list.Runs
+	p.Pager = p.pager(choice.Page, list.Count)
 	return err
 }
 
@@ -101,7 +108,7 @@ func (p *runsPage) namedRuns(q report.Query) ([]string, error) {
 	if part := p.Param("part"); part != "" {
 		return p.site.Explainer.RunsOfPart(p.ctx, q, part)
 	}
-	why, err := p.site.Explainer.Why(p.ctx, q)
+	why, err := service.Why.Run(p.ctx, p.env, p.filter())
 	if err != nil {
 		return nil, err
 	}
@@ -118,9 +125,9 @@ func (p *runsPage) namedRuns(q report.Query) ([]string, error) {
 
 func bandsOf(s *report.Spread) (byTokens, byCost []band) {
 	for i, b := range s.Bands {
-		span := "to " + phrase.Brief(b.MaxTokens)
+		span := "to " + english.Brief(b.MaxTokens)
 		if b.MaxTokens == 0 {
-			span = "above " + phrase.Brief(s.Bands[i-1].MaxTokens)
+			span = "above " + english.Brief(s.Bands[i-1].MaxTokens)
 		}
 		byTokens = append(byTokens, band{b.Share, b.Name, span})
 	}
@@ -138,10 +145,11 @@ func (v *visit) ListedURL(r report.Run) string {
 	return v.RunURL(r.ID, r.Client)
 }
 
-// costAgainstLength plots runs on axes of powers of ten, where those that cost
-// more than their length explains stand above the rest.
-func (v *visit) costAgainstLength(dearest, latest []report.Run, count int) *chart {
-	runs := slices.DeleteFunc(slices.Concat(dearest, latest), func(r report.Run) bool { return r.Calls == 0 || r.Cost <= 0 })
+// costAgainstLength plots runs on logarithmic axes. A run that costs more than its
+// number of calls explains stands above the rest.
+func (v *visit) costAgainstLength(costliest, latest []report.Run, count int) *chart {
+	runs := slices.Concat(costliest, latest)
+	runs = slices.DeleteFunc(runs, func(r report.Run) bool { return r.Calls == 0 || r.Cost <= 0 })
 	if len(runs) == 0 {
 		return nil
 	}
@@ -151,22 +159,28 @@ func (v *visit) costAgainstLength(dearest, latest []report.Run, count int) *char
 	runs = slices.CompactFunc(runs, func(a, b report.Run) bool { return a.ID == b.ID && v.ListedURL(a) == v.ListedURL(b) })
 
 	const leastShown = spend.Cent / 10
-	x := newLogAxis(1, float64(slices.MaxFunc(runs, func(a, b report.Run) int { return cmp.Compare(a.Calls, b.Calls) }).Calls))
+	longest := slices.MaxFunc(runs, func(a, b report.Run) int { return cmp.Compare(a.Calls, b.Calls) })
+	x := newLogAxis(1, float64(longest.Calls))
 	y := newLogAxis(max(runs[0].Cost, leastShown).USD(), runs[len(runs)-1].Cost.USD())
-	c := &chart{Label: "Each run's cost in dollars, against its calls", XTitle: "Calls in the run", X: x.ticks(countTick), Y: y.ticks(dollarTick)}
+	c := &chart{
+		Label: "Each run's cost in dollars, against its calls", XTitle: "Calls in the run",
+		X: x.ticks(countTick), Y: y.ticks(dollarTick),
+	}
 	for i := range c.Y {
 		c.Y[i].At = 100 - c.Y[i].At
 	}
 	c.Legend = []legend{{Text: "A run", Class: "s0"}}
 	if count > len(latest) {
-		c.Legend[0].Text = fmt.Sprintf("The %d dearest runs and the %d latest", len(dearest), len(latest))
+		c.Legend[0].Text = fmt.Sprintf("The %d most expensive runs and the %d latest", len(costliest), len(latest))
 	}
 	for _, run := range runs {
 		d := dot{X: x.place(float64(run.Calls)), Y: 100 - y.place(run.Cost.USD()), Class: "s0 faint", URL: v.ListedURL(run)}
 		if run.State == spend.Failed {
-			d.Class, c.Legend = "s1", []legend{c.Legend[0], {Text: "A run that failed", Class: "s1"}}
+			d.Class = "s1"
+			c.Legend = []legend{c.Legend[0], {Text: "A run that failed", Class: "s1"}}
 		}
-		d.Tip = tip(phrase.ShortID(run.ID)).row("Agent", label(run.Agent), "").row("Calls", spend.Commas(run.Calls), "").row("Cost", runCost(run), "")
+		d.Tip = tip(phrase.ShortID(run.ID)).row("Agent", label(run.Agent), "")
+		d.Tip = d.Tip.row("Calls", spend.Commas(run.Calls), "").row("Cost", runCost(run), "")
 		c.Dots = append(c.Dots, d)
 	}
 	if len(c.Legend) == 1 && count <= len(latest) {

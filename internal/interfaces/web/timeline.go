@@ -14,7 +14,8 @@ import (
 // namedSeries is how many values get a colour of their own.
 const namedSeries = 5
 
-// grain is a dimension of time, with the layouts of its values, its ticks and its tips.
+// grain is the length of a chart's periods: a dimension of time, with the time layouts of
+// its values, its ticks and its tooltips.
 type grain struct {
 	name             string
 	value, tick, tip string
@@ -43,7 +44,8 @@ func grainFor(span time.Duration) grain {
 // periods returns the start of each period from one time up to another.
 func (g grain) periods(from, to time.Time) (starts []time.Time) {
 	if g == hourly {
-		for t := from.Truncate(time.Minute).Add(-time.Duration(from.Minute()) * time.Minute); !t.After(to); t = t.Add(time.Hour) {
+		firstHour := from.Truncate(time.Minute).Add(-time.Duration(from.Minute()) * time.Minute)
+		for t := firstHour; !t.After(to); t = t.Add(time.Hour) {
 			starts = append(starts, t)
 		}
 		return starts
@@ -68,14 +70,14 @@ func (g grain) periods(from, to time.Time) (starts []time.Time) {
 	return starts
 }
 
-// timeline is the stretch of time that a chart of spend covers.
+// timeline is the span of time that a chart of spend covers.
 type timeline struct {
 	grain
 	starts []time.Time
 }
 
-// timeline covers a query's period up to now. One that reaches far back covers
-// its first day with spend to its last.
+// timeline covers a query's period up to now. For a period of more than a year, it
+// covers only the first day with spend to the last.
 func (v *visit) timeline(q report.Query) (timeline, error) {
 	const farBack = 370 * 24 * time.Hour
 	zone := v.Now.Location()
@@ -90,7 +92,8 @@ func (v *visit) timeline(q report.Query) (timeline, error) {
 			year, month, day := at.Time().In(zone).Date()
 			return spend.StartOfDay(year, month, day+later, zone)
 		}
-		from, to = dayOf(first, 0).Time().In(zone), (dayOf(last, 1) - 1).Time().In(zone)
+		from = dayOf(first, 0).Time().In(zone)
+		to = (dayOf(last, 1) - 1).Time().In(zone)
 	}
 	g := grainFor(to.Sub(from))
 	return timeline{g, g.periods(from, to)}, nil
@@ -114,10 +117,12 @@ func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 			addCost(&rest, &row.Sum)
 			continue
 		}
-		c.Legend = append(c.Legend, legend{label(row.Values[0]), phrase.SumCost(row.Sum), fmt.Sprint("s", i), v.With("where", stack+"="+row.Values[0])})
+		narrowed := v.With("where", stack+"="+row.Values[0])
+		c.Legend = append(c.Legend, legend{label(row.Values[0]), phrase.SumCost(row.Sum), fmt.Sprint("s", i), narrowed})
 	}
 	if others := len(totals.Rows) - namedSeries; others > 0 {
-		c.Legend = append(c.Legend, legend{fmt.Sprint(others, " more"), phrase.SumCost(rest), "rest", v.To("/explore", "by", stack) + "#list"})
+		fullList := v.To("/explore", "by", stack) + "#list"
+		c.Legend = append(c.Legend, legend{fmt.Sprint(others, " more"), phrase.SumCost(rest), "rest", fullList})
 	}
 
 	type period struct {
@@ -133,7 +138,7 @@ func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 		periods[row.Values[0]] = p
 		most = max(most, p.total.Cost)
 	}
-	top := c.riseTo(most.USD(), dollarTick)
+	top := c.addYAxis(most.USD(), dollarTick)
 	for i, start := range t.starts {
 		name := start.Format(t.value)
 		col := newColumn(i, len(t.starts))
@@ -149,15 +154,15 @@ func (v *visit) spendChart(t timeline, table, totals *report.Table) *chart {
 		col.Tip = col.Tip.row("Total", phrase.SumCost(p.total), "")
 		c.Columns = append(c.Columns, col)
 	}
-	c.nameColumns(func(i int) string { return t.starts[i].Format(t.tick) })
+	c.labelColumns(func(i int) string { return t.starts[i].Format(t.tick) })
 	return c
 }
 
 // addCost adds what phrase.SumCost shows.
 func addCost(to, sum *report.Sum) {
-	to.Cost = to.Cost + sum.Cost
-	to.Estimated = to.Estimated + sum.Estimated
-	to.UnpricedCalls = to.UnpricedCalls + sum.UnpricedCalls
+	to.Cost += sum.Cost
+	to.Estimated += sum.Estimated
+	to.UnpricedCalls += sum.UnpricedCalls
 }
 
 // stacks reports whether a dimension's values recur from one period to the next.
@@ -171,7 +176,7 @@ var usualDimensions = []string{"model", "project", "user", "agent", "client"}
 // dimensionChoice lets a visitor set a parameter to a dimension.
 type dimensionChoice struct {
 	*visit
-	// Name is the parameter's.
+	// Name is the name of the parameter.
 	Name          string
 	Usual, Others []link
 	// Other is the chosen dimension, if it is not a usual one.
@@ -181,7 +186,7 @@ type dimensionChoice struct {
 func (v *visit) chooseDimension(param, chosen string, forStack bool) dimensionChoice {
 	c := dimensionChoice{visit: v, Name: param}
 	for _, name := range slices.Concat(usualDimensions, report.Dimensions()) {
-		l := link{spoken(name), v.With(param, name), name == chosen}
+		l := link{humanize(name), v.With(param, name), name == chosen}
 		switch {
 		case len(c.Usual) < len(usualDimensions):
 			c.Usual = append(c.Usual, l)
@@ -190,7 +195,7 @@ func (v *visit) chooseDimension(param, chosen string, forStack bool) dimensionCh
 		}
 	}
 	if !slices.Contains(usualDimensions, chosen) {
-		c.Other = spoken(chosen)
+		c.Other = humanize(chosen)
 	}
 	return c
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 const (
@@ -22,14 +23,16 @@ const (
 	pageRows     = 50
 )
 
-// visit is one request for a page. All of a page's state is in its address, so
-// the links to other states are made here. Templates use what is exported.
+// visit is one request for a web page. All of a page's state is in its address, so
+// the links to other states are made here. Templates use the exported names.
 type visit struct {
 	site   *site
 	w      http.ResponseWriter
 	r      *http.Request
 	ctx    context.Context
 	params url.Values
+	// env runs operations for Key.
+	env service.Env
 
 	// Key is nil before signing in.
 	Key   *access.Key
@@ -40,14 +43,14 @@ type visit struct {
 }
 
 func (s *site) newVisit(w http.ResponseWriter, r *http.Request, key *access.Key) *visit {
-	return &visit{site: s, w: w, r: r, ctx: r.Context(), params: r.URL.Query(), Key: key, Now: time.Now()}
+	return &visit{site: s, w: w, r: r, ctx: r.Context(), params: r.URL.Query(), env: s.Env(key), Key: key, Now: time.Now()}
 }
 
 // Visit hands the visit to a template that has only a page.
 func (v *visit) Visit() *visit { return v }
 
-// MadeUp reports whether this is the demo.
-func (v *visit) MadeUp() bool { return v.site.MadeUp }
+// Demo reports whether this is the demo.
+func (v *visit) Demo() bool { return v.site.Demo }
 
 // Manages reports whether the visitor may change anything.
 func (v *visit) Manages() bool { return v.Key != nil && access.Manage.MetBy(v.Key.Role) }
@@ -65,9 +68,9 @@ func (v *visit) When(t time.Time) string {
 
 // Day writes a time's date in the zone of the page.
 func (v *visit) Day(t time.Time) string {
-	const yearIsPlain = 150 * 24 * time.Hour
+	const omitYearWithin = 150 * 24 * time.Hour
 	t = t.In(v.Now.Location())
-	if v.Now.Sub(t).Abs() > yearIsPlain {
+	if v.Now.Sub(t).Abs() > omitYearWithin {
 		return t.Format("2 Jan 2006")
 	}
 	return t.Format("2 Jan")
@@ -80,13 +83,18 @@ func (v *visit) since() string {
 	return cmp.Or(v.Param("since"), defaultSince)
 }
 
-// query returns the spend that the address selects, and takes on its zone.
-func (v *visit) query() (report.Query, error) {
-	filter := report.Filter{Since: v.since(), Until: v.Param("until"), Zone: v.Param("tz"), Where: v.params["where"]}
+// filter returns the period and the conditions of the address.
+func (v *visit) filter() service.Filter {
+	filter := service.Filter{Since: v.since(), Until: v.Param("until"), Zone: v.Param("tz"), Where: v.params["where"]}
 	if filter.Since == allTime {
 		filter.Since = ""
 	}
-	q, err := filter.QueryFor(v.Key, v.Now)
+	return filter
+}
+
+// query returns the spend that the address selects, and moves Now into its zone.
+func (v *visit) query() (report.Query, error) {
+	q, err := report.Filter(v.filter()).QueryFor(v.Key, v.Now)
 	if err == nil {
 		v.Now = q.Now
 	}
@@ -99,7 +107,7 @@ func (v *visit) To(path string, changes ...string) string {
 	return address(path, v.selection(), changes...)
 }
 
-// selection returns the parameters that go along from page to page.
+// selection returns the parameters that links to other web pages keep.
 func (v *visit) selection() url.Values {
 	kept := url.Values{}
 	for _, name := range []string{"since", "until", "tz", "where"} {
@@ -115,7 +123,7 @@ func (v *visit) With(changes ...string) string {
 	return address(v.Path(), v.params, append([]string{"page", "", "done", ""}, changes...)...)
 }
 
-// Path returns that of this page. The page that answers a form is the budgets'.
+// Path returns this web page's path. A form is always answered with the budgets page.
 func (v *visit) Path() string {
 	if v.r.Method == http.MethodPost {
 		return "/budgets"
@@ -123,7 +131,8 @@ func (v *visit) Path() string {
 	return v.r.URL.EscapedPath()
 }
 
-// address adds a change to "where", replaces any other, and drops an empty one.
+// address returns a path with changed parameters. A value for "where" is added to the
+// conditions, any other value replaces its parameter, and an empty value removes it.
 func address(path string, params url.Values, changes ...string) string {
 	changed := url.Values{}
 	maps.Copy(changed, params)
@@ -134,7 +143,8 @@ func address(path string, params url.Values, changes ...string) string {
 		case name == "where":
 			// Values of one dimension widen a filter, and a click means to narrow it.
 			dimension, _, _ := strings.Cut(value, "=")
-			others := slices.DeleteFunc(slices.Clone(changed[name]), func(c string) bool { return strings.HasPrefix(c, dimension+"=") })
+			sameDimension := func(condition string) bool { return strings.HasPrefix(condition, dimension+"=") }
+			others := slices.DeleteFunc(slices.Clone(changed[name]), sameDimension)
 			changed[name] = append(others, value)
 		default:
 			changed.Set(name, value)
@@ -143,8 +153,8 @@ func address(path string, params url.Values, changes ...string) string {
 	return strings.TrimSuffix(path+"?"+changed.Encode(), "?")
 }
 
-// RunURL returns the address of a run. Where several share its id, the first of
-// within that fits, a session or a client, tells which is meant.
+// RunURL returns the address of a run. If several runs share the id, the first
+// session or client in within that matches decides which is meant.
 func (v *visit) RunURL(id string, within ...string) string {
 	params := v.selection()
 	params["in"] = slices.DeleteFunc(within, func(name string) bool { return name == "" })
@@ -157,7 +167,7 @@ type link struct {
 	Current   bool
 }
 
-// Nav returns the pages.
+// Nav returns the links of the navigation bar.
 func (v *visit) Nav() (links []link) {
 	for _, l := range []link{
 		{Text: "Overview", URL: "/"}, {Text: "Explore", URL: "/explore"}, {Text: "Runs", URL: "/runs"},
@@ -170,14 +180,17 @@ func (v *visit) Nav() (links []link) {
 
 // Periods returns the usual periods.
 func (v *visit) Periods() (links []link) {
-	for _, p := range [][2]string{{"today", "Today"}, {"7d", "7 days"}, {"30d", "30 days"}, {"90d", "90 days"}, {allTime, "All"}} {
-		links = append(links, link{p[1], v.With("since", p[0], "until", ""), v.since() == p[0] && v.Param("until") == ""})
+	for _, p := range []struct{ since, text string }{
+		{"today", "Today"}, {"7d", "7 days"}, {"30d", "30 days"}, {"90d", "90 days"}, {allTime, "All"},
+	} {
+		current := v.since() == p.since && v.Param("until") == ""
+		links = append(links, link{p.text, v.With("since", p.since, "until", ""), current})
 	}
 	return links
 }
 
-// OwnPeriod names a period that is none of the usual ones, and is empty otherwise.
-func (v *visit) OwnPeriod() string {
+// CustomPeriod names a period that is none of the usual ones, and is empty otherwise.
+func (v *visit) CustomPeriod() string {
 	switch since, until := v.since(), v.Param("until"); {
 	case slices.ContainsFunc(v.Periods(), func(l link) bool { return l.Current }):
 		return ""
@@ -241,7 +254,7 @@ func (v *visit) page(size int) report.Page {
 	return report.Page{Offset: max(int(number)-1, 0) * size, Limit: size}
 }
 
-// pager places a page in a list of so many rows.
+// pager returns the position of a page in a list with this many rows.
 func (v *visit) pager(page report.Page, rows int) pager {
 	p := pager{First: int64(min(page.Offset+1, rows)), Last: int64(min(page.Offset+page.Limit, rows)), Rows: int64(rows)}
 	to := func(offset int) string { return v.With("page", strconv.Itoa(offset/page.Limit+1)) + "#list" }
@@ -257,11 +270,7 @@ func (v *visit) pager(page report.Page, rows int) pager {
 // pageOf pages a list that a report returns whole.
 func pageOf[Row any](v *visit, rows []Row, size int) ([]Row, pager) {
 	page := v.page(size)
-	return cut(rows, page), v.pager(page, len(rows))
-}
-
-func cut[Row any](rows []Row, page report.Page) []Row {
-	return first(rows[min(page.Offset, len(rows)):], page.Limit)
+	return first(rows[min(page.Offset, len(rows)):], page.Limit), v.pager(page, len(rows))
 }
 
 func first[Item any](items []Item, most int) []Item { return items[:min(len(items), most)] }

@@ -1,18 +1,15 @@
-// Package web serves the dashboard: pages that the server draws, from the same
-// methods as the command line's answers. They load nothing from other hosts,
-// and need script only for the values on hover.
+// Package web serves the dashboard. The server renders each web page from the answers of
+// package service, and from reports that only the charts need. The pages load nothing from
+// other hosts, and use JavaScript only for tooltips. Start with Mount, and then read visit.go.
 package web
 
 import (
-	"errors"
 	"net/http"
 	"runtime"
 
-	"github.com/gasto-dev/gasto/internal/features/auth"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
-	"github.com/gasto-dev/gasto/internal/rules/fault"
-	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 // Options are what differs from one dashboard to the next.
@@ -20,8 +17,8 @@ type Options struct {
 	// Hosts are the names by which browsers may ask for pages, beyond this
 	// machine's own addresses.
 	Hosts []string
-	// MadeUp marks every page as a demo's.
-	MadeUp bool
+	// Demo puts a notice on every web page that its data is made up.
+	Demo bool
 }
 
 // site is what the pages share.
@@ -29,8 +26,8 @@ type site struct {
 	*server.Server
 	Options
 	origins *http.CrossOriginProtection
-	// reading bounds the pages at work, each of which may hold a whole history.
-	reading chan struct{}
+	// slots limits how many web pages are rendered at once, since each may hold a whole history.
+	slots chan struct{}
 }
 
 // Mount adds the dashboard to a server.
@@ -50,35 +47,36 @@ func Mount(s *server.Server, o Options) {
 	st.page("GET /findings", access.Read, (*visit).findings)
 	st.page("GET /budgets", access.Read, (*visit).budgets)
 
-	st.page("POST /actions/set-budget", access.Manage, (*visit).setBudget)
-	st.page("POST /actions/remove-budget", access.Manage, (*visit).removeBudget)
-	st.page("POST /actions/top-up", access.Manage, (*visit).topUp)
-	st.page("POST /actions/decide", access.Manage, (*visit).decide)
+	st.page("POST /actions/set-budget", service.SetBudget.Need, (*visit).setBudget)
+	st.page("POST /actions/remove-budget", service.RemoveBudget.Need, (*visit).removeBudget)
+	st.page("POST /actions/top-up", service.AddCredits.Need, (*visit).topUp)
+	st.page("POST /actions/decide", service.Approve.Need, (*visit).decide)
 	st.page("POST /actions/cancel-run", access.Manage, (*visit).cancelRun)
-	st.page("POST /actions/dismiss-alert", access.Manage, (*visit).dismissAlert)
+	st.page("POST /actions/dismiss-alert", service.DismissAlert.Need, (*visit).dismissAlert)
 	st.page("POST /actions/create-key", access.Manage, (*visit).createKey)
 	st.page("POST /actions/revoke-key", access.Manage, (*visit).revokeKey)
 }
 
 // open adds a route that needs no key.
 func (s *site) open(pattern string, handle http.HandlerFunc) {
-	s.Handle(server.Route{Pattern: pattern, Need: access.Open, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.admit(w, r) {
+	checked := func(w http.ResponseWriter, r *http.Request) {
+		if s.checkRequest(w, r) {
 			handle(w, r)
 		}
-	})})
+	}
+	s.Handle(server.Route{Pattern: pattern, Need: access.Open, Handler: http.HandlerFunc(checked)})
 }
 
 // page adds a route that needs a session or a key.
 func (s *site) page(pattern string, need access.Need, answer func(*visit) error) {
 	handle := func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case s.reading <- struct{}{}:
-			defer func() { <-s.reading }()
+		case s.slots <- struct{}{}:
+			defer func() { <-s.slots }()
 		case <-r.Context().Done():
 			return
 		}
-		access.Strip(r) // a key in the address must not find its way into links
+		access.Strip(r) // a key in the address must not be copied into links
 		v := s.newVisit(w, r, server.Caller(r.Context()))
 		err := s.Ledger.CatchUp(r.Context())
 		if err == nil {
@@ -88,28 +86,21 @@ func (s *site) page(pattern string, need access.Need, answer func(*visit) error)
 			v.problem(s.explain(r, err))
 		}
 	}
-	s.HandlePage(server.Route{Pattern: pattern, Need: need, Handler: http.HandlerFunc(handle), Refuse: s.refuse}, s.doorman)
+	route := server.Route{Pattern: pattern, Need: need, Handler: http.HandlerFunc(handle), Refuse: s.refuse}
+	s.HandlePage(route, s.findSession)
 }
 
-// mistake is a form or an address that cannot be used as it is.
-type mistake struct{ error }
-
-// explain gives an error its status and words. Those of one that is not the
-// visitor's doing go to the log alone, since they may name the server's files.
+// explain returns the HTTP status and the message for an error.
 func (s *site) explain(r *http.Request, err error) (status int, message string) {
-	_, refused := errors.AsType[*limit.Refusal](err)
-	_, mistaken := errors.AsType[mistake](err)
-	switch {
-	case refused, errors.Is(err, fault.ErrConflict), errors.Is(err, auth.ErrKeyExists):
+	status, _ = service.Statuses(err)
+	switch status {
+	case http.StatusPaymentRequired: // only the API uses it
 		return http.StatusConflict, err.Error()
-	case errors.Is(err, fault.ErrForbidden):
-		return http.StatusForbidden, err.Error()
-	case mistaken, errors.Is(err, fault.ErrInvalid):
-		return http.StatusBadRequest, err.Error()
-	case errors.Is(err, fault.ErrNotFound), errors.Is(err, auth.ErrNoSuchKey):
-		return http.StatusNotFound, err.Error()
-	case r.Context().Err() == nil:
-		s.Log.Error("a page failed", "route", r.Pattern, "error", err)
+	case http.StatusServiceUnavailable:
+		if r.Context().Err() == nil {
+			s.Log.Error("a page failed", "route", r.Pattern, "error", err)
+		}
+		return status, service.Unavailable
 	}
-	return http.StatusServiceUnavailable, "gasto cannot use its database just now; try again, and see the server's log"
+	return status, err.Error()
 }

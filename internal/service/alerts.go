@@ -1,0 +1,56 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/features/watch"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/spend"
+)
+
+// AlertsRequest chooses the alerts to list.
+type AlertsRequest struct {
+	All bool `query:"all" doc:"The dismissed alerts too"`
+}
+
+var ListAlerts = define(Spec{
+	ID: "listAlerts", Route: "GET /alerts", Need: access.Read,
+	Summary: "The open alerts, the latest first",
+}, func(ctx context.Context, env Env, in AlertsRequest) (watch.Alerts, error) {
+	if env.inServer() {
+		return env.Patrol.Outlook(ctx, env.Key.Workspace, in.All)
+	}
+	return env.Watcher.Outlook(ctx, env.Key.Workspace, in.All)
+})
+
+// AlertID names an alert.
+type AlertID struct {
+	ID string `path:"id" doc:"The alert's id"`
+}
+
+// DismissAlert answers with the alerts that are still open.
+var DismissAlert = define(Spec{
+	ID: "dismissAlert", Route: "POST /alerts/{id}/dismiss", Need: access.Manage,
+	Summary: "Dismiss an alert",
+}, func(ctx context.Context, env Env, in AlertID) (watch.Alerts, error) {
+	all, err := env.Watcher.Alerts(ctx, env.Key.Workspace, true)
+	if err != nil {
+		return all, err
+	}
+	alert, err := all.Find(in.ID)
+	if err != nil {
+		return all, err
+	}
+	if err := env.Watcher.DismissAlerts(ctx, env.Key.Workspace, alert.Key); err != nil {
+		return all, err
+	}
+	return env.Watcher.Alerts(ctx, env.Key.Workspace, false)
+})
+
+var ListFixes = define(Spec{
+	ID: "listFixes", Route: "GET /fixes", Need: access.Read,
+	Summary: "The fixes, and what telemetry shows before and after each",
+}, func(ctx context.Context, env Env, _ None) (watch.Fixes, error) {
+	return env.Watcher.Fixes(ctx, env.Key.Workspace, spend.InstantOf(time.Now()), true)
+})

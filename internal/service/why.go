@@ -1,0 +1,41 @@
+package service
+
+import (
+	"context"
+
+	"github.com/gasto-dev/gasto/internal/features/explain"
+	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+	"github.com/gasto-dev/gasto/internal/rules/fault"
+)
+
+var Why = defineQuery(Spec{
+	ID: "why", Route: "GET /why", Need: access.Read,
+	Summary: "The bill's anatomy, and each cause of cost with its cure",
+}, func(ctx context.Context, env Env, q report.Query, _ Filter) (*diagnose.Diagnosis, error) {
+	return env.Explainer.Why(ctx, q)
+})
+
+var WhyRun = defineQuery(Spec{
+	ID: "whyRun", Route: "GET /why/{run}", Need: access.Read,
+	Summary: "A run's cost call by call, with the jumps named",
+}, func(ctx context.Context, env Env, q report.Query, in RunRequest) (*explain.RunStory, error) {
+	return env.Explainer.WhyRun(ctx, q, in.Run)
+})
+
+// CompareRequest selects spend, and the length of the two periods.
+type CompareRequest struct {
+	Filter
+	Per string `query:"per" enum:"day,week,month" default:"week"`
+}
+
+var Compare = defineQuery(Spec{
+	ID: "compare", Route: "GET /compare", Need: access.Read,
+	Summary: "The change from one period to the next, explained",
+}, func(ctx context.Context, env Env, q report.Query, in CompareRequest) (*explain.Comparison, error) {
+	if in.Since != "" {
+		return nil, fault.Invalid("a comparison takes no since; choose its period with until")
+	}
+	return env.Explainer.Compare(ctx, q, in.Per)
+})

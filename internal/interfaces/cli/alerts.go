@@ -15,10 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/service"
 )
 
-func init() {
-	register(alertsCommand)
-	registerServePart(alertsPart)
-}
+func init() { register(alertsCommand) }
 
 // alertsPart has the server check new spend for alerts, and deliver them to webhooks.
 func alertsPart(a *app, _ *cobra.Command) mount {

@@ -27,21 +27,21 @@ PostgreSQL. Servers go on meanwhile. gasto.toml is not in it.`,
 		Example: "  gasto backup gasto-2026-12-01.db",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.openToCopy(cmd.Context(), os.Getenv(databaseVariable)); err != nil {
+			if err := openToCopy(cmd.Context(), a, os.Getenv(databaseVariable)); err != nil {
 				return err
 			}
 			copied, err := a.Meter.Backup(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return a.showCopy(copied, a.Meter.DB().String(), args[0])
+			return showCopy(a, copied, a.Meter.DB().String(), args[0])
 		},
 	}
 }
 
 // openToCopy is openAt, but makes no gasto.db: a job that lacks its variables
 // would otherwise copy an empty one, and succeed.
-func (a *app) openToCopy(ctx context.Context, url string) error {
+func openToCopy(ctx context.Context, a *app, url string) error {
 	home, err := config.Locate(os.Getenv)
 	if err != nil {
 		return err
@@ -64,20 +64,20 @@ It refuses one that holds anything, so move that away first.`,
 			if err := a.open(cmd.Context()); err != nil {
 				return err
 			}
-			return a.restore(cmd.Context(), args[0])
+			return restore(cmd.Context(), a, args[0])
 		},
 	}
 }
 
-func (a *app) restore(ctx context.Context, path string) error {
+func restore(ctx context.Context, a *app, path string) error {
 	copied, err := a.Meter.Restore(ctx, path)
 	if err != nil {
 		return err
 	}
-	return a.showCopy(copied, path, a.Meter.DB().String())
+	return showCopy(a, copied, path, a.Meter.DB().String())
 }
 
-func (a *app) showCopy(copied meter.Copied, from, to string) error {
+func showCopy(a *app, copied meter.Copied, from, to string) error {
 	if a.json {
 		return a.writeJSON(struct {
 			From string `json:"from"`
@@ -85,6 +85,7 @@ func (a *app) showCopy(copied meter.Copied, from, to string) error {
 			meter.Copied
 		}{from, to, copied})
 	}
-	a.out.Line(tty.Plain.Sprintf("Copied %s in %s from %s to %s.", english.Count(copied.Calls, "call"), english.Count(copied.Runs, "run"), from, to))
+	a.out.Line(tty.Plain.Sprintf("Copied %s in %s from %s to %s.",
+		english.Count(copied.Calls, "call"), english.Count(copied.Runs, "run"), from, to))
 	return nil
 }

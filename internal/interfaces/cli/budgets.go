@@ -54,7 +54,8 @@ func setBudgetCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.Var(moneyFlag{&change.Limit}, "limit", "the most that may be spent in a period")
 	flags.StringVar((*string)(&change.Per), "per", "", "the `period`: day, week or month")
-	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's, or the team's server's)")
+	flags.StringVar((*string)(&change.Zone), "tz", "",
+		"the `zone` in which periods begin (default: this machine's, or the team's server's)")
 	where := flags.StringArray("where", nil, "only spend with this `DIM=VALUE` or DIM!=VALUE; '' takes the filter away")
 	each := flags.StringArray("each", nil, "give the whole limit to each value of this `DIM`; '' pools them")
 	strict := flags.Bool("strict", false, "admit only the calls that fit at their worst")
@@ -137,7 +138,8 @@ func budgetCells(b ledger.Budget, use ledger.BudgetUse, unconfirmed bool) []tty.
 	if unconfirmed {
 		cells = append(cells, dollars(use.Unconfirmed))
 	}
-	return append(cells, dollars(use.Held), style.Of(use.Left.String()), style.Of(english.Percent(use.Spent, b.Limit)), forecast)
+	share := english.Percent(use.Spent, b.Limit)
+	return append(cells, dollars(use.Held), style.Of(use.Left.String()), style.Of(share), forecast)
 }
 
 func budgetScope(b ledger.Budget) string {

@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"errors"
+	"context"
+	"fmt"
 	"math"
 	"os"
 
@@ -14,8 +15,8 @@ import (
 
 const faultsShown = 20
 
-// checked is the JSON of a check.
-type checked struct {
+// checkResult is the JSON of a check.
+type checkResult struct {
 	OK      bool     `json:"ok"`
 	Calls   int64    `json:"calls"`
 	Runs    int64    `json:"runs"`
@@ -35,14 +36,13 @@ stored totals. Exits with 0 only if all agree. It also names the lines of the
 local logs that could not be read.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.check(cmd, repair) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return checkTotals(cmd.Context(), a, repair) },
 	}
 	cmd.Flags().BoolVar(&repair, "repair", false, "first rebuild the totals from the calls")
 	return cmd
 }
 
-func (a *app) check(cmd *cobra.Command, repair bool) error {
-	ctx := cmd.Context()
+func checkTotals(ctx context.Context, a *app, repair bool) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
@@ -61,16 +61,18 @@ func (a *app) check(cmd *cobra.Command, repair bool) error {
 
 	switch faults := audit.Faults; {
 	case a.json:
-		err = a.writeJSON(checked{faults == nil, audit.Calls, audit.Runs, audit.Rollups, orEmpty(faults)})
+		err = a.writeJSON(checkResult{faults == nil, audit.Calls, audit.Runs, audit.Rollups, orEmpty(faults)})
 	case faults == nil:
-		a.out.Line(tty.Plain.Sprintf("All agree: %s, %s, %s.", english.Count(audit.Calls, "call"), english.Count(audit.Runs, "run"), english.Count(audit.Rollups, "rollup")))
+		a.out.Line(tty.Plain.Sprintf("All agree: %s, %s, %s.",
+			english.Count(audit.Calls, "call"), english.Count(audit.Runs, "run"), english.Count(audit.Rollups, "rollup")))
 	default:
 		for _, fault := range faults[:min(len(faults), faultsShown)] {
 			a.out.Line(tty.Danger.Of(fault))
 		}
 	}
 	if err == nil && audit.Faults != nil {
-		err = errors.New(english.Count(len(audit.Faults), "fault") + " found; `gasto check --repair` rebuilds the totals from the calls")
+		err = fmt.Errorf("%s found; `gasto check --repair` rebuilds the totals from the calls",
+			english.Count(len(audit.Faults), "fault"))
 	}
 	return err
 }

@@ -79,17 +79,20 @@ func addCreditsCommand(a *app) *cobra.Command {
 func planCommand(a *app) *cobra.Command {
 	var change ledger.PlanChange
 	cmd := &cobra.Command{
-		Use: "plan", Short: "Plan monthly grants, and turn credits on", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Use: "plan", Short: "Plan monthly grants, and turn credits on",
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		Long: `Changes the flags that are given, and with none shows the plan. A first monthly grant
 is made at once; later changes hold from the next billing period.`,
 		Example: "  gasto credits plan --monthly 100 --rollover-cap 50 --day 15",
 	}
 	flags := cmd.Flags()
 	flags.Var(moneyFlag{&change.Monthly}, "monthly", "the grant for each billing period; 0 ends the grants")
-	flags.Var(moneyFlag{&change.RolloverCap}, "rollover-cap", "the most of an unused grant that is kept for one more period")
+	flags.Var(moneyFlag{&change.RolloverCap}, "rollover-cap",
+		"the most of an unused grant that is kept for one more period")
 	flags.Var(moneyFlag{&change.Value}, "credit-usd", "what one credit is worth (default 0.01)")
 	day := flags.Int("day", 1, "the `day` of the month on which periods begin")
-	flags.StringVar((*string)(&change.Zone), "tz", "", "the `zone` in which periods begin (default: this machine's, or the team's server's)")
+	flags.StringVar((*string)(&change.Zone), "tz", "",
+		"the `zone` in which periods begin (default: this machine's, or the team's server's)")
 	return workspaceCommand(a, cmd, func(ctx context.Context, _ []string) error {
 		change.Day = ifGiven(cmd, "day", day)
 		if change == (ledger.PlanChange{}) {
@@ -102,7 +105,7 @@ is made at once; later changes hold from the next billing period.`,
 // creditsText writes an amount in credits, to a hundredth of one.
 func creditsText(plan ledger.CreditPlan, amount spend.Money) string {
 	whole, part, _ := strings.Cut(strconv.FormatFloat(math.Abs(plan.In(amount)), 'f', 2, 64), ".")
-	n, _ := strconv.ParseInt(whole, 10, 64) // no greater than the amount
+	n, _ := strconv.ParseInt(whole, 10, 64) // it fits, since it is no greater than the amount
 	if amount < 0 {
 		return "-" + spend.Commas(n) + "." + part
 	}
@@ -122,7 +125,9 @@ func drawCredits(out *tty.Screen, c ledger.Credits, workspace string) {
 		return
 	}
 	zone := c.Plan.Zone.Location()
-	table := tty.Table{Columns: []tty.Column{{Exact: true}, {Title: "credits", Number: true}, {Title: "dollars", Number: true}, {Spare: 1}}}
+	table := tty.Table{Columns: []tty.Column{
+		{Exact: true}, {Title: "credits", Number: true}, {Title: "dollars", Number: true}, {Spare: 1},
+	}}
 	row := func(style tty.Style, name string, amount spend.Money, note string) {
 		table.Row(style.Of(name), style.Of(creditsText(c.Plan, amount)), style.Of(amount.String()), tty.Dim.Of(note))
 	}
@@ -140,7 +145,8 @@ func drawCredits(out *tty.Screen, c ledger.Credits, workspace string) {
 	row(tty.Bold, "available", c.Available, "")
 	out.Table(&table)
 	out.Line()
-	about := fmt.Sprintf("In all, %s granted, %s consumed and %s expired. A credit is $%s.", c.Granted, c.Consumed, c.Expired, c.Plan.Value.Decimal())
+	about := fmt.Sprintf("In all, %s granted, %s consumed and %s expired. A credit is $%s.",
+		c.Granted, c.Consumed, c.Expired, c.Plan.Value.Decimal())
 	if c.Plan.Renews != nil && c.Plan.Monthly > 0 {
 		about += fmt.Sprintf(" The next monthly grant is %s on %s (%s), when up to %s of this one rolls over.",
 			c.Plan.Monthly, c.Plan.Renews.In(zone).Format("2 Jan 2006"), c.Plan.Zone, c.Plan.RolloverCap)
@@ -150,11 +156,13 @@ func drawCredits(out *tty.Screen, c ledger.Credits, workspace string) {
 
 func drawStatement(out *tty.Screen, s ledger.Statement, workspace string, eachEntry bool) {
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "entry", Number: true, Spare: 1}, {Title: "time (" + string(s.Plan.Zone) + ")", Exact: true}, {Title: "what"}, {Title: "for"},
+		{Title: "entry", Number: true, Spare: 1}, {Title: "time (" + string(s.Plan.Zone) + ")", Exact: true},
+		{Title: "what"}, {Title: "for"},
 		{Title: "credits", Number: true, Spare: 2}, {Title: "dollars", Number: true}, {Title: "balance", Number: true},
 	}}
 	if s.Before != 0 {
-		table.Row(tty.Span{}, tty.Span{}, tty.Dim.Of("brought forward"), tty.Span{}, tty.Span{}, tty.Span{}, dollars(s.Opening))
+		var blank tty.Span
+		table.Row(blank, blank, tty.Dim.Of("brought forward"), blank, blank, blank, dollars(s.Opening))
 	}
 	for _, line := range s.Lines {
 		at := line.At.Format("2006-01-02 15:04")
@@ -168,8 +176,9 @@ func drawStatement(out *tty.Screen, s ledger.Statement, workspace string, eachEn
 		default:
 			what += ", " + cmp.Or(originText(line.Origin), "owed")
 		}
-		table.Row(tty.Dim.Of(strconv.FormatInt(line.Number, 10)), tty.Plain.Of(at), tty.Plain.Of(what), tty.Plain.Of(line.Reference),
-			tty.Plain.Of(creditsText(s.Plan, line.Change)), dollars(line.Change), dollars(line.Balance))
+		table.Row(tty.Dim.Of(strconv.FormatInt(line.Number, 10)), tty.Plain.Of(at), tty.Plain.Of(what),
+			tty.Plain.Of(line.Reference), tty.Plain.Of(creditsText(s.Plan, line.Change)),
+			dollars(line.Change), dollars(line.Balance))
 	}
 	out.Line()
 	out.Table(&table)

@@ -20,7 +20,7 @@ import (
 func init() { register(demoCommand) }
 
 func demoCommand(a *app) *cobra.Command {
-	o := visitOptions{workspace: spend.DefaultWorkspace}
+	o := dashboardOptions{workspace: spend.DefaultWorkspace}
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Open the dashboard on a made-up team",
@@ -29,13 +29,13 @@ It reads none of your logs or settings, and needs no key and no network. Its
 database is deleted when you press Ctrl-C.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), o) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), a, o) },
 	}
 	o.addFlags(cmd)
 	return concernsThisMachine(cmd)
 }
 
-func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
+func runDemo(ctx context.Context, a *app, o dashboardOptions) (err error) {
 	if !signal.Ignored(syscall.SIGHUP) { // a terminal that closes must not leave the database behind
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
@@ -50,7 +50,7 @@ func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
 	if err := errors.Join(os.Setenv("GASTO_HOME", dir), os.Unsetenv(databaseVariable)); err != nil {
 		return err
 	}
-	s, err := a.newServer(ctx, []mount{alertsPart(a, nil)})
+	s, err := newServer(ctx, a, []mount{alertsPart(a, nil)})
 	if err != nil {
 		return err
 	}
@@ -62,5 +62,5 @@ func (a *app) demo(ctx context.Context, o visitOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	return a.host(ctx, s, listener, o)
+	return serveWithLink(ctx, a, s, listener, o)
 }

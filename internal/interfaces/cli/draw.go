@@ -67,4 +67,4 @@ func valueCell(value string) tty.Span {
 func dollars(amount spend.Money) tty.Span { return tty.Plain.Of(amount.String()) }
 
 // number is a cell with a count.
-func number(n int64) tty.Span { return number(n) }
+func number(n int64) tty.Span { return tty.Plain.Of(spend.Commas(n)) }

@@ -25,14 +25,14 @@ has the same totals and findings, and this one is left as it is.`,
   gasto export --since 2026-12 --where project=shop --json | gzip > shop.jsonl.gz`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.export(cmd.Context()) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return exportCalls(cmd.Context(), a) },
 	}
 	addCSVFlag(cmd, &asCSV)
 	a.addFilterFlags(cmd)
 	return cmd
 }
 
-func (a *app) export(ctx context.Context) error {
+func exportCalls(ctx context.Context, a *app) error {
 	q, err := a.query(ctx)
 	if err != nil {
 		return err
@@ -41,7 +41,8 @@ func (a *app) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows := sheet.NewExporter(a.stdout, a.json, syncformat.Origin{Identity: identity, Prices: a.Meter.Book().Fingerprint()})
+	origin := syncformat.Origin{Identity: identity, Prices: a.Meter.Book().Fingerprint()}
+	rows := sheet.NewExporter(a.stdout, a.json, origin)
 	if err := a.Reader.Export(ctx, q, rows.Add); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -18,8 +19,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// imported is the JSON of an import.
-type imported struct {
+// importResult is the JSON of an import.
+type importResult struct {
 	Files      int              `json:"files"`
 	NewCalls   int64            `json:"new_calls"`
 	BadLines   int64            `json:"bad_lines"`
@@ -71,15 +72,18 @@ Exits with 3 if some lines or files could not be read.`,
 			}
 			return cobra.MinimumNArgs(1)(cmd, paths)
 		},
-		RunE: func(cmd *cobra.Command, paths []string) error { return a.importPaths(cmd, paths, f) },
+		RunE: func(cmd *cobra.Command, paths []string) error { return importPaths(cmd.Context(), a, paths, f) },
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.undo, "undo", false, "take back what these tables gave; with no PATH, those of the last import")
-	flags.StringArrayVar(&f.columns, "column", nil, "read a field from a table's column, as `FIELD=COLUMN`; a new name makes an attribute")
+	flags.StringArrayVar(&f.columns, "column", nil,
+		"read a field from a table's column, as `FIELD=COLUMN`; a new name makes an attribute")
 	flags.StringArrayVar(&f.values, "set", nil, "give the rows that lack it this `FIELD=VALUE`")
 	flags.StringVar(&f.zone, "tz", "", "the `zone` of a table's times that have none (default: this machine's)")
-	flags.StringVar(&f.dateOrder, "date-order", "", "the `order` in a date like 01/02/2026: dmy or mdy (default: as the other rows show)")
-	flags.StringVar(&f.decimal, "decimal", "", "the decimal `mark` in a number like 1.234: point or comma (default: as the other rows show)")
+	flags.StringVar(&f.dateOrder, "date-order", "",
+		"the `order` in a date like 01/02/2026: dmy or mdy (default: as the other rows show)")
+	flags.StringVar(&f.decimal, "decimal", "",
+		"the decimal `mark` in a number like 1.234: point or comma (default: as the other rows show)")
 	complete(cmd, "date-order", oneOf("dmy", "mdy"))
 	complete(cmd, "decimal", oneOf("point", "comma"))
 	return cmd
@@ -116,7 +120,7 @@ func eachPair(flag, example string, pairs []string, use func(name, value string)
 	return nil
 }
 
-func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) error {
+func importPaths(ctx context.Context, a *app, paths []string, f importFlags) error {
 	tables, err := f.options()
 	if err != nil {
 		return err
@@ -127,36 +131,44 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 			return err
 		}
 	}
-	if err := a.open(cmd.Context()); err != nil {
+	if err := a.open(ctx); err != nil {
 		return err
 	}
 	if f.undo {
-		return a.undoImport(cmd.Context(), absolute, tables)
+		return undoImport(ctx, a, absolute, tables)
 	}
 	progress := a.errs.Progress("Importing")
-	result, err := ingest.Import(cmd.Context(), a.Meter, absolute, ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}, tables)
+	options := ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}
+	result, err := ingest.Import(ctx, a.Meter, absolute, options, tables)
 	progress.Done()
 	if err != nil {
 		return err
 	}
 
 	if slices.ContainsFunc(result.Tables, isStatement) {
-		if err := a.env().ApplySubscriptions(cmd.Context()); err != nil {
+		if err := a.env().ApplySubscriptions(ctx); err != nil {
 			return err
 		}
 	}
-	if err := a.Watcher.Glance(cmd.Context(), spend.DefaultWorkspace); err != nil {
+	if err := a.Watcher.Glance(ctx, spend.DefaultWorkspace); err != nil {
 		return err
 	}
 
-	a.tellOfImport(result, f.zone == "")
+	for _, problem := range result.Foreign {
+		a.errs.Line(tty.Plain.Of("gasto: passed over " + problem.String()))
+	}
+	for _, t := range result.Tables {
+		drawTableNotes(a.errs, t, f.zone == "")
+	}
+	a.warn(result.Result, len(result.Named))
 	switch {
 	case result.Files == 0 && len(result.Unreadable) > 0:
 		return errors.New("nothing was imported")
 	case result.Files == 0:
-		return fmt.Errorf("no logs, tables or OTLP files in %s; name a client's folder, such as a copy of ~/.claude, or a CSV file", strings.Join(paths, ", "))
+		return fmt.Errorf("no logs, tables or OTLP files in %s; "+
+			"name a client's folder, such as a copy of ~/.claude, or a CSV file", strings.Join(paths, ", "))
 	case a.json:
-		err = a.writeJSON(imported{
+		err = a.writeJSON(importResult{
 			result.Files, result.New, result.BadLines,
 			orEmpty(result.Named), orEmpty(result.Unreadable), orEmpty(result.Foreign), orEmpty(result.Tables),
 		})
@@ -174,46 +186,45 @@ func (a *app) importPaths(cmd *cobra.Command, paths []string, f importFlags) err
 
 func isStatement(t ingest.Table) bool { return t.Statement }
 
-// tellOfImport names what was assumed, and the files, columns and lines of which
-// nothing was stored.
-func (a *app) tellOfImport(result ingest.Imported, localZone bool) {
-	for _, problem := range result.Foreign {
-		a.errs.Line(tty.Plain.Of("gasto: passed over " + problem.String()))
+// drawTableNotes says what was assumed about an imported table, and which of its columns
+// and rows were not stored.
+func drawTableNotes(errs *tty.Screen, t ingest.Table, localZone bool) {
+	note := func(style tty.Style, format string, args ...any) {
+		errs.Line(style.Of("gasto: " + t.Path + ": " + fmt.Sprintf(format, args...)))
 	}
-	for _, t := range result.Tables {
-		if t.Ignored != nil {
-			const most = 20
-			names := strings.Join(t.Ignored[:min(len(t.Ignored), most)], ", ")
-			if len(t.Ignored) > most {
-				names += ", …"
-			}
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s: ignored %s: %s", t.Path, english.Count(len(t.Ignored), "column"), names))
+	if t.Ignored != nil {
+		const most = 20
+		names := strings.Join(t.Ignored[:min(len(t.Ignored), most)], ", ")
+		if len(t.Ignored) > most {
+			names += ", …"
 		}
-		if t.Uncounted != nil {
-			a.errs.Line(tty.Warning.Sprintf("gasto: %s: not counted, though it looks like money or tokens: %s; read a column with --column FIELD=COLUMN",
-				t.Path, strings.Join(t.Uncounted, ", ")))
-		}
-		if t.Replaced > 0 {
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s: took out %s of an earlier import, which it has changed or no longer has", t.Path, english.Count(t.Replaced, "row")))
-		}
-		if t.Namesake {
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s: an earlier file of this name had other rows, which stay in the bill", t.Path))
-		}
-		if t.Lookalike {
-			a.errs.Line(tty.Warning.Sprintf("gasto: %s: an earlier file has the same times and labels with other amounts, and both count; "+
-				"if this one corrects it, take that one back with `gasto import --undo FILE`", t.Path))
-		}
-		if t.Zoneless && localZone {
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s: times with no zone were read in this machine's (%s); --tz names another", t.Path, time.Now().Format("MST")))
-		}
-		if t.OtherPrices {
-			a.errs.Line(tty.Warning.Sprintf("gasto: %s: it was exported at other prices, and this gasto's apply; for the same totals, copy the prices in gasto.toml", t.Path))
-		}
-		for _, line := range t.Totals {
-			a.errs.Line(tty.Plain.Sprintf("gasto: %s:%d: left out a row that sums the others", t.Path, line))
-		}
+		note(tty.Plain, "ignored %s: %s", english.Count(len(t.Ignored), "column"), names)
 	}
-	a.warn(result.Result, len(result.Named))
+	if t.Uncounted != nil {
+		note(tty.Warning, "not counted, though it looks like money or tokens: %s; read a column with --column FIELD=COLUMN",
+			strings.Join(t.Uncounted, ", "))
+	}
+	if t.Replaced > 0 {
+		note(tty.Plain, "took out %s of an earlier import, which it has changed or no longer has",
+			english.Count(t.Replaced, "row"))
+	}
+	if t.Namesake {
+		note(tty.Plain, "an earlier file of this name had other rows, which stay in the bill")
+	}
+	if t.Lookalike {
+		note(tty.Warning, "an earlier file has the same times and labels with other amounts, and both count; "+
+			"if this one corrects it, take that one back with `gasto import --undo FILE`")
+	}
+	if t.Zoneless && localZone {
+		note(tty.Plain, "times with no zone were read in this machine's (%s); --tz names another", time.Now().Format("MST"))
+	}
+	if t.OtherPrices {
+		note(tty.Warning, "it was exported at other prices, and this gasto's apply; "+
+			"for the same totals, copy the prices in gasto.toml")
+	}
+	for _, line := range t.Totals {
+		errs.Line(tty.Plain.Sprintf("gasto: %s:%d: left out a row that sums the others", t.Path, line))
+	}
 }
 
 func importSentence(result ingest.Imported) string {
@@ -231,8 +242,9 @@ func importSentence(result ingest.Imported) string {
 	}
 	add(result.OTLPFiles, "OTLP file")
 	found := english.Count(result.New, "new call")
-	// An export's row may have several reports of its call, which are not rows that were known.
-	if len(result.Tables) == result.Files && !slices.ContainsFunc(result.Tables, func(t ingest.Table) bool { return t.Export }) {
+	// A row of gasto's own export may hold several sightings of its call, which would be counted as known rows.
+	hasExport := slices.ContainsFunc(result.Tables, func(t ingest.Table) bool { return t.Export })
+	if len(result.Tables) == result.Files && !hasExport {
 		found = english.Count(result.New, "new row")
 		if result.Known > 0 {
 			found += fmt.Sprintf(", and %s known already", spend.Commas(result.Known))

@@ -48,11 +48,12 @@ func createKeyCommand(a *app) *cobra.Command {
   gasto keys create --role agent --name ci --label team=platform --label project=shop`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.createKey(cmd.Context(), &key, labels) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return createKey(cmd.Context(), a, &key, labels) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&key.Role), "role", "", "the key's `role`: admin, viewer or agent")
-	flags.StringVar(&key.Workspace, "workspace", spend.DefaultWorkspace, "the `workspace` that it opens; a new name makes a new one")
+	flags.StringVar(&key.Workspace, "workspace", spend.DefaultWorkspace,
+		"the `workspace` that it opens; a new name makes a new one")
 	flags.StringVar(&key.Name, "name", "", "the `name` under which reports show its spend")
 	flags.StringArrayVar(&labels, "label", nil, "a `DIM=VALUE` that all its spend gets, whatever the sender says")
 	cobra.CheckErr(cmd.MarkFlagRequired("role"))
@@ -60,7 +61,7 @@ func createKeyCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) createKey(ctx context.Context, key *access.Key, labels []string) error {
+func createKey(ctx context.Context, a *app, key *access.Key, labels []string) error {
 	for _, label := range labels {
 		name, value, _ := strings.Cut(label, "=")
 		name = filter.Dimension(name)
@@ -91,7 +92,8 @@ func (a *app) createKey(ctx context.Context, key *access.Key, labels []string) e
 			auth.Key
 		}{secret, auth.PublishKey(key)})
 	}
-	a.errs.Line(tty.Plain.Sprintf("Made the %s key %s for the workspace %s. Keep it: it is not shown again.", key.Role, key.Name, key.Workspace))
+	a.errs.Line(tty.Plain.Sprintf("Made the %s key %s for the workspace %s. Keep it: it is not shown again.",
+		key.Role, key.Name, key.Workspace))
 	a.out.Line(tty.Plain.Of(secret))
 	return nil
 }
@@ -124,7 +126,8 @@ func drawKeys(out *tty.Screen, keys []auth.Key) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "name", Exact: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", Spare: 1}, {Title: "made", Spare: 2}, {Title: "state"},
+		{Title: "name", Exact: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", Spare: 1},
+		{Title: "made", Spare: 2}, {Title: "state"},
 	}}
 	for _, key := range keys {
 		var labels []string
@@ -150,40 +153,32 @@ func revokeKeyCommand(a *app) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.open(cmd.Context()); err != nil {
-				return err
-			}
-			name, err := a.keyName(cmd.Context(), args[0], &workspace)
-			if err != nil {
-				return err
-			}
-			if err := a.Auth.RevokeKey(cmd.Context(), workspace, name); err != nil {
-				return err
-			}
-			if a.json {
-				return a.writeJSON(map[string]string{"revoked": name, "workspace": workspace})
-			}
-			a.out.Line(tty.Plain.Sprintf("Revoked %s.", name))
-			return nil
+			return revokeKey(cmd.Context(), a, workspace, args[0])
 		},
 	}
 	cmd.Flags().StringVar(&workspace, "workspace", spend.DefaultWorkspace, "the key's `workspace`")
 	return cmd
 }
 
-// keyName lets whoever finds a leaked secret revoke it without knowing its name.
-func (a *app) keyName(ctx context.Context, nameOrSecret string, workspace *string) (string, error) {
-	keys, err := a.Auth.Keys(ctx)
-	for _, key := range keys {
-		if key.Hash != access.HashOf(nameOrSecret) {
-			continue
-		}
-		*workspace = key.Workspace
-		if key.Revoked != 0 {
-			// A live key may have taken its name since.
-			return "", fmt.Errorf("that key, %s, is revoked already", key.Name)
-		}
-		return key.Name, nil
+// revokeKey also takes a secret in the place of the name, so that whoever finds a leaked one can revoke it.
+func revokeKey(ctx context.Context, a *app, workspace, name string) error {
+	if err := a.open(ctx); err != nil {
+		return err
 	}
-	return nameOrSecret, err
+	keys, err := a.Auth.Keys(ctx)
+	if err != nil {
+		return err
+	}
+	hash := access.HashOf(name)
+	if i := slices.IndexFunc(keys, func(key access.Key) bool { return key.Hash == hash }); i >= 0 {
+		workspace = keys[i].Workspace
+		name = keys[i].Name
+		if keys[i].Revoked != 0 { // a live key may have taken its name since
+			return fmt.Errorf("that key, %s, is revoked already", name)
+		}
+	}
+	err = a.Auth.RevokeKey(ctx, workspace, name)
+	return a.show(map[string]string{"revoked": name, "workspace": workspace}, err, func() {
+		a.out.Line(tty.Plain.Sprintf("Revoked %s.", name))
+	})
 }

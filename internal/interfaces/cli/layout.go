@@ -14,7 +14,7 @@ type layout interface {
 	// text writes prose under a short label, which may be empty.
 	text(label string, text tty.Span)
 	table(columns []tty.Column, rows [][]tty.Span)
-	// wrap splits prose into the lines of a last column, after others of a width.
+	// wrap splits prose into the lines of a last column, when the other columns take a given width.
 	wrap(text string, after int) []string
 }
 
@@ -72,7 +72,8 @@ func (p markdownLayout) text(label string, text tty.Span) {
 }
 
 func (p markdownLayout) table(columns []tty.Column, rows [][]tty.Span) {
-	titles, rules := "|", "|"
+	titles := "|"
+	rules := "|"
 	for _, column := range columns {
 		titles += " " + markdown(column.Title) + " |"
 		rules += "---"
@@ -96,7 +97,7 @@ func (markdownLayout) wrap(text string, _ int) []string { return []string{text} 
 
 func (p markdownLayout) block(text string) { _, _ = p.out.WriteString(text + "\n\n") }
 
-// markdown keeps names from outside from becoming markup, links, mentions or formulas.
+// markdown escapes text, so that a name from outside cannot become markup, a link, a mention or a formula.
 // Only gasto's own commands stay as code, in which nothing is markup.
 func markdown(text string) string {
 	var escaped strings.Builder

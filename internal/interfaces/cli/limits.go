@@ -55,7 +55,8 @@ func (f *limitFlags) addTo(cmd *cobra.Command) {
 			return err
 		})
 	}
-	flags.Func("on-limit", "`what` a limit does to its run: stop it, or pause it for approval (default stop)", func(text string) error {
+	const onLimitUsage = "`what` a limit does to its run: stop it, or pause it for approval (default stop)"
+	flags.Func("on-limit", onLimitUsage, func(text string) error {
 		if text != "stop" && text != "pause" {
 			return errors.New("use stop or pause")
 		}
@@ -135,7 +136,9 @@ func (a *app) showLimits(all ledger.Limits, err error) error {
 
 func drawLimits(out *tty.Screen, all ledger.Limits, workspace string) {
 	inForce := all.InForce.Limits()
-	table := tty.Table{Columns: []tty.Column{{Title: "limit", Exact: true}, {Title: "in force", Number: true}, {Title: "bounds", Spare: 1}}}
+	table := tty.Table{Columns: []tty.Column{
+		{Title: "limit", Exact: true}, {Title: "in force", Number: true}, {Title: "bounds", Spare: 1},
+	}}
 	for _, kind := range limit.Kinds {
 		value := tty.Dim.Of("none")
 		if most, set := inForce.Max[kind]; set {
@@ -146,9 +149,11 @@ func drawLimits(out *tty.Screen, all ledger.Limits, workspace string) {
 	out.Table(&table)
 	out.Line()
 	for _, rule := range all.Rules {
-		out.Paragraph("", tty.Plain.Sprintf("Set for %s: %s.", cmp.Or(strings.Join(rule.Where, " "), "every run"), limitsText(rule.Limits)))
+		scope := cmp.Or(strings.Join(rule.Where, " "), "every run")
+		paragraph(out, fmt.Sprintf("Set for %s: %s.", scope, limitsText(rule.Limits)))
 		if rule.Broken != "" {
-			out.Paragraph("  ", tty.Danger.Sprintf("This rule is broken: %s. Set its limits to default to remove it.", rule.Broken))
+			text := "This rule is broken: " + rule.Broken + ". Set its limits to default to remove it."
+			out.Paragraph("  ", tty.Danger.Of(text))
 		}
 	}
 	footnote(out, fmt.Sprintf("%s changes them, and %s lets one run go on.",

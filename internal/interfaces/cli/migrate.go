@@ -21,15 +21,15 @@ GASTO_DATABASE_URL names, all or nothing. Stop the server first. gasto.db stays.
 		Example:           "  GASTO_DATABASE_URL=postgres://gasto@db.example.com/gasto gasto migrate",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.migrate(cmd.Context()) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return migrate(cmd.Context(), a) },
 	}
 }
 
-func (a *app) migrate(ctx context.Context) error {
+func migrate(ctx context.Context, a *app) error {
 	if os.Getenv(databaseVariable) == "" {
 		return usageError("set %s to the PostgreSQL database to copy into", databaseVariable)
 	}
-	if err := a.openToCopy(ctx, ""); err != nil {
+	if err := openToCopy(ctx, a, ""); err != nil {
 		return err
 	}
 	running, err := a.Senders.ServerURL(ctx)
@@ -37,7 +37,8 @@ func (a *app) migrate(ctx context.Context) error {
 		return err
 	}
 	if running != "" && portIsOpen(ctx, running) {
-		return fmt.Errorf("the server at %s still writes to %s, and what it adds would be left behind; stop it first", running, a.Meter.DB())
+		return fmt.Errorf("the server at %s still writes to %s, and what it adds would be left behind; stop it first",
+			running, a.Meter.DB())
 	}
 	if err := a.close(); err != nil {
 		return err
@@ -45,10 +46,10 @@ func (a *app) migrate(ctx context.Context) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	return a.restore(ctx, a.home.DatabasePath())
+	return restore(ctx, a, a.home.DatabasePath())
 }
 
-// portIsOpen tells a server that runs, well or not, from one that was killed.
+// portIsOpen reports whether a server still runs, healthy or not. One that was killed leaves its URL behind.
 func portIsOpen(ctx context.Context, url string) bool {
 	_, address, _ := strings.Cut(url, "://")
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)

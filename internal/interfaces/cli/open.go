@@ -24,17 +24,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// anyPort is a free one on loopback.
+// anyPort asks for a free port on loopback.
 const anyPort = "127.0.0.1:0"
 
-func init() {
-	register(openCommand)
-	registerServePart(pagesPart)
-}
+func init() { register(openCommand) }
 
 // pagesPart serves the dashboard.
 func pagesPart(a *app, cmd *cobra.Command) mount {
-	hosts := cmd.Flags().StringSlice("allow-host", nil, "a `name` under which browsers may ask for pages, beyond this machine's addresses")
+	hosts := cmd.Flags().StringSlice("allow-host", nil,
+		"a `name` under which browsers may ask for pages, beyond this machine's addresses")
 	return func(_ context.Context, s *server.Server) error {
 		var o web.Options
 		for _, host := range *hosts {
@@ -49,8 +47,8 @@ func pagesPart(a *app, cmd *cobra.Command) mount {
 	}
 }
 
-// visitOptions say who is to see the dashboard, and where.
-type visitOptions struct {
+// dashboardOptions say who is to see the dashboard, and where.
+type dashboardOptions struct {
 	workspace, keyName string
 	listen             string
 	noBrowser          bool
@@ -58,13 +56,13 @@ type visitOptions struct {
 	firstKey string
 }
 
-func (o *visitOptions) addFlags(cmd *cobra.Command) {
+func (o *dashboardOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.noBrowser, "no-browser", false, "only print the sign-in link")
 	cmd.Flags().StringVar(&o.listen, "listen", "", "the `address` to listen on")
 }
 
 func openCommand(a *app) *cobra.Command {
-	var o visitOptions
+	var o dashboardOptions
 	var serverURL string
 	cmd := &cobra.Command{
 		Use:   "open",
@@ -75,7 +73,9 @@ command is the server until you press Ctrl-C.`,
   gasto open --as finance --url https://gasto.example.com --no-browser`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.openDashboard(cmd.Context(), serverURL, o) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return openDashboard(cmd.Context(), a, serverURL, o)
+		},
 	}
 	o.addFlags(cmd)
 	cmd.Flags().StringVar(&o.keyName, "as", "", "act for the key of this `name`, such as a viewer's (default: an admin)")
@@ -85,8 +85,10 @@ command is the server until you press Ctrl-C.`,
 	return cmd
 }
 
-func (a *app) openDashboard(ctx context.Context, serverURL string, o visitOptions) error {
-	if address, err := url.Parse(serverURL); serverURL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
+func openDashboard(ctx context.Context, a *app, serverURL string, o dashboardOptions) error {
+	address, err := url.Parse(serverURL)
+	valid := err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+	if serverURL != "" && !valid {
 		return usageError("--url takes an address like https://gasto.example.com")
 	}
 	if err := a.open(ctx); err != nil {
@@ -101,9 +103,9 @@ func (a *app) openDashboard(ctx context.Context, serverURL string, o visitOption
 	case err != nil:
 		return err
 	case serverURL != "":
-		return a.invite(ctx, serverURL, o, false)
+		return printLink(ctx, a, serverURL, o, false)
 	case o.listen == "" && running != "" && isServing(ctx, running):
-		return a.invite(ctx, running, o, false)
+		return printLink(ctx, a, running, o, false)
 	}
 	// The first page should have all of the logs, and their progress shows here.
 	if err := a.close(); err != nil {
@@ -112,48 +114,51 @@ func (a *app) openDashboard(ctx context.Context, serverURL string, o visitOption
 	if err := errors.Join(a.catchUp(ctx), a.close()); err != nil {
 		return err
 	}
-	return a.serveDashboard(ctx, o)
+	return serveDashboard(ctx, a, o)
 }
 
-// serveDashboard is `gasto serve` with its defaults, and an invitation.
-func (a *app) serveDashboard(ctx context.Context, o visitOptions) error {
+// serveDashboard is `gasto serve` with its defaults, and a sign-in link.
+func serveDashboard(ctx context.Context, a *app, o dashboardOptions) error {
 	var mounts []mount
 	defaults := &cobra.Command{}
 	for _, part := range serveParts {
 		mounts = append(mounts, part(a, defaults))
 	}
-	s, err := a.newServer(ctx, mounts)
+	s, err := newServer(ctx, a, mounts)
 	if err != nil {
 		return err
 	}
 	listener, err := server.Listen(ctx, cmp.Or(o.listen, server.DefaultAddress), "", "")
 	if err != nil && o.listen == "" {
-		// Something else has the usual port. `gasto setup` must not send clients to this passing one.
+		// Something else has the usual port. `gasto setup` must not send clients to this temporary one.
 		listener, err = server.Listen(ctx, anyPort, "", "")
-		s.Every(server.Job{Name: "unlist", Period: time.Hour, Run: func(ctx context.Context) error { return s.Senders.ClearServer(ctx, listener.URL) }})
+		unlist := func(ctx context.Context) error { return s.Senders.ClearServer(ctx, listener.URL) }
+		s.Every(server.Job{Name: "unlist", Period: time.Hour, Run: unlist})
 	}
 	if err != nil {
 		return err
 	}
 	// The link's own admin key would keep a later `gasto serve` from making this one.
-	if o.firstKey, err = a.Auth.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin}); err != nil {
+	o.firstKey, err = a.Auth.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin})
+	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	return a.host(ctx, s, listener, o)
+	return serveWithLink(ctx, a, s, listener, o)
 }
 
-// host serves until it is interrupted, once it has invited its user.
-func (a *app) host(ctx context.Context, s *server.Server, listener *server.Listener, o visitOptions) error {
+// serveWithLink prints a sign-in link, and then serves until it is interrupted.
+func serveWithLink(ctx context.Context, a *app, s *server.Server, listener *server.Listener, o dashboardOptions) error {
 	if listener.Exposed {
-		s.Log.Warn("other machines can reach this port without TLS; use `gasto serve` with --tls-cert and --tls-key for a team")
+		s.Log.Warn("other machines can reach this port without TLS; " +
+			"use `gasto serve` with --tls-cert and --tls-key for a team")
 	}
-	if err := a.invite(ctx, listener.URL, o, true); err != nil {
+	if err := printLink(ctx, a, listener.URL, o, true); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	return s.Serve(ctx, listener, defaultDrain)
 }
 
-// isServing reports whether a server is at a URL, which a killed one leaves behind.
+// isServing reports whether a server answers at a URL. A server that was killed leaves its URL behind.
 func isServing(ctx context.Context, serverURL string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -170,8 +175,8 @@ func isServing(ctx context.Context, serverURL string) bool {
 	return response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
 
-// invite prints a sign-in link, and opens it in a browser if a person is there.
-func (a *app) invite(ctx context.Context, serverURL string, o visitOptions, serving bool) error {
+// printLink prints a sign-in link, and opens it in a browser if the output is a terminal.
+func printLink(ctx context.Context, a *app, serverURL string, o dashboardOptions, serving bool) error {
 	secret, err := a.Auth.IssueLink(ctx, o.workspace, o.keyName)
 	if err != nil {
 		return err
@@ -202,7 +207,7 @@ func (a *app) invite(ctx context.Context, serverURL string, o visitOptions, serv
 	return nil
 }
 
-// openBrowser may fail in silence, as the link was printed.
+// openBrowser ignores failures, since the link was printed.
 func openBrowser(link string) {
 	command := exec.Command("xdg-open", link)
 	switch runtime.GOOS {

@@ -60,7 +60,8 @@ func drawOverview(out *tty.Screen, o service.Overview, now time.Time, allTime bo
 	if first != last {
 		period = first.Format("2 Jan 2006") + " to " + period
 	}
-	out.Paragraph("", tty.Bold.Sprintf("%s for %s in %s, %s", phrase.SumCost(o.Total), english.Count(o.Total.Calls, "call"), english.Count(o.Total.Runs, "run"), period))
+	out.Paragraph("", tty.Bold.Sprintf("%s for %s in %s, %s",
+		phrase.SumCost(o.Total), english.Count(o.Total.Calls, "call"), english.Count(o.Total.Runs, "run"), period))
 	paragraph(out, phrase.HiddenSentence(o.Total))
 	if allTime {
 		today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
@@ -121,7 +122,8 @@ func drawTopSpenders(out *tty.Screen, o service.Overview) {
 			}
 		}
 		bar := tty.Fit(tty.Bar(sum.Cost.USD()/o.Total.Cost.USD(), 6), 6)
-		return []tty.Span{name, tty.Plain.Of(phrase.SumCost(sum)), tty.Dim.Of(english.Percent(sum.Cost, o.Total.Cost)), tty.Accent.Of(bar)}
+		share := english.Percent(sum.Cost, o.Total.Cost)
+		return []tty.Span{name, tty.Plain.Of(phrase.SumCost(sum)), tty.Dim.Of(share), tty.Accent.Of(bar)}
 	}
 
 	both := tty.Table{Columns: append(columns("model"), columns("project")...)}
@@ -154,14 +156,16 @@ func drawTopFindings(out *tty.Screen, o service.Overview) {
 		paragraph(out, "No cause of cost stands out. `gasto why` shows the parts of the bill.")
 		return
 	}
-	out.Paragraph("", tty.Bold.Sprintf("Up to %s (%s) could be saved: see `gasto why`.", o.Saving, english.Percent(o.Saving, o.Total.Cost)))
+	share := english.Percent(o.Saving, o.Total.Cost)
+	out.Paragraph("", tty.Bold.Sprintf("Up to %s (%s) could be saved: see `gasto why`.", o.Saving, share))
 	var costWidth, kindWidth int
 	for _, f := range o.Findings {
 		costWidth = max(costWidth, len(phrase.FindingCost(&f)))
 		kindWidth = max(kindWidth, len(f.Kind))
 	}
 	for _, f := range o.Findings {
-		out.Line(tty.Plain.Sprintf("%*s  ", costWidth, phrase.FindingCost(&f)), tty.Accent.Sprintf("%-*s  ", kindWidth, f.Kind),
+		out.Line(tty.Plain.Sprintf("%*s  ", costWidth, phrase.FindingCost(&f)),
+			tty.Accent.Sprintf("%-*s  ", kindWidth, f.Kind),
 			tty.Plain.Of(tty.Fit(f.Title, max(out.Width()-costWidth-kindWidth-4, 0))))
 	}
 }
@@ -169,7 +173,8 @@ func drawTopFindings(out *tty.Screen, o service.Overview) {
 // drawNothing says why there is nothing to show, and what to do about it.
 func (a *app) drawNothing() {
 	if f := a.filter; f.Since != "" || f.Until != "" || f.Where != nil {
-		paragraph(a.out, "No spend matches. Widen --since and --until, or see a dimension's values with `gasto report --by DIM`.")
+		paragraph(a.out, "No spend matches. Widen --since and --until, "+
+			"or see a dimension's values with `gasto report --by DIM`.")
 		return
 	}
 	if a.server != nil {
@@ -191,5 +196,6 @@ func (a *app) drawNothing() {
 	}
 	a.out.Line()
 	paragraph(a.out, "Use Claude Code, Codex or Gemini CLI, and run gasto again. If their logs are elsewhere, "+
-		"run `gasto import FOLDER`, or set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. To look around first, run `gasto demo`.")
+		"run `gasto import FOLDER`, or set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. "+
+		"To look around first, run `gasto demo`.")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"strings"
 	"time"
@@ -9,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
-	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -48,7 +48,7 @@ Input is what is not cached, and cache-write is for the shortest lifetime.`,
 			if err := p.Check(); err != nil {
 				return exitError{exitUsage, err}
 			}
-			return a.changePrices(cmd, func(home config.Home) error { return home.SetPrice(p) })
+			return changePrices(cmd.Context(), a, func(home config.Home) error { return home.SetPrice(p) })
 		},
 	}
 	flags := cmd.Flags()
@@ -66,7 +66,7 @@ func unsetPriceCommand(a *app) *cobra.Command {
 		Short: "Remove your own prices for a model",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.changePrices(cmd, func(home config.Home) error { return home.UnsetPrice(args[0]) })
+			return changePrices(cmd.Context(), a, func(home config.Home) error { return home.UnsetPrice(args[0]) })
 		},
 	}
 }
@@ -85,7 +85,7 @@ func discountCommand(a *app) *cobra.Command {
 			if err != nil {
 				return exitError{exitUsage, err}
 			}
-			return a.changePrices(cmd, func(home config.Home) error { return home.SetDiscount(d) })
+			return changePrices(cmd.Context(), a, func(home config.Home) error { return home.SetDiscount(d) })
 		},
 	}
 	cmd.Flags().StringVar(&d.Provider, "provider", "", "only for this provider")
@@ -105,24 +105,24 @@ func loadCatalogueCommand(a *app) *cobra.Command {
 				return usageError("give either a FILE or --builtin")
 			}
 			if builtIn {
-				return a.changePrices(cmd, config.Home.DropCatalogue)
+				return changePrices(cmd.Context(), a, config.Home.DropCatalogue)
 			}
-			return a.changePrices(cmd, func(home config.Home) error { return home.LoadCatalogue(args[0]) })
+			return changePrices(cmd.Context(), a, func(home config.Home) error { return home.LoadCatalogue(args[0]) })
 		},
 	}
 	cmd.Flags().BoolVar(&builtIn, "builtin", false, "go back to the catalogue in the binary")
 	return cmd
 }
 
-// changePrices makes a change, and tells what it did to the total.
-func (a *app) changePrices(cmd *cobra.Command, change func(config.Home) error) error {
+// changePrices makes a change, and says what it did to the total.
+func changePrices(ctx context.Context, a *app, change func(config.Home) error) error {
 	total := func() (spend.Money, error) {
-		q, err := a.query(cmd.Context())
+		q, err := a.query(ctx)
 		if err != nil {
 			return 0, err
 		}
-		var table *report.Table
-		if table, err = a.Reader.Report(cmd.Context(), q); err != nil {
+		table, err := a.Reader.Report(ctx, q)
+		if err != nil {
 			return 0, err
 		}
 		return table.Total.Cost, a.close()
@@ -131,7 +131,7 @@ func (a *app) changePrices(cmd *cobra.Command, change func(config.Home) error) e
 	if err != nil {
 		return err
 	}
-	// The change may be what mends a config that cannot be opened now.
+	// The change may repair a gasto.toml that cannot be loaded now, so this error is not fatal.
 	before, beforeErr := total()
 	if err := cmp.Or(a.close(), change(home)); err != nil {
 		return err

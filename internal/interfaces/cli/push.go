@@ -13,7 +13,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
-const namedRefusals = 5
+const refusalsShown = 5
 
 func init() { register(pushCommand) }
 
@@ -31,14 +31,15 @@ It sends only what has changed, and goes on from where it was cut off.`,
 		Example:           `  GASTO_URL=https://gasto.example.com GASTO_KEY=gasto_... gasto push`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.push(cmd.Context(), options, quiet) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return push(cmd.Context(), a, options, quiet) },
 	}
-	cmd.Flags().BoolVar(&options.Again, "all", false, "send everything again, as after the server was restored from a backup")
+	cmd.Flags().BoolVar(&options.Again, "all", false,
+		"send everything again, as after the server was restored from a backup")
 	cmd.Flags().BoolVar(&quiet, "quiet", false, "say nothing of a success, or of a server that is out of reach")
 	return concernsThisMachine(runByClient(cmd))
 }
 
-func (a *app) push(ctx context.Context, options teamsync.PushOptions, quiet bool) error {
+func push(ctx context.Context, a *app, options teamsync.PushOptions, quiet bool) error {
 	server, err := teamServer()
 	if err != nil {
 		return err
@@ -56,15 +57,17 @@ func (a *app) push(ctx context.Context, options teamsync.PushOptions, quiet bool
 		err = a.writeJSON(pushed)
 	case quiet:
 	case pushed.Calls > 0:
-		a.out.Line(tty.Plain.Sprintf("Sent %s, with %s for the server.", english.Count(pushed.Calls, "call"), english.Count(pushed.New, "new one")))
+		a.out.Line(tty.Plain.Sprintf("Sent %s, with %s for the server.",
+			english.Count(pushed.Calls, "call"), english.Count(pushed.New, "new one")))
 	case len(pushed.Refused) == 0:
 		a.out.Line(tty.Plain.Of("The server is up to date."))
 	}
 	if err != nil || len(pushed.Refused) == 0 {
 		return err
 	}
-	for _, run := range pushed.Refused[:min(len(pushed.Refused), namedRefusals)] {
+	for _, run := range pushed.Refused[:min(len(pushed.Refused), refusalsShown)] {
 		a.errs.Line(tty.Warning.Of("gasto: refused "), tty.Plain.Sprintf("run %s: %s", run.ID, run.Reason))
 	}
-	return exitError{exitPartial, fmt.Errorf("the server refused %s, and has the rest", english.Count(len(pushed.Refused), "run"))}
+	refused := english.Count(len(pushed.Refused), "run")
+	return exitError{exitPartial, fmt.Errorf("the server refused %s, and has the rest", refused)}
 }

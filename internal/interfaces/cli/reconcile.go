@@ -35,13 +35,14 @@ that the statement does not cover. The days are those of UTC.`,
 
 func drawReconciliation(out *tty.Screen, r report.Reconciliation) {
 	if len(r.Rows) == 0 {
-		paragraph(out, "There is no statement for this period. Download a usage or cost export from Anthropic, OpenAI or OpenRouter, "+
-			"and read it with `gasto import FILE`.")
+		paragraph(out, "There is no statement for this period. "+
+			"Download a usage or cost export from Anthropic, OpenAI or OpenRouter, and read it with `gasto import FILE`.")
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "day (UTC)"}, {Title: "provider", Spare: 1}, {Title: "model"},
-		{Title: "statement", Number: true}, {Title: "metered", Number: true}, {Title: "difference", Number: true}, {Title: "mostly", Spare: 2},
+		{Title: "statement", Number: true}, {Title: "metered", Number: true}, {Title: "difference", Number: true},
+		{Title: "mostly", Spare: 2},
 	}}
 	for _, l := range r.Rows {
 		stated := dollars(l.Stated)
@@ -52,7 +53,8 @@ func drawReconciliation(out *tty.Screen, r report.Reconciliation) {
 			stated, dollars(l.Metered), tty.Plain.Of(signed(l.Difference)), tty.Dim.Of(mainPart(l.Split)))
 	}
 	table.Row(tty.Bold.Of("total"), tty.Span{}, tty.Span{},
-		tty.Bold.Of(r.Total.Stated.String()), tty.Bold.Of(r.Total.Metered.String()), tty.Bold.Of(signed(r.Total.Difference)), tty.Span{})
+		tty.Bold.Of(r.Total.Stated.String()), tty.Bold.Of(r.Total.Metered.String()),
+		tty.Bold.Of(signed(r.Total.Difference)), tty.Span{})
 	out.Table(&table)
 
 	out.Line()
@@ -107,15 +109,18 @@ func reconcileNotes(r report.Reconciliation) []string {
 	notes := []string{"The statements add " + r.Added.String() + " to the bill: what they hold beyond the calls seen."}
 	some := func(holds func(statement.Line) bool) bool { return slices.ContainsFunc(r.Rows, holds) }
 	if some(func(l statement.Line) bool { return l.HasCounts && !l.HasDollars }) {
-		notes = append(notes, "A usage export has no dollars, so its counts are at gasto's rates. Import the cost export too, to compare rates.")
+		notes = append(notes, "A usage export has no dollars, so its counts are at gasto's rates. "+
+			"Import the cost export too, to compare rates.")
 	}
 	if some(func(l statement.Line) bool {
 		return l.HasDollars && !l.HasCounts && l.MeteredTokens > 0 && l.Unseen+l.Uncovered != 0
 	}) {
-		notes = append(notes, "A cost export has no counts, so other counts or rates may pass for other calls. Import the usage export too, to tell them apart.")
+		notes = append(notes, "A cost export has no counts, so other counts or rates may pass for other calls. "+
+			"Import the usage export too, to tell them apart.")
 	}
 	if some(func(l statement.Line) bool { return l.OwnAmounts && l.OtherRates != 0 }) {
-		notes = append(notes, "Some calls came with their own dollars, which no price changes. To have an imported file priced, import it again with --column cost_usd=.")
+		notes = append(notes, "Some calls came with their own dollars, which no price changes. "+
+			"To have an imported file priced, import it again with --column cost_usd=.")
 	}
 	if r.Total.Uncovered != 0 {
 		notes = append(notes, "Use that is not covered is a subscription's, another account's, or later than the download.")

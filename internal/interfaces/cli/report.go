@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -118,8 +119,8 @@ func drawReport(out *tty.Screen, t, byModel *report.Table) {
 	add := func(row []tty.Span, style tty.Style, sum report.Sum, bar string) {
 		tokens := sum.Tokens
 		for _, text := range []string{
-			spend.Commas(sum.Calls), english.Brief(tokens.Input), english.Brief(tokens.CacheRead), english.Brief(tokens.CacheWrite),
-			english.Brief(tokens.Output), phrase.Hidden(sum.Hidden), phrase.SumCost(sum),
+			spend.Commas(sum.Calls), english.Brief(tokens.Input), english.Brief(tokens.CacheRead),
+			english.Brief(tokens.CacheWrite), english.Brief(tokens.Output), phrase.Hidden(sum.Hidden), phrase.SumCost(sum),
 		} {
 			row = append(row, style.Of(text))
 		}
@@ -146,7 +147,7 @@ func drawReport(out *tty.Screen, t, byModel *report.Table) {
 
 	out.Line()
 	if len(t.Rows) < t.RowCount {
-		out.Paragraph("", tty.Dim.Sprintf("%d of %s; the total is that of all.", len(t.Rows), english.Count(t.RowCount, "row")))
+		footnote(out, fmt.Sprintf("%d of %s; the total is that of all.", len(t.Rows), english.Count(t.RowCount, "row")))
 	}
 	footnote(out, phrase.ListPrices)
 	footnote(out, phrase.HiddenSentence(t.Total))

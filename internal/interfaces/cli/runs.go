@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +65,8 @@ money lies in each band of size.`,
 	flags.BoolVar(&o.all, "all", false, "show every run, or every tool of a long run")
 	flags.BoolVar(&o.spread, "spread", false, "show the share of runs and of money in bands of tokens and of cost")
 	flags.BoolVar(&o.estimates, "estimates", false, "compare estimates with final costs, by agent")
-	flags.StringVar(&o.state, "state", "", "only runs in this `state`; waiting covers every wait and escalated, the overdue first")
+	flags.StringVar(&o.state, "state", "",
+		"only runs in this `state`; waiting covers every wait and escalated, the overdue first")
 	complete(cmd, "state", oneOf(report.RunStates()...))
 	complete(cmd, "sort", oneOf("recent", "cost"))
 	addCSVFlag(cmd, &o.asCSV)
@@ -175,7 +177,7 @@ func drawRuns(out *tty.Screen, list report.RunList) {
 	out.Table(&table)
 	out.Line()
 	if len(list.Runs) < list.Count {
-		out.Paragraph("", tty.Dim.Sprintf("%d of %s; --all lists the rest.", len(list.Runs), english.Count(list.Count, "run")))
+		footnote(out, fmt.Sprintf("%d of %s; --all lists the rest.", len(list.Runs), english.Count(list.Count, "run")))
 	}
 	footnote(out, "`gasto runs RUN` draws a run's tree. "+phrase.ListPrices)
 }

@@ -45,7 +45,8 @@ func drawDetails(out *tty.Screen, run ledger.FullRun) {
 	field("approvals", mapped(run.Approvals, func(approval ledger.Approval) string {
 		return fmt.Sprintf("%s, %s: %s", approval.ID, decisionText(approval), approval.Reason)
 	})...)
-	field("rounds", strings.Join(mapped(run.Rounds, func(round spend.Round) string { return fmt.Sprint(round.Score) }), " → "))
+	scores := mapped(run.Rounds, func(round spend.Round) string { return fmt.Sprint(round.Score) })
+	field("rounds", strings.Join(scores, " → "))
 	drawStop(out, run.ID, run.Stop)
 }
 
@@ -104,12 +105,14 @@ func waitText(run report.Run) string {
 
 func drawEstimates(out *tty.Screen, all report.Estimates) {
 	if len(all.Agents) == 0 {
-		paragraph(out, "No run with an estimate has succeeded yet. A run gets one when the API or `gasto runs start` starts it.")
+		paragraph(out, "No run with an estimate has succeeded yet. "+
+			"A run gets one when the API or `gasto runs start` starts it.")
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "agent"}, {Title: "runs", Number: true}, {Title: "from history", Number: true, Spare: 1}, {Title: "estimated", Number: true},
-		{Title: "cost", Number: true}, {Title: "median error", Number: true}, {Title: "over estimate", Number: true},
+		{Title: "agent"}, {Title: "runs", Number: true}, {Title: "from history", Number: true, Spare: 1},
+		{Title: "estimated", Number: true}, {Title: "cost", Number: true},
+		{Title: "median error", Number: true}, {Title: "over estimate", Number: true},
 	}}
 	for _, row := range all.Agents {
 		medianError := ""

@@ -27,9 +27,7 @@ type mount func(context.Context, *server.Server) error
 // serveParts has the parts of the server that bring flags or settings of their
 // own. Each is given the serve command, and what it returns runs once the
 // database is open.
-var serveParts []func(*app, *cobra.Command) mount
-
-func registerServePart(part func(*app, *cobra.Command) mount) { serveParts = append(serveParts, part) }
+var serveParts = []func(*app, *cobra.Command) mount{alertsPart, logsPart, gatewayPart, metricsPart, pagesPart}
 
 type serveOptions struct {
 	listen, certFile, keyFile string
@@ -53,7 +51,7 @@ On SIGTERM or Ctrl-C it finishes the requests under way, and then exits.`,
   gasto serve --listen :4318 --tls-cert cert.pem --tls-key key.pem`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), o) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), a, o) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.listen, "listen", server.DefaultAddress, "the `address` to listen on")
@@ -68,15 +66,15 @@ On SIGTERM or Ctrl-C it finishes the requests under way, and then exits.`,
 	return concernsThisMachine(cmd)
 }
 
-func (a *app) serve(ctx context.Context, o serveOptions) error {
-	s, err := a.newServer(ctx, o.mounts)
+func serve(ctx context.Context, a *app, o serveOptions) error {
+	s, err := newServer(ctx, a, o.mounts)
 	if err != nil {
 		return err
 	}
 	if o.listRoutes {
-		return a.listRoutes(s.Routes())
+		return listRoutes(a, s.Routes())
 	}
-	if err := a.applyDeclared(ctx); err != nil {
+	if err := applyDeclared(ctx, a); err != nil {
 		return err
 	}
 	listener, err := server.Listen(ctx, o.listen, o.certFile, o.keyFile)
@@ -84,15 +82,16 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	if listener.Exposed {
-		s.Log.Warn("other machines can reach this port, and keys cross the network in the clear; add --tls-cert and --tls-key, or put TLS in front")
+		s.Log.Warn("other machines can reach this port, and keys cross the network in the clear; " +
+			"add --tls-cert and --tls-key, or put TLS in front")
 	}
-	if err := a.welcome(ctx, listener.URL); err != nil {
+	if err := welcome(ctx, a, listener.URL); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	return s.Serve(ctx, listener, o.drain)
 }
 
-func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, error) {
+func newServer(ctx context.Context, a *app, mounts []mount) (*server.Server, error) {
 	if err := a.open(ctx); err != nil {
 		return nil, err
 	}
@@ -111,7 +110,7 @@ func (a *app) newServer(ctx context.Context, mounts []mount) (*server.Server, er
 }
 
 // welcome says where the server listens, and on a first start how to go on.
-func (a *app) welcome(ctx context.Context, url string) error {
+func welcome(ctx context.Context, a *app, url string) error {
 	secret, err := a.Auth.CreateFirstKey(ctx, &access.Key{Workspace: spend.DefaultWorkspace, Role: access.Admin})
 	if err != nil {
 		return err
@@ -144,7 +143,7 @@ func (a *app) welcome(ctx context.Context, url string) error {
 	return nil
 }
 
-func (a *app) listRoutes(routes []server.Route) error {
+func listRoutes(a *app, routes []server.Route) error {
 	type listed struct {
 		Pattern string        `json:"pattern"`
 		Open    bool          `json:"open"`
@@ -156,9 +155,5 @@ func (a *app) listRoutes(routes []server.Route) error {
 		all = append(all, listed{route.Pattern, route.Need == access.Open, route.Need.Roles()})
 		table.Row(tty.Plain.Of(route.Pattern), tty.Plain.Of(route.Need.String()))
 	}
-	if a.json {
-		return a.writeJSON(map[string]any{"routes": all})
-	}
-	a.out.Table(&table)
-	return nil
+	return a.show(map[string]any{"routes": all}, nil, func() { a.out.Table(&table) })
 }

@@ -12,7 +12,7 @@ import (
 
 // applyDeclared stores the keys and limits of gasto.toml. Doing so again changes
 // nothing, so every replica does it at every start.
-func (a *app) applyDeclared(ctx context.Context) error {
+func applyDeclared(ctx context.Context, a *app) error {
 	settings, err := config.Load(a.home)
 	if err != nil {
 		return err

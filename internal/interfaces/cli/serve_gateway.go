@@ -11,8 +11,6 @@ import (
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 )
 
-func init() { registerServePart(gatewayPart) }
-
 // gatewayPart serves the providers of gasto.toml.
 func gatewayPart(a *app, _ *cobra.Command) mount {
 	return func(_ context.Context, s *server.Server) error {

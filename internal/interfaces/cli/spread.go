@@ -115,10 +115,12 @@ func drawBands(out *tty.Screen, s *report.Spread) {
 			if b.Runs == 0 {
 				figures = tty.Dim
 			}
+			runShare := english.Percent(spend.Money(b.Runs), spend.Money(s.Runs))
+			costShare := english.Percent(b.Cost, s.Cost)
 			table.Row(
 				figures.Of(b.name), tty.Dim.Of(b.edge),
-				figures.Of(spend.Commas(b.Runs)), figures.Of(english.Percent(spend.Money(b.Runs), spend.Money(s.Runs))), tty.Dim.Of(tty.Bar(b.RunShare/longest, width)),
-				figures.Of(b.Cost.String()), figures.Of(english.Percent(b.Cost, s.Cost)), tty.Accent.Of(tty.Bar(b.CostShare/longest, width)),
+				figures.Of(spend.Commas(b.Runs)), figures.Of(runShare), tty.Dim.Of(tty.Bar(b.RunShare/longest, width)),
+				figures.Of(b.Cost.String()), figures.Of(costShare), tty.Accent.Of(tty.Bar(b.CostShare/longest, width)),
 			)
 		}
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
-// toolsShown is how many stretches of one tool a run shows without --all.
+// toolsShown is how many steps of its list of tools a run shows without --all.
 const toolsShown = 60
 
-// drawTree draws runs that come each before its children.
+// drawTree draws runs as a tree. Each run must come before its children.
 func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 	top := runs[0]
 	about := []string{top.Started.Format("2 Jan 2006 15:04"), cmp.Or(top.Project, "no project")}
@@ -32,32 +32,33 @@ func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 	paragraph(out, strings.Join(append(about, "hidden spend "+phrase.Hidden(top.Hidden)), " · "))
 	out.Line()
 
-	// goesOn[i] says that run i has a later sibling.
-	goesOn := make([]bool, len(runs))
-	later := map[int]bool{}
+	hasLaterSibling := make([]bool, len(runs))
+	seenAtDepth := map[int]bool{}
 	for i := len(runs) - 1; i > 0; i-- {
 		depth := runs[i].Depth
-		goesOn[i], later[depth], later[depth+1] = later[depth], true, false
+		hasLaterSibling[i] = seenAtDepth[depth]
+		seenAtDepth[depth] = true
+		seenAtDepth[depth+1] = false
 	}
-	rails := []string{""} // what stands left of the children of the latest run at each depth
+	indents := []string{""} // for each depth, the prefix of the lines of the latest run's children
 	for i, run := range runs {
-		level := min(max(run.Depth-top.Depth, min(i, 1)), len(rails))
-		branch, rail := "", ""
+		level := min(max(run.Depth-top.Depth, min(i, 1)), len(indents))
+		var branch, indent string
 		if level > 0 {
-			branch = rails[level-1] + "└─ "
-			rail = rails[level-1] + "   "
-			if goesOn[i] {
-				branch = rails[level-1] + "├─ "
-				rail = rails[level-1] + "│  "
+			branch = indents[level-1] + "└─ "
+			indent = indents[level-1] + "   "
+			if hasLaterSibling[i] {
+				branch = indents[level-1] + "├─ "
+				indent = indents[level-1] + "│  "
 			}
 		}
-		rails = append(rails[:level], rail)
+		indents = append(indents[:level], indent)
 		if i+1 < len(runs) && runs[i+1].Depth > run.Depth {
-			rail += "│ "
+			indent += "│ "
 		} else {
-			rail += "  "
+			indent += "  "
 		}
-		drawRun(out, run, branch, rail, allTools)
+		drawRun(out, run, branch, indent, allTools)
 	}
 	out.Line()
 	drawDetails(out, top)
@@ -65,31 +66,33 @@ func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 	footnote(out, "✗ marks a tool that failed. "+phrase.ListPrices)
 }
 
-func drawRun(out *tty.Screen, run ledger.FullRun, branch, rail string, allTools bool) {
+func drawRun(out *tty.Screen, run ledger.FullRun, branch, indent string, allTools bool) {
 	out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
 	state := string(run.State) + waitText(run.Run)
 	if run.ErrorCode != "" {
 		state += " (" + run.ErrorCode + ")"
 	}
-	out.Paragraph(rail, tty.Dim.Sprintf("%s · %s · %s · %s tokens · %s",
-		cmp.Or(string(run.Trigger), "no trigger"), state, english.Count(run.Calls, "call"), english.Brief(run.Tokens.Total()), phrase.Duration(time.Duration(run.DurationMillis)*time.Millisecond)))
+	duration := phrase.Duration(time.Duration(run.DurationMillis) * time.Millisecond)
+	out.Paragraph(indent, tty.Dim.Sprintf("%s · %s · %s · %s tokens · %s", cmp.Or(string(run.Trigger), "no trigger"),
+		state, english.Count(run.Calls, "call"), english.Brief(run.Tokens.Total()), duration))
 
-	steps := stretches(run.Tools)
+	steps := toolSteps(run.Tools)
 	if !allTools && len(steps) > toolsShown {
 		steps = append(steps[:toolsShown], fmt.Sprintf("… (--all shows all %d)", len(run.Tools)))
 	}
 	for i := 1; i < len(steps); i++ {
 		steps[i-1] += " →"
 	}
-	for _, line := range tty.Wrap(steps, " ", out.Width()-tty.Width(rail)) {
-		out.Line(tty.Dim.Of(rail), tty.Plain.Of(line))
+	for _, line := range tty.Wrap(steps, " ", out.Width()-tty.Width(indent)) {
+		out.Line(tty.Dim.Of(indent), tty.Plain.Of(line))
 	}
 }
 
-// stretches names the tools in order, with repeats folded as in "Read ×3".
-func stretches(tools []report.Tool) (steps []string) {
+// toolSteps names the tools in order, with repeats folded as in "Read ×3".
+func toolSteps(tools []report.Tool) (steps []string) {
 	for i := 0; i < len(tools); {
-		tool, n := tools[i], 1
+		tool := tools[i]
+		n := 1
 		for i+n < len(tools) && tools[i+n].Name == tool.Name && tools[i+n].Failed == tool.Failed {
 			n++
 		}
@@ -100,7 +103,8 @@ func stretches(tools []report.Tool) (steps []string) {
 		if n > 1 {
 			step += fmt.Sprint(" ×", n)
 		}
-		steps, i = append(steps, step), i+n
+		steps = append(steps, step)
+		i += n
 	}
 	return steps
 }

@@ -55,10 +55,12 @@ func drawUnitCosts(out *tty.Screen, u report.UnitCosts, configPath string) {
 
 func drawBill(out *tty.Screen, b bill.Bill) {
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "item"}, {Title: "kind", Spare: 2}, {Title: "a month", Number: true, Spare: 1}, {Title: "cost", Number: true}, {Title: "share", Number: true},
+		{Title: "item"}, {Title: "kind", Spare: 2}, {Title: "a month", Number: true, Spare: 1},
+		{Title: "cost", Number: true}, {Title: "share", Number: true},
 	}}
 	add := func(style tty.Style, name, kind, monthly string, cost spend.Money) {
-		table.Row(style.Of(name), tty.Dim.Of(kind), style.Of(monthly), style.Of(cost.String()), style.Of(english.Percent(cost, b.Now.Total)))
+		share := english.Percent(cost, b.Now.Total)
+		table.Row(style.Of(name), tty.Dim.Of(kind), style.Of(monthly), style.Of(cost.String()), style.Of(share))
 	}
 	for _, item := range b.Fixed {
 		add(tty.Plain, item.Name, "fixed", item.Monthly.String(), item.Cost)
@@ -95,7 +97,8 @@ func drawScales(out *tty.Screen, now, tenfold bill.Scale) {
 
 func drawSeats(out *tty.Screen, s bill.Seats) {
 	out.Line()
-	out.Paragraph("", tty.Plain.Sprintf("%s cost %s, and covered usage worth %s at list prices. That value is not in the bill.", s.Name, s.Cost, s.Value))
+	paragraph(out, fmt.Sprintf("%s cost %s, and covered usage worth %s at list prices. That value is not in the bill.",
+		s.Name, s.Cost, s.Value))
 	if len(s.Pools) == 0 {
 		return
 	}
@@ -118,9 +121,11 @@ func drawSeats(out *tty.Screen, s bill.Seats) {
 // unitNotes states the assumptions behind the figures.
 func unitNotes(b bill.Bill, configPath string) (notes []string) {
 	if len(b.Fixed)+len(b.Subscriptions) == 0 {
-		notes = append(notes, "No monthly cost is declared for this period: add [[fixed]] or [[subscription]] to "+configPath+".")
+		notes = append(notes, "No monthly cost is declared for this period: "+
+			"add [[fixed]] or [[subscription]] to "+configPath+".")
 	} else if b.Months != 1 {
-		notes = append(notes, fmt.Sprintf("Monthly prices are prorated by the days of each calendar month: this period is %.2f months.", b.Months))
+		notes = append(notes, fmt.Sprintf("Monthly prices are prorated by the days of each calendar month: "+
+			"this period is %.2f months.", b.Months))
 	}
 	if b.UsersAssumed {
 		notes = append(notes, fmt.Sprintf("No call names its user, so this assumes %s.", english.Count(b.Now.Users, "user")))

@@ -68,38 +68,46 @@ The file has sections as gasto.toml does, and limits as ` + "`gasto limits set`"
 			return nil
 		},
 	}
-	cmd.Flags().Float64Var(&throttled, "throttled", 0, "the `share` of requests that the provider throttles, to price a fallback")
+	cmd.Flags().Float64Var(&throttled, "throttled", 0,
+		"the `share` of requests that the provider throttles, to price a fallback")
 	a.addFilterFlags(cmd)
 	return cmd
 }
 
 func drawForecast(p layout, f *whatif.Forecast, proposal *whatif.Proposal, zone *time.Location) {
-	switch saved := f.Before - f.After; {
-	case saved > 0:
-		p.heading(fmt.Sprintf("%s would have been ~%s: %s (%s) less", f.Before, f.After, saved, english.Percent(saved, f.Before)))
-	case saved < 0:
-		p.heading(fmt.Sprintf("%s would have been ~%s: %s (%s) more", f.Before, f.After, -saved, english.Percent(-saved, f.Before)))
+	change := max(f.Before-f.After, f.After-f.Before)
+	heading := fmt.Sprintf("%s would have been ~%s: %s (%s)", f.Before, f.After, change, english.Percent(change, f.Before))
+	switch {
+	case f.After < f.Before:
+		p.heading(heading + " less")
+	case f.After > f.Before:
+		p.heading(heading + " more")
 	default:
 		p.heading(fmt.Sprintf("%s would have been the same", f.Before))
 	}
 	if len(proposal.Policies.Rules) > 0 {
-		p.text("Policies", tty.Plain.Sprintf("They change the cost of %s of %s.", spend.Commas(f.ChangedCalls), english.Count(f.Calls, "call")))
+		p.text("Policies", tty.Plain.Sprintf("They change the cost of %s of %s.",
+			spend.Commas(f.ChangedCalls), english.Count(f.Calls, "call")))
 	}
 	if f.Shadows > 0 {
 		p.text("Shadows", tty.Plain.Sprintf("They add %s.", f.Shadows))
 	}
 	if len(proposal.Limits.Rules) > 0 {
-		p.text("Limits", tty.Plain.Sprintf("They stop %s, and %s of work is left undone.", english.Count(len(f.Stops), "run"), f.Stopped))
+		p.text("Limits", tty.Plain.Sprintf("They stop %s, and %s of work is left undone.",
+			english.Count(len(f.Stops), "run"), f.Stopped))
 	}
 	if f.UnpricedCalls > 0 {
-		p.text("Unpriced", tty.Warning.Sprintf("%s with no price, and so in neither bill.", english.Count(f.UnpricedCalls, "call")))
+		p.text("Unpriced", tty.Warning.Sprintf("%s with no price, and so in neither bill.",
+			english.Count(f.UnpricedCalls, "call")))
 	}
 	if slices.ContainsFunc(proposal.Policies.Rules, func(r policy.Rule) bool {
 		return r.Context != nil && (r.Context.CompactJSON || r.Context.StripFields != nil)
 	}) {
-		p.text("Left out", tty.Warning.Of("What compact_json and strip_fields save, as gasto keeps no results to try them on."))
+		p.text("Left out", tty.Warning.Of("What compact_json and strip_fields save, "+
+			"as gasto keeps no results to try them on."))
 	}
-	p.text("Assumes", tty.Dim.Of("Each run goes on as it did, with answers as long. Whether they are as good is not known."))
+	p.text("Assumes", tty.Dim.Of("Each run goes on as it did, with answers as long. "+
+		"Whether they are as good is not known."))
 
 	var rows [][]tty.Span
 	for _, stop := range f.Stops[:min(len(f.Stops), stopsShown)] {

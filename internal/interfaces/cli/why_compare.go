@@ -18,7 +18,8 @@ func (w whyWriter) comparison(c *explain.Comparison) {
 		soFar = " so far"
 	}
 	w.heading(fmt.Sprintf("%s cost %s%s, against %s the %s before: %s",
-		c.After.Start.Format(layout), phrase.SumCost(c.After.Sum), soFar, phrase.SumCost(c.Before.Sum), c.Per, signed(c.Change)))
+		c.After.Start.Format(layout), phrase.SumCost(c.After.Sum), soFar,
+		phrase.SumCost(c.Before.Sum), c.Per, signed(c.Change)))
 	if c.Before.Runs == 0 {
 		w.text("", tty.Plain.Sprintf("The %s before has no spend to compare with. Choose another with --until.", c.Per))
 		return
@@ -27,14 +28,15 @@ func (w whyWriter) comparison(c *explain.Comparison) {
 	both := func(figure func(report.Sum) string) string {
 		return figure(c.Before.Sum) + " → " + figure(c.After.Sum)
 	}
+	runs := spend.Commas(c.Before.Runs) + " → " + english.Count(c.After.Runs, "run")
 	parts := []struct {
 		up, down string
 		change   spend.Money
 		figures  string
 	}{
-		{"more runs", "fewer runs", c.Parts.MoreRuns, spend.Commas(c.Before.Runs) + " → " + english.Count(c.After.Runs, "run")},
-		{"longer runs", "shorter runs", c.Parts.LongerRuns, both(callsARun) + " calls a run"},
-		{"bigger contexts", "smaller contexts", c.Parts.BiggerContexts, both(tokensACall) + " tokens a call"},
+		{"more runs", "fewer runs", c.Parts.MoreRuns, runs},
+		{"longer runs", "shorter runs", c.Parts.LongerRuns, both(callsPerRun) + " calls a run"},
+		{"bigger contexts", "smaller contexts", c.Parts.BiggerContexts, both(tokensPerCall) + " tokens a call"},
 		{"model mix", "model mix", c.Parts.ModelMix, ""},
 		{"cache hits", "cache hits", c.Parts.CacheHits, both(cacheHits) + " of input"},
 		{"prices", "prices", c.Parts.Prices, ""},
@@ -52,11 +54,11 @@ func (w whyWriter) comparison(c *explain.Comparison) {
 	w.movers("project", c.Projects)
 }
 
-func callsARun(s report.Sum) string {
+func callsPerRun(s report.Sum) string {
 	return fmt.Sprintf("%.1f", float64(s.Calls)/float64(max(s.Runs, 1)))
 }
 
-func tokensACall(s report.Sum) string { return english.Brief(s.Tokens.Total() / max(s.Calls, 1)) }
+func tokensPerCall(s report.Sum) string { return english.Brief(s.Tokens.Total() / max(s.Calls, 1)) }
 
 func cacheHits(s report.Sum) string {
 	return fmt.Sprintf("%.1f%%", 100*float64(s.Tokens.CacheRead)/float64(max(s.Tokens.Total()-s.Tokens.Output, 1)))
@@ -70,7 +72,9 @@ func (w whyWriter) movers(title string, movers []explain.Mover) {
 	for _, m := range movers {
 		rows = append(rows, []tty.Span{valueCell(m.Name), dollars(m.Before), dollars(m.After), changeCell(m.Change)})
 	}
-	w.table([]tty.Column{{Title: title}, {Title: "before", Number: true}, {Title: "after", Number: true}, {Title: "change", Number: true}}, rows)
+	w.table([]tty.Column{
+		{Title: title}, {Title: "before", Number: true}, {Title: "after", Number: true}, {Title: "change", Number: true},
+	}, rows)
 }
 
 func signed(change spend.Money) string {
@@ -81,7 +85,7 @@ func signed(change spend.Money) string {
 }
 
 func changeCell(change spend.Money) tty.Span {
-	// What rounding leaves in a part is no change.
+	// An amount this small comes from rounding, and is shown as no change.
 	if max(change, -change) < spend.Cent/100 {
 		return tty.Dim.Of(spend.Money(0).String())
 	}

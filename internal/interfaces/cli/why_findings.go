@@ -27,7 +27,7 @@ type whyWriter struct {
 	all  bool
 }
 
-// first returns the items that are shown.
+// first returns the first few items, or all of them with --all.
 func first[T any](w whyWriter, items []T, most int) []T {
 	if w.all {
 		return items
@@ -38,7 +38,8 @@ func first[T any](w whyWriter, items []T, most int) []T {
 func (w whyWriter) diagnosis(d *diagnose.Diagnosis) {
 	w.heading("Where " + phrase.Cost(d.Total, d.Estimated, d.UnpricedCalls > 0) + " went")
 	if d.UnpricedCalls > 0 {
-		w.text("", tty.Warning.Sprintf("+ %s with no price, and so in none of these figures: see `gasto prices set --help`.", english.Count(d.UnpricedCalls, "call")))
+		w.text("", tty.Warning.Sprintf("+ %s with no price, and so in none of these figures: see `gasto prices set --help`.",
+			english.Count(d.UnpricedCalls, "call")))
 	}
 	var rows [][]tty.Span
 	for _, part := range d.Anatomy.Parts() {
@@ -49,12 +50,15 @@ func (w whyWriter) diagnosis(d *diagnose.Diagnosis) {
 			})
 		}
 	}
-	w.table([]tty.Column{{Title: "part"}, {Title: "cost", Number: true}, {Title: "share", Number: true}, {Exact: true, Spare: 1}}, rows)
+	w.table([]tty.Column{
+		{Title: "part"}, {Title: "cost", Number: true}, {Title: "share", Number: true}, {Exact: true, Spare: 1},
+	}, rows)
 
 	if len(d.Findings) == 0 {
 		w.heading("No cause of cost stands out")
 		if d.Anatomy.Unexplained > d.Total/2 {
-			w.text("", tty.Plain.Of("Most of this spend is known only as totals. A row for each call, with an id and a run_id, would show more."))
+			w.text("", tty.Plain.Of("Most of this spend is known only as totals. "+
+				"A row for each call, with an id and a run_id, would show more."))
 		}
 	} else {
 		w.heading(fmt.Sprintf("Up to %s (%s) could be saved", d.Saving, english.Percent(d.Saving, d.Total)))

@@ -15,32 +15,33 @@ import (
 )
 
 const (
-	// A run of more than quietRows calls has the quiet ones summed in about that many rows.
+	// In a run of more than quietRows calls, those without a jump are summed in about that many rows.
 	quietRows = 30
 	// figuresWidth is the room that the columns before the notes take.
 	figuresWidth = 42
 )
 
-// stretch is calls in a row that share a row of the table.
-type stretch []diagnose.Line
+// callGroup is consecutive calls that share a row of the table.
+type callGroup []diagnose.Line
 
-func (s stretch) cost() (sum spend.Money) {
+func (s callGroup) cost() (sum spend.Money) {
 	for i := range s {
 		sum += s[i].Cost
 	}
 	return sum
 }
 
-func (s stretch) meanCost() spend.Money { return s.cost() / spend.Money(len(s)) }
+func (s callGroup) meanCost() spend.Money { return s.cost() / spend.Money(len(s)) }
 
 // sumQuietCalls gives each jump a row of its own, and sums the calls between.
-func sumQuietCalls(lines []diagnose.Line, longest int) (all []stretch) {
+func sumQuietCalls(lines []diagnose.Line, longest int) (all []callGroup) {
 	for from := 0; from < len(lines); {
 		to := from + 1
 		for to < len(lines) && to-from < longest && lines[from].Jumps == nil && lines[to].Jumps == nil {
 			to++
 		}
-		all, from = append(all, lines[from:to]), to
+		all = append(all, lines[from:to])
+		from = to
 	}
 	return all
 }
@@ -61,13 +62,13 @@ func (w whyWriter) story(s *explain.RunStory) {
 		longest = 1
 	}
 	all := sumQuietCalls(s.Calls, longest)
-	var dearest spend.Money
+	var highest spend.Money
 	for _, calls := range all {
-		dearest = max(dearest, calls.meanCost())
+		highest = max(highest, calls.meanCost())
 	}
 	var rows [][]tty.Span
 	for _, calls := range all {
-		rows = append(rows, w.stretchRows(calls, dearest)...)
+		rows = append(rows, w.groupRows(calls, highest)...)
 	}
 	w.table([]tty.Column{
 		{Title: "call", Number: true}, {Title: "time", Exact: true, Spare: 3}, {Title: "context", Number: true},
@@ -76,8 +77,8 @@ func (w whyWriter) story(s *explain.RunStory) {
 	w.diagnosis(s.Diagnosis)
 }
 
-// stretchRows returns a stretch's row, and more for the words on a jump.
-func (w whyWriter) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span {
+// groupRows returns a callGroup's row, and more rows if the note on a jump needs them.
+func (w whyWriter) groupRows(calls callGroup, highest spend.Money) [][]tty.Span {
 	first := &calls[0]
 	last := &calls[len(calls)-1]
 	numbers := strconv.Itoa(first.Call)
@@ -94,9 +95,11 @@ func (w whyWriter) stretchRows(calls stretch, dearest spend.Money) [][]tty.Span 
 			notes = append(notes, tty.Warning.Of(line))
 		}
 	}
+	bar := tty.Bar(calls.meanCost().USD()/highest.USD(), 6)
 	rows := [][]tty.Span{{
-		tty.Plain.Of(numbers), tty.Dim.Of(first.At.In(w.zone).Format("15:04")), tty.Plain.Of(english.Brief(last.ContextTokens)),
-		tty.Plain.Of(phrase.Cost(calls.cost(), 0, first.Unpriced)), tty.Accent.Of(tty.Bar(calls.meanCost().USD()/dearest.USD(), 6)), notes[0],
+		tty.Plain.Of(numbers), tty.Dim.Of(first.At.In(w.zone).Format("15:04")),
+		tty.Plain.Of(english.Brief(last.ContextTokens)), tty.Plain.Of(phrase.Cost(calls.cost(), 0, first.Unpriced)),
+		tty.Accent.Of(bar), notes[0],
 	}}
 	for _, note := range notes[1:] {
 		rows = append(rows, append(make([]tty.Span, len(rows[0])-1), note))

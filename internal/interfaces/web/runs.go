@@ -73,7 +73,10 @@ func (p *runsPage) list(q report.Query) error {
 	if err != nil {
 		return err
 	}
-	listed, waiting, costliest, latest := survey.Lists[0], survey.Lists[1], survey.Lists[2], survey.Lists[3]
+	listed := survey.Lists[0]
+	waiting := survey.Lists[1]
+	costliest := survey.Lists[2]
+	latest := survey.Lists[3]
 	p.Total = survey.ByModel.Total
 	p.Caveats = phrase.Caveats(survey.ByModel)
 	p.Runs = listed.Runs

@@ -13,6 +13,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
+// moversShown is how many agents, and how many projects, a comparison lists.
 const moversShown = 5
 
 // Comparison is the change in spend from one period to the next.
@@ -23,7 +24,7 @@ type Comparison struct {
 	// Parts add up to Change.
 	Change spend.Money     `json:"change_usd"`
 	Parts  diagnose.Change `json:"parts"`
-	// Agents and Projects are those that moved most.
+	// Agents and Projects are those whose spend changed most.
 	Agents   []Mover `json:"agents"`
 	Projects []Mover `json:"projects"`
 }
@@ -46,7 +47,7 @@ type Mover struct {
 }
 
 // Compare compares the latest day, week or month in which the query selects any
-// spend with the one before it, which may begin before the query does.
+// spend with the one before it. The earlier period may start before the query's does.
 func (e *Explainer) Compare(ctx context.Context, q report.Query, per string) (c *Comparison, err error) {
 	if per != "day" && per != "week" && per != "month" {
 		return nil, fault.Invalid("%q is no period to compare; use day, week or month", per)
@@ -64,27 +65,30 @@ func (e *Explainer) Compare(ctx context.Context, q report.Query, per string) (c 
 		if err != nil {
 			return err
 		}
-		from := func(bound spend.Instant) int {
-			i, _ := slices.BinarySearchFunc(lines, bound, func(l report.Line, at spend.Instant) int { return cmp.Compare(l.Quarter, at) })
+		indexOf := func(bound spend.Instant) int {
+			i, _ := slices.BinarySearchFunc(lines, bound, func(l report.Line, at spend.Instant) int {
+				return cmp.Compare(l.Quarter, at)
+			})
 			return i
 		}
-		before := lines[from(bounds[0]):from(bounds[1])]
-		after := lines[from(bounds[1]):]
+		before := lines[indexOf(bounds[0]):indexOf(bounds[1])]
+		after := lines[indexOf(bounds[1]):]
 
-		c = &Comparison{Per: per, Agents: topMovers(v, before, after, "agent"), Projects: topMovers(v, before, after, "project")}
-		var was, is diagnose.Period
-		c.Before, was = sumPeriod(v, before, bounds[0], bounds[1])
-		c.After, is = sumPeriod(v, after, bounds[1], bounds[2])
+		c = &Comparison{Per: per}
+		c.Agents = topMovers(v, before, after, "agent")
+		c.Projects = topMovers(v, before, after, "project")
+		var usageBefore, usageAfter diagnose.Period
+		c.Before, usageBefore = sumPeriod(v, before, bounds[0], bounds[1])
+		c.After, usageAfter = sumPeriod(v, after, bounds[1], bounds[2])
 		c.After.Partial = end < bounds[2]-1
 		c.Change = c.After.Cost - c.Before.Cost
-		c.Parts = diagnose.Compare(e.meter.Book(), bounds[1], was, is)
+		c.Parts = diagnose.Compare(e.meter.Book(), bounds[1], usageBefore, usageAfter)
 		return nil
 	})
 	return c, err
 }
 
-// periodsAround returns the start of the period before that of t, the start of
-// t's own, and its end.
+// periodsAround returns the start of the previous period, and the start and end of the period that contains t.
 func periodsAround(t time.Time, per string) (bounds [3]spend.Instant) {
 	for i := range bounds {
 		month, day := t.Month(), t.Day()
@@ -94,7 +98,8 @@ func periodsAround(t time.Time, per string) (bounds [3]spend.Instant) {
 		case "week":
 			day += 7*offset - (int(t.Weekday())+6)%7
 		default:
-			month, day = month+time.Month(offset), 1
+			month += time.Month(offset)
+			day = 1
 		}
 		bounds[i] = spend.StartOfDay(t.Year(), month, day, t.Location())
 	}

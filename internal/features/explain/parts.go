@@ -12,45 +12,46 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// mostRunsOfPart is as many as a finding names.
-const mostRunsOfPart = 100
+// maxRunsOfPart equals the number of runs that a finding lists.
+const maxRunsOfPart = 100
 
-// RunsOfPart returns the ids of the runs that spent most on a part of the
-// anatomy, which is named as people read it.
+// RunsOfPart returns the ids of the runs that spent most on one part of a
+// diagnosis's anatomy. The part is given by its display name.
 func (e *Explainer) RunsOfPart(ctx context.Context, q report.Query, part string) (ids []string, err error) {
 	index := slices.IndexFunc(new(diagnose.Anatomy).Parts(), func(p diagnose.Part) bool { return p.Name == part })
 	if index < 0 {
 		return nil, fault.Invalid("%.40q is not a part of the bill; `gasto why` names them", part)
 	}
-	select {
-	case e.diagnosing <- struct{}{}:
-		defer func() { <-e.diagnosing }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	unlock, err := e.lockDiagnosis(ctx)
+	if err != nil {
+		return nil, err
 	}
+	defer unlock()
 	type share struct {
 		id   string
 		cost spend.Money
 	}
 	var shares []share
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
-		x := e.newExamination(tx, q)
-		patients, err := x.runsToDiagnose()
+		a := e.newAnalysis(tx, q)
+		selected, err := a.selectRuns()
 		if err != nil {
 			return err
 		}
-		if _, err := x.diagnoseAll(patients); err != nil {
+		if _, err := a.diagnoseRuns(selected); err != nil {
 			return err
 		}
-		for _, p := range patients {
-			if cost := p.profile.Anatomy.Parts()[index].Cost; cost > 0 {
-				shares = append(shares, share{p.run.ID, cost})
+		for _, r := range selected {
+			if cost := r.profile.Anatomy.Parts()[index].Cost; cost > 0 {
+				shares = append(shares, share{r.run.ID, cost})
 			}
 		}
 		return nil
 	})
-	slices.SortFunc(shares, func(a, b share) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.id, b.id)) })
-	for _, s := range shares[:min(len(shares), mostRunsOfPart)] {
+	slices.SortFunc(shares, func(a, b share) int {
+		return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.id, b.id))
+	})
+	for _, s := range shares[:min(len(shares), maxRunsOfPart)] {
 		ids = append(ids, s.id)
 	}
 	return ids, err

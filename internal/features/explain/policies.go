@@ -2,7 +2,6 @@ package explain
 
 import (
 	"context"
-	"time"
 
 	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -24,7 +23,9 @@ func (e *Explainer) NoteEdits(ctx context.Context, edits map[string][]policy.Edi
 }
 
 // NoteVerdict adds the outcome of a shadow call to its trial.
-func (e *Explainer) NoteVerdict(ctx context.Context, workspace string, trial policy.Trial, target float64, tally policy.Tally) error {
+func (e *Explainer) NoteVerdict(
+	ctx context.Context, workspace string, trial policy.Trial, target float64, tally policy.Tally,
+) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
 		return tx.AddVerdicts(workspace, store.Verdicts{Trial: trial, Day: e.today(), Target: target, Tally: tally})
 	})
@@ -37,4 +38,4 @@ func (e *Explainer) ShadowSpent(ctx context.Context, workspace string, scope pol
 	})
 }
 
-func (e *Explainer) today() spend.Instant { return e.meter.Now().Truncate(24 * time.Hour) }
+func (e *Explainer) today() spend.Instant { return e.meter.Now().Truncate(dayLength) }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 
+	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -14,194 +14,200 @@ import (
 )
 
 const (
-	// profilesPerCache is how many runs' profiles share a memo. A memo for each would
-	// take longer to write than most runs take to examine.
+	// profilesPerCache is how many runs' profiles are stored in one cached result. Writing
+	// a separate result for each run would take longer than profiling most runs.
 	profilesPerCache = 128
-	// maxExaminers is as many as one reader of the database can keep busy.
-	maxExaminers = 4
+	// maxProfilers is the number of goroutines that one reader of the database can keep busy.
+	maxProfilers = 4
 )
 
-// profileCache is the profiles of runs whose rows are near each other, by row.
+// profileCache has the profiles of runs with neighbouring row ids, by row id.
 type profileCache map[int64]cachedProfile
 
-// cachedProfile is a profile without its subject, and what it was made from.
+// cachedProfile is a profile without its subject. It is valid while the run has the
+// same revision and place. The field names are part of the stored encoding.
 type cachedProfile struct {
 	Revision int64
 	Place    diagnose.Place
 	Profile  diagnose.Profile
 }
 
-// diagnoseAll examines the runs that the shelves do not hold as they now are.
-func (x *examination) diagnoseAll(patients []*runToDiagnose) (*diagnose.Diagnosis, error) {
-	x.examined = len(patients)
-	// Forks come last, so that their origins need not be examined twice.
-	var originals, forks []*runToDiagnose
-	for _, p := range patients {
-		if p.run.Origin.ID == "" {
-			originals = append(originals, p)
+// diagnoseRuns gives each run its profile, and combines the profiles into a diagnosis.
+func (a *analysis) diagnoseRuns(selected []*selectedRun) (*diagnose.Diagnosis, error) {
+	a.runCount = len(selected)
+	// Forks come last, so that their origins need not be profiled twice.
+	var originals, forks []*selectedRun
+	for _, r := range selected {
+		if r.run.Origin.ID == "" {
+			originals = append(originals, r)
 		} else {
-			forks = append(forks, p)
+			forks = append(forks, r)
 		}
 	}
-	if err := x.profileAll(originals); err != nil {
+	if err := a.profileAll(originals); err != nil {
 		return nil, err
 	}
-	for _, p := range originals {
-		x.startups[p.run.RunKey] = p.profile.Startup
+	for _, r := range originals {
+		a.startups[r.run.RunKey] = r.profile.Startup
 	}
-	if err := x.profileAll(forks); err != nil {
+	if err := a.profileAll(forks); err != nil {
 		return nil, err
 	}
-	for number := range x.changedCaches {
-		if err := x.keep(x.profileCacheKey(number), x.profileCaches[number]); err != nil {
+	for number := range a.changedCaches {
+		if err := a.cacheLater(a.profileCacheKey(number), a.profileCaches[number]); err != nil {
 			return nil, err
 		}
 	}
 
-	profiles := make([]*diagnose.Profile, len(patients))
-	for i, p := range patients {
-		profiles[i] = p.profile
+	profiles := make([]*diagnose.Profile, len(selected))
+	for i, r := range selected {
+		profiles[i] = r.profile
 	}
 	return diagnose.Diagnose(profiles), nil
 }
 
-// profileAll gives each patient its profile, and shelves those of whole runs.
-func (x *examination) profileAll(patients []*runToDiagnose) error {
-	var unknown []*runToDiagnose
-	for _, p := range patients {
-		s, err := x.profileCacheOf(p.run)
+// profileAll gives each run its profile, from the cache if possible. Only the profiles
+// of runs whose calls are all selected are cached.
+func (a *analysis) profileAll(selected []*selectedRun) error {
+	var uncached []*selectedRun
+	for _, r := range selected {
+		cache, err := a.profileCacheOf(r.run)
 		if err != nil {
 			return err
 		}
-		if p.subject, err = x.subjectOf(p.run); err != nil {
+		if r.subject, err = a.subjectOf(r.run); err != nil {
 			return err
 		}
-		if kept, ok := s[p.run.RowID]; ok && p.counts == nil && kept.Revision == p.run.Revision && kept.Place == p.subject.Place() {
-			p.profile, kept.Profile.Subject = &kept.Profile, p.subject
+		cached, found := cache[r.run.RowID]
+		if found && r.selects == nil && cached.Revision == r.run.Revision && cached.Place == r.subject.Place() {
+			r.profile = &cached.Profile
+			r.profile.Subject = r.subject
 		} else {
-			unknown = append(unknown, p)
+			uncached = append(uncached, r)
 		}
 	}
-	if err := x.examineAll(unknown); err != nil {
+	if err := a.computeProfiles(uncached); err != nil {
 		return err
 	}
-	for _, p := range unknown {
-		if number := p.run.RowID / profilesPerCache; p.counts == nil {
-			kept := cachedProfile{p.run.Revision, p.subject.Place(), *p.profile}
-			kept.Profile.Subject = nil
-			x.profileCaches[number][p.run.RowID], x.changedCaches[number] = kept, true
+	for _, r := range uncached {
+		if r.selects != nil {
+			continue
 		}
+		cached := cachedProfile{r.run.Revision, r.subject.Place(), *r.profile}
+		cached.Profile.Subject = nil
+		number := r.run.RowID / profilesPerCache
+		a.profileCaches[number][r.run.RowID] = cached
+		a.changedCaches[number] = true
 	}
 	return nil
 }
 
-func (x *examination) profileCacheKey(number int64) store.Memo {
-	return x.memo(fmt.Sprint("profiles/", number))
+func (a *analysis) profileCacheKey(number int64) store.Memo {
+	return a.cacheKey(fmt.Sprint("profiles/", number))
 }
 
-// profileCacheOf returns a run's shelf.
-func (x *examination) profileCacheOf(run *store.Run) (profileCache, error) {
+// profileCacheOf returns the cache in which a run's profile belongs, and loads it on first use.
+func (a *analysis) profileCacheOf(run *store.Run) (profileCache, error) {
 	number := run.RowID / profilesPerCache
-	if s := x.profileCaches[number]; s != nil {
-		return s, nil
+	if cache := a.profileCaches[number]; cache != nil {
+		return cache, nil
 	}
-	s := profileCache{}
-	known, err := x.Tx.Recall(x.profileCacheKey(number), &s)
-	if !known {
-		clear(s)
+	cache := profileCache{}
+	found, err := a.Tx.Recall(a.profileCacheKey(number), &cache)
+	if !found {
+		clear(cache) // it may be partly decoded
 	}
-	x.profileCaches[number] = s
-	return s, err
+	a.profileCaches[number] = cache
+	return cache, err
 }
 
-// examineAll profiles runs on several cores, with a few in memory at a time.
-func (x *examination) examineAll(patients []*runToDiagnose) error {
+// computeProfiles profiles runs on several cores. Only a few runs' calls are in memory at a time.
+func (a *analysis) computeProfiles(selected []*selectedRun) error {
 	type job struct {
-		*runToDiagnose
+		*selectedRun
 		packed store.PackedCalls
 	}
-	errs := make([]error, min(runtime.GOMAXPROCS(0), maxExaminers, len(patients)))
+	errs := make([]error, min(runtime.GOMAXPROCS(0), maxProfilers, len(selected)))
 	jobs := make(chan job, 4*len(errs))
-	var examiners sync.WaitGroup
+	var workers sync.WaitGroup
 	for i := range errs {
-		examiners.Go(func() {
-			e := x.newExaminer()
+		workers.Go(func() {
+			worker := a.newProfiler()
 			for j := range jobs {
 				if errs[i] == nil {
-					j.profile, errs[i] = e.examine(j.runToDiagnose, j.packed)
+					j.profile, errs[i] = worker.profile(j.selectedRun, j.packed)
 				}
 			}
 		})
 	}
-	err := x.eachPacked(patients, func(p *runToDiagnose, packed store.PackedCalls) error {
-		jobs <- job{p, packed}
+	err := a.eachPacked(selected, func(r *selectedRun, packed store.PackedCalls) error {
+		jobs <- job{r, packed}
 		return nil
 	})
 	close(jobs)
-	examiners.Wait()
+	workers.Wait()
 	return errors.Join(append(errs, err)...)
 }
 
-func (x *examination) subjectOf(run *store.Run) (subject *diagnose.Subject, err error) {
-	root, depth := x.Root(run)
+func (a *analysis) subjectOf(run *store.Run) (subject *diagnose.Subject, err error) {
+	root, depth := a.Root(run)
 	subject = &diagnose.Subject{Run: &run.Run, Root: root.RunKey, Depth: depth}
 	if run.Origin.ID != "" {
 		subject.Fork = &replay.Fork{}
-		subject.Fork.Startup, err = x.startupOf(run.Origin)
+		subject.Fork.Startup, err = a.startupOf(run.Origin)
 	}
 	return subject, err
 }
 
-// startupOf returns the size of the start-up prompt that a run hands to its forks.
-func (x *examination) startupOf(key spend.RunKey) (int64, error) {
-	if size, known := x.startups[key]; known {
+// startupOf returns the size in tokens of the start-up prompt that a run's forks inherit.
+func (a *analysis) startupOf(key spend.RunKey) (int64, error) {
+	if size, known := a.startups[key]; known {
 		return size, nil
 	}
-	x.startups[key] = 0 // which also ends a circle of origins
-	named, err := x.Tx.RunsNamed(x.Workspace, []string{key.ID})
-	i := slices.IndexFunc(named, func(r *store.Run) bool { return r.RunKey == key })
-	if err != nil || i < 0 {
+	a.startups[key] = 0 // ends the recursion if origins form a cycle
+	run, err := report.RunByKey(a.Tx, a.Workspace, key)
+	if err != nil || run == nil {
 		return 0, err
 	}
-	if origin := named[i].Origin; origin.ID != "" {
-		x.startups[key], err = x.startupOf(origin)
-		return x.startups[key], err
+	if run.Origin.ID != "" {
+		a.startups[key], err = a.startupOf(run.Origin)
+		return a.startups[key], err
 	}
-	profile, err := x.examineWhole(x.newExaminer(), named[i])
+	profile, err := a.profileWholeRun(a.newProfiler(), run)
 	if err != nil {
 		return 0, err
 	}
-	x.startups[key] = profile.Startup
+	a.startups[key] = profile.Startup
 	return profile.Startup, nil
 }
 
-// examiner takes runs from their pages to their profiles, on one goroutine.
-type examiner struct {
+// profiler decodes a run's stored calls and profiles them. It reuses its buffers, so each goroutine needs its own.
+type profiler struct {
 	*diagnose.Examiner
 	store.Unpacker
 }
 
-func (x *examination) newExaminer() *examiner {
-	return &examiner{Examiner: diagnose.NewExaminer(x.book)}
+func (a *analysis) newProfiler() *profiler {
+	return &profiler{Examiner: diagnose.NewExaminer(a.book)}
 }
 
-func (e *examiner) examine(p *runToDiagnose, packed store.PackedCalls) (*diagnose.Profile, error) {
-	calls, err := e.Unpack(packed)
+func (w *profiler) profile(r *selectedRun, packed store.PackedCalls) (*diagnose.Profile, error) {
+	calls, err := w.Unpack(packed)
 	if err != nil {
 		return nil, err
 	}
-	return e.Examine(p.subject, calls, p.counts), nil
+	return w.Examine(r.subject, calls, r.selects), nil
 }
 
-// examineWhole profiles one run, with all its calls.
-func (x *examination) examineWhole(e *examiner, run *store.Run) (*diagnose.Profile, error) {
-	subject, err := x.subjectOf(run)
+// profileWholeRun profiles one run with all its calls, whatever the query selects.
+func (a *analysis) profileWholeRun(worker *profiler, run *store.Run) (*diagnose.Profile, error) {
+	subject, err := a.subjectOf(run)
 	if err != nil {
 		return nil, err
 	}
-	packed, err := x.Tx.PackedCalls(run)
+	packed, err := a.Tx.PackedCalls(run)
 	if err != nil {
 		return nil, err
 	}
-	return e.examine(&runToDiagnose{subject: subject}, packed)
+	return worker.profile(&selectedRun{subject: subject}, packed)
 }

@@ -15,19 +15,19 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// longestCall is how long before its end a call's edit may be dated.
+// longestCall is how long before the end of a call its edit can have been recorded.
 const longestCall = 24 * time.Hour
 
-// Savings is what the policies have saved, against the same calls as they were asked for.
+// Savings is what the policies have saved, compared with the same calls as the clients sent them.
 type Savings struct {
 	Rows []SavingRow `json:"rows"`
-	// Saving is that of all the rows, less Shadows.
+	// Saving is the sum of the rows, minus the cost of the shadow calls.
 	Saving  spend.Money `json:"saving_usd"`
 	Shadows spend.Money `json:"shadow_usd"`
 }
 
-// SavingRow is one agent's calls to which the same was done. Those with no
-// policy were not changed themselves, but lost their cache to one that was.
+// SavingRow sums one agent's calls that the same policies changed. A row with no policy
+// has calls that were not changed, but lost their prompt cache because another call was.
 type SavingRow struct {
 	Agent   string      `json:"agent"`
 	Policy  string      `json:"policy"`
@@ -46,30 +46,38 @@ func (e *Explainer) Savings(ctx context.Context, q report.Query) (*Savings, erro
 		if err != nil {
 			return err
 		}
-		concerns := func(l *spend.Labels) bool { return l[spend.Policy] != "" || l[spend.Purpose] == spend.PurposeShadow }
+		affected := func(l *spend.Labels) bool { return l[spend.Policy] != "" || l[spend.Purpose] == spend.PurposeShadow }
 		original := func(c *spend.Call) (o replay.Original) {
 			for s := range c.Sightings {
 				if edit, edited := edits[s.Key]; edited && s.Source == spend.Gateway {
-					// The provider's count of what was sent corrects the estimate of what was not.
-					o = replay.Original{Model: edit.AskedModel, Trimmed: c.Usage.Prompt() * max(edit.AskedSize-edit.SentSize, 0) / max(edit.SentSize, 1)}
+					// Scale the trimmed size by the provider's token count for the part that was sent.
+					trimmed := c.Usage.Prompt() * max(edit.AskedSize-edit.SentSize, 0) / max(edit.SentSize, 1)
+					o = replay.Original{Model: edit.AskedModel, Trimmed: trimmed}
 				}
 			}
 			return o
 		}
-		return e.newExamination(tx, q).restore(concerns, original, func(c *spend.Call, labels *spend.Labels, without spend.Money) {
+		add := func(c *spend.Call, labels *spend.Labels, without spend.Money) {
 			if labels[spend.Purpose] == spend.PurposeShadow {
 				savings.Shadows += c.Cost
 			} else if labels[spend.Policy] != "" || without != c.Cost {
 				key := [2]string{strings.Clone(labels[spend.Agent]), strings.Clone(labels[spend.Policy])}
 				row := rows[key]
-				rows[key] = SavingRow{key[0], key[1], row.Calls + 1, row.Without + without, row.Cost + c.Cost, row.Saving + without - c.Cost}
+				row.Calls++
+				row.Without += without
+				row.Cost += c.Cost
+				rows[key] = row
 			}
-		})
+		}
+		return e.newAnalysis(tx, q).replayOriginals(affected, original, add)
 	})
 	savings.Saving = -savings.Shadows
-	for _, row := range rows {
+	for key, row := range rows {
+		row.Agent = key[0]
+		row.Policy = key[1]
+		row.Saving = row.Without - row.Cost
 		savings.Rows = append(savings.Rows, row)
-		savings.Saving = savings.Saving + row.Saving
+		savings.Saving += row.Saving
 	}
 	slices.SortFunc(savings.Rows, func(a, b SavingRow) int {
 		return cmp.Or(cmp.Compare(b.Saving, a.Saving), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Policy, b.Policy))
@@ -77,30 +85,32 @@ func (e *Explainer) Savings(ctx context.Context, q report.Query) (*Savings, erro
 	return savings, err
 }
 
-// restore visits the selected calls of each run that has labels of concern, with
-// what each would have cost as its original.
-func (x *examination) restore(concerns func(*spend.Labels) bool, original func(*spend.Call) replay.Original,
+// replayOriginals replays each run that has a line with wanted labels. It visits the run's selected
+// calls, each with what it would have cost if the calls had been sent as original describes them.
+func (a *analysis) replayOriginals(
+	wanted func(*spend.Labels) bool,
+	original func(*spend.Call) replay.Original,
 	visit func(c *spend.Call, labels *spend.Labels, cost spend.Money),
 ) error {
-	patients, err := x.runsToDiagnoseWith(func(l *report.Line) bool { return concerns(l.Labels) })
+	selected, err := a.selectRunsWith(func(l *report.Line) bool { return wanted(l.Labels) })
 	if err != nil {
 		return err
 	}
 	var unpacker store.Unpacker
 	var loaded replay.Run
-	return x.eachPacked(patients, func(p *runToDiagnose, packed store.PackedCalls) error {
+	return a.eachPacked(selected, func(r *selectedRun, packed store.PackedCalls) error {
 		calls, err := unpacker.Unpack(packed)
 		if err != nil {
 			return err
 		}
-		loaded.Load(x.book, calls, nil)
+		loaded.Load(a.book, calls, nil)
 		originals := make([]replay.Original, len(calls))
 		for i, c := range calls {
 			originals[i] = original(c)
 		}
 		for i, cost := range loaded.Restore(originals) {
-			if c := calls[i]; p.counts == nil || p.counts(c) {
-				visit(c, new(c.Labels.Within(&p.run.Labels)), cost)
+			if c := calls[i]; r.selects == nil || r.selects(c) {
+				visit(c, new(c.Labels.Within(&r.run.Labels)), cost)
 			}
 		}
 		return nil

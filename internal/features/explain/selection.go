@@ -10,25 +10,26 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// runToDiagnose is a run to be examined.
-type runToDiagnose struct {
+// selectedRun is a run that has calls which the query selects.
+type selectedRun struct {
 	run *store.Run
-	// counts tells the calls that the query selects, and is nil if that is all.
-	counts func(*spend.Call) bool
+	// selects reports whether the query selects a call. It is nil if the query selects all the run's calls.
+	selects func(*spend.Call) bool
 
+	// profileAll sets these two.
 	subject *diagnose.Subject
 	profile *diagnose.Profile
 }
 
-// runsToDiagnose returns the runs that have calls which the query selects, in the order
-// in which they are stored, and so read fastest. The rest of their calls do not
-// count, but tell what those were made of.
-func (x *examination) runsToDiagnose() (patients []*runToDiagnose, err error) {
-	if x.Narrows() {
-		return x.runsToDiagnoseWith(func(*report.Line) bool { return true })
+// selectRuns returns the runs that have calls which the query selects. They are in the
+// order in which they are stored, which is the fastest to read. A run's other calls are
+// not counted, but they show what the prompts of the selected calls were made of.
+func (a *analysis) selectRuns() (selected []*selectedRun, err error) {
+	if a.Narrows() {
+		return a.selectRunsWith(func(*report.Line) bool { return true })
 	}
 	var all []*store.Run
-	err = x.Tx.EachRuns(x.Workspace, func(runs []*store.Run) error {
+	err = a.Tx.EachRuns(a.Workspace, func(runs []*store.Run) error {
 		all = append(all, runs...)
 		return nil
 	})
@@ -37,72 +38,58 @@ func (x *examination) runsToDiagnose() (patients []*runToDiagnose, err error) {
 	}
 	for _, run := range all {
 		if run.Totals != (spend.Totals{}) {
-			patients = append(patients, &runToDiagnose{run: run})
+			selected = append(selected, &selectedRun{run: run})
 		}
 	}
-	return patients, x.LoadAncestors(all)
+	return selected, a.LoadAncestors(all)
 }
 
-// runsToDiagnoseWith returns those of the patients that have a line of concern.
-func (x *examination) runsToDiagnoseWith(concerns func(*report.Line) bool) (patients []*runToDiagnose, err error) {
-	var selected report.ByRun[spend.Totals]
-	var concerned, partly report.ByRun[bool]
-	err = x.Scan(nil, func(l *report.Line) {
-		selected.At(l.Run.RowID).Add(l.Totals)
-		if concerns(l) {
-			*concerned.At(l.Run.RowID) = true
+// selectRunsWith is like selectRuns, but returns only the runs that have a wanted line.
+func (a *analysis) selectRunsWith(wanted func(*report.Line) bool) (selected []*selectedRun, err error) {
+	var selectedTotals report.ByRun[spend.Totals]
+	var hasWanted, partlySelected report.ByRun[bool]
+	err = a.Scan(nil, func(l *report.Line) {
+		selectedTotals.At(l.Run.RowID).Add(l.Totals)
+		if wanted(l) {
+			*hasWanted.At(l.Run.RowID) = true
 		}
 	})
-	anyPartly := false
-	for rowID := range concerned.All() {
-		run := x.LoadRun(rowID)
-		patients = append(patients, &runToDiagnose{run: run})
-		if *selected.At(rowID) != run.Totals {
-			*partly.At(rowID), anyPartly = true, true
+	anyPartlySelected := false
+	for rowID := range hasWanted.All() {
+		run := a.LoadRun(rowID)
+		selected = append(selected, &selectedRun{run: run})
+		if *selectedTotals.At(rowID) != run.Totals {
+			*partlySelected.At(rowID) = true
+			anyPartlySelected = true
 		}
 	}
-	slices.Reverse(patients)
-	if err != nil || !anyPartly {
-		return patients, cmp.Or(err, x.Index.Err())
+	slices.Reverse(selected)
+	if err != nil || !anyPartlySelected {
+		return selected, cmp.Or(err, a.Index.Err())
 	}
 
-	lines, err := x.LinesWhere(func(l *report.Line) bool { return *partly.At(l.Run.RowID) })
-	linesOf := map[*store.Run][]*report.Line{}
+	lines, err := a.LinesWhere(func(l *report.Line) bool { return *partlySelected.At(l.Run.RowID) })
+	linesOf := map[*store.Run]report.LineSet{}
 	for i := range lines {
-		linesOf[lines[i].Run] = append(linesOf[lines[i].Run], &lines[i])
+		l := &lines[i]
+		if linesOf[l.Run] == nil {
+			linesOf[l.Run] = report.LineSet{}
+		}
+		linesOf[l.Run].Add(l)
 	}
-	for _, p := range patients {
-		if own := linesOf[p.run]; own != nil {
-			p.counts = x.callsIn(own)
+	for _, r := range selected {
+		if own := linesOf[r.run]; own != nil {
+			r.selects = func(c *spend.Call) bool { return own.Includes(c, &a.Query) }
 		}
 	}
-	return patients, err
+	return selected, err
 }
 
-// callsIn returns what tells the calls that some lines of one run sum.
-func (x *examination) callsIn(lines []*report.Line) func(*spend.Call) bool {
-	byQuarter := map[spend.Instant][]*report.Line{}
-	for _, l := range lines {
-		byQuarter[l.Quarter] = append(byQuarter[l.Quarter], l)
+// eachPacked visits each run in turn, with its calls still encoded.
+func (a *analysis) eachPacked(selected []*selectedRun, visit func(*selectedRun, store.PackedCalls) error) error {
+	stored := make([]*store.Run, len(selected))
+	for i, r := range selected {
+		stored[i] = r.run
 	}
-	return func(c *spend.Call) bool {
-		if c.At < x.Since || c.At >= x.Until {
-			return false
-		}
-		for _, l := range byQuarter[c.At.Truncate(store.Quarter)] {
-			if c.Labels == *l.Labels && c.Sources() == l.Sources {
-				return true
-			}
-		}
-		return false
-	}
-}
-
-// eachPacked visits the calls of each patient in turn.
-func (x *examination) eachPacked(patients []*runToDiagnose, visit func(*runToDiagnose, store.PackedCalls) error) error {
-	runs := make([]*store.Run, len(patients))
-	for i, p := range patients {
-		runs[i] = p.run
-	}
-	return x.Tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error { return visit(patients[i], packed) })
+	return a.Tx.EachPackedCalls(stored, func(i int, packed store.PackedCalls) error { return visit(selected[i], packed) })
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	wholeDay  = 24 * time.Hour
+	dayLength = 24 * time.Hour
 	monthDays = 30
 )
 
@@ -24,7 +24,7 @@ type Shadows struct {
 	Trials []ShadowTrial `json:"trials"`
 }
 
-// ShadowTrial is how one model has done in the shadow of another.
+// ShadowTrial is how a candidate model did on copies of the calls to another model.
 type ShadowTrial struct {
 	Provider  string `json:"provider"`
 	Agent     string `json:"agent"`
@@ -39,24 +39,24 @@ type ShadowTrial struct {
 	Target  float64 `json:"target"`
 	policy.Judgement
 	Spent spend.Money `json:"spent_usd"`
-	// MonthlySaving carries the spend of the last Days on for thirty, at the
-	// share that the candidate saved on the samples.
+	// MonthlySaving extrapolates the spend of the last Days to thirty days, and
+	// multiplies that by the share that the candidate saved on the samples.
 	MonthlySaving spend.Money `json:"saving_usd_per_month"`
 	Days          int64       `json:"days"`
-	// Policy is the lines that make the switch, once that is the advice.
+	// Policy is the configuration that switches to the candidate. It is set once that is the advice.
 	Policy string `json:"policy,omitempty"`
 }
 
-// Shadows returns the trials that had verdicts on the days of a period, in UTC,
-// and that shadow some of the spend which the query selects.
+// Shadows returns the trials that have results on the period's days, in UTC, and
+// that apply to some of the spend which the query selects.
 func (e *Explainer) Shadows(ctx context.Context, q report.Query) (shadows *Shadows, err error) {
 	shadows = &Shadows{Trials: []ShadowTrial{}}
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
-		days, err := tx.Verdicts(q.Workspace, q.Since.Truncate(wholeDay), q.Until)
+		days, err := tx.Verdicts(q.Workspace, q.Since.Truncate(dayLength), q.Until)
 		if err != nil || days == nil {
 			return err
 		}
-		sums := sumVerdicts(days)
+		sums := sumDays(days)
 		lines, err := report.NewView(tx, q).LinesWhere(func(l *report.Line) bool {
 			labels := l.Labels.Within(l.RunLabels())
 			return slices.ContainsFunc(sums, func(sum store.Verdicts) bool { return sum.Holds(sum.Provider, &labels) })
@@ -65,18 +65,20 @@ func (e *Explainer) Shadows(ctx context.Context, q report.Query) (shadows *Shado
 			return err
 		}
 		for _, sum := range sums {
-			if trial, selected := judgeTrial(sum, lines, min(q.Until, spend.InstantOf(q.Now))); selected {
+			if trial, selected := evaluateTrial(sum, lines, min(q.Until, spend.InstantOf(q.Now))); selected {
 				shadows.Trials = append(shadows.Trials, trial)
 			}
 		}
 		return nil
 	})
-	slices.SortStableFunc(shadows.Trials, func(a, b ShadowTrial) int { return cmp.Compare(b.MonthlySaving, a.MonthlySaving) })
+	slices.SortStableFunc(shadows.Trials, func(a, b ShadowTrial) int {
+		return cmp.Compare(b.MonthlySaving, a.MonthlySaving)
+	})
 	return shadows, err
 }
 
-// sumVerdicts adds up each trial's days. The latest target holds.
-func sumVerdicts(days []store.Verdicts) (sums []store.Verdicts) {
+// sumDays adds up the days of each trial. The target of the latest day is used.
+func sumDays(days []store.Verdicts) (sums []store.Verdicts) {
 	for _, v := range days {
 		i := slices.IndexFunc(sums, func(sum store.Verdicts) bool { return sum.Trial == v.Trial })
 		if i < 0 {
@@ -85,19 +87,20 @@ func sumVerdicts(days []store.Verdicts) (sums []store.Verdicts) {
 		}
 		sum := &sums[i]
 		sum.Target = v.Target
-		sum.Agreed = sum.Agreed + v.Agreed
-		sum.Differed = sum.Differed + v.Differed
-		sum.Cost = sum.Cost + v.Cost
-		sum.CandidateCost = sum.CandidateCost + v.CandidateCost
-		sum.Spent = sum.Spent + v.Spent
+		sum.Agreed += v.Agreed
+		sum.Differed += v.Differed
+		sum.Cost += v.Cost
+		sum.CandidateCost += v.CandidateCost
+		sum.Spent += v.Spent
 	}
 	return sums
 }
 
-// judgeTrial reports whether any of the lines is of the trial.
-func judgeTrial(v store.Verdicts, lines []report.Line, end spend.Instant) (t ShadowTrial, selected bool) {
+// evaluateTrial returns a trial's advice and projected saving, and whether any of the lines belongs to the trial.
+func evaluateTrial(v store.Verdicts, lines []report.Line, end spend.Instant) (t ShadowTrial, selected bool) {
 	t = ShadowTrial{
-		Provider: v.Provider, Agent: v.Agent, Task: v.Task, Project: v.Project, Model: v.Model, Candidate: v.Candidate, Compared: v.Compared,
+		Provider: v.Provider, Agent: v.Agent, Task: v.Task, Project: v.Project,
+		Model: v.Model, Candidate: v.Candidate, Compared: v.Compared,
 		Samples: v.Agreed + v.Differed, Agreed: v.Agreed, Target: v.Target, Judgement: v.Judge(v.Target), Spent: v.Spent,
 	}
 	var recent spend.Money
@@ -110,21 +113,25 @@ func judgeTrial(v store.Verdicts, lines []report.Line, end spend.Instant) (t Sha
 		if labels[spend.Provider] != policy.ProviderLabel(v.Provider) || !v.Holds(v.Provider, &labels) {
 			continue
 		}
+		isShadow := labels[spend.Purpose] == spend.PurposeShadow
+		lineModel := price.Canonical(labels[spend.Model])
 		switch {
-		case labels[spend.Purpose] == spend.PurposeShadow && price.Canonical(labels[spend.Model]) == price.Canonical(v.Candidate):
-			tier, selected = labels[spend.Tier], true
-		case labels[spend.Purpose] != spend.PurposeShadow && price.Canonical(labels[spend.Model]) == model:
+		case isShadow && lineModel == price.Canonical(v.Candidate):
 			selected = true
-			if l.Quarter >= end.Add(-monthDays*wholeDay) {
+			tier = labels[spend.Tier]
+		case !isShadow && lineModel == model:
+			selected = true
+			if l.Quarter >= end.Add(-monthDays*dayLength) {
 				first = min(first, l.Quarter)
-				recent = recent + l.Totals.Cost
+				recent += l.Totals.Cost
 			}
 		}
 	}
-	// Less than a day counts as one, so that a busy hour does not pass for every hour.
-	t.Days = max(int64(math.Ceil(float64(end.Sub(first))/float64(wholeDay))), 1)
+	// Part of a day counts as a whole day, so that one busy hour is not extrapolated to every hour.
+	t.Days = max(int64(math.Ceil(float64(end.Sub(first))/float64(dayLength))), 1)
 	if v.Cost > 0 {
-		t.MonthlySaving = spend.Money(float64(recent) * float64(v.Cost-v.CandidateCost) / float64(v.Cost) * monthDays / float64(t.Days))
+		recentSaving := float64(recent) * float64(v.Cost-v.CandidateCost) / float64(v.Cost)
+		t.MonthlySaving = spend.Money(recentSaving * monthDays / float64(t.Days))
 	}
 	if t.Advice == policy.Switch {
 		t.Policy = v.Lines(policy.Setting("tier", cmp.Or(tier, policy.Economy.String())))

@@ -19,73 +19,77 @@ func (e *Explainer) WhatIf(ctx context.Context, q report.Query, proposal *whatif
 	}
 	forecaster := whatif.New(proposal, e.meter.Book())
 	err := e.db.Read(ctx, func(tx *store.Tx) error {
-		return e.newExamination(tx, q).eachTree(forecaster.Add)
+		return e.newAnalysis(tx, q).eachTree(forecaster.Add)
 	})
-	slices.SortFunc(forecaster.Stops, func(a, b whatif.Stop) int { return cmp.Or(cmp.Compare(b.Saved, a.Saved), cmp.Compare(a.Run, b.Run)) })
+	slices.SortFunc(forecaster.Stops, func(a, b whatif.Stop) int {
+		return cmp.Or(cmp.Compare(b.Saved, a.Saved), cmp.Compare(a.Run, b.Run))
+	})
 	return &forecaster.Forecast, err
 }
 
-// checkPriced refuses a tier whose calls would seem to cost what they did before.
+// checkPriced rejects a tier whose model has no price. Calls moved to it would seem to cost the same as before.
 func checkPriced(proposal *whatif.Proposal, book *price.Book) error {
 	for provider, tiers := range proposal.Policies.Tiers {
 		for _, model := range tiers {
 			if model != "" && !hasPrice(book, provider, model) {
-				return fault.Invalid("%s, in the tiers of %s, has no price; correct its name, or see `gasto prices set --help`", model, provider)
+				return fault.Invalid("%s, in the tiers of %s, has no price; correct its name, or see `gasto prices set --help`",
+					model, provider)
 			}
 		}
 	}
 	return nil
 }
 
-// eachTree visits the patients that share a root, with their calls, which are
-// valid only during the visit.
-func (x *examination) eachTree(visit func([]*whatif.Run)) error {
-	patients, err := x.runsToDiagnose()
+// eachTree visits the selected runs one tree at a time. Their calls are valid only during the visit.
+func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
+	selected, err := a.selectRuns()
 	if err != nil {
 		return err
 	}
 	var roots report.ByRun[int64]
-	for _, p := range patients {
-		root, _ := x.Root(p.run)
-		*roots.At(p.run.RowID) = root.RowID
+	for _, r := range selected {
+		root, _ := a.Root(r.run)
+		*roots.At(r.run.RowID) = root.RowID
 	}
-	rootOf := func(p *runToDiagnose) int64 { return *roots.At(p.run.RowID) }
-	slices.SortStableFunc(patients, func(a, b *runToDiagnose) int { return cmp.Compare(rootOf(a), rootOf(b)) })
+	rootOf := func(r *selectedRun) int64 { return *roots.At(r.run.RowID) }
+	slices.SortStableFunc(selected, func(x, y *selectedRun) int { return cmp.Compare(rootOf(x), rootOf(y)) })
 
 	var tree []*whatif.Run
 	var unpackers []store.Unpacker
-	made := map[*store.Run]*whatif.Run{}
-	left := patients
-	return x.eachPacked(patients, func(p *runToDiagnose, packed store.PackedCalls) error {
-		subject, err := x.subjectOf(p.run)
+	converted := map[*store.Run]*whatif.Run{}
+	remaining := selected
+	return a.eachPacked(selected, func(r *selectedRun, packed store.PackedCalls) error {
+		subject, err := a.subjectOf(r.run)
 		if err != nil {
 			return err
 		}
 		if len(unpackers) == len(tree) {
 			unpackers = append(unpackers, store.Unpacker{})
 		}
-		run := x.toReplay(p.run, made)
-		run.Fork, run.Counts = subject.Fork, p.counts
+		run := a.toReplay(r.run, converted)
+		run.Fork = subject.Fork
+		run.Counts = r.selects
 		if run.Calls, err = unpackers[len(tree)].Unpack(packed); err != nil {
 			return err
 		}
-		tree, left = append(tree, run), left[1:]
-		if len(left) == 0 || rootOf(left[0]) != rootOf(p) {
+		tree = append(tree, run)
+		remaining = remaining[1:]
+		if len(remaining) == 0 || rootOf(remaining[0]) != rootOf(r) {
 			visit(tree)
 			tree = tree[:0]
-			made = map[*store.Run]*whatif.Run{}
+			converted = map[*store.Run]*whatif.Run{}
 		}
 		return nil
 	})
 }
 
-// toReplay returns a run with those above it, and makes each only once.
-func (x *examination) toReplay(run *store.Run, made map[*store.Run]*whatif.Run) *whatif.Run {
-	if made[run] == nil {
-		made[run] = &whatif.Run{Run: &run.Run}
-		if _, depth := x.Root(run); depth > 0 && depth < report.MaxDepth {
-			made[run].Parent = x.toReplay(x.Runs[run.ParentRowID], made)
+// toReplay converts a run and its ancestors for the replay. It converts each only once.
+func (a *analysis) toReplay(run *store.Run, converted map[*store.Run]*whatif.Run) *whatif.Run {
+	if converted[run] == nil {
+		converted[run] = &whatif.Run{Run: &run.Run}
+		if _, depth := a.Root(run); depth > 0 && depth < report.MaxDepth {
+			converted[run].Parent = a.toReplay(a.Runs[run.ParentRowID], converted)
 		}
 	}
-	return made[run]
+	return converted[run]
 }

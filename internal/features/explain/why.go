@@ -3,105 +3,158 @@ package explain
 import (
 	"context"
 	"fmt"
+	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
-	"github.com/gasto-dev/gasto/internal/rules/price"
-	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// examination is a diagnosis at work in one transaction.
-type examination struct {
-	*report.View
-	book *price.Book
-	// examined counts the runs of the diagnosis.
-	examined int
-	// memos is the work that is worth keeping.
-	memos []store.Memo
-	// startups has the start-up prompts, in tokens, that runs hand to their forks.
-	startups map[spend.RunKey]int64
-	// profileCaches has those that were loaded, by number.
-	profileCaches map[int64]profileCache
-	changedCaches map[int64]bool
+const (
+	// With manyRuns or more, a diagnosis takes too long to compute for every request.
+	manyRuns = 50_000
+	// Such a diagnosis is reused for freshFor. A server reuses it for up to
+	// staleFor, while it computes the next one in the background.
+	freshFor = 15 * time.Minute
+	staleFor = 24 * time.Hour
+	// recentSlots limits how many such diagnoses a workspace caches.
+	recentSlots = 256
+	// maxStale limits how many wait to be computed again.
+	maxStale = 16
+)
+
+// Why returns the anatomy of the spend that the query selects, with its findings and warnings.
+// A diagnosis of very many runs may come from the cache. Its AsOf then says when it was made.
+func (e *Explainer) Why(ctx context.Context, q report.Query) (*diagnose.Diagnosis, error) {
+	d, err := e.recentDiagnosis(ctx, q, staleFor)
+	switch {
+	case err != nil || d != nil && q.Now.Sub(d.AsOf) < freshFor:
+		return d, err
+	case d == nil || !e.refreshing.Load():
+		return e.diagnose(ctx, q, freshFor)
+	}
+	select {
+	case e.stale <- q:
+	default: // the queue is full, and a later request will try again
+	}
+	return d, nil
 }
 
-func (e *Explainer) newExamination(tx *store.Tx, q report.Query) *examination {
-	return &examination{
-		View: report.NewView(tx, q), book: e.meter.Book(),
-		startups: map[spend.RunKey]int64{}, profileCaches: map[int64]profileCache{}, changedCaches: map[int64]bool{},
+// FreshWhy is like Why, but always includes every recorded call.
+func (e *Explainer) FreshWhy(ctx context.Context, q report.Query) (*diagnose.Diagnosis, error) {
+	return e.diagnose(ctx, q, 0)
+}
+
+// RefreshDiagnoses recomputes the out-of-date diagnoses that Why has returned. After
+// the first call Why no longer recomputes them itself, so it must be called regularly.
+func (e *Explainer) RefreshDiagnoses(ctx context.Context) error {
+	e.refreshing.Store(true)
+	for {
+		select {
+		case q := <-e.stale:
+			if _, err := e.diagnose(ctx, q, freshFor); err != nil {
+				return err
+			}
+		default:
+			return nil
+		}
 	}
 }
 
-func (x *examination) diagnose() (*diagnose.Diagnosis, error) {
-	if x.Narrows() {
-		patients, err := x.runsToDiagnose()
-		if err != nil {
+// diagnose computes a diagnosis, unless the cache has one younger than maxAge once it holds the lock.
+func (e *Explainer) diagnose(ctx context.Context, q report.Query, maxAge time.Duration) (*diagnose.Diagnosis, error) {
+	unlock, err := e.lockDiagnosis(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	d, err := e.recentDiagnosis(ctx, q, maxAge)
+	if d != nil || err != nil {
+		return d, err
+	}
+	var a *analysis
+	err = e.db.Read(ctx, func(tx *store.Tx) error {
+		a = e.newAnalysis(tx, q)
+		if d, err = a.diagnose(); err != nil || a.runCount < manyRuns {
+			return err
+		}
+		dated := *d
+		dated.AsOf = q.Now.Truncate(time.Second)
+		return a.cacheLater(a.recentCacheKey(), dated)
+	})
+	if err == nil && a.toCache != nil {
+		// The diagnosis is right even if it cannot be cached, as when the disk is full.
+		_ = e.saveResults(ctx, a.toCache)
+	}
+	return d, err
+}
+
+// recentDiagnosis returns the query's cached diagnosis if that is younger than maxAge, or else nil.
+func (e *Explainer) recentDiagnosis(
+	ctx context.Context, q report.Query, maxAge time.Duration,
+) (*diagnose.Diagnosis, error) {
+	return store.ReadValue(ctx, e.db, func(tx *store.Tx) (*diagnose.Diagnosis, error) {
+		d := emptyDiagnosis()
+		found, err := tx.Recall(e.newAnalysis(tx, q).recentCacheKey(), d)
+		if !found || q.Now.Sub(d.AsOf).Abs() >= maxAge {
 			return nil, err
 		}
-		return x.diagnoseAll(patients)
-	}
-
-	runsStamp, err := x.Tx.RunsStamp(x.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	memo := x.memo("diagnosis")
-	memo.Stamp += fmt.Sprint("/", runsStamp)
-	d := blankDiagnosis()
-	if known, err := x.Tx.Recall(memo, d); known || err != nil {
+		d.AsOf = d.AsOf.In(q.Now.Location())
 		return d, err
-	}
-	patients, err := x.runsToDiagnose()
-	if err != nil {
-		return nil, err
-	}
-	if d, err = x.diagnoseAll(patients); err != nil || len(patients) == 0 || len(patients) >= manyRuns { // those are kept by their age
-		return d, err
-	}
-	return d, x.keep(memo, d)
+	})
 }
 
-// memo names a memo that holds for these rules and prices.
-func (x *examination) memo(name string) store.Memo {
-	return store.Memo{Workspace: x.Workspace, Name: name, Stamp: diagnose.RulesVersion + "/" + x.book.Fingerprint()}
+// recentCacheKey hashes the query to one of recentSlots. The key also holds the whole
+// query, so that two queries that share a slot never get each other's result.
+func (a *analysis) recentCacheKey() store.Memo {
+	selection := fmt.Sprintf("/%d/%d/%q/%q", a.Since, a.Until, a.Now.Location(), a.Where)
+	key := a.cacheKey(fmt.Sprint("recent/", xxh3.HashString(selection)%recentSlots))
+	key.Stamp += selection
+	return key
 }
 
-func (x *examination) keep(memo store.Memo, value any) error {
-	memo, err := memo.Holding(value)
-	x.memos = append(x.memos, memo)
-	return err
+func (e *Explainer) saveResults(ctx context.Context, results []store.Memo) error {
+	return e.db.Write(ctx, func(tx *store.Tx) error {
+		for _, result := range results {
+			if err := tx.SaveMemo(result); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-// RunStory is why one run cost what it did. The diagnosis covers the runs below
-// it too, and the calls are its own.
+// RunStory explains the cost of one run. The diagnosis includes the run's
+// descendants, and Calls has only the run's own calls.
 type RunStory struct {
 	Run report.Run `json:"run"`
 	*diagnose.Diagnosis
 	Calls []diagnose.Line `json:"calls"`
 }
 
-// WhyRun returns the story of the run that a prefix names, over its whole life.
+// WhyRun explains the run that an id or id prefix names, over its whole life.
 func (e *Explainer) WhyRun(ctx context.Context, q report.Query, prefix string) (story *RunStory, err error) {
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
-		x := e.newExamination(tx, q)
-		runs, err := x.Tree(prefix)
+		a := e.newAnalysis(tx, q)
+		runs, err := a.Tree(prefix)
 		if err != nil {
 			return err
 		}
-		published, err := x.Publish(runs[:1])
+		published, err := a.Publish(runs[:1])
 		if err != nil {
 			return err
 		}
 		story = &RunStory{Run: published[0]}
-		examiner := x.newExaminer()
+		worker := a.newProfiler()
 		profiles := make([]*diagnose.Profile, len(runs))
 		for i, run := range runs {
-			if profiles[i], err = x.examineWhole(examiner, run); err != nil {
+			if profiles[i], err = a.profileWholeRun(worker, run); err != nil {
 				return err
 			}
 			if i == 0 {
-				story.Calls = examiner.Story()
+				story.Calls = worker.Story()
 			}
 		}
 		story.Diagnosis = diagnose.Diagnose(profiles)

@@ -2,30 +2,32 @@ package report
 
 import "iter"
 
-const sheetRuns = 1024
+// chunkSize is how many values a ByRun allocates at a time.
+const chunkSize = 1024
 
-// ByRun has a value for every run's row, zero until it is set. Rows' ids are
-// dense, so this is much quicker than a map for a million of them.
-type ByRun[T comparable] struct{ sheets []*[sheetRuns]T }
+// ByRun maps the row id of a run to a value, which is zero until it is set.
+// Row ids are dense, so this is much faster than a map for a million runs.
+type ByRun[T comparable] struct{ chunks []*[chunkSize]T }
 
+// At returns a pointer to a run's value, for reading or writing.
 func (b *ByRun[T]) At(rowID int64) *T {
-	number := int(rowID / sheetRuns)
-	if missing := number + 1 - len(b.sheets); missing > 0 {
-		b.sheets = append(b.sheets, make([]*[sheetRuns]T, missing)...)
+	number := int(rowID / chunkSize)
+	if missing := number + 1 - len(b.chunks); missing > 0 {
+		b.chunks = append(b.chunks, make([]*[chunkSize]T, missing)...)
 	}
-	if b.sheets[number] == nil {
-		b.sheets[number] = new([sheetRuns]T)
+	if b.chunks[number] == nil {
+		b.chunks[number] = new([chunkSize]T)
 	}
-	return &b.sheets[number][rowID%sheetRuns]
+	return &b.chunks[number][rowID%chunkSize]
 }
 
-// All yields the values that are not zero, the latest row first.
+// All yields the values that are not zero, from the highest row id to the lowest.
 func (b *ByRun[T]) All() iter.Seq2[int64, T] {
 	return func(yield func(int64, T) bool) {
 		var zero T
-		for number := len(b.sheets) - 1; number >= 0; number-- {
-			for i := sheetRuns - 1; i >= 0 && b.sheets[number] != nil; i-- {
-				if value := b.sheets[number][i]; value != zero && !yield(int64(number*sheetRuns+i), value) {
+		for number := len(b.chunks) - 1; number >= 0; number-- {
+			for i := chunkSize - 1; i >= 0 && b.chunks[number] != nil; i-- {
+				if value := b.chunks[number][i]; value != zero && !yield(int64(number*chunkSize+i), value) {
 					return
 				}
 			}

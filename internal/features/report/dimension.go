@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -12,21 +13,23 @@ import (
 )
 
 const (
-	// MinuteLayout has the offset, which tells apart the two hours that share a
-	// name when the clocks go back.
+	// MinuteLayout formats a time to the minute. It includes the zone offset, which
+	// tells apart the two hours that share a name when the clocks go back.
 	MinuteLayout = "2006-01-02T15:04Z07:00"
-	// blockLength is that of the window in which subscriptions count their use.
-	blockLength = 5 * time.Hour
+	// usageWindow is the length of the "block" in which subscriptions count their use.
+	usageWindow = 5 * time.Hour
 )
 
 // Dimension is a way to group or filter lines.
 type Dimension struct {
-	name     string
+	name string
+	// temporal marks a period of time, such as a day.
 	temporal bool
-	// attribute marks a name that only the users' own labels can have.
+	// attribute marks a name that is not built in, and so can only be a user's own label.
 	attribute bool
-	// needs has the parts of a run, beyond its outline, that value reads.
+	// needs is the parts of a run, beyond its outline, that Value reads.
 	needs store.RunParts
+	// Value returns a line's value in this dimension, or "" if it has none.
 	Value func(*Line, *Query) string
 }
 
@@ -40,11 +43,12 @@ var builtIn = func() []Dimension {
 		period("hour", func(t time.Time) string { return t.Format("2006-01-02T15:00Z07:00") }),
 		period("day", func(t time.Time) string { return t.Format(time.DateOnly) }),
 		period("week", func(t time.Time) string { // named by its Monday
-			return time.Date(t.Year(), t.Month(), t.Day()-(int(t.Weekday())+6)%7, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+			monday := t.Day() - (int(t.Weekday())+6)%7
+			return time.Date(t.Year(), t.Month(), monday, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 		}),
 		period("month", func(t time.Time) string { return t.Format("2006-01") }),
 		{name: "block", temporal: true, Value: func(l *Line, q *Query) string {
-			return l.block.Time().In(q.Now.Location()).Format(MinuteLayout)
+			return l.windowStart.Time().In(q.Now.Location()).Format(MinuteLayout)
 		}},
 	}
 	for d := range (spend.Labels{}) {
@@ -60,9 +64,16 @@ var builtIn = func() []Dimension {
 	return append(all,
 		Dimension{name: "source", Value: func(l *Line, _ *Query) string { return l.Sources.String() }},
 		Dimension{name: "trigger", Value: func(l *Line, _ *Query) string { return string(l.Run.Trigger) }},
-		Dimension{name: "state", Value: func(l *Line, q *Query) string { return string(l.Run.StateAt(spend.InstantOf(q.Now))) }},
+		Dimension{name: "state", Value: func(l *Line, q *Query) string {
+			return string(l.Run.StateAt(spend.InstantOf(q.Now)))
+		}},
 		Dimension{name: "error_code", Value: func(l *Line, _ *Query) string { return l.Run.ErrorCode }},
 		Dimension{name: "run", needs: store.RunNames, Value: func(l *Line, _ *Query) string { return l.Run.ID }},
+		// Unlike other labels, a call's key is never inherited from its run. Otherwise a
+		// key that joins a run could read the calls that other keys made in it.
+		Dimension{name: access.KeyAttribute, Value: func(l *Line, _ *Query) string {
+			return l.Labels.Get(access.KeyAttribute)
+		}},
 	)
 }()
 
@@ -74,16 +85,13 @@ func Dimensions() (names []string) {
 	return names
 }
 
-// DimensionNamed takes the usual spellings of a name. Any other is an attribute's.
+// DimensionNamed returns a built-in dimension by any of its usual spellings.
+// Any other name is taken for an attribute.
 func DimensionNamed(name string) Dimension {
 	name = filter.Dimension(name)
 	if i := slices.IndexFunc(builtIn, func(d Dimension) bool { return d.name == name }); i >= 0 {
 		return builtIn[i]
 	}
-	return attributeNamed(name)
-}
-
-func attributeNamed(name string) Dimension {
 	return Dimension{name: name, attribute: true, Value: func(l *Line, _ *Query) string {
 		if own := l.Labels.Get(name); own != "" {
 			return own
@@ -92,16 +100,16 @@ func attributeNamed(name string) Dimension {
 	}}
 }
 
-// unknown refuses a name that no line has, which is most likely a slip.
-func (d Dimension) unknown() error {
+// unknownError rejects an attribute that no line has, which is most likely a typo.
+func (d Dimension) unknownError() error {
 	return fault.Invalid("%q is no dimension, nor an attribute of any call in this period; use one of %s",
 		d.name, strings.Join(Dimensions(), ", "))
 }
 
-// condition is a filter's clause, with the way to a line's value.
+// condition is a clause of a filter, with the dimension that it tests.
 type condition struct {
 	Dimension
 	clause filter.Clause
 }
 
-func (c *condition) holds(l *Line, q *Query) bool { return c.clause.Holds(c.Value(l, q), l.Labels) }
+func (c *condition) matches(l *Line, q *Query) bool { return c.clause.Holds(c.Value(l, q), l.Labels) }

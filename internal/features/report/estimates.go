@@ -10,13 +10,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Estimates is how good the estimates of runs were, by agent, the dearest first.
+// Estimates shows how accurate the cost estimates of runs were, by agent, the most expensive first.
 type Estimates struct {
 	Agents []EstimateRow `json:"estimates"`
 }
 
-// EstimateRow compares an agent's estimates with what its runs and their
-// children came to. Only runs that succeeded count, as the others were cut short.
+// EstimateRow compares an agent's estimates with the final cost of its runs and their
+// children. Only runs that succeeded count, because the others were cut short.
 type EstimateRow struct {
 	Agent string `json:"agent"`
 	Runs  int64  `json:"runs"`
@@ -30,7 +30,7 @@ type EstimateRow struct {
 	// of the cost. It is nil if no run cost anything.
 	MedianError *float64 `json:"median_error"`
 
-	misses []float64
+	relativeErrors []float64
 }
 
 // Estimates compares estimates with final costs, for the runs that a query selects.
@@ -38,11 +38,14 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 	rows := map[string]*EstimateRow{}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := NewView(tx, q)
-		runs, err := v.selectRuns(RunChoice{State: string(spend.Succeeded), declared: true})
+		runs, err := v.selectRuns(RunChoice{State: string(spend.Succeeded), managedOnly: true})
 		if err != nil {
 			return err
 		}
-		published, publishErr := v.Publish(runs)
+		published, err := v.Publish(runs)
+		if err != nil {
+			return err
+		}
 		controls, err := tx.Controls(store.RowIDs(runs))
 		for i, run := range published {
 			if control := controls[runs[i].RowID]; control != nil && control.EstimatedBy != "" {
@@ -50,24 +53,26 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 				rows[run.Agent].add(control, run.TreeCost)
 			}
 		}
-		return cmp.Or(publishErr, err)
+		return err
 	})
 	all.Agents = []EstimateRow{}
 	for _, row := range rows {
-		if n := len(row.misses); n > 0 {
-			slices.Sort(row.misses)
-			row.MedianError = new((row.misses[(n-1)/2] + row.misses[n/2]) / 2)
+		if n := len(row.relativeErrors); n > 0 {
+			slices.Sort(row.relativeErrors)
+			row.MedianError = new((row.relativeErrors[(n-1)/2] + row.relativeErrors[n/2]) / 2)
 		}
 		all.Agents = append(all.Agents, *row)
 	}
-	slices.SortFunc(all.Agents, func(a, b EstimateRow) int { return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(a.Agent, b.Agent)) })
+	slices.SortFunc(all.Agents, func(a, b EstimateRow) int {
+		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(a.Agent, b.Agent))
+	})
 	return all, err
 }
 
 func (row *EstimateRow) add(control *store.Control, cost spend.Money) {
-	row.Runs = row.Runs + 1
-	row.Estimate = row.Estimate + control.Estimate
-	row.Cost = row.Cost + cost
+	row.Runs++
+	row.Estimate += control.Estimate
+	row.Cost += cost
 	if control.EstimatedBy == "history" {
 		row.FromHistory++
 	}
@@ -75,6 +80,6 @@ func (row *EstimateRow) add(control *store.Control, cost spend.Money) {
 		row.Over++
 	}
 	if cost > 0 {
-		row.misses = append(row.misses, math.Abs(float64(control.Estimate-cost))/float64(cost))
+		row.relativeErrors = append(row.relativeErrors, math.Abs(float64(control.Estimate-cost))/float64(cost))
 	}
 }

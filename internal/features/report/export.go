@@ -9,26 +9,26 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Exported is a line of the bill with its run, or a run by itself.
+// Exported is one item of an export: a call with its run, or a run by itself.
 type Exported struct {
 	Run *spend.Run
-	// Call is nil for a run by itself, which has its Snapshots.
+	// Call is nil for a run by itself. Only such an item has Snapshots.
 	Call      *spend.Call
 	Snapshots []spend.Snapshot
-	// Cut says that the snapshots are left out, since some of the calls that
-	// they count are, and would pass for hidden spend.
+	// Cut says that the run's hidden spend is exported without its snapshots. The filter left out
+	// some of the calls that they count, and an import would take those calls for hidden spend.
 	Cut bool
 }
 
-// Export visits the lines that a query selects, run by run, and then their runs,
-// as they stand at one moment. What a visit is given stays valid after it.
+// Export visits the calls that a query selects, run by run, and then their runs, all
+// in one transaction. An item stays valid after the visit.
 func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error) error {
 	return r.db.Read(ctx, func(tx *store.Tx) error {
 		e := &exporter{View: NewView(tx, q), visit: visit}
 		if slices.ContainsFunc(e.where, func(c condition) bool { return c.name == "block" }) {
 			return fault.Invalid("an export cannot be narrowed by block; give its hours with --since and --until")
 		}
-		if len(e.where) > 0 { // a misspelt condition must not pass for an empty bill
+		if len(e.where) > 0 { // Scan rejects a misspelt condition, which would give an empty export
 			if err := e.Scan(nil, func(*Line) {}); err != nil {
 				return err
 			}
@@ -43,69 +43,83 @@ func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error
 type exporter struct {
 	*View
 	visit func(Exported) error
-	// These say of each run whether some of its lines were left out, whether some
-	// of it or below it were not, and whether a hidden remainder was among those.
-	cut, wanted, hidden ByRun[bool]
+	// excluded marks the runs that have a call which the query leaves out.
+	excluded ByRun[bool]
+	// wanted marks the runs that have an exported call, and their ancestors.
+	wanted ByRun[bool]
+	// hidden marks the runs whose hidden spend was exported.
+	hidden ByRun[bool]
 }
 
 func (e *exporter) calls(runs []*store.Run) error {
 	return e.Tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error {
-		return packed.EachPage(func(page *store.Page) (err error) {
-			for _, call := range page.Calls {
-				if err == nil && (!e.Narrows() || e.takes(runs[i], call)) {
-					err = e.visit(Exported{Run: &runs[i].Run, Call: call})
+		return packed.EachPage(func(block *store.Page) error {
+			for _, call := range block.Calls {
+				if e.Narrows() && !e.selectCall(runs[i], call) {
+					continue
+				}
+				if err := e.visit(Exported{Run: &runs[i].Run, Call: call}); err != nil {
+					return err
 				}
 			}
-			return err
+			return nil
 		})
 	})
 }
 
-// takes applies the filter, and notes what that means for the run.
-func (e *exporter) takes(run *store.Run, call *spend.Call) bool {
+// selectCall reports whether the query selects a call, and marks the call's run accordingly.
+func (e *exporter) selectCall(run *store.Run, call *spend.Call) bool {
 	l := &Line{Quarter: call.At.Truncate(store.Quarter), Run: run, Labels: &call.Labels, Sources: call.Sources()}
-	if call.At < e.Since || call.At >= e.Until || !e.selects(l, true) || !e.selects(l, false) {
-		*e.cut.At(run.RowID) = true
+	if call.At < e.Since || call.At >= e.Until || !e.selects(l, timeConditions) || !e.selects(l, otherConditions) {
+		*e.excluded.At(run.RowID) = true
 		return false
 	}
 	if call.Kind == spend.Remainder {
 		*e.hidden.At(run.RowID) = true
 	}
-	var above store.Run
-	for id := run.RowID; id != 0 && !*e.wanted.At(id) && e.Index.Read(id, store.RunOutline, &above); id = above.ParentRowID {
+	var ancestor store.Run
+	for id := run.RowID; id != 0 && !*e.wanted.At(id); id = ancestor.ParentRowID {
+		if !e.Index.Read(id, store.RunOutline, &ancestor) {
+			break
+		}
 		*e.wanted.At(id) = true
 	}
 	return true
 }
 
 func (e *exporter) runs(runs []*store.Run) error {
-	counted := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.HiddenKnown })
-	snapshots, err := e.Tx.SnapshotsByRun(store.RowIDs(counted))
+	withSnapshots := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.HiddenKnown })
+	snapshots, err := e.Tx.SnapshotsByRun(store.RowIDs(withSnapshots))
 	for i := 0; i < len(runs) && err == nil; i++ {
 		err = e.run(runs[i], snapshots[runs[i].RunKey])
 	}
 	return err
 }
 
+// run exports one run. Its snapshots count the calls of its linked runs and of their
+// descendants, so they are exported only if all of those calls were.
 func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
 	wanted := !e.Narrows() || *e.wanted.At(run.RowID)
-	whole := run.HiddenKnown
+	complete := run.HiddenKnown
 	exported := Exported{Run: &run.Run, Snapshots: snapshots}
 	if e.Narrows() && exported.Snapshots != nil {
-		families, err := e.Tx.Families(run.Workspace, []int64{run.RowID})
+		groups, err := e.Tx.Families(run.Workspace, []int64{run.RowID})
 		if err != nil {
 			return err
 		}
-		family := families[0]
-		below, err := e.Tx.Descendants(family)
+		linked := groups[0]
+		descendants, err := e.Tx.Descendants(linked)
 		if err != nil {
 			return err
 		}
-		whole = !slices.ContainsFunc(append(store.RowIDs(below), family...), func(id int64) bool { return *e.cut.At(id) })
-		wanted = wanted || whole && slices.ContainsFunc(family, func(id int64) bool { return *e.wanted.At(id) })
+		counted := append(store.RowIDs(descendants), linked...)
+		complete = !slices.ContainsFunc(counted, func(id int64) bool { return *e.excluded.At(id) })
+		wanted = wanted || complete && slices.ContainsFunc(linked, func(id int64) bool { return *e.wanted.At(id) })
 	}
-	if !whole {
-		exported.Snapshots, exported.Cut, run.HiddenKnown = nil, *e.hidden.At(run.RowID), false
+	if !complete {
+		exported.Snapshots = nil
+		exported.Cut = *e.hidden.At(run.RowID)
+		run.HiddenKnown = false
 	}
 	if !wanted {
 		return e.Index.Err()

@@ -8,69 +8,79 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// group gathers the lines that share their values in the first few dimensions.
+// group sums the lines that have the same values in the first few dimensions of a grouping.
+// Groups form a tree with one level for each dimension, whose leaves are the table's rows.
 type group struct {
-	value  string
-	first  spend.Instant
+	value string
+	// first is the quarter of the group's first line.
+	first spend.Instant
+	// totals is complete in a row. The groups above a row sum only the cost, by which they are sorted.
 	totals spend.Totals
-	// roots counts those of the lines' runs, and known those whose hidden spend is.
-	roots, known int64
-	number       uint32            // among the groups that are rows, from 1
-	parts        map[string]*group // by the next dimension
-	latest       *group            // lines in a row mostly have the same part
+	// roots counts the distinct root runs of a row, and hiddenKnownRoots those whose hidden spend is known.
+	roots, hiddenKnownRoots int64
+	// rowNumber counts from 1. It is zero in a group that is not a row.
+	rowNumber uint32
+	// children has the subgroups, by their value in the next dimension.
+	children map[string]*group
+	// lastChild saves a map lookup, since consecutive lines mostly belong to the same child.
+	lastChild *group
 }
 
-// mark says that a root counts in a row: it is twice the row's number, plus one
-// once the root counts as known.
-type mark uint32
+// rootMark records that a root run was counted in a row. It is twice the row's
+// number, plus one once the root was also counted in hiddenKnownRoots.
+type rootMark uint32
 
-// marks keeps a root from counting twice in a row. Most are in very few.
-type marks struct {
-	first ByRun[[2]mark]
-	more  map[[2]int64]mark
+// rootCounter counts each root run once in each row. Most roots appear in very
+// few rows, so the first two marks of each are kept outside the slower map.
+type rootCounter struct {
+	firstTwo ByRun[[2]rootMark]
+	overflow map[[2]int64]rootMark // by root and row number
 }
 
-func (m *marks) count(g *group, l *Line) {
-	first := m.first.At(l.rootRowID)
-	for i, own := range first {
-		if own == 0 || uint32(own/2) == g.number {
-			first[i] = g.count(own, l.hiddenKnown)
+func (c *rootCounter) count(row *group, l *Line) {
+	marks := c.firstTwo.At(l.rootRowID)
+	for i, mark := range marks {
+		if mark == 0 || uint32(mark/2) == row.rowNumber {
+			marks[i] = row.countRoot(mark, l.hiddenKnown)
 			return
 		}
 	}
-	key := [2]int64{l.rootRowID, int64(g.number)}
-	m.more[key] = g.count(m.more[key], l.hiddenKnown)
+	key := [2]int64{l.rootRowID, int64(row.rowNumber)}
+	c.overflow[key] = row.countRoot(c.overflow[key], l.hiddenKnown)
 }
 
-func (g *group) count(own mark, known bool) mark {
-	if own == 0 {
-		g.roots, own = g.roots+1, mark(2*g.number)
+// countRoot counts a root unless its mark says that it was counted, and returns the new mark.
+func (g *group) countRoot(mark rootMark, hiddenKnown bool) rootMark {
+	if mark == 0 {
+		g.roots++
+		mark = rootMark(2 * g.rowNumber)
 	}
-	if known && own%2 == 0 {
-		g.known, own = g.known+1, own+1
+	if hiddenKnown && mark%2 == 0 {
+		g.hiddenKnownRoots++
+		mark++
 	}
-	return own
+	return mark
 }
 
-func (g *group) sum() Sum { return newSum(g.totals, g.roots, g.known) }
+func (g *group) sum() Sum { return newSum(g.totals, g.roots, g.hiddenKnownRoots) }
 
-// grouping makes a table of lines, which it takes in order of time.
+// grouping builds a table from lines, which must be added in order of time.
 type grouping struct {
 	q     *Query
 	names []string
 	by    []Dimension
 
-	all   group
-	rows  uint32
-	marks marks
-	// values has those of the last line, whose quarter that is.
+	top      group
+	rowCount uint32
+	roots    rootCounter
+	// values and quarter are those of the previous line. A period is formatted only when the quarter changes.
 	values  []string
 	quarter spend.Instant
 }
 
 func newGrouping(q *Query, names ...string) *grouping {
 	t := &grouping{q: q, names: names, values: make([]string, len(names)), quarter: -1}
-	t.marks.more = map[[2]int64]mark{}
+	t.roots.overflow = map[[2]int64]rootMark{}
 	for _, name := range names {
 		t.by = append(t.by, DimensionNamed(name))
 	}
@@ -78,80 +88,89 @@ func newGrouping(q *Query, names ...string) *grouping {
 }
 
 func (t *grouping) add(l *Line) {
-	g := &t.all
+	g := &t.top
 	for depth := range t.by {
 		if d := &t.by[depth]; !d.temporal || l.Quarter != t.quarter {
 			t.values[depth] = d.Value(l, t.q)
 		}
 		g.totals.Cost += l.Totals.Cost
-		if value := t.values[depth]; g.latest == nil || g.latest.value != value {
-			g.latest = g.parts[value]
-			if g.latest == nil {
-				g.open(value, l.Quarter)
+		if value := t.values[depth]; g.lastChild == nil || g.lastChild.value != value {
+			g.lastChild = g.children[value]
+			if g.lastChild == nil {
+				g.lastChild = g.addChild(value, l.Quarter)
 			}
 		}
-		g = g.latest
+		g = g.lastChild
 	}
-	if g.number == 0 {
-		t.rows++
-		g.number = t.rows
+	if g.rowNumber == 0 {
+		t.rowCount++
+		g.rowNumber = t.rowCount
 	}
 	g.totals.Add(l.Totals)
-	t.marks.count(g, l)
+	t.roots.count(g, l)
 	t.quarter = l.Quarter
 }
 
-func (g *group) open(value string, at spend.Instant) {
-	if g.parts == nil {
-		g.parts = map[string]*group{}
+func (g *group) addChild(value string, at spend.Instant) *group {
+	if g.children == nil {
+		g.children = map[string]*group{}
 	}
-	g.latest = &group{value: strings.Clone(value), first: at} // or it would keep a whole pack in memory
-	g.parts[g.latest.value] = g.latest
+	// The value points into a cache block, all of which would stay in memory without the copy.
+	child := &group{value: strings.Clone(value), first: at}
+	g.children[child.value] = child
+	return child
 }
 
-// total is for a grouping by no dimension.
-func (t *grouping) total() Sum { return t.all.sum() }
+// total returns the sum of a grouping that has no dimensions.
+func (t *grouping) total() Sum { return t.top.sum() }
 
+// table returns one page of the rows.
 func (t *grouping) table(total Sum, page Page) *Table {
-	table := &Table{By: t.names, Rows: []Row{}, Total: total, RowCount: int(t.rows)}
+	table := &Table{By: t.names, Rows: []Row{}, Total: total, RowCount: int(t.rowCount)}
 	if len(t.by) == 0 {
 		table.RowCount = 1
 	}
-	skip := page.start(table.RowCount)
-	left := page.end(table.RowCount)
+	start := page.start(table.RowCount)
+	end := page.end(table.RowCount)
+	position := 0
 	var flatten func(g *group, values []string)
 	flatten = func(g *group, values []string) {
-		if left == 0 {
+		if position == end {
 			return
 		}
 		if len(values) < len(t.by) {
-			for _, part := range g.firstParts(left, t.by[len(values)].temporal) {
-				flatten(part, append(slices.Clip(values), part.value))
+			for _, child := range g.firstChildren(end-position, t.by[len(values)].temporal) {
+				flatten(child, append(slices.Clip(values), child.value))
 			}
-		} else if skip, left = skip-1, left-1; skip < 0 {
+			return
+		}
+		if position >= start {
 			table.Rows = append(table.Rows, Row{Values: values, Sum: g.sum(), by: t.names})
 		}
+		position++
 	}
-	flatten(&t.all, nil)
+	flatten(&t.top, nil)
 	return table
 }
 
-func (g *group) firstParts(n int, temporal bool) []*group {
-	parts := leaders[*group]{most: n, compare: func(a, b *group) int {
+// firstChildren returns up to n children: periods in order of time, and others the most expensive first.
+func (g *group) firstChildren(n int, temporal bool) []*group {
+	first := topN[*group]{limit: n, compare: func(a, b *group) int {
 		if temporal {
 			return cmp.Compare(a.first, b.first)
-		} else if a.totals.Cost != b.totals.Cost {
+		}
+		if a.totals.Cost != b.totals.Cost {
 			return cmp.Compare(b.totals.Cost, a.totals.Cost)
 		}
 		return strings.Compare(a.value, b.value)
 	}}
-	for _, part := range g.parts {
-		parts.offer(part)
+	for _, child := range g.children {
+		first.add(child)
 	}
-	return parts.sorted()
+	return first.sorted()
 }
 
-// Sum adds up some lines, which are in order of time.
+// Sum adds up lines, which must be in order of time.
 func (v *View) Sum(lines []Line) Sum {
 	all := newGrouping(&v.Query)
 	for i := range lines {

@@ -2,10 +2,10 @@ package report
 
 import "slices"
 
-// Page is a part of a long list. The zero page is all of it.
+// Page selects a part of a long list. The zero Page selects all of it.
 type Page struct {
 	Offset int
-	// Limit is the most items, or zero for no limit.
+	// Limit is the maximum number of items, or zero for no limit.
 	Limit int
 }
 
@@ -19,29 +19,30 @@ func (p Page) end(length int) int {
 
 func (p Page) start(length int) int { return min(max(p.Offset, 0), length) }
 
-func cut[T any](items []T, p Page) []T { return items[p.start(len(items)):p.end(len(items))] }
+func pageOf[T any](items []T, p Page) []T { return items[p.start(len(items)):p.end(len(items))] }
 
-// leaders keeps the first few of very many items, without sorting them all.
-type leaders[T any] struct {
-	most    int // at least one
+// topN keeps the first few of very many items, without sorting them all.
+type topN[T any] struct {
+	limit   int // at least one
 	compare func(a, b T) int
 
 	items []T
-	// full says that the first most items are in order, so that none after them need be kept.
+	// full says that items[:limit] is sorted, so an item that sorts after all of those can be dropped.
 	full bool
 }
 
-func (l *leaders[T]) offer(item T) {
-	if l.full && l.compare(item, l.items[l.most-1]) > 0 {
+func (t *topN[T]) add(item T) {
+	if t.full && t.compare(item, t.items[t.limit-1]) > 0 {
 		return
 	}
-	l.items = append(l.items, item)
-	if len(l.items)/2 >= l.most {
-		l.items, l.full = l.sorted(), true
+	t.items = append(t.items, item)
+	if len(t.items)/2 >= t.limit {
+		t.items = t.sorted()
+		t.full = true
 	}
 }
 
-func (l *leaders[T]) sorted() []T {
-	slices.SortFunc(l.items, l.compare)
-	return l.items[:min(len(l.items), l.most)]
+func (t *topN[T]) sorted() []T {
+	slices.SortFunc(t.items, t.compare)
+	return t.items[:min(len(t.items), t.limit)]
 }

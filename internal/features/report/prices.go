@@ -11,11 +11,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Prices is some models' rates, and the catalogue behind them.
+// Prices lists the rates of some models, and describes the catalogue that they come from.
 type Prices struct {
 	Prices    []Price             `json:"prices"`
 	Catalogue price.CatalogueInfo `json:"catalogue"`
-	// Unknown is what the calls used that gasto cannot price, the dearest first.
+	// Unknown lists what the calls used that gasto cannot price, the most expensive first.
 	Unknown []Unknown `json:"unknown"`
 }
 
@@ -35,7 +35,10 @@ type Price struct {
 }
 
 func newPrice(model string, quote price.Quote) Price {
-	p := Price{Model: model, Provider: quote.Provider, Source: quote.Basis.String(), Entry: quote.Entry, Discount: quote.Discount}
+	p := Price{
+		Model: model, Provider: quote.Provider, Source: quote.Basis.String(),
+		Entry: quote.Entry, Discount: quote.Discount,
+	}
 	if quote.Since != 0 {
 		p.Since = quote.Since.Time()
 	}
@@ -62,50 +65,55 @@ func PricesOf(book *price.Book, models []string, at spend.Instant) Prices {
 // model and then in order of time.
 func (r *Reader) Prices(ctx context.Context, q Query, book *price.Book) (Prices, error) {
 	prices := PricesOf(book, nil, 0)
-	type use struct {
+	type modelQuote struct {
 		model string
 		quote price.Quote
 	}
-	// A price is shown with the rates of all the detail that it was used for.
-	type used struct {
+	// The usage is summed because a price lists the rate of every kind of detail that it was used for.
+	type use struct {
 		provider string
-		at       spend.Instant
+		first    spend.Instant
 		usage    spend.Usage
 	}
-	var order []use
-	seen := map[use]*used{}
+	var order []modelQuote
+	uses := map[modelQuote]*use{}
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		unknown := unknownFinder{}
-		v := NewView(tx, q)
-		err := v.Scan(nil, func(l *Line) {
-			unknown.note(l)
-			u := use{l.Labels[spend.Model], book.Quote(l.Labels[spend.Provider], l.Labels[spend.Model], l.Quarter)}
-			// Such calls came with an amount, which needs no rates.
-			if u.quote.Basis == spend.Unpriced && l.Totals.Cost > 0 || u.quote.Basis == spend.FamilyEstimate && l.Totals.Estimated == 0 {
-				u.quote = price.Quote{Basis: spend.AmountBilled}
-				if l.Totals.Estimated > 0 {
-					u.quote.Basis = spend.ClientEstimate
-				}
+		err := NewView(tx, q).Scan(nil, func(l *Line) {
+			unknown.add(l)
+			key := modelQuote{l.Labels[spend.Model], book.Quote(l.Labels[spend.Provider], l.Labels[spend.Model], l.Quarter)}
+			if basis, reported := reportedBasis(key.quote.Basis, &l.Totals); reported {
+				key.quote = price.Quote{Basis: basis}
 			}
-			if seen[u] == nil {
-				seen[u] = &used{provider: l.Labels[spend.Provider], at: l.Quarter}
-				order = append(order, u)
+			if uses[key] == nil {
+				uses[key] = &use{provider: l.Labels[spend.Provider], first: l.Quarter}
+				order = append(order, key)
 			}
-			seen[u].usage = seen[u].usage.Plus(l.Totals.Usage)
+			uses[key].usage = uses[key].usage.Plus(l.Totals.Usage)
 		})
 		if err == nil {
-			prices.Unknown, err = unknown.find(tx, &v.Query)
+			prices.Unknown, err = unknown.find(tx, &q)
 		}
 		return err
 	})
-	for _, u := range order {
-		quote, with := u.quote, seen[u]
+	for _, key := range order {
+		quote := key.quote
 		if quote.Rates != (price.Rates{}) {
-			quote.Rates.Other = book.RatesOfDetail(with.provider, u.model, with.at, with.usage)
+			used := uses[key]
+			quote.Rates.Other = book.RatesOfDetail(used.provider, key.model, used.first, used.usage)
 			quote.LongContext.Other = ""
 		}
-		prices.Prices = append(prices.Prices, newPrice(u.model, quote))
+		prices.Prices = append(prices.Prices, newPrice(key.model, quote))
 	}
 	slices.SortStableFunc(prices.Prices, func(a, b Price) int { return cmp.Compare(a.Model, b.Model) })
 	return prices, err
+}
+
+// reportedBasis detects calls whose source reported their cost, so that the quoted rates were not used.
+func reportedBasis(quoted spend.Basis, totals *spend.Totals) (basis spend.Basis, reported bool) {
+	reported = quoted == spend.Unpriced && totals.Cost > 0 || quoted == spend.FamilyEstimate && totals.Estimated == 0
+	if totals.Estimated > 0 {
+		return spend.ClientEstimate, reported
+	}
+	return spend.AmountBilled, reported
 }

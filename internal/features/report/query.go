@@ -1,5 +1,3 @@
-// Package report is the one door for reads. It answers from the rollups and
-// the runs' totals, and opens calls only where those are too coarse.
 package report
 
 import (
@@ -8,24 +6,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/filter"
 	"github.com/gasto-dev/gasto/internal/spend"
-	"github.com/gasto-dev/gasto/internal/store"
 )
-
-// Reader is safe for concurrent use.
-type Reader struct{ db *store.DB }
-
-// New returns a reader of db.
-func New(db *store.DB) *Reader { return &Reader{db} }
 
 // Query selects spend.
 type Query struct {
 	Workspace string
 	// Since is the first moment that counts, and Until the first that does not.
 	Since, Until spend.Instant
-	// Now is the present, in the zone in which days are cut.
+	// Now is the current time. Its zone decides where days begin.
 	Now time.Time
 	// Where narrows the spend.
 	Where filter.Filter
@@ -37,7 +29,7 @@ type Filter struct {
 	Where              []string // each DIM=VALUE or DIM!=VALUE
 }
 
-// Query reads the filter. Without a zone of its own it uses that of now.
+// Query parses the filter. If the filter names no zone, the zone of now is used.
 func (f Filter) Query(workspace string, now time.Time) (q Query, err error) {
 	if f.Zone != "" {
 		zone, err := time.LoadLocation(f.Zone)
@@ -66,9 +58,25 @@ func (f Filter) Query(workspace string, now time.Time) (q Query, err error) {
 	return q, nil
 }
 
-// parsePeriod returns the start and end of a day or month, or a moment twice.
+// QueryFor parses the filter on behalf of a key. The query is limited to the
+// key's workspace and, for an agent key, to the key's own calls.
+func (f Filter) QueryFor(key *access.Key, now time.Time) (Query, error) {
+	q, err := f.Query(key.Workspace, now)
+	if err != nil || access.Read.MetBy(key.Role) {
+		return q, err
+	}
+	for _, name := range q.Where[access.KeyAttribute] {
+		if name != key.Name {
+			return q, fault.Invalid("an agent key reads no spend but its own; leave out key=%s, or use a viewer key", name)
+		}
+	}
+	q.Where[access.KeyAttribute] = []string{key.Name}
+	return q, nil
+}
+
+// parsePeriod returns the start and end of a day or a month. For a point in time the two are equal.
 func parsePeriod(text string, now time.Time) (start, end spend.Instant, err error) {
-	days := func(t time.Time, offset int) (start, end spend.Instant, err error) {
+	day := func(t time.Time, offset int) (start, end spend.Instant, err error) {
 		return spend.StartOfDay(t.Year(), t.Month(), t.Day()+offset, now.Location()),
 			spend.StartOfDay(t.Year(), t.Month(), t.Day()+offset+1, now.Location()), nil
 	}
@@ -78,24 +86,26 @@ func parsePeriod(text string, now time.Time) (start, end spend.Instant, err erro
 			start = spend.InstantOf(now.Add(-time.Duration(n) * time.Hour))
 			return start, start, nil
 		case 'd':
-			return days(now, 1-int(n))
+			return day(now, 1-int(n))
 		case 'w':
-			return days(now, 1-7*int(n))
+			return day(now, 1-7*int(n))
 		}
 	}
 	switch text {
 	case "today":
-		return days(now, 0)
+		return day(now, 0)
 	case "yesterday":
-		return days(now, -1)
+		return day(now, -1)
 	}
 	for _, layout := range []string{time.DateOnly, "20060102"} {
 		if t, err := time.Parse(layout, text); err == nil {
-			return days(t, 0)
+			return day(t, 0)
 		}
 	}
 	if t, err := time.Parse("2006-01", text); err == nil {
-		return spend.StartOfDay(t.Year(), t.Month(), 1, now.Location()), spend.StartOfDay(t.Year(), t.Month()+1, 1, now.Location()), nil
+		start = spend.StartOfDay(t.Year(), t.Month(), 1, now.Location())
+		end = spend.StartOfDay(t.Year(), t.Month()+1, 1, now.Location())
+		return start, end, nil
 	}
 	for _, layout := range []string{time.RFC3339, MinuteLayout, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Reconciliation sets the providers' statements beside what gasto metered.
+// Reconciliation compares the providers' statements with what gasto metered.
 type Reconciliation struct {
 	Rows  []statement.Line `json:"rows"`
 	Total statement.Split  `json:"total"`
@@ -23,7 +23,7 @@ type Reconciliation struct {
 	Cures []statement.Cure `json:"price_commands" doc:"What would close the gaps in rates"`
 }
 
-// Subscriptions returns the use that declared seats pay for.
+// Subscriptions returns the period of each declared subscription, and the usage that it covers.
 func Subscriptions(declared bill.Declared) (all statement.Subscriptions) {
 	for _, s := range declared.Subscriptions {
 		all = append(all, statement.Subscription{Since: s.Term.Start, Until: s.Term.End, Covers: s.Covers})
@@ -31,13 +31,16 @@ func Subscriptions(declared bill.Declared) (all statement.Subscriptions) {
 	return all
 }
 
-// Reconcile compares each day from a provider's first statement to its last. A
-// day is in the period if its top-ups are.
-func (r *Reader) Reconcile(ctx context.Context, q Query, book *price.Book, declared bill.Declared) (Reconciliation, error) {
+// Reconcile compares each day from a provider's first statement to its last. A day
+// is in the query's period if its noon is, because its top-ups are booked at noon.
+func (r *Reader) Reconcile(
+	ctx context.Context, q Query, book *price.Book, declared bill.Declared,
+) (Reconciliation, error) {
 	all := Reconciliation{Rows: []statement.Line{}, Cures: []statement.Cure{}}
 	if len(q.Where) > 0 {
-		return all, fault.Invalid("a statement is of a provider's whole account; ask without a filter, and with a key that has no labels")
+		return all, fault.Invalid("a statement is of a provider's whole account; " + askUnfiltered)
 	}
+	subscriptions := Subscriptions(declared)
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
 		days, err := tx.StatedDays(q.Workspace, 0, math.MaxInt64)
 		if err != nil {
@@ -54,7 +57,8 @@ func (r *Reader) Reconcile(ctx context.Context, q Query, book *price.Book, decla
 			from := len(all.Rows)
 			for day := first[provider]; day <= last[provider] && err == nil; day = day.Add(statement.Day) {
 				if noon := statement.Noon(day); noon >= q.Since && noon < q.Until {
-					err = all.addDay(tx, store.StatedDay{Workspace: q.Workspace, Provider: provider, Day: day}, book, Subscriptions(declared))
+					stated := store.StatedDay{Workspace: q.Workspace, Provider: provider, Day: day}
+					err = all.addDay(tx, stated, book, subscriptions)
 				}
 			}
 			all.Cures = append(all.Cures, statement.Cures(all.Rows[from:], book)...)
@@ -68,16 +72,17 @@ func (r *Reader) Reconcile(ctx context.Context, q Query, book *price.Book, decla
 	return all, err
 }
 
-func (all *Reconciliation) addDay(tx *store.Tx, d store.StatedDay, book *price.Book, subscriptions statement.Subscriptions) error {
-	key := statement.RunOf(d.Provider, d.Day)
-	runs, err := tx.RunsNamed(d.Workspace, []string{key.ID})
+func (all *Reconciliation) addDay(
+	tx *store.Tx, d store.StatedDay, book *price.Book, subscriptions statement.Subscriptions,
+) error {
+	run, err := RunByKey(tx, d.Workspace, statement.RunOf(d.Provider, d.Day))
 	if err != nil {
 		return err
 	}
 	var stated []spend.Sighting
-	if i := slices.IndexFunc(runs, func(run *store.Run) bool { return run.RunKey == key }); i >= 0 {
-		all.Added += runs[i].Totals.Cost
-		if stated, _, err = tx.StatedRows(runs[i].RowID); err != nil {
+	if run != nil {
+		all.Added += run.Totals.Cost
+		if stated, _, err = tx.StatedRows(run.RowID); err != nil {
 			return err
 		}
 	}

@@ -1,140 +1,72 @@
+// Package report computes totals, tables and lists of runs from stored spend. It only reads.
+//
+// The store keeps rollups: the summed calls of one run, in one quarter of an hour,
+// with the same labels and sources. These files turn rollups into a total, in this order:
+//
+//  1. query.go parses what the user typed into a Query: a workspace, a period and conditions.
+//  2. view.go has View, which is a query within one transaction, and Line, which is a rollup with its run.
+//  3. dimension.go gives a line's value for a name such as "day" or "model", for conditions and for grouping.
+//  4. scan.go reads the period's rollups in order of time, and visits the lines that meet the conditions.
+//     It reads single calls only where the period starts or ends within a quarter of an hour.
+//  5. group.go adds each line to its row, and counts each root run once in each row.
+//  6. table.go has Reader.Report, which runs these steps and returns a Table with its total.
+//
+// Steps 3 to 5 run for each of millions of rollups, so they avoid allocations and copies.
+//
+// Lists of runs start in runlist.go, and the tree of one run in tree.go. Most other
+// files hold one more report that is built on View.Scan.
 package report
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"math"
 	"slices"
 
-	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Sum is totals in the form that gasto publishes.
-type Sum struct {
-	Calls int64       `json:"calls"`
-	Cost  spend.Money `json:"cost_usd"`
-	// Hidden is nil when it is known for none of the runs.
-	Hidden        *spend.Money `json:"hidden_usd"`
-	Estimated     spend.Money  `json:"estimated_usd"`
-	UnpricedCalls int64        `json:"unpriced_calls"`
-	PartialCalls  int64        `json:"lower_bound_calls"`
-	Tokens        Tokens       `json:"tokens"`
-	WebSearches   int64        `json:"web_searches"`
-	Images        int64        `json:"images"`
-	// Detail has the parts of Tokens that have rates of their own, and the other things billed.
-	Detail spend.Detail `json:"detail,omitzero"`
-	// Runs counts roots: a subagent's hidden spend is known with its session's.
-	Runs            int64 `json:"runs"`
-	HiddenKnownRuns int64 `json:"hidden_known_runs"`
-}
+// Reader answers queries about the spend in a database. It is safe for concurrent use.
+type Reader struct{ db *store.DB }
 
-// Tokens is the disjoint counts of tokens.
-type Tokens struct {
-	Input      int64 `json:"input"`
-	CacheRead  int64 `json:"cache_read"`
-	CacheWrite int64 `json:"cache_write"`
-	Output     int64 `json:"output"`
-}
+// New returns a reader of db.
+func New(db *store.DB) *Reader { return &Reader{db} }
 
-// Total returns all four together.
-func (t Tokens) Total() int64 { return t.Input + t.CacheRead + t.CacheWrite + t.Output }
-
-func newSum(t spend.Totals, runs, hiddenKnownRuns int64) Sum {
-	u := t.Usage
-	sum := Sum{
-		Calls: t.Calls, Cost: t.Cost, Estimated: t.Estimated, UnpricedCalls: t.UnpricedCalls, PartialCalls: t.PartialCalls,
-		Tokens: Tokens{u.Input, u.CacheRead, u.CacheWrite(), u.Output}, WebSearches: u.WebSearches, Images: u.Images,
-		Detail: u.Detail, Runs: runs, HiddenKnownRuns: hiddenKnownRuns,
+// Workspaces returns every workspace that can have spend.
+func (r *Reader) Workspaces(ctx context.Context) ([]string, error) {
+	names, err := store.ReadValue(ctx, r.db, (*store.Tx).Workspaces)
+	if !slices.Contains(names, spend.DefaultWorkspace) {
+		names = append(names, spend.DefaultWorkspace)
 	}
-	if t.Hidden != 0 || hiddenKnownRuns > 0 {
-		sum.Hidden = &t.Hidden
-	}
-	return sum
+	return names, err
 }
 
-// Table is totals by some dimensions. Periods are in order of time, and all
-// else has the dearest first.
-type Table struct {
-	By    []string `json:"-"`
-	Rows  []Row    `json:"rows"`
-	Total Sum      `json:"total"`
-	// RowCount is that of all pages, as Total is.
-	RowCount int `json:"row_count"`
-}
-
-// Row has a value for each of its table's dimensions, empty where there is none.
-type Row struct {
-	Values []string
-	Sum
-	by []string
-}
-
-// MarshalJSON writes the values under their dimensions' names, beside the sum.
-func (r Row) MarshalJSON() ([]byte, error) {
-	out := []byte{'{'}
-	for i, name := range r.by {
-		member, err := json.Marshal(map[string]string{name: r.Values[i]})
-		if err != nil {
-			return nil, err
+// Span returns the first and the last quarter of an hour in which a query selects
+// spend, or zeros if it selects none.
+func (r *Reader) Span(ctx context.Context, q Query) (first, last spend.Instant, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) (err error) {
+		v := NewView(tx, q)
+		if !v.Narrows() {
+			first, last, err = tx.RollupsSpan(q.Workspace)
+			return err
 		}
-		out = append(append(out, member[1:len(member)-1]...), ',')
-	}
-	sum, err := json.Marshal(r.Sum)
-	if err != nil {
-		return nil, err
-	}
-	return append(out, sum[1:]...), nil
-}
-
-// Report returns the totals by some dimensions.
-func (r *Reader) Report(ctx context.Context, q Query, by ...string) (*Table, error) {
-	tables, err := r.Reports(ctx, q, by)
-	if err != nil {
-		return nil, err
-	}
-	return tables[0], nil
-}
-
-// Reports groups the same spend in several ways, for the price of one.
-func (r *Reader) Reports(ctx context.Context, q Query, groupings ...[]string) ([]*Table, error) {
-	return r.PagedReports(ctx, q, Page{}, groupings...)
-}
-
-// PagedReports is Reports, with one page of the first table's rows.
-func (r *Reader) PagedReports(ctx context.Context, q Query, page Page, groupings ...[]string) (tables []*Table, err error) {
-	var by []Dimension
-	var distinct []*grouping
-	all := make([]*grouping, len(groupings))
-	for i, names := range groupings {
-		for j, name := range names {
-			if slices.Contains(names[:j], name) {
-				return nil, fault.Invalid("%q is named twice; name each dimension once", name)
-			}
-		}
-		if same := slices.IndexFunc(distinct, func(g *grouping) bool { return slices.Equal(g.names, names) }); same >= 0 {
-			all[i] = distinct[same]
-			continue
-		}
-		all[i] = newGrouping(&q, names...)
-		distinct = append(distinct, all[i])
-		by = append(by, all[i].by...)
-	}
-	whole := newGrouping(&q)
-	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		return NewView(tx, q).Scan(by, func(l *Line) {
-			whole.add(l)
-			for _, g := range distinct {
-				g.add(l)
-			}
+		return v.Scan(nil, func(l *Line) {
+			first = cmp.Or(first, l.Quarter)
+			last = l.Quarter
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	for _, g := range all {
-		tables = append(tables, g.table(whole.total(), page))
-		page = Page{}
-	}
-	return tables, nil
+	return first, last, err
+}
+
+// EachLabelled visits all of a workspace's spend in order of time, so that a caller can sum
+// it in bounded memory. The run's labels apply wherever the line's own are empty. The
+// arguments are valid only during the visit.
+func (r *Reader) EachLabelled(
+	ctx context.Context, workspace string, visit func(own, run *spend.Labels, totals *spend.Totals),
+) error {
+	return r.db.Read(ctx, func(tx *store.Tx) error {
+		v := NewView(tx, Query{Workspace: workspace, Until: math.MaxInt64})
+		return v.Scan(nil, func(l *Line) { visit(l.Labels, l.RunLabels(), &l.Totals) })
+	})
 }

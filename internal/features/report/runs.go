@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Run is a run in the form that gasto publishes. Its figures are those of its
-// whole life, whatever the period that it was found in.
+// Run is the public form of a run. Its figures cover the run's whole life,
+// whatever the period of the query.
 type Run struct {
 	ID         string        `json:"id"`
 	Parent     *string       `json:"parent"`
@@ -30,23 +30,23 @@ type Run struct {
 	ForkedFrom string        `json:"forked_from,omitempty"`
 	Started    time.Time     `json:"started_at"`
 	Ended      time.Time     `json:"last_active_at"`
-	// These are to TreeCost what Estimated and Unpriced are to Cost.
+	// TreeEstimated and TreeUnpriced are Estimated and Unpriced for the run with its descendants.
 	TreeEstimated spend.Money `json:"tree_estimated_usd"`
 	TreeUnpriced  int64       `json:"tree_unpriced_calls"`
-	// WaitingSince is set while the run waits, and Overdue once that is too long.
+	// WaitingSince is set while the run waits, and Overdue once it has waited too long.
 	WaitingSince time.Time `json:"waiting_since,omitzero" required:"false"`
 	Overdue      bool      `json:"overdue,omitempty"`
-	// Tools is set in a run's tree alone.
+	// Tools is set only in a run's tree, not in a list of runs.
 	Tools []Tool `json:"tools,omitempty"`
 }
 
-// Publish works out the depths and the trees' costs of runs that were met.
+// Publish converts runs that the view has loaded to their public form, with their depths and tree costs.
 func (v *View) Publish(runs []*store.Run) ([]Run, error) {
-	below, err := v.Tx.Descendants(store.RowIDs(runs))
+	descendants, err := v.Tx.Descendants(store.RowIDs(runs))
 	if err != nil {
 		return nil, err
 	}
-	if err := v.LoadAncestors(below); err != nil {
+	if err := v.LoadAncestors(descendants); err != nil {
 		return nil, err
 	}
 	type treeCost struct {
@@ -55,9 +55,12 @@ func (v *View) Publish(runs []*store.Run) ([]Run, error) {
 	}
 	trees := map[int64]treeCost{}
 	for _, run := range v.Runs {
-		climb(run.RowID, func(rowID int64) int64 {
-			tree, own := trees[rowID], &run.Totals
-			trees[rowID] = treeCost{tree.cost + own.Cost, tree.estimated + own.Estimated, tree.unpriced + own.UnpricedCalls}
+		walkUp(run.RowID, func(rowID int64) int64 {
+			tree := trees[rowID]
+			tree.cost += run.Totals.Cost
+			tree.estimated += run.Totals.Estimated
+			tree.unpriced += run.Totals.UnpricedCalls
+			trees[rowID] = tree
 			return v.LoadRun(rowID).ParentRowID
 		})
 	}
@@ -65,11 +68,11 @@ func (v *View) Publish(runs []*store.Run) ([]Run, error) {
 	published := make([]Run, len(runs))
 	for i, run := range runs {
 		root, depth := v.Root(run)
-		var known int64
+		var hiddenKnownRuns int64
 		if root.HiddenKnown || run.HiddenKnown {
-			known = 1
+			hiddenKnownRuns = 1
 		}
-		sum := newSum(run.Totals, 1, known)
+		sum := newSum(run.Totals, 1, hiddenKnownRuns)
 		tree := trees[run.RowID]
 		published[i] = Run{
 			ID: run.ID, Depth: depth, Trigger: run.Trigger, State: run.StateAt(spend.InstantOf(v.Now)),
@@ -88,11 +91,12 @@ func (v *View) Publish(runs []*store.Run) ([]Run, error) {
 }
 
 func (v *View) markWaits(runs []*store.Run, published []Run) error {
-	controls, err := v.Tx.Controls(store.RowIDs(slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })))
+	waiting := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })
+	controls, err := v.Tx.Controls(store.RowIDs(waiting))
 	for i, run := range runs {
 		if control := controls[run.RowID]; control != nil && control.WaitingSince != 0 {
 			published[i].WaitingSince = control.WaitingSince.Time().In(v.Now.Location())
-			published[i].Overdue = control.AlertAt <= spend.InstantOf(v.Now) // it is zero once the alert is raised
+			published[i].Overdue = control.AlertAt <= spend.InstantOf(v.Now) // AlertAt is zero once the alert is raised
 		}
 	}
 	return err

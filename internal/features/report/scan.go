@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -11,17 +10,19 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Scan visits what the query selects, in order of time, ready to be grouped by
-// the dimensions given. A line is valid only during its visit. Its run has only
-// its outline and what the dimensions need; RunLabels gets its labels.
+// Scan visits the lines that the query selects, in order of time. A line is valid only
+// during its visit. Its run has only its outline, and the parts that the dimensions in by need.
+// Scan fails if by or the filter names an attribute that no line has.
 func (v *View) Scan(by []Dimension, visit func(*Line)) error {
-	if slip, err := v.Tx.Slip(v.Workspace, v.Where); err != nil {
+	suspect, err := v.Tx.Slip(v.Workspace, v.Where)
+	if err != nil {
 		return err
-	} else if slip != nil {
-		return fault.Invalid("%v", slip)
 	}
-	s := &scanner{View: v, parts: store.RunOutline, visit: visit}
-	s.line = Line{block: math.MinInt64, Run: &store.Run{RowID: -1}}
+	if suspect != nil {
+		return fault.Invalid("%v", suspect)
+	}
+	s := &scanner{View: v, parts: store.RunOutline, visit: visit, checkedQuarter: -1}
+	s.line = Line{windowStart: math.MinInt64, Run: &store.Run{RowID: -1}}
 	for _, c := range v.where {
 		by = append(slices.Clip(by), c.Dimension)
 	}
@@ -29,72 +30,76 @@ func (v *View) Scan(by []Dimension, visit func(*Line)) error {
 	for _, d := range by {
 		s.parts |= d.needs
 		if d.attribute {
-			s.unused = append(s.unused, d)
+			s.unseen = append(s.unseen, d)
 		}
-		if d.name == "block" { // where one begins depends on all that came before
+		if d.name == "block" { // where a usage window starts depends on all earlier calls
 			from = 0
 		}
 	}
-	err := v.Tx.EachStretch(v.Workspace, from, v.Until, func(stretch *store.Stretch) error {
-		v.Index.Expect(stretch)
-		for i := range stretch.Rollups {
-			r := &stretch.Rollups[i]
-			if err := s.take(r, &stretch.Labels[r.LabelsID]); err != nil {
+	err = v.Tx.EachStretch(v.Workspace, from, v.Until, func(batch *store.Stretch) error {
+		v.Index.Expect(batch)
+		for i := range batch.Rollups {
+			r := &batch.Rollups[i]
+			if err := s.scanRollup(r, &batch.Labels[r.LabelsID]); err != nil {
 				return err
 			}
 		}
 		return v.Index.Err()
 	})
-	if err == nil && len(s.unused) > 0 {
-		return s.unused[0].unknown()
+	if err == nil && len(s.unseen) > 0 {
+		return s.unseen[0].unknownError()
 	}
 	return err
 }
 
-// scanner turns rollups into lines.
+// scanner turns rollups into lines. It sees millions of them, so it reuses one Line and does not allocate.
 type scanner struct {
 	*View
+	// parts is what must be loaded of each run.
 	parts store.RunParts
 	visit func(*Line)
 
-	line  Line
-	above store.Run
-	// unused has the attributes that no line has had so far.
-	unused []Dimension
-	// timely says whether the quarter that was judged last is selected.
-	judged spend.Instant
-	timely bool
-	// calls has those of the run in hand, once the period has cut through it.
+	line Line
+	// ancestor is a buffer for finding a run's root.
+	ancestor store.Run
+	// unseen has the attributes that no line has had so far.
+	unseen []Dimension
+	// The conditions on time are evaluated once for each quarter. These hold the last result.
+	checkedQuarter  spend.Instant
+	quarterSelected bool
+	// calls has the calls of the line's run, once trimToPeriod has needed them.
 	calls []*spend.Call
 }
 
-func (s *scanner) take(r *store.Rollup, labels *spend.Labels) error {
+// scanRollup visits the line of one rollup, if the query selects it.
+func (s *scanner) scanRollup(r *store.Rollup, labels *spend.Labels) error {
 	l := &s.line
 	l.Quarter = r.Quarter
 	l.Labels = labels
 	l.Sources = r.Sources
 	l.Totals = r.Totals
 	if l.Run.RowID != r.RunRowID {
-		s.turnTo(r.RunRowID)
+		s.setRun(r.RunRowID)
 	}
-	if len(s.unused) > 0 {
-		s.unused = slices.DeleteFunc(s.unused, func(d Dimension) bool { return d.Value(l, &s.Query) != "" })
+	if len(s.unseen) > 0 {
+		s.unseen = slices.DeleteFunc(s.unseen, func(d Dimension) bool { return d.Value(l, &s.Query) != "" })
 	}
-	if !s.selects(l, false) {
+	if !s.selects(l, otherConditions) {
 		return nil
 	}
-	// A block opens on the hour before the first call that no block holds.
-	if l.Quarter >= l.block.Add(blockLength) {
-		l.block = l.Quarter.Truncate(time.Hour)
+	// The first call after a usage window has ended starts a new one, at the start of the call's hour.
+	if l.Quarter >= l.windowStart.Add(usageWindow) {
+		l.windowStart = l.Quarter.Truncate(time.Hour)
 	}
-	if s.judged != l.Quarter+1 {
-		s.judged, s.timely = l.Quarter+1, l.Quarter.Add(store.Quarter) > s.Since && s.selects(l, true)
+	if s.checkedQuarter != l.Quarter {
+		s.checkedQuarter = l.Quarter
+		s.quarterSelected = l.Quarter.Add(store.Quarter) > s.Since && s.selects(l, timeConditions)
 	}
-	if !s.timely {
+	if !s.quarterSelected {
 		return nil
 	}
 	if l.Quarter < s.Since || l.Quarter.Add(store.Quarter) > s.Until {
-		if err := s.trim(l); err != nil {
+		if err := s.trimToPeriod(l); err != nil {
 			return err
 		}
 	}
@@ -104,40 +109,51 @@ func (s *scanner) take(r *store.Rollup, labels *spend.Labels) error {
 	return nil
 }
 
-// turnTo gives the line another run.
-func (s *scanner) turnTo(rowID int64) {
+// setRun loads another run into the line, and finds the run's root.
+func (s *scanner) setRun(rowID int64) {
 	l := &s.line
-	l.unread = s.Index
+	l.labelReader = s.Index
 	if !s.Index.Read(rowID, s.parts, l.Run) {
-		*l.Run, l.unread = store.Run{RowID: rowID}, nil
+		*l.Run = store.Run{RowID: rowID}
+		l.labelReader = nil
 	}
-	*s.passed.At(rowID), s.calls = true, nil
+	*s.scanned.At(rowID) = true
+	s.calls = nil
 	root := l.Run
-	for depth := 0; root.ParentRowID != 0 && depth < MaxDepth && s.Index.Read(root.ParentRowID, store.RunOutline, &s.above); depth++ {
-		root = &s.above
+	for depth := 0; root.ParentRowID != 0 && depth < MaxDepth; depth++ {
+		if !s.Index.Read(root.ParentRowID, store.RunOutline, &s.ancestor) {
+			break
+		}
+		root = &s.ancestor
 	}
-	l.rootRowID, l.hiddenKnown = root.RowID, cmp.Or(root.HiddenKnown, l.Run.HiddenKnown)
+	l.rootRowID = root.RowID
+	l.hiddenKnown = root.HiddenKnown || l.Run.HiddenKnown
 }
 
-// trim sums again, from the calls, a line that the period cuts through.
-func (s *scanner) trim(l *Line) (err error) {
+// trimToPeriod sums a line again from its calls, because the period starts or ends within its quarter.
+func (s *scanner) trimToPeriod(l *Line) (err error) {
 	if s.calls == nil {
 		s.calls, err = s.Tx.Calls(l.Run.RowID)
 	}
 	l.Totals = spend.Totals{}
 	for _, c := range s.calls {
-		if c.At.Truncate(store.Quarter) == l.Quarter && c.At >= s.Since && c.At < s.Until &&
-			c.Labels == *l.Labels && c.Sources() == l.Sources {
+		if l.includes(c, &s.Query) {
 			l.Totals.Add(c.Totals())
 		}
 	}
 	return err
 }
 
-// selects applies either the conditions on time or all the others.
+// The two kinds of condition that selects can apply.
+const (
+	timeConditions  = true
+	otherConditions = false
+)
+
+// selects reports whether a line meets all of the query's conditions of one kind.
 func (v *View) selects(l *Line, temporal bool) bool {
 	for i := range v.where {
-		if c := &v.where[i]; c.temporal == temporal && !c.holds(l, &v.Query) {
+		if c := &v.where[i]; c.temporal == temporal && !c.matches(l, &v.Query) {
 			return false
 		}
 	}

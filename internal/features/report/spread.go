@@ -9,16 +9,16 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Spread is how runs, and their money, are shared out among sizes.
+// Spread is the distribution of runs, and of their cost, by the size of the run.
 type Spread struct {
-	// Bands sorts runs by their tokens. A coding agent reads its context again
-	// on every call and has little but monsters, so CostBands sorts them by cost.
+	// Bands groups runs by their tokens. A coding agent reads its context again on every call,
+	// which puts nearly all its runs in the largest band, so CostBands groups them by cost.
 	Bands     []TokenBand `json:"bands"`
 	CostBands []CostBand  `json:"cost_bands"`
-	// Top is the dearest hundredth of the runs, rounded up.
+	// Top is the most expensive 1% of the runs, rounded up.
 	Top Share `json:"top_1_percent"`
 	// Unsized runs have a cost and no tokens, and are in none of Bands. Unpriced
-	// runs have no cost that is known, and are in none of CostBands.
+	// runs have no known cost, and are in none of CostBands.
 	Unsized  Share `json:"unsized"`
 	Unpriced Share `json:"unpriced"`
 
@@ -26,7 +26,7 @@ type Spread struct {
 	Cost spend.Money `json:"cost_usd"`
 }
 
-// Share is some of the runs, with their parts of the whole from 0 to 1.
+// Share is some of the runs and their cost, also as fractions of the whole from 0 to 1.
 type Share struct {
 	Runs      int64       `json:"runs"`
 	RunShare  float64     `json:"run_share"`
@@ -34,23 +34,23 @@ type Share struct {
 	CostShare float64     `json:"cost_share"`
 }
 
-// TokenBand has the runs above the band before it, up to and with MaxTokens.
+// TokenBand has the runs above the previous band, up to and including MaxTokens.
 type TokenBand struct {
 	Name      string `json:"name"`
 	MaxTokens int64  `json:"max_tokens,omitempty"` // zero in the last band
 	Share
 }
 
-// CostBand has the runs above the band before it, up to and with MaxCost.
+// CostBand has the runs above the previous band, up to and including MaxCost.
 type CostBand struct {
 	Name    string      `json:"name"`
 	MaxCost spend.Money `json:"max_usd,omitempty"` // zero in the last band
 	Share
 }
 
-// Spread sorts the runs that have spend which the query selects. A run's size
-// is that of its whole life, without its children, who are runs too. The money
-// is what the query selects, and so adds up to a report's total.
+// Spread returns the distribution of the runs that have spend which the query selects.
+// A run's size covers its whole life, but not its children, which count as separate runs.
+// The costs cover only what the query selects, and so add up to a report's total.
 func (r *Reader) Spread(ctx context.Context, q Query) (spread *Spread, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := NewView(tx, q)
@@ -61,19 +61,22 @@ func (r *Reader) Spread(ctx context.Context, q Query) (spread *Spread, err error
 	return spread, err
 }
 
-// selectedCost tells a run whose selected calls cost nothing from one with none.
+// selectedCost is the part of a run's cost that a query selects.
 type selectedCost struct {
 	cost spend.Money
-	any  bool
+	// hasLines tells a run whose selected calls cost nothing from a run with no selected calls.
+	hasLines bool
 }
 
-// costsByRun also fills some groupings, which need no more of a run than its labels.
-func (v *View) costsByRun(also ...*grouping) (*ByRun[selectedCost], error) {
+// costsByRun scans the query and returns each run's selected cost. It also adds the lines
+// to the given groupings, which must need nothing of a run but its outline and labels.
+func (v *View) costsByRun(groupings ...*grouping) (*ByRun[selectedCost], error) {
 	selected := &ByRun[selectedCost]{}
 	return selected, v.Scan(nil, func(l *Line) {
 		own := selected.At(l.Run.RowID)
-		*own = selectedCost{own.cost + l.Totals.Cost, true}
-		for _, g := range also {
+		own.cost += l.Totals.Cost
+		own.hasLines = true
+		for _, g := range groupings {
 			g.add(l)
 		}
 	})
@@ -101,9 +104,13 @@ func newSpread() *Spread {
 func (v *View) spreadOf(selected *ByRun[selectedCost]) *Spread {
 	s := newSpread()
 	for _, own := range selected.All() {
-		s.Runs, s.Cost = s.Runs+1, s.Cost+own.cost
+		s.Runs++
+		s.Cost += own.cost
 	}
-	top := leaders[spend.Money]{most: int(s.Runs+99) / 100, compare: func(a, b spend.Money) int { return cmp.Compare(b, a) }}
+	top := topN[spend.Money]{
+		limit:   int(s.Runs+99) / 100,
+		compare: func(a, b spend.Money) int { return cmp.Compare(b, a) },
+	}
 	var run store.Run
 	for rowID, own := range selected.All() {
 		if !v.Index.Read(rowID, store.RunTotals, &run) {
@@ -111,7 +118,7 @@ func (v *View) spreadOf(selected *ByRun[selectedCost]) *Spread {
 		}
 		s.add(s.byTokens(&run.Totals), own.cost)
 		s.add(s.byCost(&run.Totals), own.cost)
-		top.offer(own.cost)
+		top.add(own.cost)
 	}
 	for _, cost := range top.sorted() {
 		s.add(&s.Top, cost)
@@ -119,7 +126,7 @@ func (v *View) spreadOf(selected *ByRun[selectedCost]) *Spread {
 	return s
 }
 
-// inBand reports whether a run has spent, and is in the band of some name.
+// inBand reports whether a run is in the named band. A run with no calls and no cost is in none.
 func (s *Spread) inBand(name string, run *spend.Totals) bool {
 	if run.Calls == 0 && run.Cost == 0 {
 		return false
@@ -136,14 +143,16 @@ func (s *Spread) byTokens(run *spend.Totals) *Share {
 	if tokens == 0 && run.Cost > 0 {
 		return &s.Unsized
 	}
-	return &s.Bands[slices.IndexFunc(s.Bands, func(b TokenBand) bool { return tokens <= b.MaxTokens || b.MaxTokens == 0 })].Share
+	i := slices.IndexFunc(s.Bands, func(b TokenBand) bool { return tokens <= b.MaxTokens || b.MaxTokens == 0 })
+	return &s.Bands[i].Share
 }
 
 func (s *Spread) byCost(run *spend.Totals) *Share {
 	if run.Cost == 0 && run.UnpricedCalls > 0 {
 		return &s.Unpriced
 	}
-	return &s.CostBands[slices.IndexFunc(s.CostBands, func(b CostBand) bool { return run.Cost <= b.MaxCost || b.MaxCost == 0 })].Share
+	i := slices.IndexFunc(s.CostBands, func(b CostBand) bool { return run.Cost <= b.MaxCost || b.MaxCost == 0 })
+	return &s.CostBands[i].Share
 }
 
 func (s *Spread) add(share *Share, cost spend.Money) {

@@ -17,17 +17,17 @@ import (
 type Tool struct {
 	Name   string `json:"name"`
 	Failed bool   `json:"failed"`
-	// These two are zero for a result that no call has carried yet.
+	// DurationMillis and ResultBytes are zero until a later call has carried the tool's result.
 	DurationMillis int64 `json:"duration_ms"`
 	ResultBytes    int64 `json:"result_bytes"`
-	// Cost is set for a tool that is billed by the use.
+	// Cost is set for a tool that is billed per use.
 	Cost *spend.Money `json:"cost_usd,omitempty"`
 
 	at spend.Instant
 }
 
-// Tree returns the run that a prefix names and all below it, each before its
-// children, with their tools in order.
+// Tree returns the run that an id or id prefix names and its descendants, each before
+// its children. Each run has its tools, in order of time.
 func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := NewView(tx, q)
@@ -40,10 +40,10 @@ func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, 
 		}
 		for i, run := range runs {
 			calls, err := tx.Calls(run.RowID)
-			if err == nil {
-				tree[i].Tools, err = v.Tools(run, calls)
-			}
 			if err != nil {
+				return err
+			}
+			if tree[i].Tools, err = v.Tools(run, calls); err != nil {
 				return err
 			}
 		}
@@ -52,12 +52,13 @@ func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, 
 	return tree, err
 }
 
-// Tools returns those that a run's calls show, and those that it reported.
+// Tools returns the tool uses that a run's calls show, and those that the run reported as events.
 func (v *View) Tools(run *store.Run, calls []*spend.Call) (tools []Tool, err error) {
 	for _, step := range spend.Steps(calls) {
 		tool := Tool{Name: step.Name, at: calls[step.Call].At}
 		if result := step.Result; result != nil {
-			tool.Failed, tool.ResultBytes = result.Failed, result.Bytes
+			tool.Failed = result.Failed
+			tool.ResultBytes = result.Bytes
 			tool.DurationMillis = max(result.At.Sub(step.At).Milliseconds(), 0)
 		}
 		tools = append(tools, tool)
@@ -70,21 +71,30 @@ func (v *View) Tools(run *store.Run, calls []*spend.Call) (tools []Tool, err err
 }
 
 // FindRun returns the one run whose id is, or begins with, a prefix.
-func (r *Reader) FindRun(ctx context.Context, workspace, prefix string) (key spend.RunKey, err error) {
-	if prefix == "" {
-		return key, fault.Invalid("name a run; `gasto runs` lists them") // an unset variable must not pick the only one
+func (r *Reader) FindRun(ctx context.Context, workspace, prefix string) (spend.RunKey, error) {
+	if prefix == "" { // an unset shell variable must not select the only run
+		return spend.RunKey{}, fault.Invalid("name a run; `gasto runs` lists them")
 	}
-	err = r.db.Read(ctx, func(tx *store.Tx) error {
-		run, err := NewView(tx, Query{Workspace: workspace}).find(prefix)
-		if err == nil {
-			key = run.RunKey
-		}
-		return err
+	run, err := store.ReadValue(ctx, r.db, func(tx *store.Tx) (*store.Run, error) {
+		return NewView(tx, Query{Workspace: workspace}).find(prefix)
 	})
-	return key, err
+	if err != nil {
+		return spend.RunKey{}, err
+	}
+	return run.RunKey, nil
 }
 
-// Tree returns a run and those below it, each before its children.
+// RunByKey returns the run with a key, or nil if there is none.
+func RunByKey(tx *store.Tx, workspace string, key spend.RunKey) (*store.Run, error) {
+	named, err := tx.RunsNamed(workspace, []string{key.ID})
+	i := slices.IndexFunc(named, func(run *store.Run) bool { return run.RunKey == key })
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	return named[i], nil
+}
+
+// Tree returns the Subtree of the run that an id or id prefix names.
 func (v *View) Tree(prefix string) ([]*store.Run, error) {
 	top, err := v.find(prefix)
 	if err != nil {
@@ -93,14 +103,18 @@ func (v *View) Tree(prefix string) ([]*store.Run, error) {
 	return v.Subtree(top)
 }
 
+// Subtree returns a run and its descendants, each before its children. It leaves
+// out the empty trace runs that have no children to show.
 func (v *View) Subtree(top *store.Run) (runs []*store.Run, err error) {
-	below, err := v.Tx.Descendants([]int64{top.RowID})
+	descendants, err := v.Tx.Descendants([]int64{top.RowID})
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(below, func(a, b *store.Run) int { return cmp.Or(cmp.Compare(a.Started, b.Started), a.Compare(b.RunKey)) })
+	slices.SortFunc(descendants, func(a, b *store.Run) int {
+		return cmp.Or(cmp.Compare(a.Started, b.Started), a.Compare(b.RunKey))
+	})
 	children := map[int64][]*store.Run{}
-	for _, run := range below {
+	for _, run := range descendants {
 		children[run.ParentRowID] = append(children[run.ParentRowID], run)
 	}
 	var visit func(*store.Run)
@@ -109,7 +123,8 @@ func (v *View) Subtree(top *store.Run) (runs []*store.Run, err error) {
 		for _, child := range children[run.RowID] {
 			visit(child)
 		}
-		if run != top && runs[len(runs)-1] == run && vacated(run) {
+		isLeaf := runs[len(runs)-1] == run
+		if run != top && isLeaf && isEmptyTraceRun(run) {
 			runs = runs[:len(runs)-1]
 		}
 	}
@@ -117,21 +132,24 @@ func (v *View) Subtree(top *store.Run) (runs []*store.Run, err error) {
 	return runs, v.LoadAncestors(runs)
 }
 
-// vacated reports whether a run is known from a trace alone and has no calls, as
-// when they all went to the run that their requests named.
-func vacated(run *store.Run) bool {
-	return run.Totals == spend.Totals{} && !run.Managed && run.State != spend.Failed && run.Client != "" && !spend.IsCodingClient(run.Client)
+// isEmptyTraceRun reports whether a run is known only from a trace and has no calls.
+// This happens when all its calls were assigned to the run that their requests named.
+func isEmptyTraceRun(run *store.Run) bool {
+	return run.Totals == spend.Totals{} && !run.Managed && run.State != spend.Failed &&
+		run.Client != "" && !spend.IsCodingClient(run.Client)
 }
 
-// find returns the one run that has an id, or whose id begins so. Runs that
+// find returns the one run whose id is, or begins with, a prefix. Runs that
 // share an id are told apart as SESSION/ID or CLIENT/ID.
 func (v *View) find(prefix string) (*store.Run, error) {
-	const most, shown = 1000, 5
-	runs, err := v.Tx.RunsStartingWith(v.Workspace, prefix, most)
-	if within, id, qualified := strings.Cut(prefix, "/"); err == nil && runs == nil && qualified {
+	const maxMatches, maxShown = 1000, 5
+	runs, err := v.Tx.RunsStartingWith(v.Workspace, prefix, maxMatches)
+	if scope, id, qualified := strings.Cut(prefix, "/"); err == nil && runs == nil && qualified {
 		prefix = id
-		runs, err = v.Tx.RunsStartingWith(v.Workspace, id, most)
-		runs = slices.DeleteFunc(runs, func(r *store.Run) bool { return !strings.HasPrefix(cmp.Or(r.Scope, r.Client), within) })
+		runs, err = v.Tx.RunsStartingWith(v.Workspace, id, maxMatches)
+		runs = slices.DeleteFunc(runs, func(r *store.Run) bool {
+			return !strings.HasPrefix(cmp.Or(r.Scope, r.Client), scope)
+		})
 	}
 	if err != nil {
 		return nil, err
@@ -146,22 +164,23 @@ func (v *View) find(prefix string) (*store.Run, error) {
 		return runs[0], nil
 	}
 	var names []string
-	for _, run := range runs[:min(len(runs), shown)] {
-		if name := run.ID; runs[0].ID == runs[1].ID {
-			names = append(names, cmp.Or(run.Scope, run.Client)+"/"+name)
-		} else {
-			names = append(names, name)
+	for _, run := range runs[:min(len(runs), maxShown)] {
+		name := run.ID
+		if runs[0].ID == runs[1].ID {
+			name = cmp.Or(run.Scope, run.Client) + "/" + name
 		}
+		names = append(names, name)
 	}
 	return nil, fault.Invalid("%q fits several runs; name one, such as %s", prefix, strings.Join(names, ", "))
 }
 
-// OwnTree is Tree, but with an owner it keeps to the runs that the agent key of that name started.
+// OwnTree is like Tree. Given an owner, it needs the whole id, and returns only
+// the runs that the agent key of that name started.
 func (v *View) OwnTree(owner, id string) ([]*store.Run, error) {
 	if owner == "" {
 		return v.Tree(id)
 	}
-	// The search for a prefix would name other keys' runs.
+	// A search by prefix could reveal other keys' runs in its error.
 	named, err := v.Tx.RunsNamed(v.Workspace, []string{id})
 	if err == nil {
 		named, err = OwnedBy(v.Tx, owner, named)
@@ -176,6 +195,7 @@ func (v *View) OwnTree(owner, id string) ([]*store.Run, error) {
 	return OwnedBy(v.Tx, owner, runs)
 }
 
+// EachEvent decodes a run's events of one kind, and visits each with its time.
 func EachEvent[Content any](v *View, run *store.Run, kind string, visit func(spend.Instant, Content)) error {
 	events, err := v.Tx.Events(run.RowID, kind)
 	for _, event := range events {

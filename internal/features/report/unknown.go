@@ -9,7 +9,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// maxUnknown bounds the list, whose names come from outside.
+// maxUnknown limits the list, since the names in it come from outside.
 const maxUnknown = 100
 
 // Unknown is a usage field, tier or tool that gasto cannot price, and the calls
@@ -21,23 +21,18 @@ type Unknown struct {
 	Cost  spend.Money `json:"estimated_usd"`
 }
 
-// unknownFinder has, by run, the lines with such calls. Only those runs are opened.
-type unknownFinder map[int64]map[lineKey]bool
+// unknownFinder collects the lines that have calls with something unknown, by the
+// row id of their run. The calls of other runs then need not be read.
+type unknownFinder map[int64]LineSet
 
-type lineKey struct {
-	quarter spend.Instant
-	labels  spend.Labels
-	sources spend.Source
-}
-
-func (f unknownFinder) note(l *Line) {
+func (f unknownFinder) add(l *Line) {
 	if l.Totals.Usage.Detail == "" || l.Totals.Usage.Count(spend.UnknownCalls) == 0 {
 		return
 	}
 	if f[l.Run.RowID] == nil {
-		f[l.Run.RowID] = map[lineKey]bool{}
+		f[l.Run.RowID] = LineSet{}
 	}
-	f[l.Run.RowID][lineKey{l.Quarter, *l.Labels, l.Sources}] = true
+	f[l.Run.RowID].Add(&Line{Quarter: l.Quarter, Labels: new(*l.Labels), Sources: l.Sources})
 }
 
 func (f unknownFinder) find(tx *store.Tx, q *Query) ([]Unknown, error) {
@@ -48,8 +43,7 @@ func (f unknownFinder) find(tx *store.Tx, q *Query) ([]Unknown, error) {
 			return nil, err
 		}
 		for _, c := range calls {
-			selected := lines[lineKey{c.At.Truncate(store.Quarter), c.Labels, c.Sources()}] && c.At >= q.Since && c.At < q.Until
-			if !selected || !c.HasUnknown() {
+			if !c.HasUnknown() || !lines.Includes(c, q) {
 				continue
 			}
 			for _, name := range c.Service.Unknowns() {

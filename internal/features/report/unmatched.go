@@ -11,13 +11,16 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Unmatched words the conditions that no call has met so far, and says so too of
-// a label by which a budget is split. Each is most likely a slip.
-func (r *Reader) Unmatched(ctx context.Context, workspace string, where filter.Filter, each string) (warnings []string, err error) {
-	// Each label is wanted with any value, and then with each of its own.
+// Unmatched returns a warning for each label and value in a budget's filter that no call has had
+// so far, and likewise for the label by which the budget is split. Each is most likely a typo.
+func (r *Reader) Unmatched(
+	ctx context.Context, workspace string, where filter.Filter, each string,
+) (warnings []string, err error) {
+	// Look for each label with any value (NAME!=""), and then for each of the filter's values.
 	var wanted []condition
 	want := func(name string, negated bool, value string) {
-		wanted = append(wanted, condition{DimensionNamed(name), filter.Clause{Dimension: name, Negated: negated, Values: []string{value}}})
+		clause := filter.Clause{Dimension: name, Negated: negated, Values: []string{value}}
+		wanted = append(wanted, condition{DimensionNamed(name), clause})
 	}
 	if each != "" {
 		want(each, true, "")
@@ -36,7 +39,7 @@ func (r *Reader) Unmatched(ctx context.Context, workspace string, where filter.F
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := NewView(tx, Query{Workspace: workspace, Until: math.MaxInt64})
 		return v.Scan(nil, func(l *Line) {
-			wanted = slices.DeleteFunc(wanted, func(c condition) bool { return c.holds(l, &v.Query) })
+			wanted = slices.DeleteFunc(wanted, func(c condition) bool { return c.matches(l, &v.Query) })
 		})
 	})
 	absent := map[string]bool{}

@@ -4,29 +4,27 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
-	"github.com/gasto-dev/gasto/internal/store"
 )
 
 const (
-	// exportLag is ample time for a call to follow its log line to the server:
-	// the clients send their events every few seconds.
+	// exportLag is ample time for a call's telemetry to reach the server after the
+	// call is logged. Clients send their events every few seconds.
 	exportLag = time.Minute
-	// refusalMemory is how long a refusal says something about the present.
-	refusalMemory = time.Hour
-	// adviceMemory is how long a sender's spans must be whole before advice on them is dropped.
-	adviceMemory = 24 * time.Hour
+	// refusalShownFor is how long a rejected export is reported as a current problem.
+	refusalShownFor = time.Hour
+	// adviceShownFor is how long a sender's spans must be complete before the advice on them is dropped.
+	adviceShownFor = 24 * time.Hour
 )
 
-// Health is how a source is doing.
+// Health is the result of checking a source.
 type Health string
 
-// Only a source that is Broken was meant to deliver, and does not.
+// The values of Health. Only Broken means that a source should be delivering and is not.
 const (
 	Working Health = "ok"
 	Waiting Health = "waiting"
@@ -44,17 +42,17 @@ type Check struct {
 	Advice  string `json:"advice,omitempty"`
 }
 
-// Checkup is what a server knows of its sources.
+// Checkup is when a server last saw each sender, with a check of each.
 type Checkup struct {
 	Arrivals
 	Checks []Check `json:"checks"`
 }
 
-// Checkup judges the senders that a key may know of: an agent key, itself alone.
+// Checkup checks the senders that a key may see. An agent key sees only its own.
 func (s Senders) Checkup(ctx context.Context, key *access.Key, now time.Time) (Checkup, error) {
-	whole := access.Read.MetBy(key.Role)
+	readsAll := access.Read.MetBy(key.Role)
 	name := key.Name
-	if whole {
+	if readsAll {
 		name = ""
 	}
 	arrivals, err := s.LiveArrivals(ctx, key.Workspace, name)
@@ -64,8 +62,9 @@ func (s Senders) Checkup(ctx context.Context, key *access.Key, now time.Time) (C
 	checkup := Checkup{arrivals, arrivals.Refusals(now)}
 	for _, sender := range arrivals.Senders {
 		var missed int64
-		if whole {
-			if missed, err = s.LoggedSince(ctx, key.Workspace, sender.Client, sender.LastEvent(sender.First), now); err != nil {
+		if readsAll {
+			since := sender.LastEvent(sender.First)
+			if missed, err = s.LoggedSince(ctx, key.Workspace, sender.Client, since, now); err != nil {
 				return Checkup{}, err
 			}
 		}
@@ -74,68 +73,33 @@ func (s Senders) Checkup(ctx context.Context, key *access.Key, now time.Time) (C
 	return checkup, nil
 }
 
-// LiveArrivals is Arrivals without what came with keys that are revoked. Given
-// a key's name, it has only what came with that key since it was made.
-func (s Senders) LiveArrivals(ctx context.Context, workspace, keyName string) (Arrivals, error) {
-	all := Arrivals{Senders: []Sender{}}
-	err := s.db.Read(ctx, func(tx *store.Tx) error {
-		keys, err := tx.Keys()
-		if err != nil {
-			return err
-		}
-		made := map[string]spend.Instant{}
-		for _, key := range keys {
-			if key.Workspace == workspace && key.Revoked == 0 && (keyName == "" || key.Name == keyName) {
-				made[key.Name] = key.Created
-			}
-		}
-		stored, err := tx.Arrivals()
-		for _, a := range stored {
-			switch since, live := made[a.KeyName]; {
-			case a.Workspace == "" && keyName == "":
-				all.Keyless = &RejectedExport{At: a.Last.Time(), Reason: a.Reason}
-			case a.Workspace != workspace || !live || a.Last < since:
-			case a.Signal == store.Refusal:
-				all.Refused = &RejectedExport{a.Last.Time(), a.Reason, a.KeyName}
-			default:
-				a.First = max(a.First, since)
-				all.add(a)
-			}
-		}
-		return err
-	})
-	return all, err
-}
-
-// Sender returns what arrived from a client, which may be nothing.
-func (all *Arrivals) Sender(client string) Sender {
-	if i := slices.IndexFunc(all.Senders, func(s Sender) bool { return s.Client == client }); i >= 0 {
-		return all.Senders[i]
-	}
-	return Sender{Client: client}
-}
-
-// Refusals warns of the exports that the server has turned away lately.
+// Refusals returns warnings about the exports that the server has rejected recently.
 func (all *Arrivals) Refusals(now time.Time) []Check {
 	checks := []Check{}
-	if r := all.Refused; r != nil && now.Sub(r.At) < refusalMemory {
-		checks = append(checks, Check{Source: "server", Health: Suspect, Advice: "It answered: " + r.Reason,
-			Summary: fmt.Sprintf("refused an export with the key %s %s", r.Key, ago(r.At, now))})
+	if r := all.Refused; r != nil && now.Sub(r.At) < refusalShownFor {
+		checks = append(checks, Check{
+			Source: "server", Health: Suspect,
+			Summary: fmt.Sprintf("refused an export with the key %s %s", r.Key, ago(r.At, now)),
+			Advice:  "It answered: " + r.Reason,
+		})
 	}
-	if r := all.Keyless; r != nil && now.Sub(r.At) < refusalMemory {
-		checks = append(checks, Check{Source: "server", Health: Suspect, Summary: "refused an export without a live key " + ago(r.At, now),
-			Advice: "Some sender has no key, or a revoked one. Run `gasto setup` for it, and restart it."})
+	if r := all.Keyless; r != nil && now.Sub(r.At) < refusalShownFor {
+		checks = append(checks, Check{
+			Source: "server", Health: Suspect,
+			Summary: "refused an export without a live key " + ago(r.At, now),
+			Advice:  "Some sender has no key, or a revoked one. Run `gasto setup` for it, and restart it.",
+		})
 	}
 	return checks
 }
 
-// keepsLogs reports whether it is a client whose calls are in its log events alone.
+// keepsLogs reports whether the client's calls are counted only from its log events, and not from its traces.
 func (s Sender) keepsLogs() bool {
 	return s.Client == spend.ClaudeCode || s.Client == spend.Codex || s.Client == spend.GeminiCLI
 }
 
-// LastEvent returns when the sender last sent what calls are counted from, or
-// the fallback if it never has.
+// LastEvent returns when the sender last sent a signal from which calls are
+// counted, or the fallback if it never has.
 func (s Sender) LastEvent(fallback time.Time) time.Time {
 	last := s.Logs
 	if s.Traces != nil && !s.keepsLogs() && (last == nil || s.Traces.After(*last)) {
@@ -147,15 +111,16 @@ func (s Sender) LastEvent(fallback time.Time) time.Time {
 	return *last
 }
 
-// Check judges a sender, given the calls that only its logs have had since it
-// was last heard from, or was set up.
+// Check returns the health of a sender's telemetry. The argument missed counts the calls that
+// appeared only in the client's logs since its telemetry last arrived, or since it was set up.
 func (s Sender) Check(missed int64, now time.Time) Check {
 	check := Check{Client: s.Client, Source: "telemetry", Health: Broken}
 	calls := fmt.Sprintf("%d calls", missed)
 	if missed == 1 {
 		calls = "1 call"
 	}
-	const restart = "A session that began before `gasto setup` does not export: restart it. Calls made while the server was down are not sent again."
+	const restart = "A session that began before `gasto setup` does not export: restart it. " +
+		"Calls made while the server was down are not sent again."
 	switch last := s.LastEvent(time.Time{}); {
 	case last.IsZero() && (s.Metrics != nil || s.Traces != nil):
 		check.Summary = "sends only metrics, from which no call can be counted"
@@ -176,20 +141,23 @@ func (s Sender) Check(missed int64, now time.Time) Check {
 	case missed > 0:
 		check.Summary = fmt.Sprintf("stopped %s, while the logs went on with %s", ago(last, now), calls)
 		check.Advice = restart
-	case s.Advised != nil && last.Sub(*s.Advised) <= adviceMemory:
-		check.Health, check.Summary = Suspect, "last arrived "+ago(last, now)+", and some of its spans lack counts"
+	case s.Advised != nil && last.Sub(*s.Advised) <= adviceShownFor:
+		check.Health = Suspect
+		check.Summary = "last arrived " + ago(last, now) + ", and some of its spans lack counts"
 		check.Advice = s.Advice + " Calls that also pass the gateway have the provider's own counts."
 	default:
-		check.Health, check.Summary = Working, "last arrived "+ago(last, now)
+		check.Health = Working
+		check.Summary = "last arrived " + ago(last, now)
 	}
 	return check
 }
 
-// LoggedSince counts a client's calls that are in its logs alone, and should
-// have reached the server by now.
-func (s Senders) LoggedSince(ctx context.Context, workspace, client string, since, now time.Time) (calls int64, err error) {
+// LoggedSince counts a client's calls that are in its logs, and whose telemetry
+// should have reached the server by now but has not.
+func (s Senders) LoggedSince(ctx context.Context, workspace, client string, since, now time.Time) (int64, error) {
 	q := report.Query{
-		Workspace: workspace, Since: spend.InstantOf(since.Add(exportLag)), Until: spend.InstantOf(now.Add(-exportLag)), Now: now,
+		Workspace: workspace, Now: now,
+		Since: spend.InstantOf(since.Add(exportLag)), Until: spend.InstantOf(now.Add(-exportLag)),
 		Where: map[string][]string{"client": {client}},
 	}
 	if q.Since >= q.Until {
@@ -199,6 +167,7 @@ func (s Senders) LoggedSince(ctx context.Context, workspace, client string, sinc
 	if err != nil {
 		return 0, err
 	}
+	var calls int64
 	for _, row := range table.Rows {
 		if sources := row.Values[0]; sources == spend.Logs.String() || sources == (spend.Logs|spend.Gateway).String() {
 			calls += row.Calls
@@ -215,14 +184,16 @@ type Logged struct {
 
 // Logged returns what was read from the logs, by client.
 func (s Senders) Logged(ctx context.Context, workspace string, now time.Time) (map[string]Logged, error) {
-	q := report.Query{Workspace: workspace, Until: math.MaxInt64, Now: now, Where: map[string][]string{"source": {spend.Logs.String()}}}
+	where := map[string][]string{"source": {spend.Logs.String()}}
+	q := report.Query{Workspace: workspace, Until: math.MaxInt64, Now: now, Where: where}
 	table, err := s.reports.Report(ctx, q, "client", "day")
 	if err != nil {
 		return nil, err
 	}
 	logged := map[string]Logged{}
 	for _, row := range table.Rows {
-		logged[row.Values[0]] = Logged{logged[row.Values[0]].Calls + row.Calls, row.Values[1]}
+		client := row.Values[0]
+		logged[client] = Logged{Calls: logged[client].Calls + row.Calls, LastDay: row.Values[1]}
 	}
 	return logged, nil
 }

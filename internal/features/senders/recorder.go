@@ -12,7 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Signal is a kind of thing that a sender sends.
+// Signal is a kind of telemetry.
 type Signal = store.Signal
 
 // The signals of OpenTelemetry.
@@ -23,84 +23,93 @@ const (
 )
 
 const (
-	// maxArrivals bounds the rows of one key, since senders choose their own names.
-	maxArrivals = 100
-	// otherClients stands for the senders that came after that.
+	// maxRowsPerKey limits the stored rows of one key, since senders choose their own client names.
+	maxRowsPerKey = 100
+	// otherClients is the client name under which further senders are recorded.
 	otherClients = "other"
-	// reloadAfter is how long a replica may miss what a sender sent to the others.
+	// reloadAfter is how often a replica reads what the other replicas have recorded.
 	reloadAfter = 10 * time.Second
 )
 
-// Recorder notes what the server's senders send. A note costs no write: Save
-// stores the latest of each kind. It is safe for concurrent use.
+// Recorder records when each sender was last seen. It keeps the times in memory, so recording
+// costs no write, and Save stores the latest ones. It is safe for concurrent use.
 type Recorder struct {
 	db *store.DB
 
-	mutex   sync.Mutex
-	known   map[store.ArrivalKey]store.Arrival
-	unsaved map[store.ArrivalKey]store.Arrival
-	rows    map[[2]string]int // by workspace and key
-	loaded  time.Time
+	mutex     sync.Mutex
+	known     map[store.ArrivalKey]store.Arrival
+	unsaved   map[store.ArrivalKey]store.Arrival
+	rowCounts map[[2]string]int // by workspace and key name
+	loadedAt  time.Time
 }
 
-// NewRecorder returns a place for notes, which starts from the stored ones.
+// NewRecorder returns a recorder that starts from the stored times.
 func (s Senders) NewRecorder(ctx context.Context) (*Recorder, error) {
-	a := &Recorder{
-		db: s.db, rows: map[[2]string]int{},
+	r := &Recorder{
+		db: s.db, rowCounts: map[[2]string]int{},
 		known: map[store.ArrivalKey]store.Arrival{}, unsaved: map[store.ArrivalKey]store.Arrival{},
 	}
-	return a, a.load(ctx)
+	return r, r.load(ctx)
 }
 
-// load takes in the stored notes, where they are later than this process's.
-func (a *Recorder) load(ctx context.Context) error {
-	return a.db.Read(ctx, func(tx *store.Tx) error {
+// load takes over the stored times that are later than those in memory.
+func (r *Recorder) load(ctx context.Context) error {
+	return r.db.Read(ctx, func(tx *store.Tx) error {
 		stored, err := tx.Arrivals()
-		a.mutex.Lock()
-		defer a.mutex.Unlock()
-		for _, arrival := range stored {
-			own, known := a.known[arrival.ArrivalKey]
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		for _, row := range stored {
+			own, known := r.known[row.ArrivalKey]
 			if !known {
-				a.rows[owner(arrival.ArrivalKey)]++
+				r.rowCounts[owner(row.ArrivalKey)]++
 			}
-			if arrival.Last > own.Last {
-				a.known[arrival.ArrivalKey] = arrival
+			if row.Last > own.Last {
+				r.known[row.ArrivalKey] = row
 			}
 		}
-		a.loaded = time.Now()
+		r.loadedAt = time.Now()
 		return err
 	})
 }
 
-// Note notes that a client has sent a signal just now, and returns when it first did.
-func (a *Recorder) Note(key *access.Key, client string, signal Signal) (first spend.Instant) {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	return a.note(a.sender(key, client, signal), "")
+// Note records that a client has just sent a signal, and returns when it first did.
+func (r *Recorder) Note(key *access.Key, client string, signal Signal) (first spend.Instant) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.note(r.rowKey(key, client, signal), "")
 }
 
-// NoteRefusal notes why a sender was turned away. The key is nil if it had none.
-func (a *Recorder) NoteRefusal(key *access.Key, reason string) {
+// NoteAdvice records how a client could make its spans show the cost of its calls.
+func (r *Recorder) NoteAdvice(key *access.Key, client, topic, advice string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.note(r.rowKey(key, client, store.Advice+Signal(topic)), advice)
+}
+
+// NoteRefusal records why an export was rejected. The key is nil if the export had none.
+func (r *Recorder) NoteRefusal(key *access.Key, reason string) {
 	who := store.ArrivalKey{Signal: store.Refusal}
 	if key != nil {
-		who.Workspace, who.KeyName = key.Workspace, key.Name
+		who.Workspace = key.Workspace
+		who.KeyName = key.Name
 	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.note(who, spend.Name(reason))
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.note(who, spend.Name(reason))
 }
 
 // Last returns when a client last sent a signal with a key, or zero.
-func (a *Recorder) Last(key *access.Key, client string, signal Signal) spend.Instant {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	return a.known[a.sender(key, client, signal)].Last
+func (r *Recorder) Last(key *access.Key, client string, signal Signal) spend.Instant {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.known[r.rowKey(key, client, signal)].Last
 }
 
-func (a *Recorder) sender(key *access.Key, client string, signal Signal) store.ArrivalKey {
+// rowKey returns the row that a signal is recorded in.
+func (r *Recorder) rowKey(key *access.Key, client string, signal Signal) store.ArrivalKey {
 	who := store.ArrivalKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.Name(client), Signal: signal}
 	ours := client == spend.ClaudeCode || client == spend.Codex || client == spend.GeminiCLI
-	if !ours && a.known[who].Last == 0 && a.rows[owner(who)] >= maxArrivals {
+	if !ours && r.known[who].Last == 0 && r.rowCounts[owner(who)] >= maxRowsPerKey {
 		who.Client = otherClients
 	}
 	return who
@@ -108,33 +117,34 @@ func (a *Recorder) sender(key *access.Key, client string, signal Signal) store.A
 
 func owner(who store.ArrivalKey) [2]string { return [2]string{who.Workspace, who.KeyName} }
 
-func (a *Recorder) note(who store.ArrivalKey, reason string) (first spend.Instant) {
+func (r *Recorder) note(who store.ArrivalKey, reason string) (first spend.Instant) {
 	now := spend.InstantOf(time.Now())
-	first = a.known[who].First
+	first = r.known[who].First
 	if first == 0 {
 		first = now
-		a.rows[owner(who)]++
+		r.rowCounts[owner(who)]++
 	}
-	arrival := store.Arrival{ArrivalKey: who, First: first, Last: now, Reason: reason}
-	a.known[who], a.unsaved[who] = arrival, arrival
+	row := store.Arrival{ArrivalKey: who, First: first, Last: now, Reason: reason}
+	r.known[who] = row
+	r.unsaved[who] = row
 	return first
 }
 
-// Save stores the notes that were made since it last succeeded.
-func (a *Recorder) Save(ctx context.Context) error {
-	a.mutex.Lock()
-	notes := slices.Collect(maps.Values(a.unsaved))
-	stale := a.db.Shared() && time.Since(a.loaded) > reloadAfter
-	a.mutex.Unlock()
+// Save stores what was recorded since it last succeeded.
+func (r *Recorder) Save(ctx context.Context) error {
+	r.mutex.Lock()
+	notes := slices.Collect(maps.Values(r.unsaved))
+	stale := r.db.Shared() && time.Since(r.loadedAt) > reloadAfter
+	r.mutex.Unlock()
 	if stale {
-		if err := a.load(ctx); err != nil {
+		if err := r.load(ctx); err != nil {
 			return err
 		}
 	}
 	if len(notes) == 0 {
 		return nil
 	}
-	err := a.db.Write(ctx, func(tx *store.Tx) error {
+	err := r.db.Write(ctx, func(tx *store.Tx) error {
 		for _, note := range notes {
 			if err := tx.SaveArrival(note); err != nil {
 				return err
@@ -145,19 +155,12 @@ func (a *Recorder) Save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	for _, note := range notes {
-		if a.unsaved[note.ArrivalKey] == note {
-			delete(a.unsaved, note.ArrivalKey)
+		if r.unsaved[note.ArrivalKey] == note {
+			delete(r.unsaved, note.ArrivalKey)
 		}
 	}
 	return nil
-}
-
-// NoteAdvice notes what would make a client's spans tell the cost of its calls.
-func (a *Recorder) NoteAdvice(key *access.Key, client, topic, advice string) {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.note(a.sender(key, client, store.Advice+Signal(topic)), advice)
 }

@@ -1,5 +1,8 @@
-// Package senders knows who sends to a server, and when each was last seen. It tells
-// whether a client's telemetry still arrives, and which members of a team have gone silent.
+// Package senders tracks who sends to a server, and when each was last seen.
+//
+// A server records the times with recorder.go, and lastseen.go reads them back. From them,
+// checkup.go tells whether a client's telemetry still arrives. The file team.go finds the
+// members of a team who have gone silent, and server.go stores the running server's address.
 package senders
 
 import (
@@ -7,7 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Senders is safe for concurrent use.
+// Senders reads and checks what a database knows about its senders. It is safe for concurrent use.
 type Senders struct {
 	db      *store.DB
 	reports *report.Reader

@@ -22,7 +22,7 @@ func (s Senders) ClearServer(ctx context.Context, url string) error {
 }
 
 // ServerURL returns where this database's server listens, or "" if none runs.
-// A server that was killed leaves its URL behind: its /healthz has the last word.
+// A server that was killed leaves its URL behind, so check its /healthz to be sure.
 func (s Senders) ServerURL(ctx context.Context) (string, error) {
 	return store.ReadValue(ctx, s.db, (*store.Tx).Server)
 }

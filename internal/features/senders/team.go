@@ -15,20 +15,20 @@ import (
 )
 
 const (
-	// silentAfter outlasts a long weekend.
+	// silentAfter is longer than a long weekend.
 	silentAfter = 5 * 24 * time.Hour
-	// teamMemory is how long someone who has left is still listed.
-	teamMemory = 90 * 24 * time.Hour
-	// behindAfter is how far telemetry may trail the same user's logs.
-	behindAfter = 24 * time.Hour
+	// memberListedFor is how long someone is still listed after their last call.
+	memberListedFor = 90 * 24 * time.Hour
+	// maxTelemetryLag is how far telemetry may be behind the same user's logs.
+	maxTelemetryLag = 24 * time.Hour
 )
 
-// Team is those who send to a workspace, the ones that need a look first.
+// Team lists those who send to a workspace. Members that need attention come first.
 type Team struct {
 	Members []Member `json:"members"`
 }
 
-// Member is a user, or a key whose calls name none. Times are to a quarter of an hour.
+// Member is a user, or a key whose calls name no user. Times are rounded down to a quarter of an hour.
 type Member struct {
 	Name      string     `json:"name"`
 	Kind      string     `json:"kind" enum:"user,key"`
@@ -37,90 +37,98 @@ type Member struct {
 	Telemetry *time.Time `json:"last_telemetry_at"`
 }
 
-// The states of a member, the most pressing first.
+// The states of a member, the most urgent first.
 const (
 	Silent      = "silent"
-	NoTelemetry = "no_telemetry" // it stopped, while other sources go on
+	NoTelemetry = "no_telemetry" // telemetry has stopped, while other sources continue
 	NeverHeard  = "never"
 	Heard       = "ok"
 )
 
-type memberName struct{ name, kind string }
+type memberID struct{ name, kind string }
 
-type heard struct{ last, telemetry spend.Instant }
+// memberOf identifies a member by the user, or by the key if there is no user.
+func memberOf(user, keyName string) memberID {
+	if user == "" {
+		return memberID{keyName, "key"}
+	}
+	return memberID{user, "user"}
+}
 
-// Team returns when each user was last heard from, and the agent keys that never were.
+// activity is the quarter of a member's last call from any source, and of the last one from telemetry.
+type activity struct{ last, telemetry spend.Instant }
+
+// Team returns when each member last made a call. It includes the agent keys that have made none.
 func (s Senders) Team(ctx context.Context, workspace string, now time.Time) (Team, error) {
-	members := map[memberName]heard{}
-	used := map[string]bool{}
+	members := map[memberID]activity{}
+	usedKeys := map[string]bool{}
 	logins := map[string]bool{}
+	since := spend.InstantOf(now.Add(-memberListedFor)).Truncate(store.Quarter)
+	q := report.Query{Workspace: workspace, Since: since, Until: math.MaxInt64, Now: now}
 	err := s.db.Read(ctx, func(tx *store.Tx) error {
-		v := report.NewView(tx, report.Query{Workspace: workspace, Since: spend.InstantOf(now.Add(-teamMemory)).Truncate(store.Quarter), Until: math.MaxInt64, Now: now})
 		user := report.DimensionNamed(spend.User.String())
 		key := report.DimensionNamed(access.KeyAttribute)
 		login := report.DimensionNamed(merge.LoginAttribute)
-		err := v.Scan([]report.Dimension{user}, func(l *report.Line) {
-			who := memberName{user.Value(l, &v.Query), "user"}
-			keyName := key.Value(l, &v.Query)
-			used[keyName] = true
-			if who.name == "" {
-				who = memberName{keyName, "key"}
-			}
-			logins[login.Value(l, &v.Query)] = true
-			h := members[who]
-			h.last = max(h.last, l.Quarter)
+		err := report.NewView(tx, q).Scan([]report.Dimension{user}, func(l *report.Line) {
+			keyName := key.Value(l, &q)
+			usedKeys[keyName] = true
+			logins[login.Value(l, &q)] = true
+			who := memberOf(user.Value(l, &q), keyName)
+			seen := members[who]
+			seen.last = max(seen.last, l.Quarter)
 			if l.Sources&spend.Telemetry != 0 {
-				h.telemetry = max(h.telemetry, l.Quarter)
+				seen.telemetry = max(seen.telemetry, l.Quarter)
 			}
-			members[who] = h
+			members[who] = seen
 		})
 		if err != nil {
 			return err
 		}
 		keys, err := tx.Keys()
 		for _, k := range keys {
-			if k.Workspace != workspace || k.Revoked != 0 || k.Role != access.Agent || used[k.Name] {
+			if k.Workspace != workspace || k.Revoked != 0 || k.Role != access.Agent || usedKeys[k.Name] {
 				continue
 			}
-			who := memberName{k.Labels[spend.User], "user"}
-			if who.name == "" {
-				who = memberName{k.Name, "key"}
-			}
+			who := memberOf(k.Labels[spend.User], k.Name)
 			if _, known := members[who]; !known {
-				members[who] = heard{}
+				members[who] = activity{}
 			}
 		}
 		return err
 	})
-	delete(members, memberName{"", "key"}) // the server's own logs and imports
+	delete(members, memberOf("", "")) // the server's own logs and imports
 	for name := range logins {
-		// What is left under a login name is from before its owner's telemetry began.
-		if who := (memberName{name, "user"}); members[who].telemetry == 0 {
+		// Calls remain under a login name only from before the same person's telemetry began.
+		if who := (memberID{name, "user"}); members[who].telemetry == 0 {
 			delete(members, who)
 		}
 	}
 	return newTeam(members, spend.InstantOf(now)), err
 }
 
-func newTeam(members map[memberName]heard, now spend.Instant) Team {
+func newTeam(members map[memberID]activity, now spend.Instant) Team {
 	team := Team{Members: []Member{}}
-	for who, h := range members {
-		team.Members = append(team.Members, Member{who.name, who.kind, h.state(now), h.last.TimeOrNil(), h.telemetry.TimeOrNil()})
+	for who, seen := range members {
+		team.Members = append(team.Members, Member{
+			Name: who.name, Kind: who.kind, State: seen.state(now),
+			Last: seen.last.TimeOrNil(), Telemetry: seen.telemetry.TimeOrNil(),
+		})
 	}
 	order := []string{Silent, NoTelemetry, NeverHeard, Heard}
 	slices.SortFunc(team.Members, func(a, b Member) int {
-		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+		byState := slices.Index(order, a.State) - slices.Index(order, b.State)
+		return cmp.Or(byState, cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
 	return team
 }
 
-func (h heard) state(now spend.Instant) string {
+func (a activity) state(now spend.Instant) string {
 	switch {
-	case h.last == 0:
+	case a.last == 0:
 		return NeverHeard
-	case now.Sub(h.last) > silentAfter:
+	case now.Sub(a.last) > silentAfter:
 		return Silent
-	case h.telemetry != 0 && h.last.Sub(h.telemetry) > behindAfter:
+	case a.telemetry != 0 && a.last.Sub(a.telemetry) > maxTelemetryLag:
 		return NoTelemetry
 	}
 	return Heard

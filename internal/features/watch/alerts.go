@@ -10,21 +10,21 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Alerts is a workspace's alerts, the last to be raised first.
+// Alerts is a workspace's alerts, the most recently raised first.
 type Alerts struct {
 	Alerts []Alert `json:"alerts"`
-	// Climbing has no alerts: it is neither sent to webhooks nor dismissed.
+	// Climbing lists trends that are not alerts. They are not sent to webhooks, and cannot be dismissed.
 	Climbing []Climb `json:"climbing,omitempty"`
 }
 
-// Climb is a share of the bill that is climbing now, and was at the first import.
+// Climb is a share of the bill that is rising now, and was already rising at the first import.
 type Climb struct {
 	Summary string      `json:"summary"`
 	Cure    string      `json:"cure"`
 	Cost    spend.Money `json:"usd"`
 }
 
-// Alert is an alert in the form that gasto publishes.
+// Alert is the public form of a stored alert.
 type Alert struct {
 	ID        string      `json:"id"`
 	Key       string      `json:"key"`
@@ -35,7 +35,7 @@ type Alert struct {
 	Cost      spend.Money `json:"usd,omitempty"`
 	Raised    time.Time   `json:"raised_at"`
 	Dismissed *time.Time  `json:"dismissed_at"`
-	// Undelivered says why a webhook has not had it.
+	// Undelivered says why the alert has not reached a webhook.
 	Undelivered string `json:"webhook_failure,omitempty"`
 }
 
@@ -50,7 +50,8 @@ func (w Watcher) Alerts(ctx context.Context, workspace string, dismissedToo bool
 		failures, err := tx.DeliveryFailures(workspace)
 		for _, a := range stored {
 			all.Alerts = append(all.Alerts, Alert{
-				a.ID(), a.Key, a.Kind, a.At.Time(), a.Summary, a.Cure, a.Cost, a.Raised.Time(), a.Dismissed.TimeOrNil(), failures[a.Key],
+				ID: a.ID(), Key: a.Key, Kind: a.Kind, At: a.At.Time(), Summary: a.Summary, Cure: a.Cure, Cost: a.Cost,
+				Raised: a.Raised.Time(), Dismissed: a.Dismissed.TimeOrNil(), Undelivered: failures[a.Key],
 			})
 		}
 		return err
@@ -67,37 +68,32 @@ func (all Alerts) Find(id string) (Alert, error) {
 	return all.Alerts[i], nil
 }
 
-// RaiseAlert fires an alert, unless its key ever has in this workspace.
-func (w Watcher) RaiseAlert(ctx context.Context, workspace string, a spend.Alert) (fresh bool, err error) {
-	err = w.db.Write(ctx, func(tx *store.Tx) (err error) {
-		fresh, err = tx.RaiseAlert(workspace, a)
-		return err
-	})
-	return fresh && err == nil, err
-}
-
-// RecordJudgement fires the alerts that the days up to one called for, and
-// returns those that had not fired before.
-func (w Watcher) RecordJudgement(ctx context.Context, workspace string, day spend.Instant, alerts []spend.Alert) (fresh []spend.Alert, err error) {
+// raiseAlerts stores alerts, notes that the workspace is evaluated up to a day, and
+// returns the alerts whose keys had never been raised.
+func (w Watcher) raiseAlerts(
+	ctx context.Context, workspace string, day spend.Instant, alerts []spend.Alert,
+) (raised []spend.Alert, err error) {
 	err = w.db.Write(ctx, func(tx *store.Tx) error {
 		for _, a := range alerts {
-			if isFresh, err := tx.RaiseAlert(workspace, a); err != nil {
+			isNew, err := tx.RaiseAlert(workspace, a)
+			if err != nil {
 				return err
-			} else if isFresh {
-				fresh = append(fresh, a)
+			}
+			if isNew {
+				raised = append(raised, a)
 			}
 		}
 		return tx.AdvanceWatch(workspace, day)
 	})
-	return fresh, err
+	return raised, err
 }
 
-// DismissAlerts closes alerts, which then no longer show or go to a webhook.
+// DismissAlerts closes alerts. They are then no longer shown or sent to a webhook.
 func (w Watcher) DismissAlerts(ctx context.Context, workspace string, keys ...string) error {
-	now := spend.InstantOf(time.Now())
+	at := now()
 	return w.db.Write(ctx, func(tx *store.Tx) error {
 		for _, key := range keys {
-			if err := tx.DismissAlert(workspace, key, now); err != nil {
+			if err := tx.DismissAlert(workspace, key, at); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,87 +13,44 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// clockSlack lets a sender's clock run a little fast. Spend from further on
-// waits for its time, so that one wrong clock cannot make the present look old.
+// clockSlack lets a sender's clock run a little fast. Spend dated later than that is ignored
+// until its time comes, so that one wrong clock cannot make today's spend look old.
 const clockSlack = 24 * time.Hour
 
-// Evidence is what the rules of alerts judge a workspace by.
-type Evidence struct {
+// evidence is the input of the alert rules for one workspace.
+type evidence struct {
 	alert.Case
-	// Exports has one for each client.
-	Exports []*alert.Export
+	// exports has each client's telemetry and logged spend, to detect telemetry that has stopped.
+	exports []*alert.Export
 }
 
-// Writes returns a number that changes as calls are stored. It costs next to nothing.
-func (w Watcher) Writes(ctx context.Context) (int64, error) {
-	return store.ReadValue(ctx, w.db, (*store.Tx).LastPageID)
-}
-
-// FirstBaseline returns the last day with spend of a workspace that has no
-// baseline yet. For one that has, or that has no spend, it returns nil.
-func (w Watcher) FirstBaseline(ctx context.Context, workspace string, now spend.Instant) (day *alert.Day, err error) {
-	err = w.db.Read(ctx, func(tx *store.Tx) error {
-		if watch, err := tx.Watch(workspace); err != nil || watch.Baseline != "" {
-			return err
+// loadEvidence returns nil for a workspace that has no baseline.
+func (w Watcher) loadEvidence(ctx context.Context, workspace string) (*evidence, error) {
+	return store.ReadValue(ctx, w.db, func(tx *store.Tx) (*evidence, error) {
+		state, err := tx.Watch(workspace)
+		if err != nil || state.Baseline == "" {
+			return nil, err
 		}
-		var e Evidence
-		err := e.read(tx, workspace, alert.DayLength, now)
-		if len(e.Days) > 0 {
-			// The rest of a quarter that is still under way is not part of the import.
-			day = &e.Days[0]
-			day.Last = day.Last.Add(store.Quarter)
-			if now.Truncate(store.Quarter).Add(store.Quarter) == day.Last {
-				day.Last = now
-			}
-		}
-		return err
-	})
-	return day, err
-}
-
-// JudgingIsBehind reports whether a workspace has spend on a later day than any
-// that was judged. It costs next to nothing.
-func (w Watcher) JudgingIsBehind(ctx context.Context, workspace string, now spend.Instant) (behind bool, err error) {
-	err = w.db.Read(ctx, func(tx *store.Tx) error {
-		watch, err := tx.Watch(workspace)
-		if err != nil {
-			return err
-		}
-		latest, err := tx.LatestQuarter(workspace, now.Add(clockSlack))
-		behind = latest.Truncate(alert.DayLength) > watch.Judged
-		return err
-	})
-	return behind, err
-}
-
-// Evidence returns what a workspace is judged by, or nil if it has no baseline.
-func (w Watcher) Evidence(ctx context.Context, workspace string, now spend.Instant) (e *Evidence, err error) {
-	err = w.db.Read(ctx, func(tx *store.Tx) error {
-		watch, err := tx.Watch(workspace)
-		if err != nil || watch.Baseline == "" {
-			return err
-		}
-		e = &Evidence{Case: alert.Case{From: watch.Judged}}
-		if err := json.Unmarshal([]byte(watch.Baseline), &e.Baseline); err != nil {
-			return err
+		e := &evidence{Case: alert.Case{From: state.Judged}}
+		if err := json.Unmarshal([]byte(state.Baseline), &e.Baseline); err != nil {
+			return nil, err
 		}
 		fired, err := tx.Alerts(workspace, true)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, a := range fired {
 			e.Fired = append(e.Fired, a.Alert)
 		}
-		if err := e.read(tx, workspace, alert.Span, now); err != nil {
-			return err
+		if err := e.sumDays(tx, workspace, alert.Span, now()); err != nil {
+			return nil, err
 		}
-		return e.noteArrivals(tx, workspace)
+		return e, e.loadLastSeen(tx, workspace)
 	})
-	return e, err
 }
 
-// read sums the span that ends with the latest day of spend.
-func (e *Evidence) read(tx *store.Tx, workspace string, span time.Duration, now spend.Instant) error {
+// sumDays sums spend by day and by client, over the span that ends with the latest day of spend.
+func (e *evidence) sumDays(tx *store.Tx, workspace string, span time.Duration, now spend.Instant) error {
 	latest, err := tx.LatestQuarter(workspace, now.Add(clockSlack))
 	if err != nil || latest == 0 {
 		return err
@@ -102,7 +58,8 @@ func (e *Evidence) read(tx *store.Tx, workspace string, span time.Duration, now 
 	exports := map[string]*alert.Export{}
 	end := latest.Truncate(alert.DayLength).Add(alert.DayLength)
 	day := spend.Instant(-1)
-	return report.NewView(tx, report.Query{Workspace: workspace, Since: end.Add(-span), Until: latest.Add(store.Quarter)}).Scan(nil, func(l *report.Line) {
+	q := report.Query{Workspace: workspace, Since: end.Add(-span), Until: latest.Add(store.Quarter)}
+	return report.NewView(tx, q).Scan(nil, func(l *report.Line) {
 		if start := l.Quarter.Truncate(alert.DayLength); start != day {
 			day = start
 			e.Days = append(e.Days, alert.Day{})
@@ -112,34 +69,54 @@ func (e *Evidence) read(tx *store.Tx, workspace string, span time.Duration, now 
 		client := labels[spend.Client]
 		if exports[client] == nil {
 			exports[client] = &alert.Export{Client: client}
-			e.Exports = append(e.Exports, exports[client])
+			e.exports = append(e.exports, exports[client])
 		}
-		if l.Totals.Calls > 0 { // a remainder is no call that telemetry should have brought
+		if l.Totals.Calls > 0 { // hidden spend has no calls, so telemetry has not missed it
 			exports[client].Add(l.Quarter, l.Sources, l.Totals.Cost)
 		}
 	})
 }
 
-func (e *Evidence) noteArrivals(tx *store.Tx, workspace string) error {
-	arrivals, err := tx.Arrivals()
-	arrived := map[string]spend.Instant{}
-	for _, a := range arrivals {
+// loadLastSeen sets when each client's telemetry last reached the server.
+func (e *evidence) loadLastSeen(tx *store.Tx, workspace string) error {
+	stored, err := tx.Arrivals()
+	lastSeen := map[string]spend.Instant{}
+	for _, a := range stored {
 		if a.Workspace == workspace && (a.Signal == store.Logs || a.Signal == store.Traces) {
-			arrived[a.Client] = max(arrived[a.Client], a.Last)
+			lastSeen[a.Client] = max(lastSeen[a.Client], a.Last)
 		}
 	}
-	for _, export := range e.Exports {
-		export.Arrived = arrived[export.Client]
+	for _, export := range e.exports {
+		export.Arrived = lastSeen[export.Client]
 	}
-	slices.SortFunc(e.Exports, func(a, b *alert.Export) int { return cmp.Compare(a.Client, b.Client) })
+	slices.SortFunc(e.exports, func(a, b *alert.Export) int { return cmp.Compare(a.Client, b.Client) })
 	return err
 }
 
-// SetBaseline stores the last day of a workspace's first import. A workspace
-// that has a baseline keeps it.
-func (w Watcher) SetBaseline(ctx context.Context, workspace string, day alert.Day) error {
-	// No greater amount could be read again.
-	day.Cost, day.Topics = min(day.Cost, spend.MaxMoney), maps.Clone(day.Topics)
+// Begin stores the latest day of spend as a workspace's baseline. It does
+// nothing if the workspace already has a baseline, or has no spend.
+func (w Watcher) Begin(ctx context.Context, workspace string) error {
+	at := now()
+	var e evidence
+	err := w.db.Read(ctx, func(tx *store.Tx) error {
+		if state, err := tx.Watch(workspace); err != nil || state.Baseline != "" {
+			return err
+		}
+		return e.sumDays(tx, workspace, alert.DayLength, at)
+	})
+	if err != nil || len(e.Days) == 0 {
+		return err
+	}
+
+	// The baseline ends with its last quarter of an hour, or now if that quarter is not over.
+	day := e.Days[0]
+	if day.Last == at.Truncate(store.Quarter) {
+		day.Last = at
+	} else {
+		day.Last = day.Last.Add(store.Quarter)
+	}
+	// A larger amount could not be decoded again.
+	day.Cost = min(day.Cost, spend.MaxMoney)
 	for topic, cost := range day.Topics {
 		day.Topics[topic] = min(cost, spend.MaxMoney)
 	}
@@ -147,6 +124,7 @@ func (w Watcher) SetBaseline(ctx context.Context, workspace string, day alert.Da
 	if err != nil {
 		return err
 	}
+	// StartWatch keeps a baseline that another process has stored in the meantime.
 	return w.db.Write(ctx, func(tx *store.Tx) error {
 		return tx.StartWatch(workspace, store.Watch{Baseline: string(baseline), Judged: day.Start})
 	})

@@ -15,47 +15,49 @@ import (
 // Fixes is every fix, in the order in which they are worth trying.
 type Fixes struct {
 	Fixes []Fix `json:"fixes"`
-	// Version is that of the Claude Code which was last seen, or "".
+	// Version is the latest version of Claude Code that was seen, or "".
 	Version string `json:"claude_code_version,omitempty"`
 }
 
-// Fix is a fix with what telemetry shows of it.
+// Fix is a fix with its effect on spend, as telemetry shows it.
 type Fix struct {
 	Kind     string `json:"kind"`
 	Variable string `json:"variable"`
-	// Applied is nil for one that is not, which has no verdict and nothing after.
+	// Applied is nil for a fix that is not applied. Such a fix has no Verdict and no After.
 	Applied *time.Time    `json:"applied_at"`
 	Verdict alert.Verdict `json:"verdict,omitempty"`
-	// Before is the two weeks before it was applied, or else before now.
+	// Before covers the two weeks before the fix was applied, or the last two weeks if it was not.
 	Before alert.Stretch `json:"before"`
-	// After is the time since, up to the last four weeks. It is nil where no
-	// telemetry came, which is not the same as no spend.
+	// After covers the time since then, at most the last four weeks. It is nil if no
+	// telemetry arrived, which is not the same as no spend.
 	After *alert.Stretch `json:"after"`
 
 	Effect *alert.Effect `json:"-"`
 }
 
 // Fixes returns every fix, or only those that were applied.
-func (w Watcher) Fixes(ctx context.Context, workspace string, now spend.Instant, unappliedToo bool) (all Fixes, err error) {
-	err = w.db.Read(ctx, func(tx *store.Tx) error {
+func (w Watcher) Fixes(ctx context.Context, workspace string, now spend.Instant, unappliedToo bool) (Fixes, error) {
+	var all Fixes
+	err := w.db.Read(ctx, func(tx *store.Tx) error {
 		applied, err := tx.Fixes(workspace)
 		if err != nil {
 			return err
 		}
-		sidesOf := map[spend.Instant]*sides{}
+		samplesAt := map[spend.Instant]*fixSamples{}
 		for _, fix := range alert.Fixes() {
 			at, isApplied := applied[fix.Kind]
 			if !isApplied && !unappliedToo {
 				continue
-			} else if !isApplied {
+			}
+			if !isApplied {
 				at = now
 			}
-			if sidesOf[at] == nil {
-				if sidesOf[at], err = readSides(tx, workspace, at, now); err != nil {
+			if samplesAt[at] == nil {
+				if samplesAt[at], err = readFixSamples(tx, workspace, at, now); err != nil {
 					return err
 				}
 			}
-			s := sidesOf[at]
+			s := samplesAt[at]
 			effect := alert.EffectOf(fix, at, s.before, s.after)
 			published := Fix{Kind: fix.Kind, Variable: fix.Variable, Before: effect.Before, Effect: effect}
 			if isApplied {
@@ -73,19 +75,19 @@ func (w Watcher) Fixes(ctx context.Context, workspace string, now spend.Instant,
 	return all, err
 }
 
-// sides is Claude Code's spend on each side of a fix.
-type sides struct{ before, after []alert.Sample }
+// fixSamples is Claude Code's spend before and after a fix was applied.
+type fixSamples struct{ before, after []alert.Sample }
 
-func readSides(tx *store.Tx, workspace string, applied, now spend.Instant) (s *sides, err error) {
-	s = &sides{}
+func readFixSamples(tx *store.Tx, workspace string, applied, now spend.Instant) (s *fixSamples, err error) {
+	s = &fixSamples{}
 	if s.before, err = readSamples(tx, workspace, applied.Add(-alert.BeforeFix), applied); err != nil {
 		return nil, err
 	}
 	if s.after, err = readSamples(tx, workspace, max(applied, now.Add(-alert.AfterFix)), now.Add(clockSlack)); err != nil {
 		return nil, err
 	}
-	// A fix changes this machine's settings alone. Where calls seen in both its
-	// logs and telemetry name its user and key, the teammates' calls are left out.
+	// A fix changes only this machine's settings, so teammates' calls are left out. Calls
+	// that are in both this machine's logs and telemetry tell which users and keys are local.
 	local := map[[2]string]bool{}
 	sender := func(sample alert.Sample) [2]string {
 		return [2]string{sample.Labels[spend.User], sample.Labels.Get(access.KeyAttribute)}
@@ -95,28 +97,30 @@ func readSides(tx *store.Tx, workspace string, applied, now spend.Instant) (s *s
 			local[sender(sample)] = true
 		}
 	}
-	teammates := func(sample alert.Sample) bool {
+	fromTeammate := func(sample alert.Sample) bool {
 		return len(local) > 0 && sample.Sources&spend.Logs == 0 && !local[sender(sample)]
 	}
-	s.before, s.after = slices.DeleteFunc(s.before, teammates), slices.DeleteFunc(s.after, teammates)
+	s.before = slices.DeleteFunc(s.before, fromTeammate)
+	s.after = slices.DeleteFunc(s.after, fromTeammate)
 	return s, nil
 }
 
 func readSamples(tx *store.Tx, workspace string, since, until spend.Instant) (samples []alert.Sample, err error) {
-	v := report.NewView(tx, report.Query{Workspace: workspace, Since: since, Until: until, Where: map[string][]string{"client": {spend.ClaudeCode}}})
-	lines, err := v.Lines()
+	where := map[string][]string{"client": {spend.ClaudeCode}}
+	v := report.NewView(tx, report.Query{Workspace: workspace, Since: since, Until: until, Where: where})
+	lines, err := v.LinesWhere(func(l *report.Line) bool { return l.Totals.Calls > 0 })
 	for _, l := range lines {
-		if root, _ := v.Root(l.Run); l.Totals.Calls > 0 {
-			samples = append(samples, alert.Sample{
-				At: max(l.Quarter, since), SessionStart: spend.Earliest(root.Started, l.Run.Started), Labels: l.Labels.Or(l.Run.Labels),
-				Sources: l.Sources, Calls: l.Totals.Calls, Cost: l.Totals.Cost,
-			})
-		}
+		root, _ := v.Root(l.Run)
+		samples = append(samples, alert.Sample{
+			At: max(l.Quarter, since), SessionStart: spend.Earliest(root.Started, l.Run.Started),
+			Labels: l.Labels.Or(l.Run.Labels), Sources: l.Sources, Calls: l.Totals.Calls, Cost: l.Totals.Cost,
+		})
 	}
 	return samples, err
 }
 
-func (s *sides) version() string {
+// version returns the client version of the latest sample that has one.
+func (s *fixSamples) version() string {
 	for _, sample := range slices.Backward(slices.Concat(s.before, s.after)) {
 		if version := sample.Labels[spend.ClientVersion]; version != "" {
 			return version
@@ -125,12 +129,12 @@ func (s *sides) version() string {
 	return ""
 }
 
-// WatchFix notes that a fix was applied at a time.
+// WatchFix records when a fix was applied, so that its effect can be measured.
 func (w Watcher) WatchFix(ctx context.Context, workspace, kind string, at time.Time) error {
 	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveFix(workspace, kind, spend.InstantOf(at)) })
 }
 
-// ForgetFix notes that a fix was undone.
+// ForgetFix records that a fix was undone.
 func (w Watcher) ForgetFix(ctx context.Context, workspace, kind string) error {
 	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.DeleteFix(workspace, kind) })
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// warnings returns the early warnings of `why` that are news, as alerts.
+// warnings converts the early warnings of `gasto why` to alerts, if they are new and involve enough money.
 func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) (alerts []spend.Alert, err error) {
 	if !c.Grown() {
 		return nil, nil
@@ -32,16 +32,17 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 		if !c.IsNews(a.At) || c.HasFired(a.Key) {
 			continue
 		}
-		stake := c.AgentCost(warning.Agent)
+		cost := c.AgentCost(warning.Agent)
 		if warning.Kind == diagnose.CostOutlier {
 			tree, err := w.reports.Tree(ctx, q, warning.Run)
 			if err == nil {
-				stake, a.Cost = tree[0].TreeCost, tree[0].TreeCost
-			} else if !errors.Is(err, fault.ErrInvalid) { // as when two runs share the id
+				cost = tree[0].TreeCost
+				a.Cost = cost
+			} else if !errors.Is(err, fault.ErrInvalid) { // the id is invalid if two runs share it
 				return nil, err
 			}
 		}
-		if stake >= c.Least {
+		if cost >= c.Least {
 			alerts = append(alerts, a)
 		}
 	}
@@ -50,7 +51,7 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 		return alerts, nil
 	}
 
-	// What the first import already showed is no news, though later runs show it too.
+	// Drop the warnings that the first import already showed, even if later runs show them too.
 	past, err := w.explain.FreshWhy(ctx, q)
 	if err != nil {
 		return nil, err

@@ -1,5 +1,8 @@
-// Package watch keeps an eye on spend: it puts what the reports know before the
-// rules of alerts, fires what they call for, and takes alerts to webhooks.
+// Package watch raises alerts about spend and delivers them to webhooks. The rules are in
+// package alert. This package loads their input, stores the alerts, and measures the effect of fixes.
+//
+// A workspace's first import is its baseline, and only later changes raise alerts. Start with
+// Watcher.Evaluate, in this file. A server runs it from scheduler.go, and sends alerts from deliver.go.
 package watch
 
 import (
@@ -15,8 +18,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Watcher judges workspaces. It keeps nothing in memory, so any number may share
-// a database, and it reads gasto.toml anew each time.
+// Watcher evaluates workspaces. It keeps nothing in memory, so any number of
+// processes may share a database. It reads gasto.toml again each time.
 type Watcher struct {
 	db      *store.DB
 	reports *report.Reader
@@ -31,83 +34,81 @@ func New(db *store.DB, reports *report.Reader, explainer *explain.Explainer, hom
 
 func now() spend.Instant { return spend.InstantOf(time.Now()) }
 
-// Begin takes the spend so far as a workspace's baseline, unless it has one.
-func (w Watcher) Begin(ctx context.Context, workspace string) error {
-	day, err := w.FirstBaseline(ctx, workspace, now())
-	if err != nil || day == nil {
-		return err
-	}
-	return w.SetBaseline(ctx, workspace, *day)
-}
-
-// Glance is Judge for a command that is in a hurry: it judges only when spend
-// has reached a new day.
+// Glance is a cheaper Evaluate, for commands that should be fast. It evaluates
+// only if the workspace has spend on a later day than the last one evaluated.
 func (w Watcher) Glance(ctx context.Context, workspace string) error {
-	behind, err := w.JudgingIsBehind(ctx, workspace, now())
-	if err == nil && behind {
+	hasNewDay, err := store.ReadValue(ctx, w.db, func(tx *store.Tx) (bool, error) {
+		state, err := tx.Watch(workspace)
+		if err != nil {
+			return false, err
+		}
+		latest, err := tx.LatestQuarter(workspace, now().Add(clockSlack))
+		return latest.Truncate(alert.DayLength) > state.Judged, err
+	})
+	if err == nil && hasNewDay {
 		_, err = w.Judge(ctx, workspace)
 	}
 	return err
 }
 
-// Judge fires the alerts that a workspace's spend calls for, and returns those
-// that are fresh. The first spend that it meets is the baseline.
-func (w Watcher) Judge(ctx context.Context, workspace string) (fresh []spend.Alert, err error) {
-	evidence, err := w.Evidence(ctx, workspace, now())
+// Judge applies the alert rules to a workspace's spend, and returns the alerts that it
+// newly raised. If the workspace has no baseline yet, it only stores one.
+func (w Watcher) Judge(ctx context.Context, workspace string) (raised []spend.Alert, err error) {
+	e, err := w.loadEvidence(ctx, workspace)
 	if err != nil {
 		return nil, err
 	}
-	if evidence == nil || len(evidence.Days) == 0 {
+	if e == nil || len(e.Days) == 0 {
 		return nil, w.Begin(ctx, workspace)
 	}
-	if evidence.Least, err = w.least(); err != nil {
+	if e.Least, err = w.minAlertCost(); err != nil {
 		return nil, err
 	}
 
-	latest := evidence.Days[len(evidence.Days)-1]
-	alerts, err := w.warnings(ctx, workspace, &evidence.Case)
+	alerts, err := w.warnings(ctx, workspace, &e.Case)
 	if err != nil {
 		return nil, err
 	}
-	alerts = append(alerts, alert.Judge(evidence.Case)...)
-	for _, export := range evidence.Exports {
-		alerts = append(alerts, export.Quiet(&evidence.Case, now())...)
+	alerts = append(alerts, alert.Judge(e.Case)...)
+	for _, export := range e.exports {
+		alerts = append(alerts, export.Quiet(&e.Case, now())...)
 	}
 	fixes, err := w.Fixes(ctx, workspace, now(), false)
 	if err != nil {
 		return nil, err
 	}
 	for _, fix := range fixes.Fixes {
-		alerts = append(alerts, fix.Effect.Alert(evidence.Fired)...)
+		alerts = append(alerts, fix.Effect.Alert(e.Fired)...)
 	}
 
-	alerts = slices.DeleteFunc(alerts, func(a spend.Alert) bool { return evidence.HasFired(a.Key) })
-	if len(alerts) == 0 && latest.Start <= evidence.From {
+	alerts = slices.DeleteFunc(alerts, func(a spend.Alert) bool { return e.HasFired(a.Key) })
+	latest := e.Days[len(e.Days)-1]
+	if len(alerts) == 0 && latest.Start <= e.From {
 		return nil, nil
 	}
-	return w.RecordJudgement(ctx, workspace, latest.Start, alerts)
+	return w.raiseAlerts(ctx, workspace, latest.Start, alerts)
 }
 
-// Outlook returns a workspace's alerts, and the climbs that are too old to fire one.
+// Outlook returns a workspace's alerts, and the rising trends that began too early to raise one.
 func (w Watcher) Outlook(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
 	all, err := w.Alerts(ctx, workspace, dismissedToo)
 	if err != nil {
 		return all, err
 	}
-	evidence, err := w.Evidence(ctx, workspace, now())
-	if err != nil || evidence == nil {
+	e, err := w.loadEvidence(ctx, workspace)
+	if err != nil || e == nil {
 		return all, err
 	}
-	// Judge reports a fault in the settings, and what has fired can still be told.
-	evidence.Least, _ = w.least()
-	for _, climb := range alert.Unfired(evidence.Case) {
+	// Evaluate reports an error in the settings. The alerts already raised can still be returned.
+	e.Least, _ = w.minAlertCost()
+	for _, climb := range alert.Unfired(e.Case) {
 		all.Climbing = append(all.Climbing, Climb{Summary: climb.Summary, Cure: climb.Cure, Cost: climb.Cost})
 	}
 	return all, nil
 }
 
-// least returns the smallest sum that is worth an alert, and the default with an error.
-func (w Watcher) least() (spend.Money, error) {
+// minAlertCost returns the smallest amount that is worth an alert. On an error it returns the default too.
+func (w Watcher) minAlertCost() (spend.Money, error) {
 	settings, err := config.Load(w.home)
 	if err != nil || settings.Alerts.Least == nil {
 		return alert.DefaultLeast, err

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// maxSlackRunes is the most text that Slack takes in one block.
+// maxSlackRunes is the longest text that Slack accepts in one block.
 const maxSlackRunes = 3000
 
 // Message is an alert with the workspace that it belongs to.
@@ -33,11 +33,11 @@ func (m Message) encode(format Format) ([]byte, error) {
 	}{m.ID(), m.Workspace, m.Key, m.Kind, m.At.Time(), m.Summary, m.Cure, m.Cost})
 }
 
-// slack writes plain text throughout. Anyone who sends telemetry chooses the
-// names in an alert, and must not be able to mention people or plant a link.
+// slack formats the alert as plain text only. Anyone who sends telemetry chooses the
+// names in an alert, and must not be able to mention people or insert a link.
 func (m Message) slack() map[string]any {
 	plain := func(text string) map[string]any {
-		return map[string]any{"type": "plain_text", "text": inert(text), "emoji": false}
+		return map[string]any{"type": "plain_text", "text": escapeForSlack(text), "emoji": false}
 	}
 	blocks := []any{map[string]any{"type": "section", "text": plain(m.Summary)}}
 	if m.Cure != "" {
@@ -45,15 +45,15 @@ func (m Message) slack() map[string]any {
 	}
 	footer := strings.Join([]string{"gasto", m.Workspace, m.Kind, m.ID()}, " · ")
 	return map[string]any{
-		"text":   inert(m.Summary + " " + m.Cure), // for notifications, and for chats that know no blocks
+		"text":   escapeForSlack(m.Summary + " " + m.Cure), // for notifications, and for chat apps without blocks
 		"blocks": append(blocks, map[string]any{"type": "context", "elements": []any{plain(footer)}}),
 		"mrkdwn": false, "unfurl_links": false, "unfurl_media": false,
 	}
 }
 
-// inert escapes Slack's three control characters. A word joiner, which does not
-// show, parts what other chats that take this format would read as a mention or a link.
-func inert(text string) string {
+// escapeForSlack escapes Slack's three control characters. It also inserts an invisible word joiner
+// into anything that other chat apps which accept this format would read as a mention or a link.
+func escapeForSlack(text string) string {
 	const joiner = "\u2060"
 	text = strings.NewReplacer(
 		"&", "&amp;", "<", "&lt;", ">", "&gt;",

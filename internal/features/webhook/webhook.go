@@ -1,5 +1,5 @@
-// Package webhook posts alerts to the addresses that a user configured. A
-// webhook's URL is a secret: nothing that this package returns holds any of it.
+// Package webhook posts alerts to the addresses that a user configured. Start with Hook.Post.
+// A webhook's URL is a secret, so nothing that this package returns contains any part of it.
 package webhook
 
 import (
@@ -18,10 +18,10 @@ import (
 	"time"
 )
 
-// Timeout bounds one attempt.
+// Timeout limits one attempt.
 const Timeout = 10 * time.Second
 
-// Format is the shape of what is posted.
+// Format is the format of the request body.
 type Format string
 
 // The formats.
@@ -37,7 +37,7 @@ type Hook struct {
 	url       string
 }
 
-// New checks an address. Without a format, Slack's own hosts get Slack's.
+// New validates an address. The default format is Slack for Slack's own hosts, and otherwise JSON.
 func New(workspace, address string, format Format) (Hook, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -52,13 +52,13 @@ func New(workspace, address string, format Format) (Hook, error) {
 	return Hook{workspace, format, address}, nil
 }
 
-// ID tells hooks apart without giving their addresses away.
+// ID identifies a hook without revealing its address.
 func (h Hook) ID() string {
 	hash := sha256.Sum256([]byte(h.url))
 	return hex.EncodeToString(hash[:8])
 }
 
-// String keeps the address out of whatever prints a hook.
+// String hides the address when a hook is printed.
 func (h Hook) String() string { return "webhook " + h.ID() }
 
 // Failure is why a message did not arrive.
@@ -83,13 +83,13 @@ func (h Hook) Post(ctx context.Context, m Message) *Failure {
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "gasto")
 
-	// A redirect leads to an address that the user did not configure.
+	// Redirects are not followed, since they lead to an address that the user did not configure.
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
 		return &Failure{Reason: reason(err)}
 	}
-	_ = response.Body.Close() // the status says all
+	_ = response.Body.Close() // only the status matters
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
@@ -97,10 +97,10 @@ func (h Hook) Post(ctx context.Context, m Message) *Failure {
 	return &Failure{fmt.Sprint("it answered ", response.StatusCode), time.Duration(seconds) * time.Second}
 }
 
-// windowsConnectionRefused is WSAECONNREFUSED, which Go does not take for ECONNREFUSED.
+// windowsConnectionRefused is WSAECONNREFUSED, which Go does not treat as ECONNREFUSED.
 const windowsConnectionRefused = syscall.Errno(10061)
 
-// reason words an error anew, since net/http's own words hold the address.
+// reason describes an error without using its text, since the errors of net/http contain the address.
 func reason(err error) string {
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return "its host was not found"

@@ -10,22 +10,25 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// UnitCosts is a period's whole bill, and what a user and a run cost.
+// askUnfiltered ends the error of a report that cannot be filtered.
+const askUnfiltered = "ask without a filter, and with a key that has no labels"
+
+// UnitCosts is a period's whole bill, with the cost per user and per run.
 type UnitCosts struct {
 	Start time.Time `json:"period_start"`
 	End   time.Time `json:"period_end"`
 	bill.Bill
-	// Usage is all of it at its prices, whether or not a seat covers it.
+	// Usage is all usage at its metered price, whether or not a seat covers it.
 	Usage Sum `json:"usage"`
-	// ByModel is there to name the models whose prices are unsure.
+	// ByModel lets the caller name the models whose prices are uncertain.
 	ByModel *Table `json:"-"`
 }
 
-// UnitCosts puts what is declared beside the usage. The period begins on the
-// day of the first call unless the query says when, and ends with today at the latest.
+// UnitCosts adds the declared fixed costs and seats to the metered usage. If the query has no
+// start, the period starts on the day of the first call. It ends no later than the end of today.
 func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared) (u UnitCosts, err error) {
 	if len(q.Where) > 0 {
-		return u, fault.Invalid("fixed costs and seats belong to the whole workspace; ask without a filter, and with a key that has no labels")
+		return u, fault.Invalid("fixed costs and seats belong to the whole workspace; " + askUnfiltered)
 	}
 	zone := q.Now.Location()
 	q.Until = min(q.Until, spend.StartOfDay(q.Now.Year(), q.Now.Month(), q.Now.Day()+1, zone))
@@ -68,11 +71,13 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 	return u, err
 }
 
-// tallyEarlier adds the usage in the period's first month before its start.
+// tallyEarlier adds the usage from the start of the period's first month to the start of the period.
 func (v *View) tallyEarlier(tally *bill.Tally) error {
-	before, zone := v.Query, v.Now.Location()
+	zone := v.Now.Location()
 	year, month, _ := v.Since.Time().In(zone).Date()
-	before.Since, before.Until = max(spend.StartOfDay(year, month, 1, zone), 0), v.Since
+	before := v.Query
+	before.Since = max(spend.StartOfDay(year, month, 1, zone), 0)
+	before.Until = v.Since
 	if before.Since >= before.Until {
 		return nil
 	}
@@ -80,14 +85,16 @@ func (v *View) tallyEarlier(tally *bill.Tally) error {
 }
 
 func (v *View) useOf(l *Line) *bill.Use {
-	return &bill.Use{At: bill.Wall(l.Quarter, v.Now.Location()), Labels: l.Labels.Within(l.RunLabels()), Cost: l.Totals.Cost}
+	at := bill.Wall(l.Quarter, v.Now.Location())
+	return &bill.Use{At: at, Labels: l.Labels.Within(l.RunLabels()), Cost: l.Totals.Cost}
 }
 
-// finishedRuns counts the roots that succeeded in the period.
+// finishedRuns counts the root runs that succeeded in the period.
 func (v *View) finishedRuns() (n int64) {
 	now := spend.InstantOf(v.Now)
 	v.Index.Each(v.Workspace, func(run *store.Run) {
-		if run.ParentRowID == 0 && run.Ended >= v.Since && max(run.Started, run.Ended) < v.Until && run.StateAt(now) == spend.Succeeded {
+		inPeriod := run.Ended >= v.Since && max(run.Started, run.Ended) < v.Until
+		if run.ParentRowID == 0 && inPeriod && run.StateAt(now) == spend.Succeeded {
 			n++
 		}
 	})

@@ -33,7 +33,7 @@ func recordRuns(t *testing.T, f *features.Set, from, to int) {
 	must(t, err)
 }
 
-func TestOnlyALargeDiagnosisIsGivenAgainAndItSaysSo(t *testing.T) {
+func TestOnlyALargeDiagnosisIsReusedAndItShowsItsAge(t *testing.T) {
 	const many = 50_000
 	ctx := t.Context()
 	start := historyStart.Add(time.Hour).Time()
@@ -43,7 +43,8 @@ func TestOnlyALargeDiagnosisIsGivenAgainAndItSaysSo(t *testing.T) {
 	want := func(after time.Duration, runs int, old bool) {
 		t.Helper()
 		d, err := f.Explainer.Why(ctx, report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: start.Add(after)})
-		if must(t, err); d.Total != spend.Money(runs)*spend.Cent || d.AsOf.IsZero() == old {
+		must(t, err)
+		if d.Total != spend.Money(runs)*spend.Cent || d.AsOf.IsZero() == old {
 			t.Errorf("after %s: %s as of %s, want %d cents", after, d.Total, d.AsOf, runs)
 		}
 	}

@@ -17,12 +17,13 @@ func TestADeliveryIsLeasedAndThenGivenUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = db.Close() }()
-	m := Watcher{db: db}
-	if _, err := m.RaiseAlert(t.Context(), "w", spend.Alert{Key: "k", Kind: "spike", Summary: "Spend is up."}); err != nil {
+	w := Watcher{db: db}
+	spike := spend.Alert{Key: "k", Kind: "spike", Summary: "Spend is up."}
+	if _, err := w.raiseAlerts(t.Context(), "w", 0, []spend.Alert{spike}); err != nil {
 		t.Fatal(err)
 	}
-	claim := func(now spend.Instant) *Delivery {
-		d, err := m.ClaimDelivery(t.Context(), "w", "hook", now, time.Minute)
+	claim := func(now spend.Instant) *store.Delivery {
+		d, err := w.claimDelivery(t.Context(), "w", "hook", now)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -33,10 +34,12 @@ func TestADeliveryIsLeasedAndThenGivenUp(t *testing.T) {
 	if claim(start) == nil || claim(start.Add(time.Second)) != nil {
 		t.Fatal("want it claimed once within its lease")
 	}
-	now, attempts := start.Add(time.Minute), 1 // the first claimant has died
+	now := start.Add(time.Minute) // the process that claimed it has died, and its lease has expired
+	attempts := 1
 	for d := claim(now); d != nil && attempts <= maxAttempts; d = claim(now) {
-		attempts, d.Failure = attempts+1, "it answered 500"
-		if err := m.SettleDelivery(t.Context(), d, now, 0); err != nil {
+		attempts++
+		d.Failure = "it answered 500"
+		if err := w.recordAttempt(t.Context(), d, now, 0); err != nil {
 			t.Fatal(err)
 		}
 		now = max(now, d.RetryAt)

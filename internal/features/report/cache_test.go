@@ -28,16 +28,16 @@ import (
 )
 
 const (
-	// These fill a few packs of each kind.
-	historyRuns  = 1200
-	historyCalls = 3500
-	historyLasts = 5 * 24 * time.Hour
+	// These fill a few cache blocks of each kind.
+	historyRuns   = 1200
+	historyCalls  = 3500
+	historyLength = 5 * 24 * time.Hour
 )
 
 // The clocks in Madrid go back within this history.
 var historyStart = spend.InstantOf(time.Date(2025, 10, 23, 0, 0, 0, 0, time.UTC))
 
-type books struct {
+type fixture struct {
 	*meter.Meter
 	*report.Reader
 	ledger *ledger.Ledger
@@ -51,29 +51,29 @@ func must(t rapid.TB, err error) {
 	}
 }
 
-func openBooks(t *testing.T) books {
+func newFixture(t *testing.T) fixture {
 	path := filepath.Join(t.TempDir(), "gasto.db")
 	db, err := store.Open(t.Context(), path)
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	f, err := features.New(t.Context(), db, config.Home{}, func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
 	must(t, err)
-	return books{f.Meter, f.Reader, f.Ledger, db, path}
+	return fixture{f.Meter, f.Reader, f.Ledger, db, path}
 }
 
-func (b books) record(t rapid.TB, batch func() spend.Batch) {
+func (b fixture) record(t rapid.TB, batch func() spend.Batch) {
 	_, err := b.Record(context.Background(), spend.DefaultWorkspace, batch())
 	must(t, err)
 }
 
-// happenings makes up calls and news of runs, the same for the same seed. Keys
-// come again, so that calls also change, and move in time and between runs.
-func happenings(seed uint64, calls, runs int) func() spend.Batch {
+// randomBatch generates calls and updates of runs, the same for the same seed. Keys
+// repeat, so that calls also change, and move in time and between runs.
+func randomBatch(seed uint64, calls, runs int) func() spend.Batch {
 	return func() (batch spend.Batch) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		pick := func(values ...string) string { return values[r.IntN(len(values))] }
 		key := func(n int) spend.RunKey { return spend.RunKey{Client: spend.ClaudeCode, ID: fmt.Sprint("run-", n)} }
-		moment := func() spend.Instant { return historyStart.Add(time.Duration(r.Int64N(int64(historyLasts)))) }
+		moment := func() spend.Instant { return historyStart.Add(time.Duration(r.Int64N(int64(historyLength)))) }
 		labels := func() (l spend.Labels) {
 			l[spend.Project], l[spend.User] = pick("", "shop", "site"), pick("", "", "ana", "bo")
 			if r.IntN(3) == 0 {
@@ -104,9 +104,9 @@ func happenings(seed uint64, calls, runs int) func() spend.Batch {
 func drawQuery(t *rapid.T) report.Query {
 	zone, err := time.LoadLocation(rapid.SampledFrom([]string{"UTC", "Europe/Madrid", "Asia/Kathmandu"}).Draw(t, "zone"))
 	must(t, err)
-	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: historyStart.Add(historyLasts).Time().In(zone), Where: map[string][]string{}}
+	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: historyStart.Add(historyLength).Time().In(zone), Where: map[string][]string{}}
 	if rapid.Bool().Draw(t, "bounded") {
-		minutes := rapid.IntRange(1, int(historyLasts.Minutes()))
+		minutes := rapid.IntRange(1, int(historyLength.Minutes()))
 		q.Since = historyStart.Add(time.Duration(minutes.Draw(t, "since")) * time.Minute)
 		q.Until = q.Since.Add(time.Duration(minutes.Draw(t, "length")) * time.Minute)
 	}
@@ -125,55 +125,55 @@ func same(t *rapid.T, what string, got, want any) {
 	}
 }
 
-func pageOf[T any](all []T, page report.Page) []T {
+func slicePage[T any](all []T, page report.Page) []T {
 	return append([]T{}, all[min(page.Offset, len(all)):min(page.Offset+page.Limit, len(all))]...)
 }
 
-func TestPacksAndPagesChangeNoAnswer(t *testing.T) {
-	ctx, packed, plain := t.Context(), openBooks(t), openBooks(t)
+func TestCachingAndPagingChangeNoAnswer(t *testing.T) {
+	ctx, cached, uncached := t.Context(), newFixture(t), newFixture(t)
 	record := func(t rapid.TB, batch func() spend.Batch) {
-		packed.record(t, batch)
-		plain.record(t, batch)
+		cached.record(t, batch)
+		uncached.record(t, batch)
 	}
-	record(t, happenings(0, historyCalls, historyRuns))
+	record(t, randomBatch(0, historyCalls, historyRuns))
 	rapid.Check(t, func(t *rapid.T) {
 		if rapid.Bool().Draw(t, "pack") {
-			must(t, packed.Pack(ctx))
+			must(t, cached.Pack(ctx))
 		}
-		record(t, happenings(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 1).Draw(t, "calls"), rapid.IntRange(0, 1).Draw(t, "runs")))
+		record(t, randomBatch(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 1).Draw(t, "calls"), rapid.IntRange(0, 1).Draw(t, "runs")))
 		q, page := drawQuery(t), report.Page{Offset: rapid.IntRange(0, 20).Draw(t, "offset"), Limit: rapid.IntRange(1, 60).Draw(t, "limit")}
 
 		switch rapid.IntRange(0, 3).Draw(t, "question") {
 		case 0:
-			got, err := packed.Spread(ctx, q)
-			want, wantErr := plain.Spread(ctx, q)
+			got, err := cached.Spread(ctx, q)
+			want, wantErr := uncached.Spread(ctx, q)
 			same(t, "spread", []any{got, fmt.Sprint(err)}, []any{want, fmt.Sprint(wantErr)})
 		case 1:
 			choice := report.RunChoice{ByCost: rapid.Bool().Draw(t, "by cost"), State: rapid.SampledFrom([]string{"", "failed"}).Draw(t, "state")}
-			want, wantErr := plain.ChosenRuns(ctx, q, choice)
+			want, wantErr := uncached.ChosenRuns(ctx, q, choice)
 			choice.Page = page
-			got, err := packed.ChosenRuns(ctx, q, choice)
-			same(t, "runs", []any{append([]report.Run{}, got.Runs...), got.Count, fmt.Sprint(err)}, []any{pageOf(want.Runs, page), len(want.Runs), fmt.Sprint(wantErr)})
+			got, err := cached.ChosenRuns(ctx, q, choice)
+			same(t, "runs", []any{append([]report.Run{}, got.Runs...), got.Count, fmt.Sprint(err)}, []any{slicePage(want.Runs, page), len(want.Runs), fmt.Sprint(wantErr)})
 			if choice.ByCost && !slices.IsSortedFunc(want.Runs, func(a, b report.Run) int { return int(b.TreeCost - a.TreeCost) }) {
-				t.Fatal("the dearest tree is not first")
+				t.Fatal("the most expensive tree is not first")
 			}
 		default:
 			by := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"hour", "day", "block", "model", "user", "team", "state", "source", "run"}), 0, 3, rapid.ID).Draw(t, "by")
-			got, err := packed.PagedReports(ctx, q, page, by)
-			want, wantErr := plain.Report(ctx, q, by...)
+			got, err := cached.PagedReports(ctx, q, page, by)
+			want, wantErr := uncached.Report(ctx, q, by...)
 			if same(t, "error", fmt.Sprint(err), fmt.Sprint(wantErr)); err == nil {
-				same(t, "report", []any{got[0].Rows, got[0].RowCount, got[0].Total}, []any{pageOf(want.Rows, page), len(want.Rows), want.Total})
+				same(t, "report", []any{got[0].Rows, got[0].RowCount, got[0].Total}, []any{slicePage(want.Rows, page), len(want.Rows), want.Total})
 			}
 		}
 	})
-	audit, err := packed.Check(ctx)
+	audit, err := cached.Check(ctx)
 	if err != nil || audit.Faults != nil {
 		t.Error(audit.Faults, err)
 	}
 }
 
 func TestRunsAreCountedOnceInEachRow(t *testing.T) {
-	ctx, b, batch := t.Context(), openBooks(t), happenings(1, historyCalls, 0)
+	ctx, b, batch := t.Context(), newFixture(t), randomBatch(1, historyCalls, 0)
 	b.record(t, batch)
 	must(t, b.Pack(ctx))
 	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()}
@@ -190,9 +190,9 @@ func TestRunsAreCountedOnceInEachRow(t *testing.T) {
 	}
 }
 
-func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
-	ctx, b := t.Context(), openBooks(t)
-	b.record(t, happenings(1, historyCalls, historyRuns))
+func TestCheckFindsAndRepairsDamagedCacheBlocks(t *testing.T) {
+	ctx, b := t.Context(), newFixture(t)
+	b.record(t, randomBatch(1, historyCalls, historyRuns))
 	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()}
 	want, err := b.Report(ctx, q, "run")
 	must(t, err)
@@ -217,7 +217,7 @@ func TestCheckFindsAndRepairsWrongPacks(t *testing.T) {
 		if _, err := b.Report(ctx, q, "run"); err == nil || !strings.Contains(err.Error(), "--repair") {
 			t.Errorf("after %s, the report ends with %v", damage, err)
 		}
-		// New prices have the budget counted anew, before any repair can begin.
+		// New prices make the meter recount the budget, before any repair can begin.
 		discount := price.Discount{Model: "unused", Percent: price.Percent(i + 1)}
 		b.Meter, err = meter.New(ctx, b.db, func() (*price.Book, error) {
 			return price.NewBook(nil, price.Overrides{Discounts: []price.Discount{discount}})

@@ -13,24 +13,24 @@ import (
 // anyWait stands for every state in which a run waits.
 const anyWait = "waiting"
 
-// RunChoice narrows and orders a list of runs.
+// RunChoice filters, orders and pages a list of runs.
 type RunChoice struct {
-	// Owner keeps to the runs that the agent key of this name started.
+	// Owner keeps only the runs that the agent key of this name started.
 	Owner string
 	// State is one of RunStates, or empty for all.
 	State string
-	// ByCost puts the dearest tree first, in the place of the latest run.
+	// ByCost puts the most expensive tree first, instead of the latest run.
 	ByCost bool
-	// Band keeps to the runs in a Spread's band of this name.
+	// Band keeps only the runs in the Spread band of this name.
 	Band string
-	// IDs, unless it is nil, keeps to the runs that have one of these.
+	// IDs, unless it is nil, keeps only the runs with these ids.
 	IDs  map[string]bool
 	Page Page
-	// declared keeps to the runs that a caller started.
-	declared bool
+	// managedOnly keeps only the runs that a caller started explicitly.
+	managedOnly bool
 }
 
-// RunStates returns what runs can be chosen by.
+// RunStates returns the valid values of RunChoice.State.
 func RunStates() []string {
 	names := []string{anyWait}
 	for _, state := range spend.States {
@@ -39,7 +39,7 @@ func RunStates() []string {
 	return names
 }
 
-// OwnerFor returns the owner to whose runs a key is kept, or "" if it reads all.
+// OwnerFor returns the RunChoice.Owner that a key is limited to, or "" if it may read all runs.
 func OwnerFor(key *access.Key) string {
 	if access.Read.MetBy(key.Role) {
 		return ""
@@ -54,26 +54,33 @@ func (c RunChoice) check() error {
 	return nil
 }
 
-// admits reports whether a choice keeps a run, of which the outline has been read.
-func (v *View) admits(c *RunChoice, run *store.Run, bands *Spread) bool {
+// matches reports whether a run passes a choice's filters, other than Owner. The run's
+// outline must be loaded. Its other parts are read only if a filter needs them.
+func (v *View) matches(c *RunChoice, run *store.Run, bands *Spread) bool {
 	if c.State != "" {
-		if state := run.StateAt(spend.InstantOf(v.Now)); c.State != string(state) && (c.State != anyWait || !state.Waits()) {
+		state := run.StateAt(spend.InstantOf(v.Now))
+		if c.State != string(state) && (c.State != anyWait || !state.Waits()) {
 			return false
 		}
 	}
-	return (run.Managed || !c.declared) &&
-		(c.Band == "" || v.Index.Read(run.RowID, store.RunTotals, run) && bands.inBand(c.Band, &run.Totals)) &&
-		(c.IDs == nil || v.Index.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID])
+	if c.managedOnly && !run.Managed {
+		return false
+	}
+	if c.Band != "" && (!v.Index.Read(run.RowID, store.RunTotals, run) || !bands.inBand(c.Band, &run.Totals)) {
+		return false
+	}
+	return c.IDs == nil || v.Index.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID]
 }
 
-// needsControls says that the runs' own rows do not tell which are on the page.
-func (c RunChoice) needsControls() bool { return c.Owner != "" || c.byWait() }
+// needsControls reports whether the page depends on the runs' control rows,
+// which hold a run's owner and the start of its wait.
+func (c RunChoice) needsControls() bool { return c.Owner != "" || c.sortsByWait() }
 
-func (c RunChoice) byWait() bool {
+func (c RunChoice) sortsByWait() bool {
 	return !c.ByCost && (c.State == anyWait || spend.State(c.State).Waits())
 }
 
-// longestWaitFirst puts first of all those that have waited too long.
+// longestWaitFirst sorts overdue runs first, and then by how long they have waited.
 func longestWaitFirst(runs []Run) {
 	overdue := map[bool]int{true: 1}
 	slices.SortStableFunc(runs, func(a, b Run) int {

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// hierarchy holds the parent of every run in a workspace, and which runs a list may show.
+type hierarchy struct {
+	parents ByRun[int64]
+	// candidates marks the runs of the query's period, and their ancestors.
+	candidates ByRun[bool]
+	// ancestors marks only those ancestors.
+	ancestors ByRun[bool]
+	// treeCosts has the cost of each candidate with its descendants, after sumTreeCosts.
+	treeCosts ByRun[spend.Money]
+}
+
+// loadHierarchy must be called after Scan, which marks the runs that have rollups in the period.
+func (v *View) loadHierarchy() *hierarchy {
+	h := &hierarchy{}
+	v.Index.Each(v.Workspace, func(run *store.Run) {
+		*h.parents.At(run.RowID) = run.ParentRowID
+		*h.candidates.At(run.RowID) = run.Ended >= v.Since && run.Started < v.Until || *v.scanned.At(run.RowID)
+	})
+	var run store.Run
+	for rowID := range h.candidates.All() {
+		parent := *h.parents.At(rowID)
+		if parent != 0 && !*v.scanned.At(rowID) && v.Index.Read(rowID, store.WholeRun, &run) && isEmptyTraceRun(&run) {
+			continue
+		}
+		for id := parent; id != 0 && !*h.ancestors.At(id); id = *h.parents.At(id) {
+			*h.candidates.At(id) = true
+			*h.ancestors.At(id) = true
+		}
+	}
+	return h
+}
+
+// sumTreeCosts adds the cost of every run to each candidate that is the run or one of its ancestors.
+func (v *View) sumTreeCosts(h *hierarchy) {
+	var run store.Run
+	add := func(rowID int64) {
+		loaded := false // the run's totals are read only if a candidate needs them
+		walkUp(rowID, func(id int64) int64 {
+			if *h.candidates.At(id) && (loaded || v.Index.Read(rowID, store.RunTotals, &run)) {
+				*h.treeCosts.At(id) += run.Totals.Cost
+				loaded = true
+			}
+			return *h.parents.At(id)
+		})
+	}
+	for rowID := range h.candidates.All() {
+		add(rowID)
+	}
+	for rowID := range h.parents.All() {
+		if !*h.candidates.At(rowID) {
+			add(rowID)
+		}
+	}
+}
+
+// walkUp visits a run and then its ancestors. The visitor returns the parent of the run it was given.
+func walkUp(rowID int64, visit func(rowID int64) (parent int64)) {
+	ancestor := visit(rowID)
+	for depth := 1; ancestor != 0 && ancestor != rowID && depth < MaxDepth; depth++ {
+		ancestor = visit(ancestor)
+	}
+}

@@ -1,0 +1,212 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// ShortIDLength is the minimum length of a shortened run id.
+const ShortIDLength = 8
+
+// RunList is a page of a list of runs.
+type RunList struct {
+	Runs []Run `json:"runs"`
+	// Count is the number of runs on all pages.
+	Count int `json:"count"`
+	// Similar has ids from outside this page that begin like ids on it, so that shortened ids stay unique.
+	Similar []string `json:"similar_ids,omitempty"`
+}
+
+// ChosenRuns lists the runs that have spend which the query selects. It also lists runs
+// that spent nothing themselves, if a caller started them, or they failed, are forks or have children.
+func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (list RunList, err error) {
+	if choice.Owner != "" {
+		// The owner is the stricter filter. Also, Scan would reject the condition if no call had a key yet.
+		q.Where = maps.Clone(q.Where)
+		delete(q.Where, access.KeyAttribute)
+	}
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		v := NewView(tx, q)
+		costs, err := v.costsByRun()
+		if err != nil {
+			return err
+		}
+		lists, err := v.runLists(costs, choice)
+		if err != nil {
+			return err
+		}
+		list = lists[0]
+		// An agent key must not learn the ids of other keys' runs.
+		if len(list.Runs) == list.Count || choice.Owner != "" {
+			return nil
+		}
+		for _, run := range list.Runs {
+			if id := []rune(run.ID); len(id) > ShortIDLength && err == nil {
+				list.Similar, err = tx.AppendNeighbours(list.Similar, q.Workspace, run.ID, string(id[:ShortIDLength]))
+			}
+		}
+		return err
+	})
+	return list, err
+}
+
+// RunsSurvey is a Spread, a report by model and some lists of runs, all for the same query.
+type RunsSurvey struct {
+	Spread  *Spread
+	ByModel *Table
+	Lists   []RunList
+}
+
+// SurveyRuns computes the spread, the report by model and one list for each choice in a single scan.
+func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) (s RunsSurvey, err error) {
+	err = r.db.Read(ctx, func(tx *store.Tx) error {
+		v := NewView(tx, q)
+		whole := newGrouping(&q)
+		byModel := newGrouping(&q, "model")
+		costs, err := v.costsByRun(whole, byModel)
+		if err != nil {
+			return err
+		}
+		s.Spread = v.spreadOf(costs)
+		s.ByModel = byModel.table(whole.total(), Page{})
+		s.Lists, err = v.runLists(costs, choices...)
+		return err
+	})
+	return s, err
+}
+
+func (v *View) runLists(costs *ByRun[selectedCost], choices ...RunChoice) (lists []RunList, err error) {
+	for _, choice := range choices {
+		if err := choice.check(); err != nil {
+			return nil, err
+		}
+	}
+	for _, l := range v.rankRuns(costs, choices) {
+		list, err := v.runList(l)
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	return lists, v.Index.Err()
+}
+
+// selectRuns returns the runs of all pages of a list, fully loaded.
+func (v *View) selectRuns(choice RunChoice) ([]*store.Run, error) {
+	costs, err := v.costsByRun()
+	if err != nil {
+		return nil, err
+	}
+	ranked := v.rankRuns(costs, []RunChoice{choice})[0]
+	return v.loadRuns(ranked.sorted()), v.Index.Err()
+}
+
+// runSortKey is what a list of runs is ordered by.
+type runSortKey struct {
+	rowID    int64
+	treeCost spend.Money // zero unless the order is by cost
+	ended    spend.Instant
+}
+
+// ranking holds the runs that match a choice, as far as the end of its page.
+type ranking struct {
+	RunChoice
+	topN[runSortKey]
+	// count is the number of matching runs on all pages.
+	count int
+}
+
+// rankRuns returns a ranking for each choice, from a single pass over the runs.
+func (v *View) rankRuns(costs *ByRun[selectedCost], choices []RunChoice) (rankings []*ranking) {
+	for _, choice := range choices {
+		r := &ranking{RunChoice: choice, topN: topN[runSortKey]{limit: math.MaxInt, compare: v.runOrder()}}
+		if !choice.needsControls() {
+			r.limit = choice.Page.end(math.MaxInt)
+		}
+		rankings = append(rankings, r)
+	}
+	h := v.loadHierarchy()
+	if slices.ContainsFunc(choices, func(c RunChoice) bool { return c.ByCost }) {
+		v.sumTreeCosts(h)
+	}
+	var run store.Run
+	bands := newSpread()
+	for rowID := range h.candidates.All() {
+		if !v.Index.Read(rowID, store.RunOutline, &run) {
+			continue
+		}
+		if !costs.At(rowID).hasLines && !v.listedWithoutSpend(&run, *h.ancestors.At(rowID)) {
+			continue
+		}
+		for _, r := range rankings {
+			if !v.matches(&r.RunChoice, &run, bands) {
+				continue
+			}
+			key := runSortKey{rowID: rowID, ended: run.Ended}
+			if r.ByCost {
+				key.treeCost = *h.treeCosts.At(rowID)
+			}
+			r.add(key)
+			r.count++
+		}
+	}
+	return rankings
+}
+
+// runList returns the page of a ranking. It loads only the runs on the page, unless
+// the page depends on their control rows.
+func (v *View) runList(r *ranking) (RunList, error) {
+	if !r.needsControls() {
+		runs, err := v.Publish(v.loadRuns(pageOf(r.sorted(), r.Page)))
+		return RunList{Runs: runs, Count: r.count}, err
+	}
+	owned, err := OwnedBy(v.Tx, r.Owner, v.loadRuns(r.sorted()))
+	if err != nil {
+		return RunList{}, err
+	}
+	runs, err := v.Publish(owned)
+	if r.sortsByWait() {
+		longestWaitFirst(runs)
+	}
+	return RunList{Runs: pageOf(runs, r.Page), Count: len(runs)}, err
+}
+
+func (v *View) loadRuns(keys []runSortKey) (runs []*store.Run) {
+	for _, key := range keys {
+		runs = append(runs, v.LoadRun(key.rowID))
+	}
+	return runs
+}
+
+// runOrder sorts the most expensive tree first, then the latest run, and breaks ties by the runs' keys.
+func (v *View) runOrder() func(a, b runSortKey) int {
+	var runA, runB store.Run
+	return func(a, b runSortKey) int {
+		if order := cmp.Or(cmp.Compare(b.treeCost, a.treeCost), cmp.Compare(b.ended, a.ended)); order != 0 {
+			return order
+		}
+		v.Index.Read(a.rowID, store.RunNames, &runA)
+		v.Index.Read(b.rowID, store.RunNames, &runB)
+		return runA.Compare(runB.RunKey)
+	}
+}
+
+// listedWithoutSpend reports whether a run has never spent anything and is listed all the same.
+func (v *View) listedWithoutSpend(run *store.Run, hasChildren bool) bool {
+	if !v.Index.Read(run.RowID, store.RunTotals, run) || run.Totals != (spend.Totals{}) {
+		return false
+	}
+	if !v.Index.Read(run.RowID, store.WholeRun, run) {
+		return false
+	}
+	empty := Line{Run: run, Labels: &run.Labels, Quarter: run.Started}
+	notable := run.Managed || run.State == spend.Failed || hasChildren || run.Origin.ID != ""
+	return notable && v.selects(&empty, otherConditions) && v.selects(&empty, timeConditions)
+}

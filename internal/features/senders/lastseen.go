@@ -1,0 +1,126 @@
+package senders
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// Arrivals says when the server last heard from each of a workspace's senders.
+// A running server updates it every second.
+type Arrivals struct {
+	Senders []Sender `json:"senders"`
+	// Refused is the latest rejected export that had one of the workspace's keys.
+	// Keyless is the latest export that had no valid key.
+	Refused *RejectedExport `json:"last_refused"`
+	Keyless *RejectedExport `json:"last_without_key"`
+}
+
+// Sender says when a client last sent each signal, with any key. A time is nil if it never did.
+type Sender struct {
+	Client  string     `json:"client"`
+	First   time.Time  `json:"first_at"`
+	Logs    *time.Time `json:"logs_at"`
+	Traces  *time.Time `json:"traces_at"`
+	Metrics *time.Time `json:"metrics_at"`
+	// Advice says how to get the token counts that the client's spans lack. Advised is when they last lacked them.
+	Advice  string     `json:"advice,omitempty"`
+	Advised *time.Time `json:"advised_at,omitempty"`
+}
+
+// RejectedExport is an OTLP export that the server rejected.
+type RejectedExport struct {
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason"`
+	Key    string    `json:"key,omitempty"` // the key's name
+}
+
+// Arrivals returns when each of a workspace's senders was last seen.
+func (s Senders) Arrivals(ctx context.Context, workspace string) (Arrivals, error) {
+	stored, err := store.ReadValue(ctx, s.db, (*store.Tx).Arrivals)
+	return summarize(stored, workspace), err
+}
+
+// LiveArrivals is like Arrivals, but leaves out what was sent with keys that are now revoked.
+// Given a key's name, it returns only what was sent with that key since it was created.
+func (s Senders) LiveArrivals(ctx context.Context, workspace, keyName string) (Arrivals, error) {
+	var kept []store.Arrival
+	err := s.db.Read(ctx, func(tx *store.Tx) error {
+		keys, err := tx.Keys()
+		if err != nil {
+			return err
+		}
+		created := map[string]spend.Instant{}
+		for _, key := range keys {
+			if key.Workspace == workspace && key.Revoked == 0 && (keyName == "" || key.Name == keyName) {
+				created[key.Name] = key.Created
+			}
+		}
+		stored, err := tx.Arrivals()
+		for _, a := range stored {
+			since, live := created[a.KeyName]
+			keyless := a.Workspace == ""
+			if keyless && keyName == "" || !keyless && live && a.Last >= since {
+				a.First = max(a.First, since)
+				kept = append(kept, a)
+			}
+		}
+		return err
+	})
+	return summarize(kept, workspace), err
+}
+
+// Sender returns what a client has sent, which may be nothing.
+func (all *Arrivals) Sender(client string) Sender {
+	if i := slices.IndexFunc(all.Senders, func(s Sender) bool { return s.Client == client }); i >= 0 {
+		return all.Senders[i]
+	}
+	return Sender{Client: client}
+}
+
+// summarize combines a workspace's stored rows, which must be sorted by client and then by time.
+func summarize(stored []store.Arrival, workspace string) Arrivals {
+	all := Arrivals{Senders: []Sender{}}
+	for _, a := range stored {
+		switch {
+		case a.Workspace == "":
+			all.Keyless = &RejectedExport{At: a.Last.Time(), Reason: a.Reason}
+		case a.Workspace != workspace:
+		case a.Signal == store.Refusal:
+			all.Refused = &RejectedExport{At: a.Last.Time(), Reason: a.Reason, Key: a.KeyName}
+		default:
+			all.add(a)
+		}
+	}
+	return all
+}
+
+func (all *Arrivals) add(a store.Arrival) {
+	if n := len(all.Senders); n == 0 || all.Senders[n-1].Client != a.Client {
+		all.Senders = append(all.Senders, Sender{Client: a.Client, First: a.First.Time()})
+	}
+	sender := &all.Senders[len(all.Senders)-1]
+	if first := a.First.Time(); first.Before(sender.First) {
+		sender.First = first
+	}
+	switch a.Signal {
+	case store.Logs:
+		sender.Logs = a.Last.TimeOrNil()
+	case store.Traces:
+		sender.Traces = a.Last.TimeOrNil()
+	case store.Metrics:
+		sender.Metrics = a.Last.TimeOrNil()
+	default: // a row of advice
+		if sender.Advised != nil && a.Last.Time().Sub(*sender.Advised) > adviceShownFor {
+			sender.Advice = ""
+		}
+		if !strings.Contains(sender.Advice, a.Reason) { // a client with several keys has the same advice for each
+			sender.Advice = strings.TrimSpace(sender.Advice + " " + a.Reason)
+		}
+		sender.Advised = a.Last.TimeOrNil()
+	}
+}

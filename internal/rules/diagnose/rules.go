@@ -9,6 +9,7 @@ import (
 
 // rules has one row for each kind of finding that saves money. Each rule is
 // defined in the file that is named after its kind; polling.go is a short example.
+// Each also needs cases in testdata/KIND.toml and a row in the docs, which the tests check.
 var rules = []rule{
 	contextGrowthRule,
 	oversizedModelRule,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -291,18 +292,28 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestEachRuleIsTestedAndDocumented(t *testing.T) {
-	var docs strings.Builder
-	for _, pattern := range []string{"../../../docs/*.md", "../../../docs/*/*.md"} {
-		pages, _ := filepath.Glob(pattern)
-		for _, page := range pages {
-			text, err := os.ReadFile(page)
+// readAll returns the text of all the files that match the patterns.
+func readAll(t *testing.T, patterns ...string) (all string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		files, _ := filepath.Glob(pattern)
+		for _, file := range files {
+			text, err := os.ReadFile(file)
 			if err != nil {
 				t.Fatal(err)
 			}
-			docs.Write(text)
+			all += string(text)
 		}
 	}
+	return all
+}
+
+func TestEachRuleIsListedTestedAndDocumented(t *testing.T) {
+	defined := regexp.MustCompile(`(?m)^var \w+ = rule\{`).FindAllString(readAll(t, "*.go"), -1)
+	if len(defined) > len(rules) {
+		t.Errorf("%d rules are defined, and the table in rules.go has %d: add the missing row", len(defined), len(rules))
+	}
+	docs := readAll(t, "../../../docs/*.md", "../../../docs/*/*.md")
 	seen := map[Kind]bool{}
 	for _, r := range rules {
 		if seen[r.kind] {
@@ -313,7 +324,7 @@ func TestEachRuleIsTestedAndDocumented(t *testing.T) {
 		if !slices.ContainsFunc(readCases(t, file), func(c ruleCase) bool { return c.Finds[r.kind][1] > 0 }) {
 			t.Errorf("%s needs a case with finds.%s", file, r.kind)
 		}
-		if !strings.Contains(docs.String(), "`"+string(r.kind)+"`") {
+		if !strings.Contains(docs, "`"+string(r.kind)+"`") {
 			t.Errorf("add `%s` to the table of findings in the docs of `gasto why`", r.kind)
 		}
 	}

@@ -20,7 +20,7 @@ type exported struct {
 	at               time.Time
 	session, purpose string
 	usd              float64
-	// more has further attributes' names and values, in turn.
+	// more has further attributes, as alternating names and values.
 	more []string
 }
 
@@ -60,7 +60,7 @@ const (
 	mainTurn  = "repl_main_thread"
 )
 
-// firstMonday begins the made-up teams' weeks, which all lie in the past.
+// firstMonday is the start of the generated teams' weeks, which are all in the past.
 var firstMonday = time.Date(2026, 9, 7, 9, 0, 0, 0, time.UTC)
 
 // teamWeek returns a week of five people's calls, of which about a percentage
@@ -114,7 +114,7 @@ func wantKinds(t testing.TB, when string, alerts []alert, kinds ...string) {
 
 var climbingWeeks = []float64{3.5, 5, 7.3, 11.8, 16}
 
-func TestATeamIsWarnedOfItsClimb(t *testing.T) {
+func TestATeamIsWarnedOfRisingSpend(t *testing.T) {
 	t.Parallel()
 	feeds := map[string]func(*home) func(week string) []alert{
 		"by import": func(h *home) func(string) []alert {
@@ -245,8 +245,8 @@ func TestAnExportThatStopsBesideItsLogs(t *testing.T) {
 	wantText(t, alerts[0].Summary, "claude-code", "$4.50")
 }
 
-// inbox is a webhook's receiver.
-type inbox struct {
+// webhookReceiver records the alerts that a webhook is sent.
+type webhookReceiver struct {
 	*httptest.Server
 	down atomic.Bool
 
@@ -254,8 +254,8 @@ type inbox struct {
 	bodies map[string][]string // by path
 }
 
-func newInbox(t testing.TB) *inbox {
-	in := &inbox{bodies: map[string][]string{}}
+func newWebhookReceiver(t testing.TB) *webhookReceiver {
+	in := &webhookReceiver{bodies: map[string][]string{}}
 	in.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil || in.down.Load() {
@@ -270,7 +270,7 @@ func newInbox(t testing.TB) *inbox {
 	return in
 }
 
-func (in *inbox) got(path string) []string {
+func (in *webhookReceiver) got(path string) []string {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
 	return slices.Clone(in.bodies[path])
@@ -284,7 +284,7 @@ func newSkill(name string) string {
 func TestAlertsReachTheirOwnWebhooksAcrossARestart(t *testing.T) {
 	t.Parallel()
 	const secret = "/T0KEN"
-	h, in := newHome(t), newInbox(t)
+	h, in := newHome(t), newWebhookReceiver(t)
 	in.down.Store(true)
 	h.write("gasto/gasto.toml", fmt.Sprintf("[[webhook]]\nurl = %q\nworkspace = \"acme\"\n\n[[webhook]]\nurl = %q\n", in.URL+secret, in.URL+"/default"))
 	s := h.serve()
@@ -323,7 +323,7 @@ func TestAlertsReachTheirOwnWebhooksAcrossARestart(t *testing.T) {
 
 func TestNamesCannotMentionOrLinkInSlack(t *testing.T) {
 	t.Parallel()
-	h, in := newHome(t), newInbox(t)
+	h, in := newHome(t), newWebhookReceiver(t)
 	h.env = []string{"HOOK=" + in.URL + "/slack"}
 	h.write("gasto/gasto.toml", "[[webhook]]\nurl_env = \"HOOK\"\nformat = \"slack\"\n")
 	h.importText("week.json", teamWeek(0, 5, 100))
@@ -345,7 +345,7 @@ func TestNamesCannotMentionOrLinkInSlack(t *testing.T) {
 	}
 }
 
-func TestSlipsInTheAlertsSettings(t *testing.T) {
+func TestMistakesInTheAlertSettings(t *testing.T) {
 	t.Parallel()
 	for settings, want := range map[string]string{
 		"[[webhook]]\nurl = \"a.example/T0KEN\"":                         "gasto.toml:2: the webhook's address is not a URL",

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// collectorBatch has one call of $0.01 for each of forty sessions of the team pay.
+// collectorBatch has one call of $0.01 for each of forty sessions of the team named pay.
 func collectorBatch(round int) string {
 	var records []string
 	for session := range 40 {

@@ -53,7 +53,7 @@ func TestABackupRestoresOnEitherEngine(t *testing.T) {
 	for _, restored := range []*home{newHome(t), newSQLiteHome(t)} {
 		restored.ok("restore", file)
 		wantSameAnswers(t, restored, h)
-		// What it knows already counts once, however it arrives again.
+		// The calls and credits that were restored count once, even if they arrive again.
 		restored.save(newTranscript("logged", morning).prompt("Go").call("a").call("b").exit(morning, 3))
 		restored.ok("credits", "add", "--usd", "50", "--id", "invoice-1")
 		wantSameAnswers(t, restored, h)

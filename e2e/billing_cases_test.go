@@ -12,14 +12,14 @@ import (
 type billedCall struct {
 	path, request, answer string
 	usd                   float64
-	// estimated says that the cost is marked, and unknown is the name that `gasto prices` gives for it.
+	// estimated is true if the cost is marked as an estimate. unknown is what `gasto prices` lists as unpriced.
 	estimated bool
 	unknown   string
 }
 
 func sse(events ...string) string { return "data: " + strings.Join(events, "\n\ndata: ") + "\n\n" }
 
-// frames returns a stream of Bedrock's, from the names and payloads of its events in turn.
+// frames returns a Bedrock event stream, from alternating names and payloads of its events.
 func frames(events ...string) string {
 	var stream bytes.Buffer
 	for i := 0; i < len(events); i += 2 {

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// bookThroughGateway makes each call in a run of its name.
+// bookThroughGateway makes each call in a run that is named after it.
 func bookThroughGateway(t *testing.T, calls map[string]billedCall) *served {
 	t.Helper()
 	var next atomic.Value

@@ -23,7 +23,7 @@ func (c checkup) String() (text string) {
 	return text
 }
 
-// doctor returns the checks, and holds the exit status to them.
+// doctor returns the checks, and verifies that the exit status agrees with them.
 func (h *home) doctor() string {
 	h.t.Helper()
 	var c checkup
@@ -68,7 +68,7 @@ func TestDoctorFollowsAnExportFromSetupToItsEnd(t *testing.T) {
 func TestDoctorSeesLogsGoOnAfterTelemetryHasStopped(t *testing.T) {
 	t.Parallel()
 	h, now := newHome(t), time.Now()
-	// No command dates an arrival in the past.
+	// No command can record that a client was last seen in the past.
 	db, err := store.Connect(t.Context(), h.database, h.path("gasto/gasto.db"))
 	must(t, err)
 	must(t, db.Write(t.Context(), func(tx *store.Tx) error {
@@ -93,7 +93,7 @@ func TestDoctorSeesLogsGoOnAfterTelemetryHasStopped(t *testing.T) {
 	s.get(&served, "/api/v1/doctor", s.admin)
 	wantText(t, served.String(), stopped)
 
-	// A teammate's export does not vouch for this machine's.
+	// A teammate's export does not prove that this machine's export works.
 	s.export(s.key("agent"), apiRequests("theirs", "req_t", 1))
 	eventually(t, "the server has noted it", func() bool {
 		s.get(&served, "/api/v1/doctor", s.admin)

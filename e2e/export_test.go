@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// views returns all that a user can ask of a bill, as one text.
+// views returns every view of the bill that a user can ask for, as one text.
 func (h *home) views() (all string) {
 	h.t.Helper()
 	for _, command := range []string{"report --by day,model,purpose,project,user,source,run", "runs --sort cost", "why"} {

@@ -16,7 +16,7 @@ func TestOnlyWhatWasAppendedIsReadAgain(t *testing.T) {
 	h := newHome(t).save(tr)
 	h.ok()
 
-	// A change in the middle, which only a second reading could see.
+	// Change the middle of the log, which gasto would notice only if it read the log again.
 	tr.lines[1] = strings.ReplaceAll(tr.lines[1], `_a"`, `_z"`)
 	wantUSD(t, "the total", h.save(tr.call("b")).total().Cost, 2*unitUSD)
 }
@@ -121,7 +121,7 @@ func TestSeveralProcessesAtOnce(t *testing.T) {
 
 func TestKilledInMidImport(t *testing.T) {
 	h, want := busyHome(t)
-	// Each try lives longer, until one gets through.
+	// Each attempt runs longer before it is killed, until one finishes.
 	for life, done := time.Millisecond, false; !done; life += life / 2 {
 		cmd := h.command("report")
 		must(t, cmd.Start())

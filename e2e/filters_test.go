@@ -12,7 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
-// askOpenAI asks a model for at most a dime's worth of gpt-4o's output.
+// askOpenAI asks a model for as much output as costs ten cents on gpt-4o.
 func (g *gatewayed) askOpenAI(model string, headers ...string) answer {
 	g.t.Helper()
 	body := fmt.Sprintf(`{"model":%q,"max_tokens":10000,"messages":[{"role":"user","content":"hi"}]}`, model)
@@ -30,7 +30,7 @@ func (g *gatewayed) chatsAnswered(tries int, model string, headers ...string) (a
 	return answered
 }
 
-// answeringAs has a model answer for all but gpt-4o-mini.
+// answeringAs makes one model answer the requests for every model except gpt-4o-mini.
 func answeringAs(model string) func(*scripted.Call) scripted.Script {
 	return func(call *scripted.Call) scripted.Script {
 		if strings.Contains(string(call.Body), "gpt-4o-mini") {
@@ -64,7 +64,7 @@ func TestACapOnAModelHoldsUnderEveryName(t *testing.T) {
 		{"--where model!=gpt-4o-mini", "gpt-4o", dated, 10},
 		{"--where model!=gpt-4o-2024-05-13 --where model!=gpt-4o-mini", "gpt-4o", dated, 10},
 		{"--each model --strict", "gpt-4o", dated, 9}, // the tenth's prompt might not fit
-		// No spelling shows that these names are one model's: only the answers do.
+		// Only the answers show that these names belong to one model. Their spelling does not.
 		{"--where model=gpt-4.1", "gpt-4.1", dated, 10},
 		{"--where model=gpt-4o", "gpt-4.1", dated, 10},
 		{"--each model", "gpt-4.1", dated, 10},

@@ -125,7 +125,7 @@ func TestAFixIsNotProvedByLogsAlone(t *testing.T) {
 	s.wantVerdict("once the export has broken", "no-telemetry")
 }
 
-func TestATeammatesCallsAreNoReturn(t *testing.T) {
+func TestATeammatesCallsRaiseNoAlertAboutAFix(t *testing.T) {
 	t.Parallel()
 	s, at := fixedServer(t), time.Now().Add(time.Second)
 	s.save(newTranscript("mine", at).call("mine"))

@@ -203,7 +203,7 @@ func TestAStatedCostTopsASessionsCallsUp(t *testing.T) {
 func TestAnAgentsTotalCountsBeyondItsPayersGatewayCalls(t *testing.T) {
 	for name, c := range map[string]struct {
 		user, model string
-		// units is the agent's total, beside ana's two calls.
+		// units is the total that the agent reports, in addition to ana's two calls.
 		units int
 		want  map[string]float64
 	}{

@@ -18,31 +18,31 @@ import (
 	"google.golang.org/genai"
 )
 
-// batcher is a provider with one batch, in any of three formats.
-type batcher struct {
+// batchProvider is a provider with one batch, in any of three formats.
+type batchProvider struct {
 	mutex sync.Mutex
-	// status is OpenAI's word for how the batch stands. It is in progress while that is empty.
+	// status is the batch's status in OpenAI's terms. It is empty while the batch is in progress.
 	status string
-	// results are the lines of its results, and key is the only one that it takes.
+	// results are the lines of the batch's results, and key is the only key that is accepted.
 	results []string
 	key     string
-	// faults has a status to answer with, by the end of a path.
+	// faults has an HTTP status to answer with, by the suffix of the path.
 	faults map[string]int
 	input  string
 	made   int
 }
 
-func (b *batcher) change(change func()) {
+func (b *batchProvider) change(change func()) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	change()
 }
 
-func (b *batcher) end(status string, results ...string) {
+func (b *batchProvider) end(status string, results ...string) {
 	b.change(func() { b.status, b.results = status, results })
 }
 
-func (b *batcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (b *batchProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	_, _ = io.Copy(io.Discard, r.Body)
@@ -151,8 +151,8 @@ func wantError(t *testing.T, what string, err error, parts ...string) {
 }
 
 func TestABatchIsHeldAcrossARestartAndBookedOnce(t *testing.T) {
-	var provider batcher
-	g := behind(t, provider.ServeHTTP, "anthropic", "anthropic")
+	var provider batchProvider
+	g := gatewayTo(t, provider.ServeHTTP, "anthropic", "anthropic")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 	ctx, other := t.Context(), g.key("agent", "--name", "other")
 
@@ -200,8 +200,8 @@ func TestABatchIsHeldAcrossARestartAndBookedOnce(t *testing.T) {
 
 func TestABatchIsBookedThoughItsCallerNeverAsks(t *testing.T) {
 	for _, key := range []string{providerKey, "the-callers-own"} {
-		provider := batcher{key: key}
-		g := behind(t, provider.ServeHTTP, "anthropic", "anthropic")
+		provider := batchProvider{key: key}
+		g := gatewayTo(t, provider.ServeHTTP, "anthropic", "anthropic")
 		batches := g.messageBatches(g.agent)
 		if key != providerKey {
 			batches = g.messageBatches(key, anthropicoption.WithHeader("Gasto-Key", g.agent))
@@ -221,8 +221,8 @@ func TestABatchIsBookedThoughItsCallerNeverAsks(t *testing.T) {
 }
 
 func TestABatchCountsUnderItsRunsLimits(t *testing.T) {
-	var provider batcher
-	g := behind(t, provider.ServeHTTP, "anthropic", "anthropic")
+	var provider batchProvider
+	g := gatewayTo(t, provider.ServeHTTP, "anthropic", "anthropic")
 	batches := g.messageBatches(g.agent, anthropicoption.WithHeader("Gasto-Run", "night"))
 	g.ok("limits", "set", "--max-calls", "3000")
 	_, err := batches.New(t.Context(), messageBatch(2500))
@@ -251,8 +251,8 @@ func (g *gatewayed) uploadBatch(lines string) {
 }
 
 func TestABatchFromAnUploadedFile(t *testing.T) {
-	var provider batcher
-	g := behind(t, provider.ServeHTTP, "openai", "openai")
+	var provider batchProvider
+	g := gatewayTo(t, provider.ServeHTTP, "openai", "openai")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 	other := g.key("agent", "--name", "other")
 	state := func() answer { return g.send("GET", "/openai/v1/batches/batch_1", g.agent, "") }
@@ -307,8 +307,8 @@ func TestABatchFromAnUploadedFile(t *testing.T) {
 }
 
 func TestABatchsFileThatWasUploadedElsewhere(t *testing.T) {
-	provider := batcher{key: "the-callers-own", input: strings.Repeat(chatLine, 10)}
-	g := behind(t, provider.ServeHTTP, "openai", "openai")
+	provider := batchProvider{key: "the-callers-own", input: strings.Repeat(chatLine, 10)}
+	g := gatewayTo(t, provider.ServeHTTP, "openai", "openai")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 	send := func(method, path, body string) answer {
 		return g.send(method, "/openai/v1"+path, provider.key, body, "Gasto-Key", g.agent)
@@ -333,8 +333,8 @@ func TestABatchsFileThatWasUploadedElsewhere(t *testing.T) {
 }
 
 func TestGeminisBatches(t *testing.T) {
-	var provider batcher
-	g := behind(t, provider.ServeHTTP, "gemini", "gemini")
+	var provider batchProvider
+	g := gatewayTo(t, provider.ServeHTTP, "gemini", "gemini")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 	ctx := t.Context()
 	client, err := genai.NewClient(ctx, &genai.ClientConfig{Backend: genai.BackendGeminiAPI, APIKey: g.agent, HTTPOptions: genai.HTTPOptions{BaseURL: g.url + "/gemini"}})

@@ -306,7 +306,7 @@ func TestANewLimitCountsCallsInFlight(t *testing.T) {
 	}
 }
 
-// Each call reads a context of a million tokens that its request only points at.
+// Each call reads a stored context of a million tokens, which its request only refers to.
 func TestStoredContentPassesABudgetByOneCallAtMost(t *testing.T) {
 	for path, body := range map[string]string{
 		"/openai/v1/responses": `{"model":"gpt-4.1","max_output_tokens":9,"previous_response_id":"r","input":"hi"}`,

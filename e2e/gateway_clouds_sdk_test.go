@@ -19,8 +19,8 @@ func (g *gatewayed) openAI(path, key string) []option.RequestOption {
 }
 
 func TestAzureNamesAResponsesModelInAHeader(t *testing.T) {
-	var provider canned
-	g := behind(t, provider.ServeHTTP, "openai", "azure")
+	var provider cannedProvider
+	g := gatewayTo(t, provider.ServeHTTP, "openai", "azure")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 	const response = `{"model":"shop","status":"completed","usage":{"input_tokens":10000,"output_tokens":1000}}`
 	for _, header := range [][]string{{"X-Ms-Served-Model", "gpt-5.4-2026-03-05"}, nil} {
@@ -35,8 +35,8 @@ func TestAzureNamesAResponsesModelInAHeader(t *testing.T) {
 }
 
 func TestGeminisInteractionsAreMetered(t *testing.T) {
-	var provider canned
-	g := behind(t, provider.ServeHTTP, "gemini", "gemini")
+	var provider cannedProvider
+	g := gatewayTo(t, provider.ServeHTTP, "gemini", "gemini")
 	g.ok("budgets", "set", "all", "--limit", "5", "--per", "month")
 	client, err := genai.NewClient(t.Context(), &genai.ClientConfig{Backend: genai.BackendGeminiAPI, APIKey: g.agent, HTTPOptions: genai.HTTPOptions{BaseURL: g.url + "/gemini"}})
 	must(t, err)

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// canned is a provider that gives whatever answer was set last, and keeps the last request.
-type canned struct {
+// cannedProvider gives whatever answer was set last, and keeps the last request.
+type cannedProvider struct {
 	mutex  sync.Mutex
 	body   string
 	header []string
@@ -18,20 +18,20 @@ type canned struct {
 	sent   string
 }
 
-// say sets the answer. Headers are names and values in turn.
-func (c *canned) say(body string, header ...string) {
+// say sets the answer. header has alternating names and values.
+func (c *cannedProvider) say(body string, header ...string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.body, c.header = body, header
 }
 
-func (c *canned) last() (*http.Request, string) {
+func (c *cannedProvider) last() (*http.Request, string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	return c.asked, c.sent
 }
 
-func (c *canned) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (c *cannedProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	sent, _ := io.ReadAll(r.Body)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -66,8 +66,8 @@ func chatAnswer(model string) string {
 }
 
 func TestAnAzureDeploymentIsPricedAsTheModelThatAnswers(t *testing.T) {
-	var provider canned
-	g := behind(t, provider.ServeHTTP, "openai", "corp")
+	var provider cannedProvider
+	g := gatewayTo(t, provider.ServeHTTP, "openai", "corp")
 	g.ok("budgets", "set", "all", "--limit", "1", "--per", "month")
 	ask := func(deployment string, tokens int) answer {
 		path := "/corp/openai/deployments/" + deployment + "/chat/completions?api-version=2024-10-21"
@@ -107,11 +107,11 @@ func TestTheCloudsServeOtherMakersFormats(t *testing.T) {
 		message          = `{"type":"message","model":"claude-sonnet-4-5-20250929","usage":{"input_tokens":10000,"output_tokens":1000}}`
 		generated        = `{"modelVersion":"gemini-2.5-flash","usageMetadata":{"promptTokenCount":10000,"candidatesTokenCount":1000}}`
 	)
-	// So many vectors that most of them are not kept while the answer is read.
+	// The answer has so many vectors that gasto discards most of them while it reads.
 	prediction := `{"embeddings":{"statistics":{"truncated":false,"token_count":50},"values":[` + strings.Repeat("0.0123456789,", 768) + `0]}}`
 	predictions := `{"predictions":[` + strings.Repeat(prediction+",", 199) + prediction + `]}`
 
-	var provider canned
+	var provider cannedProvider
 	gateways := map[string]*gatewayed{}
 	for _, c := range []struct {
 		format, path, request, answer, keyHeader string
@@ -130,7 +130,7 @@ func TestTheCloudsServeOtherMakersFormats(t *testing.T) {
 	} {
 		name := map[string]string{"anthropic": "vertex", "gemini": "vertex", "bedrock": "bedrock", "openai": "azure"}[c.format]
 		if gateways[c.format] == nil {
-			gateways[c.format] = behind(t, provider.ServeHTTP, c.format, name)
+			gateways[c.format] = gatewayTo(t, provider.ServeHTTP, c.format, name)
 			gateways[c.format].ok("budgets", "set", "all", "--limit", "5", "--per", "month")
 		}
 		g := gateways[c.format]
@@ -145,8 +145,8 @@ func TestTheCloudsServeOtherMakersFormats(t *testing.T) {
 }
 
 func TestWithTheServersKeyACallerHasWhatItMade(t *testing.T) {
-	var provider canned
-	g := behind(t, provider.ServeHTTP, "openai", "openai")
+	var provider cannedProvider
+	g := gatewayTo(t, provider.ServeHTTP, "openai", "openai")
 	other := g.key("agent", "--name", "other")
 	for _, c := range []struct{ making, answer, using string }{
 		{"/conversations", `{"id":"conv_1"}`, "POST /conversations/conv_1/items"},
@@ -155,7 +155,7 @@ func TestWithTheServersKeyACallerHasWhatItMade(t *testing.T) {
 	} {
 		provider.say(c.answer)
 		wantStatus(t, c.making, g.send("POST", "/openai/v1"+c.making, g.agent, "{}"), 200)
-		// The same id in another account gives no right in the server's.
+		// An object with the same id in another account gives no access to the one in the server's account.
 		wantStatus(t, c.making, g.send("POST", "/openai/v1"+c.making, "their-own", "{}", "Gasto-Key", other), 200)
 		method, path, _ := strings.Cut(c.using, " ")
 		wantStatus(t, c.using+" by another key", g.send(method, "/openai/v1"+path, other, ""), 400)

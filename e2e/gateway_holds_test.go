@@ -145,7 +145,7 @@ func (g *gatewayed) promptTelemetry(session, team string) {
 	g.claudeEvent(team, "event.name", "user_prompt", "session.id", session, "user.email", coder)
 }
 
-// claudeEvent takes the names and values of an event's attributes in turn.
+// claudeEvent takes an event's attributes as alternating names and values.
 func (g *gatewayed) claudeEvent(team string, attributes ...any) {
 	g.t.Helper()
 	body := fmt.Sprintf(`{"resourceLogs":[{"resource":{"attributes":%s},"scopeLogs":[{"logRecords":[{"timeUnixNano":"%d","attributes":%s}]}]}]}`,

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// conversation is a format's request, around steps with an id, a command and a result.
+// conversation is a request in one format. Each of its steps has an id, a command and a result.
 type conversation struct{ path, around, step, person string }
 
 var conversations = []conversation{{

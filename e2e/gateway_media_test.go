@@ -19,8 +19,8 @@ func wavOf(seconds int) io.Reader {
 }
 
 func TestAudioImageEditsAndCompletionsAreMetered(t *testing.T) {
-	var provider canned
-	g := behind(t, provider.ServeHTTP, "openai", "openai")
+	var provider cannedProvider
+	g := gatewayTo(t, provider.ServeHTTP, "openai", "openai")
 	g.ok("budgets", "set", "all", "--limit", "5", "--per", "month", "--strict")
 	ctx, options := t.Context(), g.openAI("/openai/v1", g.agent)
 	audio, images, completions := openai.NewAudioService(options...), openai.NewImageService(options...), openai.NewCompletionService(options...)

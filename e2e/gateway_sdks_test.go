@@ -39,7 +39,7 @@ func TestOfficialSDKsWorkThroughTheGateway(t *testing.T) {
 	}
 }
 
-// An SDK that tried again would make its caller wait for nothing.
+// A retry by the SDK would only make its caller wait, since a refusal is final.
 func TestOfficialSDKsStopAtARefusal(t *testing.T) {
 	g := newGateway(t, always(dime), "")
 	g.ok("budgets", "set", "all", "--limit", "0", "--per", "day")

@@ -122,7 +122,7 @@ func TestEveryExitSettles(t *testing.T) {
 			if (total.Calls == 1) != c.estimated || (total.Estimated > 0) != c.estimated || (total.Tokens.Output == 1000) != (c.script.Fault != 0) || total.Estimated != total.Cost {
 				t.Errorf("booked %+v", total)
 			}
-			// No hold is left, so all can be reserved but what the call may have cost.
+			// No hold is left, so everything can be reserved except what the call may have cost.
 			var credits struct {
 				Available float64 `json:"available_usd"`
 			}

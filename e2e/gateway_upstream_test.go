@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// behind starts a server whose providers all lead to a handler.
-func behind(t *testing.T, handler http.HandlerFunc, format string, names ...string) *gatewayed {
+// gatewayTo starts a server whose providers all lead to a handler.
+func gatewayTo(t *testing.T, handler http.HandlerFunc, format string, names ...string) *gatewayed {
 	t.Helper()
 	upstream := httptest.NewServer(handler)
 	t.Cleanup(upstream.Close)
@@ -31,7 +31,7 @@ func (g *gatewayed) complete(provider, model string, headers ...string) answer {
 }
 
 func TestARequestThatMeetsAClosingConnectionCostsNothing(t *testing.T) {
-	g := behind(t, func(w http.ResponseWriter, r *http.Request) {
+	g := gatewayTo(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		if after, err := time.ParseDuration(r.Header.Get("Close-After")); err == nil {
 			time.Sleep(after)
@@ -52,7 +52,7 @@ func TestARequestThatMeetsAClosingConnectionCostsNothing(t *testing.T) {
 }
 
 func TestTheServersKeyReadsNothingOfItsAccount(t *testing.T) {
-	g := behind(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "{}") }, "openai", "openai")
+	g := gatewayTo(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "{}") }, "openai", "openai")
 	wantStatus(t, "the models", g.send("GET", "/openai/v1/models", g.agent, ""), 200)
 	for _, path := range []string{"files", "files/f/content", "chat/completions", "organization/costs"} {
 		got := g.send("GET", "/openai/v1/"+path, g.agent, "")
@@ -63,7 +63,7 @@ func TestTheServersKeyReadsNothingOfItsAccount(t *testing.T) {
 }
 
 func TestAModelWithNoPriceUnderACap(t *testing.T) {
-	g := behind(t, func(w http.ResponseWriter, r *http.Request) {
+	g := gatewayTo(t, func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(10 * time.Millisecond)
 		_, _ = fmt.Fprintf(w, `{"usage":{"completion_tokens":1000%s}}`, r.Header.Get("Cost"))
 	}, "openai", "openrouter", "basement")
@@ -91,8 +91,8 @@ func TestAModelWithNoPriceUnderACap(t *testing.T) {
 	g.ok("check")
 }
 
-func TestUsageAfterGeminisLastWordIsBooked(t *testing.T) {
-	g := behind(t, func(w http.ResponseWriter, r *http.Request) {
+func TestUsageAfterGeminisLastTextIsBooked(t *testing.T) {
+	g := gatewayTo(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprint(w, `data: {"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"candidatesTokenCount":5}}`+"\r\n\r\n")
 		_ = http.NewResponseController(w).Flush()
 		pause, _ := time.ParseDuration(r.Header.Get("Pause"))

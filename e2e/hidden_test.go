@@ -12,7 +12,7 @@ import (
 
 func minutes(n int) time.Time { return morning.Add(time.Duration(n) * time.Minute) }
 
-// ran says in the latest total how long its counter has run.
+// ran sets, in the latest snapshot, how long its counter has run.
 func (tr *transcript) ran(d time.Duration) *transcript {
 	last := &tr.lines[len(tr.lines)-1]
 	*last = fmt.Sprintf(`{"totalDuration":%d,`, d.Milliseconds()) + (*last)[1:]

@@ -45,14 +45,14 @@ func (h *home) wantStop(why string, more ...string) string {
 	return answer.StopReason
 }
 
-// obey runs the command that a refusal prints.
-func (h *home) obey(refusal string) {
+// runSuggested runs the command that a refusal prints.
+func (h *home) runSuggested(refusal string) {
 	h.t.Helper()
 	_, command, _ := strings.Cut(refusal, "To go on: gasto ")
 	h.ok(strings.Fields(command)...)
 }
 
-// steps adds calls that each run a command and hear that it failed. The
+// steps adds calls that each run a command, which fails. The
 // command may have a %d for the step's number.
 func (tr *transcript) steps(n int, command string) *transcript {
 	for range n {
@@ -77,7 +77,7 @@ func TestHookStopsALoopUntilAPersonSpeaks(t *testing.T) {
 	h, tr := newHome(t), newTranscript("s", recently()).prompt("Fix it")
 	h.wantGoOn("UserPromptSubmit")
 	h.save(tr.steps(12, "./test.sh %d").steps(5, "./test.sh")).wantGoOn("PreToolUse")
-	h.save(tr.steps(1, "./test.sh")).obey(h.wantStop("is in a loop"))
+	h.save(tr.steps(1, "./test.sh")).runSuggested(h.wantStop("is in a loop"))
 	h.wantGoOn("PreToolUse")
 
 	h.save(tr.steps(5, "./test.sh")).wantStop("10 times")
@@ -102,7 +102,7 @@ func TestHookStopsTheParentOfAStoppedSubagent(t *testing.T) {
 	h.wantGoOn("UserPromptSubmit")
 	h.wantGoOn("PreToolUse")
 
-	// Too deep a delegation is refused by itself.
+	// A delegation that is too deep is refused, and nothing else is.
 	h.ok("limits", "set", "--max-depth", "0")
 	h.wantStop("depth of 1", `"agent_id":"a1"`)
 	h.wantGoOn("PreToolUse")
@@ -133,7 +133,7 @@ func TestHookHoldsEachCapOnTheWholeTree(t *testing.T) {
 		if answer := h.hook("UserPromptSubmit"); (answer.Decision == "block") != c.blocksPrompt {
 			t.Errorf("after %s, a prompt gets %+v", c.set, answer)
 		}
-		h.obey(refusal)
+		h.runSuggested(refusal)
 		h.wantGoOn("PreToolUse")
 	}
 }
@@ -146,7 +146,7 @@ func TestHookBlocksANewSessionWhileItsBudgetIsSpent(t *testing.T) {
 	if answer.Decision != "block" {
 		t.Fatalf("the prompt gets %+v", answer)
 	}
-	h.obey(answer.Reason)
+	h.runSuggested(answer.Reason)
 	h.wantGoOn("UserPromptSubmit")
 }
 

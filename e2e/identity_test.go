@@ -11,7 +11,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/scripted"
 )
 
-// A unit call costs unitUSD, as a transcript's and a requestEvent's do.
+// A unit call costs unitUSD, like the calls of a transcript and of requestEvent.
 var unitCall = scripted.Script{Usage: spend.Usage{Input: 10_000, Output: 1000}, Text: "ok"}
 
 const (
@@ -20,7 +20,7 @@ const (
 	traceparent = "00-" + oneTrace + "-00f067aa0ba902b7-01"
 )
 
-// unitSpan is an export of one span of a unit call, with more attributes as names and values in turn.
+// unitSpan is an export of one span of a unit call. More attributes are given as alternating names and values.
 func unitSpan(trace string, id int, at time.Time, more ...string) string {
 	pairs := append([]string{
 		"gen_ai.operation.name", "chat", "gen_ai.request.model", "claude-sonnet-4-6",

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// imports writes a file and imports it, and returns what gasto remarked.
+// imports writes a file and imports it, and returns gasto's warnings.
 func (h *home) imports(name, content string, flags ...string) string {
 	h.t.Helper()
 	h.write(name, content)

@@ -6,13 +6,13 @@ import (
 	"testing"
 )
 
-// The run's id needs quotes in a shell, and could pass for a flag.
+// The run's id needs quotes in a shell, and could be mistaken for a flag.
 const (
 	awkwardRun  = `"-it's $HOME"`
 	awkwardPath = "runs/-it's%20$HOME"
 )
 
-func TestEachPrintedCommandLiftsItsObstacle(t *testing.T) {
+func TestEachPrintedCommandLiftsItsRefusal(t *testing.T) {
 	l := newLedger(t)
 	calls := func(members ...string) func(*ledger) standing {
 		return func(l *ledger) (s standing) {

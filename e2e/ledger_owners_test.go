@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// Each of these runs has cost $7.31, and no answer to a stranger may tell so.
+// Each of these runs has cost $7.31, and no answer to another key may reveal that.
 func TestAnAgentLearnsNothingOfOthersRuns(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t, always(dime), "")
@@ -49,7 +49,7 @@ func TestAnAgentLearnsNothingOfOthersRuns(t *testing.T) {
 		t.Errorf("the runs were\n%s\nand are\n%s", before, after)
 	}
 
-	// A run of its own must not become the parent of another's.
+	// An agent's own run must not become the parent of another key's run.
 	l.say(200, "runs", `{"id": "mine", "agent": "writer"}`)
 	l.sayAs(l.admin, 200, "approvals/ask-admins/approve", "")
 	for _, run := range []string{"admins", "named"} {

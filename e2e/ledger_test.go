@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// ledger is a server with an agent's key. Its books must agree when the test ends.
+// ledger is a server with an agent's key. Its accounts must be consistent when the test ends.
 type ledger struct {
 	*served
 	agent string
@@ -23,7 +23,7 @@ func newLedger(t *testing.T) *ledger {
 	return l
 }
 
-// standing is an answer about a run.
+// standing is the API's answer about the state of a run.
 type standing struct {
 	State, Warning string
 	GoOn           bool `json:"go_on"`
@@ -32,7 +32,7 @@ type standing struct {
 	Estimate       float64 `json:"estimate_usd"`
 }
 
-// say posts as the agent, and wants a status.
+// say posts a request as the agent, and checks the answer's status.
 func (l *ledger) say(status int, path, body string) standing {
 	l.t.Helper()
 	return l.sayAs(l.agent, status, path, body)

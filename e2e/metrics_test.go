@@ -56,7 +56,7 @@ func (all scraped) want(t testing.TB, name, labels string, want float64) {
 	}
 }
 
-// emfSums stops a server, holds each line of its standard output to CloudWatch's
+// emfSums stops a server, checks each line of its standard output against CloudWatch's
 // rules, and returns the sums that CloudWatch would show.
 func (s *served) emfSums() scraped {
 	s.t.Helper()
@@ -200,7 +200,7 @@ func TestEMFHasStandardOutputToItself(t *testing.T) {
 	}
 }
 
-func TestDearDimensionsAreRefusedWithTheirPrice(t *testing.T) {
+func TestExpensiveDimensionsAreRefusedWithTheirPrice(t *testing.T) {
 	t.Parallel()
 	h := newHome(t).save(newTranscript("a", time.Now()).call("a"), newTranscript("b", time.Now()).call("b"))
 	h.total()

@@ -66,7 +66,7 @@ func TestASessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 	h := newHome(t)
 	secret := h.key("viewer", "--name", "finance")
 	one, other := h.serve(), h.serve()
-	// A balancer gives both replicas one name.
+	// A load balancer gives both replicas one host name.
 	ask := func(s *served, method, path, cookie string) answer {
 		request, err := http.NewRequest(method, s.url+path, nil)
 		must(t, err)

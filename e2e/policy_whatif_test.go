@@ -25,7 +25,7 @@ func (h *home) whatIf(policies string) (f forecast) {
 	return f
 }
 
-// billedBySize returns a provider with a cache, which throttles what refuses says.
+// billedBySize returns a provider with a prompt cache. It throttles the calls that refuses selects.
 func billedBySize(refuses func(*scripted.Call) bool) *scripted.Provider {
 	var cache scripted.Cache
 	return &scripted.Provider{Script: func(call *scripted.Call) scripted.Script {

@@ -12,7 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
-// sharedDatabase returns an empty one, or skips the test.
+// sharedDatabase returns an empty PostgreSQL database, or skips the test.
 func sharedDatabase(t *testing.T) string {
 	t.Parallel()
 	pgtest.Need(t)
@@ -49,7 +49,7 @@ func TestReplicasThatStartTogetherMakeOneSchemaAndOneKey(t *testing.T) {
 }
 
 func TestReplicasSendAnAlertOnce(t *testing.T) {
-	database, in := sharedDatabase(t), newInbox(t)
+	database, in := sharedDatabase(t), newWebhookReceiver(t)
 	var replicas []*served
 	for range 3 {
 		replicas = append(replicas, machine(t, database, fmt.Sprintf("[[webhook]]\nurl = %q\n", in.URL+"/hook")).serve())
@@ -105,7 +105,7 @@ func TestAMachineKeepsToItsOwnCursors(t *testing.T) {
 
 func TestThePasswordIsNeverShown(t *testing.T) {
 	t.Parallel()
-	gone := newInbox(t)
+	gone := newWebhookReceiver(t)
 	gone.Close()
 	closed := gone.Listener.Addr().String()
 	for address, want := range map[string]string{
@@ -126,7 +126,7 @@ func TestThePasswordIsNeverShown(t *testing.T) {
 	}
 }
 
-func TestAServersRefusalSaysWhatToMend(t *testing.T) {
+func TestAConnectionErrorSaysWhatToFix(t *testing.T) {
 	database := sharedDatabase(t)
 	wantText(t, machine(t, database+"&user=nobody_here", "").run("report").stderr, "nobody_here", "check the user and password")
 	wantText(t, machine(t, database+"&dbname=not_here", "").run("report").stderr, "not_here", "make it with createdb")
@@ -135,7 +135,7 @@ func TestAServersRefusalSaysWhatToMend(t *testing.T) {
 func TestANewerFormatStopsARunningReplicasWrites(t *testing.T) {
 	s := machine(t, sharedDatabase(t), "").serve()
 	s.alter("UPDATE format SET version = 999")
-	// Unlike an upgrade this took no lock, so a write may join a turn that had begun.
+	// Unlike a migration, this took no lock, so a write may still join a write group that had already begun.
 	eventually(t, "an export is refused", func() bool {
 		return s.send("POST", "/v1/logs", s.admin, apiRequests("s", "req", 1)).status == http.StatusServiceUnavailable
 	})

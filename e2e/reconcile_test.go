@@ -27,8 +27,8 @@ type reconciled struct {
 	Cures []struct{ Command string } `json:"price_commands"`
 }
 
-// statedHome has four days, on each of which the statement differs for one reason.
-// The provider takes a tenth off Haiku.
+// statedHome has four days. On each, the statement differs from the calls for one reason.
+// The provider gives a discount of 10% on Haiku.
 func statedHome(t *testing.T) *home {
 	h := newHome(t)
 	h.imports("usage.csv", usageHeader+`2026-12-01,claude-sonnet-4-6,k,Default,300000,30000
@@ -121,7 +121,7 @@ func TestALiveCallLessensTodaysStatement(t *testing.T) {
 	h.ok("check")
 }
 
-func TestStatementsTravel(t *testing.T) {
+func TestStatementsSurviveExportAndPush(t *testing.T) {
 	t.Parallel()
 	h, s := statedHome(t), newHome(t).serve()
 	want := h.ok("reconcile", "--json")

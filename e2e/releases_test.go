@@ -15,11 +15,11 @@ var releaseToStore = flag.String("store-release", "", "store a database of this 
 // releases has a database of each released version, with what it answered.
 const releases = "../internal/store/testdata/releases"
 
-// releasePrices keeps the answers apart from the catalogue, which changes.
+// releasePrices makes the answers independent of the catalogue, which changes.
 const releasePrices = "[[price]]\nmodel = \"" + testModel + "\"\ninput = 3\ncache_read = 0.3\ncache_write = 3.75\noutput = 15\n"
 
-// holdings are what no upgrade may change, whatever it adds to the JSON.
-type holdings struct {
+// releaseData is what no upgrade may change, whatever the upgrade adds to the JSON.
+type releaseData struct {
 	Runs    map[string]sum
 	Credits balance
 	Keys    []struct{ Name, Role string }
@@ -29,7 +29,7 @@ type holdings struct {
 	}
 }
 
-func (h *home) holdings() (all holdings) {
+func (h *home) releaseData() (all releaseData) {
 	h.t.Helper()
 	h.ok("check")
 	all.Runs = h.by("run")
@@ -46,7 +46,7 @@ func TestStoreRelease(t *testing.T) {
 	h := newSQLiteHome(t)
 	h.write("gasto/gasto.toml", releasePrices)
 	h.populate()
-	answers, err := json.MarshalIndent(h.holdings(), "", "  ")
+	answers, err := json.MarshalIndent(h.releaseData(), "", "  ")
 	must(t, err)
 	h.ok("backup", "backup.db")
 	path := filepath.Join(releases, *releaseToStore)
@@ -67,7 +67,7 @@ func TestEveryReleasesDatabaseOpens(t *testing.T) {
 			must(t, err)
 			answers, err := os.ReadFile(path[:len(path)-len(".db")] + ".json")
 			must(t, err)
-			var want holdings
+			var want releaseData
 			must(t, json.Unmarshal(answers, &want))
 
 			h := newHome(t)
@@ -75,7 +75,7 @@ func TestEveryReleasesDatabaseOpens(t *testing.T) {
 			if h.write("gasto/gasto.db", string(database)); h.database != "" {
 				h.ok("migrate")
 			}
-			if got := h.holdings(); !reflect.DeepEqual(got, want) {
+			if got := h.releaseData(); !reflect.DeepEqual(got, want) {
 				t.Errorf("it holds\n%+v\nand held\n%+v", got, want)
 			}
 			calls := h.total().Calls

@@ -96,7 +96,7 @@ func TestDimensions(t *testing.T) {
 	wantUSD(t, "the rows together", cost, mixed.Total.Cost)
 }
 
-func TestSlipsGetAWayOut(t *testing.T) {
+func TestMistakesGetAdvice(t *testing.T) {
 	h := newHome(t).save(newTranscript("s", morning).call("a"))
 	for args, want := range map[string]string{
 		"report --by colour":                     "use one of hour, day",
@@ -162,7 +162,7 @@ func TestCompletion(t *testing.T) {
 	wantText(t, h.ok("__complete", "runs", "se"), "session-1\n")
 }
 
-// alter changes the database behind gasto's back.
+// alter changes the database directly, without gasto.
 func (h *home) alter(statement string) {
 	h.t.Helper()
 	if h.database != "" {

@@ -110,7 +110,7 @@ func TestAPISaysWhatIsWrongWithARequest(t *testing.T) {
 	}
 }
 
-// TestNoKeyReadsAnothersSpend walks every route that reads, so it holds for later ones too.
+// TestNoKeyReadsAnothersSpend tries every route that reads, so it also covers routes that are added later.
 func TestNoKeyReadsAnothersSpend(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
@@ -140,7 +140,7 @@ func TestNoKeyReadsAnothersSpend(t *testing.T) {
 	wantText(t, h.run("report", "--workspace", "another").stderr, "no workspace")
 	wantStatus(t, "asking for another key", s.send("GET", "/api/v1/report?where=key=private-key", readers["agent"], ""), http.StatusBadRequest)
 
-	// Joining a run gives no sight of the calls that it had.
+	// Joining a run does not reveal the calls that it already had.
 	s.export(readers["agent"], apiRequests("private-run", "req_own", 1))
 	for key, want := range map[string]int64{readers["agent"]: 1, owner: 3, readers["admin"]: 0} {
 		if got := s.calls(key); got != want {

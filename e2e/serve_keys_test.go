@@ -51,7 +51,7 @@ func (h *home) routes() []listedRoute {
 	return listed.Routes
 }
 
-// openRoutes is all that may answer without a key.
+// openRoutes lists the only routes that may answer without a key.
 var openRoutes = []string{"GET /healthz", "GET /api/v1/openapi.json", "GET /assets/{name}", "GET /signin", "POST /signin", "POST /signout"}
 
 func TestEveryRouteIsClosed(t *testing.T) {

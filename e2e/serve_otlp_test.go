@@ -34,7 +34,7 @@ func apiRequests(session, idPrefix string, calls int) string {
 		text("service.name", "claude-code"), text("team", "as-sent"), text("floor", "3"), strings.Join(records, ","))
 }
 
-// export sends logs that must be taken whole.
+// export sends logs, all of which must be accepted.
 func (s *served) export(key, body string) {
 	s.t.Helper()
 	a := s.send(http.MethodPost, "/v1/logs", key, body)
@@ -43,7 +43,7 @@ func (s *served) export(key, body string) {
 	}
 }
 
-// calls returns how many calls a key can read of.
+// calls returns how many calls a key can see.
 func (s *served) calls(key string) int64 {
 	s.t.Helper()
 	var report struct{ Total sum }

@@ -63,7 +63,7 @@ func (s *served) dialGRPC(trust *tls.Config) *grpc.ClientConn {
 	return conn
 }
 
-// exporters returns the SDK's own, for spans and for logs.
+// exporters returns the SDK's exporters for spans and for logs.
 func (s *served) exporters(t *testing.T, overGRPC bool, trust *tls.Config) (sdktrace.SpanExporter, sdklog.Exporter) {
 	headers := map[string]string{"Authorization": "Bearer " + s.key("agent")}
 	if overGRPC {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestAnUnknownProviderIsToldTheWayOut(t *testing.T) {
+func TestAnUnknownProviderGetsAdvice(t *testing.T) {
 	t.Parallel()
 	s := newHome(t).serve()
 	got := s.send(http.MethodPost, "/antropic/v1/messages", s.admin, dimeRequest)

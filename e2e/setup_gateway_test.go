@@ -97,7 +97,7 @@ func TestSetupAndTheDoctorNameWhatGoesRoundTheGateway(t *testing.T) {
 	}
 }
 
-// Gemini CLI reads no .env of the user's in a folder that is not trusted, or has its own.
+// Gemini CLI ignores the user's .env in a folder that is not trusted, or that has its own .env.
 func TestSetupPointsGeminiInItsSettingsToo(t *testing.T) {
 	t.Parallel()
 	const file, own = ".gemini/settings.json", `{"modelConfigs": {"customOverrides": [{"match": {"model": "mine"}}]}}`

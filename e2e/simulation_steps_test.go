@@ -15,8 +15,8 @@ import (
 
 const (
 	datedGPT4o = "gpt-4o-2024-08-06"
-	// dearestCall bounds what any request below can cost, and so its hold.
-	dearestCall = 0.105
+	// maxCallCost is the most that any request below can cost, and so also limits its hold.
+	maxCallCost = 0.105
 )
 
 var gpt4oNames = []string{"gpt-4o", datedGPT4o, "GPT-4o"}
@@ -51,7 +51,7 @@ func (s *simulation) cutStream() {
 }
 
 // start sends a call, and returns it once the provider has it, or nil if it is
-// refused. Its counts are drawn from few, so that payers often have equal ones.
+// refused. Its counts are drawn from a few values, so that payers often have equal counts.
 func (s *simulation) start(cut bool) *providerCall {
 	call := &providerCall{
 		payer: choose(s, []string{firstPayer, secondPayer, coder}), input: choose(s, []int64{40, 80}), output: choose(s, []int64{1000, 4000}),
@@ -124,7 +124,7 @@ func (s *simulation) admitted(call *providerCall) {
 	}
 	most := s.limits[budget.name]
 	if !s.strict {
-		most += dearestCall
+		most += maxCallCost
 	}
 	if billed, _ := s.bill(budget); billed > most+1e-9 {
 		s.fail("a call of %s brought the provider's bill under the budget %s to $%v, of $%v", call.payer, budget.name, billed, s.limits[budget.name])
@@ -147,7 +147,7 @@ func (s *simulation) refused(call *providerCall, status int) {
 		s.fail("a call of %s got status %d", call.payer, status)
 		return
 	}
-	if _, atMost := s.bill(budget); atMost+dearestCall <= s.limits[budget.name] {
+	if _, atMost := s.bill(budget); atMost+maxCallCost <= s.limits[budget.name] {
 		s.fail("%s was refused with at most $%v of $%v spent", call.payer, atMost, s.limits[budget.name])
 	}
 	s.note("refused", call.payer, status)
@@ -221,7 +221,7 @@ func (s *simulation) changeSession() {
 	s.session = &codingSession{id: s.id("session")}
 }
 
-// labelSession has Claude Code's telemetry tell of a call that was answered, and so of its team and user.
+// labelSession sends Claude Code's telemetry for a call that was answered, which names its team and user.
 func (s *simulation) labelSession() {
 	told := slices.IndexFunc(s.calls, func(call *providerCall) bool { return call.session == s.session && call.release == nil && !call.lost })
 	if told < 0 {
@@ -238,7 +238,7 @@ func (s *simulation) labelSession() {
 	}
 }
 
-// otlpAttributes takes names and values in turn.
+// otlpAttributes takes alternating names and values.
 func otlpAttributes(pairs ...any) string {
 	var attributes []string
 	for pair := range slices.Chunk(pairs, 2) {
@@ -251,7 +251,7 @@ func otlpAttributes(pairs ...any) string {
 	return "[" + strings.Join(attributes, ",") + "]"
 }
 
-// latestGPT4oCall returns one that has ended at the gateway, or nil.
+// latestGPT4oCall returns the latest call of gpt-4o that has ended at the gateway, or nil.
 func (s *simulation) latestGPT4oCall() *providerCall {
 	for _, call := range slices.Backward(s.calls) {
 		if (call.payer == firstPayer || call.payer == secondPayer) && call.release == nil && !call.lost {
@@ -261,7 +261,7 @@ func (s *simulation) latestGPT4oCall() *providerCall {
 	return nil
 }
 
-// reportEqualCounts has a payer tell, with no ids, of a call of its own that looks just like another's.
+// reportEqualCounts has a payer report, without ids, its own call that looks just like another payer's.
 func (s *simulation) reportEqualCounts() {
 	like := s.latestGPT4oCall()
 	if like == nil {
@@ -299,7 +299,7 @@ func (s *simulation) lie() {
 	s.report(liar, counts+`,"cost_usd":500`)
 }
 
-// report tells of a call of gpt-4o through the API, in a run that reserves nothing.
+// report reports a call of gpt-4o through the API, in a run that reserves nothing.
 func (s *simulation) report(payer, members string) {
 	run := s.id("run")
 	wantStatus(s.t, "the start", s.send("POST", "/api/v1/runs", s.keys[payer], fmt.Sprintf(`{"id":%q,"queued":true}`, run)), 200)

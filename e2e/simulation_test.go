@@ -27,7 +27,7 @@ var requiredEvents = []string{
 }
 
 // TestProvidersBillSimulation takes random steps against a real server. Its
-// oracle is what the provider billed: a budget is passed by at most one call, a
+// oracle is what the provider billed: a budget is exceeded by at most one call, a
 // strict one never, and each payer's total is that payer's own bill.
 func TestProvidersBillSimulation(t *testing.T) {
 	seen := map[string]int{}
@@ -51,9 +51,9 @@ func TestProvidersBillSimulation(t *testing.T) {
 	}
 }
 
-// The payers. Two call through the gateway with keys of their own. One only
+// These are the payers. Two call through the gateway with their own keys. One only
 // reports its calls to the API, and one only sends spans. One uses Claude Code,
-// whose team and user only telemetry names. The last one lies.
+// whose team and user only telemetry names. The last one reports false costs.
 const (
 	firstPayer, secondPayer = "first", "second"
 	reporter, tracer        = "reporter", "tracer"
@@ -130,7 +130,7 @@ func newSimulation(t *testing.T, seed uint64, seen map[string]int) *simulation {
 	return s
 }
 
-// budgetOf returns the budget that covers a call as its labels are known by now, or nil.
+// budgetOf returns the budget that covers a call, judging by the labels that are known so far, or nil.
 func budgetOf(call *providerCall) *simBudget {
 	switch {
 	case call.session == nil:
@@ -150,7 +150,7 @@ func (s *simulation) bill(b *simBudget) (billed, atMost float64) {
 		}
 		billed += call.cost
 		if call.lost || call.release != nil {
-			atMost += dearestCall
+			atMost += maxCallCost
 		} else {
 			atMost += call.cost
 		}
@@ -184,7 +184,7 @@ func (s *simulation) verify() {
 		}
 		got := rows[payer]
 		delete(rows, payer)
-		if got.Calls != calls || math.Abs(got.Cost-got.Estimated-known) > 1e-9 || (got.Estimated > 0) != (lost > 0) || got.Estimated > float64(lost)*dearestCall {
+		if got.Calls != calls || math.Abs(got.Cost-got.Estimated-known) > 1e-9 || (got.Estimated > 0) != (lost > 0) || got.Estimated > float64(lost)*maxCallCost {
 			s.fail("%s has %d calls for $%v, of which $%v is estimated; the provider billed %d calls: %d lost, and the rest for $%v",
 				payer, got.Calls, got.Cost, got.Estimated, calls, lost, known)
 		}

@@ -80,7 +80,7 @@ func TestTheServerAnswersAsTheLaptopDid(t *testing.T) {
 	wantText(t, h.joins(s.url, "gasto_"+strings.Repeat("A", 26)).run("report").stderr, "does not know the key")
 }
 
-func TestTheServerObeysAsItsOwnDatabaseDoes(t *testing.T) {
+func TestRemoteWritesActAsLocalOnesDo(t *testing.T) {
 	t.Parallel()
 	s, direct := newHome(t).serve(), newHome(t)
 	admin := newHome(t).joins(s.url, s.key("admin", "--name", "cli"))
@@ -157,7 +157,7 @@ func TestAPushSendsWhatChangedAndResumes(t *testing.T) {
 		t.Fatalf("the cut left %d calls", part.Calls)
 	}
 	allowed.Store(100)
-	// The page in which the first parcel ended may go again.
+	// The call block in which the first push ended may be sent again.
 	if sent, fresh := laptop.push(); fresh != calls-part.Calls || sent > fresh+128 {
 		t.Fatalf("after %d calls, %d were sent and %d new", part.Calls, sent, fresh)
 	}

@@ -69,7 +69,7 @@ func TestASharedKeysUsersGoByTheirEmail(t *testing.T) {
 			laptop.save(session.exit(start, 6)).ok("push")
 			s.wantUnits(map[string]float64{anasEmail: 6})
 
-			// What she spent before the roll-out has her login name alone.
+			// What she spent before the roll-out is labelled only with her login name.
 			laptop.save(newTranscript("old", start.AddDate(0, 0, -20)).call("old")).ok("push")
 			s.ok("doctor", "--team")
 		})
@@ -91,7 +91,7 @@ func TestOneUsersKeyCannotChangeAnothersBill(t *testing.T) {
 	s.wantUnits(map[string]float64{"ana": 3, "ben": 2})
 	wantUSD(t, "her team's cost", s.by("team")["shop"].Cost, 3*unitUSD)
 
-	// He goes on with a copy of her log, under his own budget.
+	// He continues from a copy of her log, under his own budget.
 	his := newHome(t).save(session.prompt("on").call("b").exit(start, 4)).joins(s.url, ben)
 	his.ok("push")
 	his.wantGoOn("PreToolUse")
@@ -100,7 +100,7 @@ func TestOneUsersKeyCannotChangeAnothersBill(t *testing.T) {
 	his.ok("push", "--all")
 	s.wantUnits(map[string]float64{"ana": 3, "ben": 5})
 
-	// What he reports under her request's id is his.
+	// What he reports under her request's id is billed to him.
 	s.export(ben, strings.Replace(requestEvent("other", "a", "", start), "10000", "25000", 1))
 	s.wantUnits(map[string]float64{"ana": 3, "ben": 7})
 }

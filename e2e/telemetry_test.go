@@ -22,7 +22,7 @@ type recording struct {
 	ClientCost   float64                         `json:"client_cost_usd"`
 }
 
-// readLines returns those of a compressed file.
+// readLines returns the lines of a compressed file.
 func readLines(t *testing.T, path string) []string {
 	t.Helper()
 	file, err := os.Open(path)
@@ -66,7 +66,7 @@ func (s *served) deliver(bodies ...string) {
 	}
 }
 
-// inBothOrders runs a test on a bill of a run's logs and telemetry, once with each first.
+// inBothOrders runs a test twice on a run's logs and telemetry: with the logs first, and with the telemetry first.
 func inBothOrders(t *testing.T, name string, test func(t *testing.T, s *served, e recording)) {
 	e := loadRecording(t, name)
 	t.Run(name+" with logs first", func(t *testing.T) {
@@ -193,7 +193,7 @@ func TestTelemetryAloneDrawsTheTree(t *testing.T) {
 	}
 }
 
-// genAISpan is a span of ten seconds in one trace. Its attributes are keys and values in turn.
+// genAISpan is a span of ten seconds in one trace. Its attributes are alternating keys and values.
 func genAISpan(id, parent int, attributes ...string) string {
 	var list []string
 	for pair := range slices.Chunk(attributes, 2) {

@@ -59,7 +59,7 @@ func leftOvernight(session string) *transcript {
 		at(morning.AddDate(0, 0, 1)).cachedStep(0, 22_000, "c")
 }
 
-// The dollars of a token that is written to the cache, read from it, and answered.
+// These are the dollars for a token that is written to the cache, read from it, and output.
 const writtenUSD, readUSD, answeredUSD = 3.75e-6, 0.3e-6, 15e-6
 
 func TestWhySplitsTheBillAndPricesItsCause(t *testing.T) {
@@ -123,7 +123,7 @@ func TestWhyIsTheSameInAnyOrderOfArrival(t *testing.T) {
 	if a, b := together.ok("why", "--json"), apart.save(origin).ok("why", "--json"); a != b {
 		t.Errorf("read together:\n%s\nthe fork first:\n%s", a, b)
 	}
-	// What a fork inherits is history, but for its origin's start-up prompt.
+	// What a fork inherits counts as history, except for its origin's start-up prompt.
 	wantUSD(t, "the fork's start-up prompt", together.why("fork").Anatomy["startup"], 20_000*(writtenUSD+readUSD))
 }
 

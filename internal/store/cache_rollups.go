@@ -27,7 +27,9 @@ const (
 )
 
 // splitPeriod divides a period into the ranges of its cache blocks, and ranges of the rows between them.
-func (tx *Tx) splitPeriod(workspace string, since, until spend.Instant, visit func(Extent, rangeState) error) error {
+func (tx *Tx) splitPeriod(
+	workspace string, since, until spend.Instant, visit func(Extent, rangeState) error,
+) error {
 	const lastQuarterIfFull = `SELECT quarter FROM rollups WHERE workspace = ? AND quarter >= ? AND quarter < ?
 		ORDER BY quarter LIMIT 1 OFFSET ?`
 	rest := Extent{rollupsSeries + workspace, int64(since), int64(until)}

@@ -11,6 +11,7 @@ import (
 // To store a new field of spend.Call or spend.Sighting, raise codecFormat, and pack the field
 // in codec.call or codec.sighting under `if c.format >= N`, where N is the new format. The
 // same line reads it, and data in an earlier format leaves the field at its zero value.
+// A field that pushes and exports must carry also needs a place in package syncformat.
 const codecFormat = 2
 
 var errDamagedCalls = errors.New("its calls cannot be read; restore the database from a copy")

@@ -9,14 +9,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gasto-dev/gasto/internal/formats/settings"
 )
 
 // The API formats that a provider can have.
 const (
-	Anthropic = "anthropic"
-	OpenAI    = "openai"
-	Bedrock   = "bedrock"
-	Gemini    = "gemini"
+	Anthropic = settings.Anthropic
+	OpenAI    = settings.OpenAI
+	Bedrock   = settings.Bedrock
+	Gemini    = settings.Gemini
 )
 
 // OfficialURL returns the address of a format's own vendor. Only Bedrock needs a region.

@@ -105,7 +105,6 @@ func rootCommand(a *app) *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
-	markSetupCommands(root)
 	return root
 }
 

@@ -3,151 +3,158 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gasto-dev/gasto/internal/features/ingest"
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/teamsync"
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 const (
-	// hookPatience is the longest that gasto keeps Claude Code waiting.
-	hookPatience = 10 * time.Second
-	// teamPatience is for each of two exchanges with a team's server.
-	teamPatience = 2 * time.Second
-	unchecked    = "gasto: budgets and limits were not checked: "
+	// hookTimeout is the longest that gasto keeps the client waiting.
+	hookTimeout = 10 * time.Second
+	// teamTimeout applies to each of the two requests to a team's server.
+	teamTimeout = 2 * time.Second
+	// maxHookInputBytes limits what the client may write to a hook or to the status line.
+	maxHookInputBytes = 64 << 20
+
+	notChecked = "gasto: budgets and limits were not checked: "
 )
 
-func init() { register((*app).hookCommand) }
+func init() { register(hookCommand) }
 
-func (a *app) hookCommand() *cobra.Command {
+func hookCommand(a *app) *cobra.Command {
+	c := registry.HookClient()
 	return runByClient(&cobra.Command{
 		Use:   "hook",
-		Short: "Enforce budgets and limits inside Claude Code",
-		Long: `Claude Code runs this before each prompt and each tool. It reads what is new in
+		Short: "Enforce budgets and limits inside " + c.Title,
+		Long: c.Title + ` runs this before each prompt and each tool. It reads what is new in
 the logs, and stops a session that has passed a budget or a limit, or is in a
 loop. Subagents' spend counts. No server is needed; with GASTO_URL set, that
 server's budgets and limits are checked too.
 
-Turn it on with: gasto setup claude --hook`,
+Turn it on with: gasto setup ` + c.Setup.Command + ` --hook`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.hook(cmd.Context()) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return runHook(cmd.Context(), a, c) },
 	})
 }
 
-// hookEvent is what Claude Code tells a hook.
-type hookEvent struct {
-	session
-	Name      string `json:"hook_event_name"`
-	Subagent  string `json:"agent_id"`
-	Directory string `json:"cwd"`
-	Prompt    string `json:"prompt"`
+// runByClient prepares a command that a client starts without a shell. Nothing
+// can then set GASTO_HOME for it, or change its exit status.
+func runByClient(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Func("home", "the `folder` of gasto's files (default: $GASTO_HOME)", func(dir string) error {
+		return os.Setenv("GASTO_HOME", dir)
+	})
+	cmd.PreRun = func(*cobra.Command, []string) {
+		// A panic would exit with 2, on which the client blocks the user's work. This aborts instead.
+		debug.SetTraceback("crash")
+	}
+	return concernsThisMachine(cmd)
 }
 
-// hookAnswer is what it takes back. An empty one lets the session go on.
-type hookAnswer struct {
-	Continue   *bool             `json:"continue,omitempty"`
-	StopReason string            `json:"stopReason,omitempty"`
-	Decision   string            `json:"decision,omitempty"`
-	Reason     string            `json:"reason,omitempty"`
-	Specific   map[string]string `json:"hookSpecificOutput,omitempty"`
-	// Warning is shown to the user, and stops nothing.
-	Warning string `json:"systemMessage,omitempty"`
-}
-
-func (a *app) hook(ctx context.Context) error {
+func runHook(ctx context.Context, a *app, c *client.Client) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		return usageError("this command is for Claude Code to run; `gasto setup claude --hook` has it do so")
+		return usageError("this command is for %s to run; `gasto setup %s --hook` has it do so", c.Title, c.Setup.Command)
 	}
-	// A wait for another process's write cannot be cancelled, and loses nothing if it is cut.
-	defer time.AfterFunc(hookPatience, func() {
-		fmt.Fprintln(os.Stderr, unchecked+"the logs or the database took too long; run `gasto` once to see why")
+	// A wait for another process's write cannot be cancelled, so the process exits. That loses no data.
+	timer := time.AfterFunc(hookTimeout, func() {
+		fmt.Fprintln(os.Stderr, notChecked+"the logs or the database took too long; run `gasto` once to see why")
 		os.Exit(exitFailed)
-	}).Stop()
+	})
+	defer timer.Stop()
 
-	var event hookEvent
-	var answer hookAnswer
-	if err := json.NewDecoder(io.LimitReader(os.Stdin, maxSessionBytes)).Decode(&event); err != nil || event.ID == "" {
-		return a.writeJSON(hookAnswer{Warning: unchecked + "standard input is not the JSON that Claude Code sends"})
+	hooks := c.Setup.Hooks
+	event, err := hooks.ReadEvent(io.LimitReader(os.Stdin, maxHookInputBytes))
+	if err != nil || event.ID == "" {
+		return a.writeJSON(hooks.Continue(notChecked + "standard input is not the JSON that " + c.Title + " sends"))
 	}
-	refusal, err := a.askFor(ctx, &event)
+	refusal, err := checkSession(ctx, a, c, event)
+	warning := ""
 	switch {
 	case refusal != nil:
-		answer = event.stop("gasto: " + refusal.Error())
+		return a.writeJSON(hooks.Stop(event, "gasto: "+refusal.Error()))
 	case err != nil:
-		answer.Warning = unchecked + err.Error()
+		warning = notChecked + err.Error()
 	case len(a.local.Unreadable) > 0:
-		answer.Warning = "gasto: budgets and limits miss the spend in " + a.local.Unreadable[0].String()
+		warning = "gasto: budgets and limits miss the spend in " + a.local.Unreadable[0].String()
 	}
-	return a.writeJSON(answer)
+	return a.writeJSON(hooks.Continue(warning))
 }
 
-func (a *app) askFor(ctx context.Context, event *hookEvent) (refusal *limit.Refusal, err error) {
-	if err := a.open(ctx); err != nil {
-		return nil, err
-	}
-	if a.local, err = a.read(ctx, event.places()); err != nil {
+// checkSession asks this machine's ledger, and then the team's server, whether a session may continue.
+func checkSession(ctx context.Context, a *app, c *client.Client, event client.HookEvent) (*limit.Refusal, error) {
+	if err := readSessionLogs(ctx, a, c, event.HookSession); err != nil {
 		return nil, err
 	}
 	q := ledger.Question{
-		Session:  spend.RunKey{Client: spend.ClaudeCode, ID: spend.Name(event.ID)},
-		Subagent: spend.Name(event.Subagent),
-		Labels:   spend.Labels{spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: source.Project(event.Directory)},
-		// The news that a background task has ended comes as a prompt too.
-		PersonSpoke: event.Name == "UserPromptSubmit" && event.Subagent == "" && !strings.HasPrefix(event.Prompt, "<task-notification>"),
+		Session:     spend.RunKey{Client: c.ID, ID: spend.Name(event.ID)},
+		Subagent:    spend.Name(event.Subagent),
+		Labels:      spend.Labels{spend.Client: c.ID, spend.Agent: c.ID, spend.Project: source.Project(event.Directory)},
+		PersonSpoke: event.PersonSpoke,
 	}
-	switch refusal, err = a.Ledger.Runs().Ask(ctx, spend.DefaultWorkspace, q); {
+	refusal, err := a.Ledger.Runs().Ask(ctx, spend.DefaultWorkspace, q)
+	switch {
 	case !hasTeam():
 	case refusal != nil && refusal.Lift != "":
-		refusal.Lift = "GASTO_URL= " + refusal.Lift // it is this machine's, and not the server's
+		refusal.Lift = "GASTO_URL= " + refusal.Lift // the command must lift this machine's cap, not the server's
 	case refusal == nil && err == nil:
-		return a.askTeam(ctx, q)
+		return checkSessionOnServer(ctx, a.Sync, q)
 	}
 	return refusal, err
 }
 
-// askTeam has the server judge a session, once it has the session's latest calls.
-func (a *app) askTeam(ctx context.Context, q ledger.Question) (*limit.Refusal, error) {
+// checkSessionOnServer pushes the session's latest calls before it asks.
+func checkSessionOnServer(ctx context.Context, sync teamsync.Sync, q ledger.Question) (*limit.Refusal, error) {
 	server, err := teamServer()
 	if err != nil {
 		return nil, err
 	}
-	pushing, stop := context.WithTimeout(ctx, teamPatience)
+	pushing, stop := context.WithTimeout(ctx, teamTimeout)
 	defer stop()
-	// A budget may be spent whatever this session adds, so the question is still worth asking.
-	pushed, unsent := a.Sync.Push(pushing, server, teamsync.PushOptions{Session: q.Session})
-	if unsent == nil && len(pushed.Refused) > 0 {
-		unsent = fmt.Errorf("the server refuses run %s: %s", pushed.Refused[0].ID, pushed.Refused[0].Reason)
+	// If the push fails, the server is still asked, since others may have used up a budget.
+	pushed, pushErr := sync.Push(pushing, server, teamsync.PushOptions{Session: q.Session})
+	if pushErr == nil && len(pushed.Refused) > 0 {
+		pushErr = fmt.Errorf("the server refuses run %s: %s", pushed.Refused[0].ID, pushed.Refused[0].Reason)
 	}
-	asking, stop := context.WithTimeout(ctx, teamPatience)
+	asking, stop := context.WithTimeout(ctx, teamTimeout)
 	defer stop()
 	refusal, err := server.Ask(asking, q)
 	if refusal != nil && refusal.Lift != "" {
 		refusal.Message += " This comes from the team's server, where only an admin can lift it."
 	}
-	return refusal, cmp.Or(err, unsent)
+	return refusal, cmp.Or(err, pushErr)
 }
 
-// stop returns the answer that ends the spending. Before a tool it takes two
-// parts: with only a denial the model goes on, and with only a stop the tool runs.
-func (e *hookEvent) stop(reason string) hookAnswer {
-	if e.Name == "UserPromptSubmit" {
-		return hookAnswer{Decision: "block", Reason: reason}
+// readSessionLogs opens the database and reads the local logs. It reads the session's own too, if they are elsewhere.
+func readSessionLogs(ctx context.Context, a *app, c *client.Client, session client.HookSession) (err error) {
+	if err := a.open(ctx); err != nil {
+		return err
 	}
-	answer := hookAnswer{Continue: new(false), StopReason: reason}
-	if e.Name == "PreToolUse" {
-		answer.Specific = map[string]string{"hookEventName": e.Name, "permissionDecision": "deny", "permissionDecisionReason": reason}
+	places := ingest.LocalPlaces(os.Getenv)
+	holdsSession := func(p ingest.Place) bool {
+		return strings.HasPrefix(session.Logs[0], p.Path+string(filepath.Separator))
 	}
-	return answer
+	if len(session.Logs) > 0 && !slices.ContainsFunc(places, holdsSession) {
+		for _, path := range session.Logs {
+			places = append(places, ingest.Place{Path: path, Client: c.ID})
+		}
+	}
+	a.local, err = a.read(ctx, places)
+	return err
 }

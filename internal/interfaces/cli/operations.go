@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gasto-dev/gasto/internal/features/settings"
+	"github.com/gasto-dev/gasto/internal/features/setup"
+	"github.com/gasto-dev/gasto/internal/formats/settings"
 	"github.com/gasto-dev/gasto/internal/interfaces/remote"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/service"
@@ -80,7 +81,7 @@ func hasTeam() bool { return strings.TrimSpace(os.Getenv("GASTO_URL")) != "" }
 
 // teamServer returns the server that GASTO_URL and GASTO_KEY name.
 func teamServer() (*remote.Client, error) {
-	s, err := checkServer(settings.Server{URL: os.Getenv("GASTO_URL")})
+	s, err := setup.CheckServer(settings.Server{URL: os.Getenv("GASTO_URL")}, defaultServerURL)
 	if err != nil || s.URL == "" {
 		return nil, usageError("set GASTO_URL to the team's server, like https://gasto.example.com, " +
 			"with no password or query")

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/features/settings"
+	"github.com/gasto-dev/gasto/internal/formats/settings"
 	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/service"

@@ -1,0 +1,53 @@
+package registry
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gasto-dev/gasto/internal/formats/client"
+)
+
+// Commands returns the command of each client that gasto can set up.
+func Commands() (commands []string) {
+	for _, c := range All {
+		if c.Setup.Command != "" {
+			commands = append(commands, c.Setup.Command)
+		}
+	}
+	return commands
+}
+
+// FindSetup returns the client that has a command or an ID, if gasto can set it up.
+func FindSetup(name string) (*client.Client, error) {
+	for _, c := range All {
+		switch {
+		case name == "" || name != c.Setup.Command && name != c.ID:
+		case c.Setup.Command == "":
+			return nil, fmt.Errorf("%s needs no set-up; gasto reads its logs", c.Title)
+		default:
+			return c, nil
+		}
+	}
+	return nil, fmt.Errorf("gasto does not know the client %q; it knows %s", name, strings.Join(Commands(), ", "))
+}
+
+// HookClient returns the client that runs `gasto hook` and `gasto statusline`.
+// Those commands are not told who runs them, so only one client can have hooks.
+func HookClient() *client.Client {
+	return first(func(c *client.Client) bool { return c.Setup.Hooks != nil })
+}
+
+// FixClient returns the client whose settings `gasto fix` changes. Fixes are
+// stored by their kind alone, so only one client can have them.
+func FixClient() *client.Client {
+	return first(func(c *client.Client) bool { return c.Cures.SetVariable != nil })
+}
+
+func first(matches func(*client.Client) bool) *client.Client {
+	for _, c := range All {
+		if matches(c) {
+			return c
+		}
+	}
+	return nil
+}

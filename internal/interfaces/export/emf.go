@@ -149,7 +149,7 @@ func (e *emf) flush(ctx context.Context) error {
 	}
 	if dropped > 0 {
 		return fmt.Errorf("%d EMF lines were dropped, since standard output is read too slowly; "+
-			"the bill itself is whole", dropped)
+			"the bill itself is complete", dropped)
 	}
 	return nil
 }

@@ -79,7 +79,8 @@ func (f *feed) run(context.Context) error {
 	dropped := f.dropped
 	f.dropped = 0
 	if dropped > 0 {
-		return fmt.Errorf("%d calls came too fast for the durations and the EMF lines; the bill itself is whole", dropped)
+		return fmt.Errorf("%d calls came too fast to be included in the duration metrics and the EMF lines; "+
+			"the bill itself is complete", dropped)
 	}
 	return nil
 }

@@ -98,8 +98,8 @@ func describeBulky(f *Finding, cases []runCause, _ []*Profile) {
 		}
 	}
 	source := f.Details[0].Name
-	f.Summary = fmt.Sprintf("%s of up to %s entered the context, and every later call carried the load. "+
-		"The dearest came from %s.", english.Count(count, "payload"), tokens(largest), source)
+	f.Summary = fmt.Sprintf("%s of up to %s entered the context, and every later call paid for them again. "+
+		"The most expensive came from %s.", english.Count(count, "payload"), tokens(largest), source)
 	f.Assumptions = fmt.Sprintf("Each is trimmed to %s, and the run goes on as it did. "+
 		"Sizes are taken at %d bytes a token.", tokens(trimmedTokens), replay.BytesPerToken)
 	narrow := "Ask for less from " + source + ": a range, a filter or a page"

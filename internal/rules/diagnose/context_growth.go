@@ -96,7 +96,7 @@ func findGrowth(e *Examiner) (*Cause, replay.Plan) {
 	firstOver := slices.IndexFunc(e.run.Calls, func(c replay.Call) bool { return c.Carried-c.Startup > limit })
 	e.mark(peakCall, 1, func() string { return "the context reaches " + tokens(peak) })
 	e.mark(firstOver, 0, func() string {
-		return "the context passes " + tokens(at) + ", where compacting would have paid"
+		return "the context passes " + tokens(at) + ", where compacting would have saved money"
 	})
 	return &Cause{Tokens: peak, Growth: &growthFacts{at, best.Compaction}}, best
 }
@@ -125,10 +125,10 @@ func describeGrowth(f *Finding, cases []runCause, _ []*Profile) {
 		at = rule.Limit
 	}
 	f.Summary = fmt.Sprintf("The context grew to as much as %s in %s, and every call paid for all of it. "+
-		"Compacting at %s would have paid.", tokens(peak), english.Count(len(cases), "run"), tokens(at))
+		"Compacting at %s would have saved money.", tokens(peak), english.Count(len(cases), "run"), tokens(at))
 	f.Assumptions = fmt.Sprintf("Each run compacts at the size that suits it. "+
-		"In the dearest, that writes a summary of %s, keeps %s of history in all and caches them anew; "+
-		"the work then goes on as it did.", tokens(rule.Summary), tokens(rule.Keep))
+		"In the run that saves the most, that writes a summary of %s, keeps %s of history in all "+
+		"and caches them anew; the work then goes on as it did.", tokens(rule.Summary), tokens(rule.Keep))
 	f.Cure = cures{
 		claudeCode: fmt.Sprintf("Use /clear between tasks, and /compact near %s. CLAUDE_CODE_AUTO_COMPACT_WINDOW makes it compact sooner by itself.", tokens(at)),
 		codex:      fmt.Sprintf("Use /new between tasks, and set model_auto_compact_token_limit = %d in config.toml.", at),

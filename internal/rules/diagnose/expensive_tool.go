@@ -17,7 +17,7 @@ const ExpensiveTool Kind = "expensive-tool"
 // This rule has no find function, because it compares all of an agent's runs.
 var expensiveToolRule = rule{
 	kind:      ExpensiveTool,
-	title:     "The most used tool is also by far the dearest",
+	title:     "The most used tool is also by far the most expensive",
 	confirm:   findExpensiveTools,
 	describe:  describeExpensiveTools,
 	estimated: true,

@@ -16,7 +16,7 @@ const Loop Kind = "loop"
 
 var loopRule = rule{
 	kind:     Loop,
-	title:    "Steps go round and get nowhere",
+	title:    "Steps repeat without making progress",
 	find:     findLoops,
 	describe: describeLoops,
 	// A loop is a bug that will happen again, so even a cheap one is reported.
@@ -145,7 +145,7 @@ func findLoops(e *Examiner) (*Cause, replay.Plan) {
 		case loop.Cycle:
 			e.dropRounds(&cause, &plan, &r, roundsAllowed, r.tools)
 			e.mark(r.calls[0], int64(r.Steps), func() string {
-				return fmt.Sprintf("a cycle of %s (%s) begins, and comes round %d times with the same results",
+				return fmt.Sprintf("a cycle of %s (%s) begins, and repeats %d times with the same results",
 					english.Count(r.Period, "step"), r.tools, r.Rounds())
 			})
 		case loop.Judging:

@@ -14,7 +14,7 @@ const StartupOverhead Kind = "startup-overhead"
 
 var startupOverheadRule = rule{
 	kind:      StartupOverhead,
-	title:     "Much is sent before the first word, on every call",
+	title:     "A large start-up prompt is sent with every call",
 	find:      findStartup,
 	confirm:   confirmStartup,
 	describe:  describeStartup,
@@ -43,7 +43,7 @@ func findStartup(e *Examiner) (*Cause, replay.Plan) {
 	if e.run.HasShapes {
 		cause.Count = minSimilarRuns
 	}
-	e.mark(first, 0, func() string { return tokens(size) + " come before the first word" })
+	e.mark(first, 0, func() string { return tokens(size) + " come before the first message" })
 	if parts := e.run.Calls[first].Shape.Startup; parts != nil {
 		rest := size
 		add := func(name string, bytes int64) {
@@ -85,7 +85,7 @@ func describeStartup(f *Finding, cases []runCause, _ []*Profile) {
 		part.Count = 0
 	}
 	f.Details.sort()
-	f.Summary = fmt.Sprintf("%s began with about %s before the first word, and sent them again on every call.",
+	f.Summary = fmt.Sprintf("%s began with about %s before the first message, and sent them again on every call.",
 		english.Count(len(cases), "run"), tokens(median(sizes)))
 	f.Assumptions = fmt.Sprintf("The start-up prompt is the first prompt less its message. "+
 		"It is cut to %s, about that of a client as installed.", tokens(leanStartup))

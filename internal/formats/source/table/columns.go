@@ -245,7 +245,7 @@ func (m *Mapping) field(name string) (field, error) {
 	// A typo in the name of an amount must not become an attribute, or its money would be left out.
 	p := normalizeName(name)
 	if p == "" || strings.Contains(p, "token") || strings.Contains(p, "cost") || strings.Contains(p, "cache") {
-		return 0, fmt.Errorf("%q is no field; those for amounts are %s, %s, %s, %s, %s and %s",
+		return 0, fmt.Errorf("%q is not a field; those for amounts are %s, %s, %s, %s, %s and %s",
 			name, input, cachedInput, cacheRead, cacheWrite, output, cost)
 	}
 	return m.attribute(name), nil

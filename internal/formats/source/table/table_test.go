@@ -132,7 +132,7 @@ func TestOptionsResolveAmbiguity(t *testing.T) {
 
 func TestBadRows(t *testing.T) {
 	for row, want := range map[string]string{
-		"a,2026-02-30,m,1,0,1,":           "no date",
+		"a,2026-02-30,m,1,0,1,":           "not a date",
 		"a,soon,m,1,0,1,":                 "not a time",
 		"a,2026-02-01 10:00 EST,m,1,0,1,": "not a time",
 		"a,,m,1,0,1,":                     "no timestamp",

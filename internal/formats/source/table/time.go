@@ -201,7 +201,7 @@ func (m writtenTime) in(order DateOrder, zone *time.Location) (time.Time, error)
 	}
 	date := time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC)
 	if m.year < 2000 || m.year >= 2100 || int(date.Month()) != m.month || date.Day() != m.day {
-		return date, errors.New("is no date from 2000 to 2099")
+		return date, errors.New("is not a date from 2000 to 2099")
 	}
 	if m.zone != nil {
 		zone = m.zone

@@ -65,13 +65,14 @@ func newSchemaNamer() func(reflect.Type, string) string {
 	}
 }
 
-// allowNull says of every pointer that is always written that it may be null,
-// which huma leaves out for objects and for money.
+// allowNull marks every pointer field without omitempty as nullable. huma does not do
+// that for objects or for money.
 func allowNull(schemas huma.Registry) {
 	for name, schema := range schemas.Map() {
 		for _, field := range reflect.VisibleFields(schemas.TypeFromRef(schemaPrefix + name)) {
 			member, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			switch property := schema.Properties[member]; {
+			property := schema.Properties[member]
+			switch {
 			case property == nil || field.Type.Kind() != reflect.Pointer || options != "":
 			case property.Ref == "":
 				property.Nullable = true

@@ -36,8 +36,7 @@ type app struct {
 	// server is set for a command that asks the team's server. It then opens no database.
 	server *remote.Client
 
-	// These are set by open.
-	home config.Home
+	// Set is the features of the database, once open has opened it.
 	*features.Set
 	// local is the result of the latest reading of this machine's logs.
 	local ingest.Result
@@ -53,11 +52,13 @@ func (a *app) open(ctx context.Context) error {
 }
 
 // openAt is open for PostgreSQL at a URL, or for gasto.db if that is empty.
-func (a *app) openAt(ctx context.Context, url string) (err error) {
-	if a.home, err = config.Locate(os.Getenv); err != nil {
+func (a *app) openAt(ctx context.Context, url string) error {
+	home, err := config.Locate(os.Getenv)
+	if err != nil {
 		return err
 	}
-	if a.Set, err = features.Open(ctx, a.home, url); err != nil {
+	a.Set, err = features.Open(ctx, home, url)
+	if err != nil {
 		return err
 	}
 	return a.Ledger.CatchUp(ctx)

@@ -8,25 +8,6 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-const listPrices = phrase.ListPrices
-
-// Short names for the phrases that the commands share with the pages.
-var (
-	count          = phrase.Count
-	brief          = phrase.Brief
-	percent        = phrase.Percent
-	costText       = phrase.Cost
-	sumCost        = phrase.SumCost
-	hiddenText     = phrase.Hidden
-	hiddenSentence = phrase.HiddenSentence
-	some           = phrase.Some
-	duration       = phrase.Duration
-	findingCost    = phrase.FindingCost
-	detailText     = phrase.Detail
-	shortID        = phrase.ShortID
-	stretchText    = phrase.Stretch
-)
-
 // paragraph writes text, wrapped to the screen's width.
 func paragraph(out *tty.Screen, text string) { out.Paragraph("", tty.Plain.Of(text)) }
 

@@ -54,7 +54,7 @@ func importCommand(a *app) *cobra.Command {
   OTLP files, as the OpenTelemetry Collector writes them
 
 They may be compressed with gzip or zstd. Importing anything twice changes nothing.
-A table that comes again, mended or with other flags, replaces what it gave
+A table that comes again, corrected or with other flags, replaces what it gave
 before. A provider's totals add only what they hold beyond the calls seen.
 
 A table's columns are id, run_id, timestamp, agent, project, model, input_tokens,
@@ -179,7 +179,7 @@ func importPaths(ctx context.Context, a *app, paths []string, f importFlags) err
 		}
 	}
 	if err == nil && (result.BadLines > 0 || len(result.Unreadable) > 0) {
-		err = exitError{exitPartial, errors.New("the import is not whole; mend what is named above and import again")}
+		err = exitError{exitPartial, errors.New("the import is incomplete; correct what is named above and import again")}
 	}
 	return err
 }

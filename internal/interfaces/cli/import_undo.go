@@ -23,14 +23,7 @@ type undoResult struct {
 }
 
 func undoImport(ctx context.Context, a *app, paths []string, tables table.Options) error {
-	total := func() (spend.Money, error) {
-		t, err := a.Reader.Report(ctx, report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()})
-		if err != nil {
-			return 0, err
-		}
-		return t.Total.Cost, nil
-	}
-	before, err := total()
+	before, err := totalCost(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -38,7 +31,7 @@ func undoImport(ctx context.Context, a *app, paths []string, tables table.Option
 	if err != nil {
 		return err
 	}
-	after, err := total()
+	after, err := totalCost(ctx, a)
 	switch {
 	case err != nil:
 		return err
@@ -54,4 +47,14 @@ func undoImport(ctx context.Context, a *app, paths []string, tables table.Option
 	rows := english.Count(result.Rows, "row")
 	paragraph(a.out, fmt.Sprintf("Took back %s: %s. The bill goes from %s to %s.", what, rows, before, after))
 	return nil
+}
+
+// totalCost returns the cost of the default workspace's whole history.
+func totalCost(ctx context.Context, a *app) (spend.Money, error) {
+	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()}
+	t, err := a.Reader.Report(ctx, q)
+	if err != nil {
+		return 0, err
+	}
+	return t.Total.Cost, nil
 }

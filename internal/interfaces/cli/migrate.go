@@ -46,7 +46,7 @@ func migrate(ctx context.Context, a *app) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	return restore(ctx, a, a.home.DatabasePath())
+	return restore(ctx, a, a.Home.DatabasePath())
 }
 
 // portIsOpen reports whether a server still runs, healthy or not. One that was killed leaves its URL behind.

@@ -117,15 +117,11 @@ func loadCatalogueCommand(a *app) *cobra.Command {
 // changePrices makes a change, and says what it did to the total.
 func changePrices(ctx context.Context, a *app, change func(config.Home) error) error {
 	total := func() (spend.Money, error) {
-		q, err := a.query(ctx)
-		if err != nil {
+		if _, err := a.query(ctx); err != nil {
 			return 0, err
 		}
-		table, err := a.Reader.Report(ctx, q)
-		if err != nil {
-			return 0, err
-		}
-		return table.Total.Cost, a.close()
+		cost, err := totalCost(ctx, a)
+		return cost, cmp.Or(err, a.close())
 	}
 	home, err := config.Locate(os.Getenv)
 	if err != nil {

@@ -36,7 +36,7 @@ It sends only what has changed, and goes on from where it was cut off.`,
 	cmd.Flags().BoolVar(&options.Again, "all", false,
 		"send everything again, as after the server was restored from a backup")
 	cmd.Flags().BoolVar(&quiet, "quiet", false, "say nothing of a success, or of a server that is out of reach")
-	return concernsThisMachine(runByClient(cmd))
+	return runByClient(cmd)
 }
 
 func push(ctx context.Context, a *app, options teamsync.PushOptions, quiet bool) error {

@@ -13,7 +13,7 @@ import (
 // applyDeclared stores the keys and limits of gasto.toml. Doing so again changes
 // nothing, so every replica does it at every start.
 func applyDeclared(ctx context.Context, a *app) error {
-	settings, err := config.Load(a.home)
+	settings, err := config.Load(a.Home)
 	if err != nil {
 		return err
 	}

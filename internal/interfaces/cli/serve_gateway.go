@@ -14,7 +14,7 @@ import (
 // gatewayPart serves the providers of gasto.toml.
 func gatewayPart(a *app, _ *cobra.Command) mount {
 	return func(_ context.Context, s *server.Server) error {
-		settings, err := config.Load(a.home)
+		settings, err := config.Load(a.Home)
 		if err != nil {
 			return err
 		}

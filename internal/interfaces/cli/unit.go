@@ -19,7 +19,7 @@ func showUnitCosts(ctx context.Context, a *app) error {
 		return a.show(u, err, nil)
 	}
 	if a.server == nil {
-		drawUnitCosts(a.out, u, a.home.ConfigPath())
+		drawUnitCosts(a.out, u, a.Home.ConfigPath())
 		return nil
 	}
 	// The server's answer lacks the table by model, from which the caveats are made.

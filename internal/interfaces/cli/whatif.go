@@ -45,7 +45,7 @@ The file has sections as gasto.toml does, and limits as ` + "`gasto limits set`"
 			if err != nil {
 				return err
 			}
-			settings, err := config.Load(a.home)
+			settings, err := config.Load(a.Home)
 			if err != nil {
 				return err
 			}

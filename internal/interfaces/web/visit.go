@@ -46,7 +46,7 @@ func (s *site) newVisit(w http.ResponseWriter, r *http.Request, key *access.Key)
 	return &visit{site: s, w: w, r: r, ctx: r.Context(), params: r.URL.Query(), env: s.Env(key), Key: key, Now: time.Now()}
 }
 
-// Visit hands the visit to a template that has only a page.
+// Visit returns the visit to a template whose data embeds it.
 func (v *visit) Visit() *visit { return v }
 
 // Demo reports whether this is the demo.

@@ -173,9 +173,7 @@ func (c *Call) Hidden() bool {
 	if c.Kind == Remainder {
 		return true
 	}
-	client := c.Labels[Client]
-	keepsLogs := client == ClaudeCode || client == Codex || client == GeminiCLI
-	return keepsLogs && c.Sources()&Logs == 0 && (c.Side() || c.Failed)
+	return c.Sources()&Logs == 0 && (c.Side() || c.Failed) && TraitsOf(c.Labels[Client]).LogsOmitSideCalls
 }
 
 // Batch is what a source delivers to be recorded in one transaction.

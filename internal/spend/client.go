@@ -55,7 +55,8 @@ func TraitsOf(client string) Traits {
 // IsCodingClient reports whether a value of the Client label names a coding
 // agent, which keeps sessions and logs of its own.
 func IsCodingClient(client string) bool {
-	return client == ClaudeCode || client == Codex || client == GeminiCLI
+	_, declared := lookUpClient(client)
+	return declared
 }
 
 // lookUpClient panics in a program or test that does not link the registry,

@@ -57,7 +57,8 @@ func DimNamed(name string) (Dim, bool) {
 	return 0, false
 }
 
-// Values of Client.
+// Some values of Client, for the features that only one client has. A client
+// needs no constant here: formats/client/registry lists them all.
 const (
 	ClaudeCode = "claude-code"
 	Codex      = "codex"

@@ -66,10 +66,12 @@ func (c *KeyScope) redirectRun(run *spend.Run) {
 }
 
 func (c *KeyScope) redirectCall(s *spend.Sighting) {
-	// Claude Code's hidden spend goes by the session. The others need it to pair their calls.
 	s.Run = c.RunFor(s.Run)
-	if s.Labels[spend.Client] == spend.ClaudeCode {
-		s.Session = c.RunFor(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session}).ID
+	// A session's total is compared with the calls that name the session, so the session
+	// is redirected too. Other clients need it unchanged, to match their sightings.
+	client := s.Labels[spend.Client]
+	if spend.TraitsOf(client).KeepsSessionTotal {
+		s.Session = c.RunFor(spend.RunKey{Client: client, ID: s.Session}).ID
 	}
 }
 

@@ -20,11 +20,11 @@ func (p *Posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Insta
 	relatives := map[[2]int64]bool{}
 	for _, call := range p.changed {
 		for s := range call.Sightings {
-			// Only Claude Code keeps a running total.
-			if s.Session == "" || s.Labels[spend.Client] != spend.ClaudeCode {
+			client := s.Labels[spend.Client]
+			if s.Session == "" || !spend.TraitsOf(client).KeepsSessionTotal {
 				continue
 			}
-			session, err := p.Runs.GetOrCreate(spend.RunKey{Client: spend.ClaudeCode, ID: s.Session})
+			session, err := p.Runs.GetOrCreate(spend.RunKey{Client: client, ID: s.Session})
 			if err != nil {
 				return nil, err
 			}
@@ -153,7 +153,7 @@ func (p *Posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]sp
 
 	origins := family.Origins()
 	for _, rowID := range rowIDs {
-		if member := p.Run(rowID); member.Client == spend.ClaudeCode {
+		if member := p.Run(rowID); spend.TraitsOf(member.Client).KeepsSessionTotal {
 			member.Origin = origins[member.RunKey]
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	_ "github.com/gasto-dev/gasto/internal/formats/client/registry" // declares the traits that merging needs
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"

@@ -93,16 +93,16 @@ func (all *Arrivals) Refusals(now time.Time) []Check {
 	return checks
 }
 
-// keepsLogs reports whether the client's calls are counted only from its log events, and not from its traces.
-func (s Sender) keepsLogs() bool {
-	return s.Client == spend.ClaudeCode || s.Client == spend.Codex || s.Client == spend.GeminiCLI
+// needsLogEvents reports whether the client's calls are counted only from its log events, and not from its traces.
+func (s Sender) needsLogEvents() bool {
+	return spend.TraitsOf(s.Client).TelemetryNeedsLogEvents
 }
 
 // LastEvent returns when the sender last sent a signal from which calls are
 // counted, or the fallback if it never has.
 func (s Sender) LastEvent(fallback time.Time) time.Time {
 	last := s.Logs
-	if s.Traces != nil && !s.keepsLogs() && (last == nil || s.Traces.After(*last)) {
+	if s.Traces != nil && !s.needsLogEvents() && (last == nil || s.Traces.After(*last)) {
 		last = s.Traces
 	}
 	if last == nil {
@@ -128,7 +128,7 @@ func (s Sender) Check(missed int64, now time.Time) Check {
 		if s.Metrics == nil {
 			check.Summary = "sends only traces, from which its calls cannot be counted"
 		}
-		if s.keepsLogs() {
+		if s.needsLogEvents() {
 			check.Advice = "Turn its logs exporter on, as `gasto setup` does."
 		}
 	case last.IsZero() && missed > 0:

@@ -108,8 +108,7 @@ func (r *Recorder) Last(key *access.Key, client string, signal Signal) spend.Ins
 // rowKey returns the row that a signal is recorded in.
 func (r *Recorder) rowKey(key *access.Key, client string, signal Signal) store.ArrivalKey {
 	who := store.ArrivalKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.Name(client), Signal: signal}
-	ours := client == spend.ClaudeCode || client == spend.Codex || client == spend.GeminiCLI
-	if !ours && r.known[who].Last == 0 && r.rowCounts[owner(who)] >= maxRowsPerKey {
+	if !spend.IsCodingClient(client) && r.known[who].Last == 0 && r.rowCounts[owner(who)] >= maxRowsPerKey {
 		who.Client = otherClients
 	}
 	return who

@@ -15,8 +15,9 @@ type Client struct {
 	// Title is the client's name in messages for people.
 	Title string
 
-	Logs   Logs
-	Traits spend.Traits
-	Setup  Setup
-	Cures  Cures
+	Logs     Logs
+	Requests Requests
+	Traits   spend.Traits
+	Setup    Setup
+	Cures    Cures
 }

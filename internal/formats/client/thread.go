@@ -47,6 +47,14 @@ func (t *Thread) Start(mode string) {
 	}
 }
 
+// Mode returns the value of the Mode label for a run that a program or a person drives.
+func Mode(automated bool) string {
+	if automated {
+		return spend.Automated
+	}
+	return spend.Interactive
+}
+
 // PromptAuthor returns who writes the run's prompts. A subagent's prompts come
 // from its parent, and not from a person.
 func (t *Thread) PromptAuthor() spend.Author {

@@ -31,14 +31,14 @@ type Refusal struct {
 
 func (r Refusal) permanent() bool { return r.Kind < Unavailable }
 
-// Status returns the HTTP status that makes the sender of header react correctly:
+// Status returns the HTTP status that makes a client react correctly:
 // it should stop on a permanent error, and retry on a temporary one.
-func (r Refusal) Status(header http.Header) int {
-	switch client := ClientOf(header); {
-	case client == spend.Codex && r.permanent():
-		return http.StatusBadRequest // it sends a request six times on 402 or 403
-	case client == spend.ClaudeCode && r.Kind == BadRequest:
-		return http.StatusPaymentRequired // on 400 or 403 it moves to older models
+func (r Refusal) Status(client string) int {
+	switch traits := spend.TraitsOf(client); {
+	case traits.RetriesUnlessBadRequest && r.permanent():
+		return http.StatusBadRequest
+	case traits.SwitchesModelOnBadRequest && r.Kind == BadRequest:
+		return http.StatusPaymentRequired
 	}
 	return [RefusalKinds]int{
 		OverLimit:    http.StatusPaymentRequired,

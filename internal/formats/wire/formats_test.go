@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
 	"github.com/gasto-dev/gasto/internal/formats/wire/bedrock"
@@ -207,7 +208,8 @@ func TestRefusalsStopEachClient(t *testing.T) {
 		{gemini.Format, "GeminiCLI-tui/0.72.0/m", wire.OverLimit, 402},
 		{gemini.Format, "", wire.BadGateway, 502},
 	} {
-		status, header, body := c.format.Refusal(wire.Refusal{Kind: c.kind, Message: `"shop" is spent`}, http.Header{"User-Agent": {c.agent}})
+		sender := registry.SenderOf(http.Header{"User-Agent": {c.agent}})
+		status, header, body := c.format.Refusal(wire.Refusal{Kind: c.kind, Message: `"shop" is spent`}, sender)
 		if status != c.want || (header.Get("X-Should-Retry") == "false") != (status < 500) || !strings.Contains(string(body), `"message":"\"shop\" is spent"`) {
 			t.Errorf("%s, kind %d: got %d %v %s", c.agent, c.kind, status, header, body)
 		}

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -28,7 +29,7 @@ func FuzzPathAndHeaders(f *testing.F) {
 			name, value, _ := strings.Cut(line, ": ")
 			header.Add(name, value)
 		}
-		c := wire.CallerOf(header, &wire.Request{})
+		c := registry.CallerOf(header, &wire.Request{})
 		for _, name := range []string{c.Version, c.Session, c.Run.ID, c.Run.Scope, c.Parent.ID, c.Agent, c.Purpose} {
 			if len(name) > 3*spend.MaxNameBytes || strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
 				t.Fatalf("got %+v", c)

@@ -21,8 +21,9 @@ type Format interface {
 	// Reply returns a reader for the upstream's reply. It does not retain request.Body.
 	// If no reply came, Reply(request, http.StatusOK, nil).Result() estimates the usage.
 	Reply(request *Request, status int, header http.Header) Reply
-	// Refusal encodes r in the provider's error format, for the caller that sent header.
-	Refusal(r Refusal, header http.Header) (status int, h http.Header, body []byte)
+	// Refusal encodes r in the provider's error format. The client is the
+	// coding agent that gets the error, or "" for any other program.
+	Refusal(r Refusal, client string) (status int, h http.Header, body []byte)
 	// Authorize replaces whatever credentials r has with c. Call it last, once
 	// the URL and the body are final, since a signature covers both.
 	Authorize(r *http.Request, body []byte, c Credentials) error

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/features/ledger"
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/formats/source"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -20,7 +21,7 @@ var labelHeaders = map[spend.Dim]string{
 // newAdmission builds the request for a hold: the call's labels, its runs and its possible usage.
 func (x *exchange) newAdmission(request *wire.Request) (*ledger.Request, error) {
 	header := x.r.Header
-	caller := wire.CallerOf(x.r.Header, request)
+	caller := registry.CallerOf(x.r.Header, request)
 	r := &ledger.Request{Key: x.key, AllowUnpriced: x.provider.AllowUnmetered}
 	r.Trigger = spend.Trigger(header.Get("Gasto-Trigger"))
 	if r.Trigger != "" && !slices.Contains(spend.Triggers, r.Trigger) {

@@ -87,9 +87,9 @@ func (c *call) start(body []byte) (*upstream, error) {
 
 // startReply adjusts the response's header, and starts reading the reply.
 func (c *call) startReply(response *http.Response) {
-	// Without a request id, the call cannot be matched with Claude Code's logs and telemetry.
-	if c.sighting.Labels[spend.Client] == spend.ClaudeCode && c.provider.Format == config.Anthropic &&
-		response.Header.Get("Request-Id") == "" {
+	// Without a request id, the call cannot be matched with the client's logs and telemetry.
+	needsID := spend.TraitsOf(c.sighting.Labels[spend.Client]).NeedsRequestID
+	if needsID && c.provider.Format == config.Anthropic && response.Header.Get("Request-Id") == "" {
 		response.Header.Set("Request-Id", "req_gasto_"+rand.Text())
 	}
 	if c.request.HidesUsage {

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/gasto-dev/gasto/internal/features/config"
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/formats/wire/anthropic"
 	"github.com/gasto-dev/gasto/internal/formats/wire/bedrock"
@@ -91,7 +92,8 @@ func (p *Provider) Refuse(w http.ResponseWriter, r *http.Request, kind wire.Refu
 	if !strings.HasPrefix(message, "gasto") {
 		message = "gasto: " + message
 	}
-	status, header, body := p.formatOf(pathBelow(r)).Refusal(wire.Refusal{Kind: kind, Message: message}, r.Header)
+	refusal := wire.Refusal{Kind: kind, Message: message}
+	status, header, body := p.formatOf(pathBelow(r)).Refusal(refusal, registry.SenderOf(r.Header))
 	maps.Copy(w.Header(), header)
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // this fails only if the caller has disconnected

@@ -156,7 +156,7 @@ func rerouted(s *spend.Sighting) bool {
 func resolvePayer(labels *spend.Labels, bySource []spend.Sighting) {
 	sortByTrust(bySource, trustForPayer)
 	for _, s := range slices.Backward(bySource) {
-		if s.Source == spend.Telemetry && s.Labels[spend.Client] == spend.Codex {
+		if s.Source == spend.Telemetry && spend.TraitsOf(s.Labels[spend.Client]).TelemetryOmitsProvider {
 			s.Labels[spend.Provider] = "" // telemetry's is inferred from the model, and the log has the true one
 		}
 		for _, d := range [...]spend.Dim{spend.Provider, spend.User, spend.Project, spend.Task} {

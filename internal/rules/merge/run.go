@@ -18,12 +18,11 @@ const (
 
 // declaredAgent returns the agent that the labels name, or "" if that is one of a client's placeholder names.
 func declaredAgent(labels *spend.Labels) string {
-	switch agent := labels[spend.Agent]; agent {
-	case spend.ClaudeCode, spend.Codex, spend.GeminiCLI, spend.PurposeSubagent, maskedAgent, "third-party":
+	agent := labels[spend.Agent]
+	if agent == spend.PurposeSubagent || agent == maskedAgent || agent == "third-party" || spend.IsCodingClient(agent) {
 		return ""
-	default:
-		return agent
 	}
+	return agent
 }
 
 // Run merges a report of a run into what is known of it. The later of the two gives the run's state, and the

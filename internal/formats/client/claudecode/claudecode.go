@@ -9,9 +9,10 @@ import (
 
 // Client is the descriptor of Claude Code.
 var Client = &client.Client{
-	ID:    spend.ClaudeCode,
-	Title: "Claude Code",
-	Logs:  logs,
+	ID:       spend.ClaudeCode,
+	Title:    "Claude Code",
+	Logs:     logs,
+	Requests: requests,
 	Traits: spend.Traits{
 		LogsOmitSideCalls:         true,
 		TelemetryNeedsLogEvents:   true,

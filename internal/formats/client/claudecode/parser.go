@@ -245,10 +245,12 @@ func (p *parser) findThread(l *line) *thread {
 }
 
 func mode(l *line) string {
-	if jsonlog.HasPrefix(l.entrypoint, "sdk", "claude-code-github", "mcp") || string(l.sessionKind) == "bg" {
-		return spend.Automated
-	}
-	return spend.Interactive
+	return client.Mode(isAutomated(l.entrypoint) || string(l.sessionKind) == "bg")
+}
+
+// isAutomated reports whether an entry point is one that a program uses, and not a person.
+func isAutomated(entrypoint []byte) bool {
+	return jsonlog.HasPrefix(entrypoint, "sdk", "claude-code-github", "mcp")
 }
 
 // startDir returns the folder that the session started in. By now cwd may be a

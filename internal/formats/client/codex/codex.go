@@ -9,14 +9,15 @@ import (
 
 // Client is the descriptor of Codex.
 var Client = &client.Client{
-	ID:    spend.Codex,
-	Title: "Codex",
-	Logs:  logs,
+	ID:       spend.Codex,
+	Title:    "Codex",
+	Logs:     logs,
+	Requests: requests,
 	Traits: spend.Traits{
 		LogsOmitSideCalls:       true,
 		TelemetryNeedsLogEvents: true,
 		TelemetryOmitsProvider:  true,
-		RetriesUnlessBadRequest: true,
+		RetriesUnlessBadRequest: true, // it sends a request six times on 402 or 403
 	},
 	Setup: setup,
 	Cures: cures,

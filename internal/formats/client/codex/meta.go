@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/gasto-dev/gasto/internal/formats/client"
 	"github.com/gasto-dev/gasto/internal/formats/digest"
 	"github.com/gasto-dev/gasto/internal/formats/jsonscan"
 	"github.com/gasto-dev/gasto/internal/formats/source"
@@ -66,10 +67,10 @@ func (p *parser) sessionMeta(payload []byte, at spend.Instant) {
 		p.startup().SystemBytes = m.instructionsBytes
 	}
 
-	mode := spend.Interactive
-	startedByProgram := strings.Contains(get("originator"), "exec") || strings.Contains(get("originator"), "sdk")
-	if startedByProgram || get("source") == "exec" || get("source") == "mcp" {
-		mode = spend.Automated
-	}
-	p.Start(mode)
+	p.Start(client.Mode(isAutomated(get("originator")) || get("source") == "exec" || get("source") == "mcp"))
+}
+
+// isAutomated reports whether an originator is one that a program uses, and not a person.
+func isAutomated(originator string) bool {
+	return strings.Contains(originator, "exec") || strings.Contains(originator, "sdk")
 }

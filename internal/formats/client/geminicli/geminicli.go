@@ -10,9 +10,10 @@ import (
 
 // Client is the descriptor of Gemini CLI.
 var Client = &client.Client{
-	ID:    spend.GeminiCLI,
-	Title: "Gemini CLI",
-	Logs:  logs,
+	ID:       spend.GeminiCLI,
+	Title:    "Gemini CLI",
+	Logs:     logs,
+	Requests: requests,
 	Traits: spend.Traits{
 		LogsOmitSideCalls:       true,
 		TelemetryNeedsLogEvents: true,

@@ -7,6 +7,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
+var claudeCodeEvents = eventFormat{
+	client: spend.ClaudeCode, prefix: "claude_code", read: (*eventReader).claudeCode,
+	sent: func(scope, service string) bool {
+		return strings.HasPrefix(scope, "com.anthropic.claude_code") || service == spend.ClaudeCode
+	},
+}
+
 // claudeCode reads an api_request event, or the api_refusal event that precedes it
 // when the model refuses. Other events carry request ids too, but no usage.
 func (r *eventReader) claudeCode(e *event) error {

@@ -9,6 +9,17 @@ import (
 // titlePurpose is the purpose that Codex gives to the call that writes a thread's title.
 const titlePurpose = "thread_title"
 
+var codexEvents = eventFormat{client: spend.Codex, prefix: "codex", read: (*eventReader).codex, sent: sentByCodex}
+
+func sentByCodex(scope, service string) bool {
+	switch strings.ReplaceAll(service, "-", "_") {
+	case "codex", "codex_exec", "codex_cli_rs", "codex_tui", "codex_app_server", "codex_mcp_server",
+		"codex_vscode", "codex_sdk_ts":
+		return true
+	}
+	return strings.HasPrefix(scope, "codex_otel")
+}
+
 func (r *eventReader) codex(e *event) error {
 	switch e.name {
 	case "codex.sse_event":

@@ -6,6 +6,11 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
+var geminiCLIEvents = eventFormat{
+	client: spend.GeminiCLI, prefix: "gemini_cli", read: (*eventReader).geminiCLI,
+	sent: func(scope, service string) bool { return scope == spend.GeminiCLI || service == spend.GeminiCLI },
+}
+
 func (r *eventReader) geminiCLI(e *event) error {
 	switch e.name {
 	case "gemini_cli.api_response":

@@ -58,17 +58,13 @@ func (r *eventReader) read(sender string) {
 		r.reportPayer(client, e)
 	}
 
-	var err error
-	switch client {
-	case spend.ClaudeCode:
-		err = r.claudeCode(e)
-	case spend.Codex:
-		err = r.codex(e)
-	case spend.GeminiCLI:
-		err = r.geminiCLI(e)
-	}
-	if err != nil {
-		r.reject(err)
+	for _, format := range eventFormats {
+		if format.client != client {
+			continue
+		}
+		if err := format.read(r, e); err != nil {
+			r.reject(err)
+		}
 	}
 }
 

@@ -9,7 +9,6 @@ package otlp
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -72,17 +71,4 @@ func (d *Delivery) addNonLogSender(client string, from *resource) {
 	}
 	d.Clients = addSender(d.Clients, client)
 	d.NeedLogs = addSender(d.NeedLogs, client)
-}
-
-// clientOfName returns the client that the prefix of an event's or metric's name belongs to, or "".
-func clientOfName(name string) string {
-	switch prefix, _, _ := strings.Cut(name, "."); prefix {
-	case "claude_code":
-		return spend.ClaudeCode
-	case "codex":
-		return spend.Codex
-	case "gemini_cli":
-		return spend.GeminiCLI
-	}
-	return ""
 }

@@ -1,8 +1,6 @@
 package otlp
 
 import (
-	"strings"
-
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -29,23 +27,4 @@ func newResource(r pcommon.Resource) *resource {
 		}
 	}
 	return from
-}
-
-// client returns the coding agent that wrote a scope, or "". Users can
-// rename the service, but not the scope.
-func (r *resource) client(scope string) string {
-	switch {
-	case strings.HasPrefix(scope, "com.anthropic.claude_code") || r.service == spend.ClaudeCode:
-		return spend.ClaudeCode
-	case scope == spend.GeminiCLI || r.service == spend.GeminiCLI:
-		return spend.GeminiCLI
-	case strings.HasPrefix(scope, "codex_otel"):
-		return spend.Codex
-	}
-	switch strings.ReplaceAll(r.service, "-", "_") {
-	case "codex", "codex_exec", "codex_cli_rs", "codex_tui", "codex_app_server", "codex_mcp_server",
-		"codex_vscode", "codex_sdk_ts":
-		return spend.Codex
-	}
-	return ""
 }

@@ -72,7 +72,7 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 	return wire.NewAnswer(request, status, header, &Decoder{}, nil)
 }
 
-func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []byte) {
+func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
 	kind := [wire.RefusalKinds]string{
 		wire.OverLimit:    "billing_error",
 		wire.Unauthorized: "authentication_error",
@@ -82,7 +82,7 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 		wire.BadGateway:   "api_error",
 	}[r.Kind]
 	h, body := r.Encode(map[string]any{"type": "error", "error": map[string]any{"type": kind, "message": r.Message}})
-	return r.Status(header), h, body
+	return r.Status(client), h, body
 }
 
 func (format) Authorize(r *http.Request, _ []byte, c wire.Credentials) error {

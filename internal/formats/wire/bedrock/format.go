@@ -31,7 +31,7 @@ func (format) Route(method, escapedPath string) wire.Route {
 	return wire.OtherRoute(method, escapedPath)
 }
 
-func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []byte) {
+func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
 	exception := [wire.RefusalKinds]struct {
 		status int
 		name   string
@@ -43,8 +43,8 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 		wire.Unavailable:  {http.StatusServiceUnavailable, "ServiceUnavailableException"},
 		wire.BadGateway:   {http.StatusBadGateway, "InternalServerException"},
 	}[r.Kind]
-	if wire.ClientOf(header) != "" {
-		exception.status = r.Status(header)
+	if client != "" {
+		exception.status = r.Status(client)
 	}
 	h, body := r.Encode(map[string]any{"message": r.Message})
 	h.Set("X-Amzn-Errortype", exception.name)

@@ -86,7 +86,7 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 	return answer
 }
 
-func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []byte) {
+func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
 	name := [wire.RefusalKinds]string{
 		wire.OverLimit:    "FAILED_PRECONDITION",
 		wire.Unauthorized: "UNAUTHENTICATED",
@@ -95,7 +95,7 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 		wire.Unavailable:  "UNAVAILABLE",
 		wire.BadGateway:   "UNAVAILABLE",
 	}[r.Kind]
-	status := r.Status(header)
+	status := r.Status(client)
 	h, body := r.Encode(map[string]any{"error": map[string]any{"code": status, "message": r.Message, "status": name}})
 	return status, h, body
 }

@@ -32,7 +32,7 @@ func readRequest(route wire.Route, header http.Header, body []byte) (wire.Reques
 	if r.generatesImages || strings.Contains(b.Model, "-image") {
 		b.MaxImages = max(b.Choices, 1)
 	}
-	if wire.ClientOf(header) == spend.GeminiCLI {
+	if FromCLI(header) {
 		b.Purpose = r.purpose()
 	}
 	return b.Finish(header)
@@ -210,6 +210,11 @@ func (r *reader) tool() {
 func (r *reader) function() {
 	name := r.ReadTool()
 	r.hasCompleteTask = r.hasCompleteTask || string(name) == "complete_task"
+}
+
+// FromCLI reports whether Gemini CLI sent a request's header.
+func FromCLI(header http.Header) bool {
+	return strings.HasPrefix(header.Get("User-Agent"), "GeminiCLI")
 }
 
 // purpose names one of Gemini CLI's calls as its telemetry does.

@@ -127,7 +127,7 @@ func (r azureReply) Result() wire.Result {
 	return result
 }
 
-func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []byte) {
+func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
 	names := [wire.RefusalKinds]struct{ kind, code string }{
 		wire.OverLimit:    {"insufficient_quota", "budget_exceeded"},
 		wire.Unauthorized: {"invalid_request_error", "invalid_api_key"},
@@ -136,7 +136,7 @@ func (format) Refusal(r wire.Refusal, header http.Header) (int, http.Header, []b
 		wire.Unavailable:  {"server_error", "service_unavailable"},
 		wire.BadGateway:   {"server_error", "bad_gateway"},
 	}[r.Kind]
-	status := r.Status(header)
+	status := r.Status(client)
 	switch {
 	case status == http.StatusPaymentRequired:
 		names.code = names.kind

@@ -138,7 +138,7 @@ func TestRefusalsReachTheUserAtTheFirstTry(t *testing.T) {
 	each(t, func(t *testing.T, call sdk.Call) {
 		for _, kind := range []wire.RefusalKind{wire.OverLimit, wire.Unauthorized, wire.BadRequest, wire.TooLarge} {
 			var tries atomic.Int32
-			status, header, body := formats[call.Format].Refusal(wire.Refusal{Kind: kind, Message: "raise the budget"}, nil)
+			status, header, body := formats[call.Format].Refusal(wire.Refusal{Kind: kind, Message: "raise the budget"}, "")
 			_, err := call.Run(t.Context(), serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				tries.Add(1)
 				for name, values := range header {

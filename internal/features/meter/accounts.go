@@ -47,21 +47,22 @@ type CostChange struct {
 	Cost   spend.Money
 }
 
-// costChanges yields the changes that the tally has gathered.
+// costChanges yields the changes in cost that the posting has not yet saved.
 func (p *Posting) costChanges(yield func(CostChange) bool) {
-	for key, change := range p.tally.rollups {
+	for key, change := range p.delta.rollups {
 		run := p.Run(key.RunRowID)
 		if run == nil || change.Cost == 0 {
 			continue
 		}
-		if !yield(CostChange{key.Quarter, p.tally.labelSets[key.LabelsID].Within(&run.Labels), change.Cost}) {
+		labels := p.delta.labelSets[key.LabelsID].Within(&run.Labels)
+		if !yield(CostChange{key.Quarter, labels, change.Cost}) {
 			return
 		}
 	}
 }
 
-// eachLedger visits a posting for each workspace that has caps or accounts.
-func (m *Meter) eachLedger(tx *store.Tx, visit func(*Posting) error) error {
+// eachWorkspaceWithCaps visits a posting for each workspace that has caps or accounts.
+func (m *Meter) eachWorkspaceWithCaps(tx *store.Tx, visit func(*Posting) error) error {
 	workspaces, err := tx.Ledgered()
 	for i := 0; err == nil && i < len(workspaces); i++ {
 		err = visit(m.newPosting(tx, workspaces[i]))

@@ -23,10 +23,13 @@ const (
 	maxBacklogCost = 100 * spend.Dollar
 )
 
-// mayWait reports whether a delivery is for the backlog: one of many sessions,
-// with nothing but ordinary calls, from a key that is no one user's.
-func (m *Meter) mayWait(key *access.Key, batch spend.Batch) bool {
-	if len(batch.Runs) < minBacklogRuns || len(batch.Sightings) == 0 || len(batch.Snapshots) > 0 || key.Labels[spend.User] != "" {
+// canBacklog reports whether a batch may go into the backlog. It must have many
+// sessions and only ordinary calls, and its key must not be bound to a user.
+func (m *Meter) canBacklog(key *access.Key, batch spend.Batch) bool {
+	if len(batch.Runs) < minBacklogRuns || len(batch.Sightings) == 0 {
+		return false
+	}
+	if len(batch.Snapshots) > 0 || key.Labels[spend.User] != "" {
 		return false
 	}
 	book := m.Book()
@@ -47,10 +50,10 @@ func (m *Meter) addToBacklog(ctx context.Context, workspace string, batch spend.
 	})
 }
 
-// Prepare readies a transaction that may decide on a cap. It puts the prices in
-// step, and merges the backlog.
+// Prepare readies a transaction that may decide on a cap. It makes sure that the
+// stored calls have the current prices, and merges the backlog.
 func (m *Meter) Prepare(tx *store.Tx) error {
-	if err := m.usePrices(tx); err != nil {
+	if err := m.syncPrices(tx); err != nil {
 		return err
 	}
 	batches, err := tx.TakeBacklog()

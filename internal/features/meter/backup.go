@@ -7,7 +7,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Copied is what a backup or a restore has carried.
+// Copied counts what a backup or a restore has copied.
 type Copied = store.Copied
 
 // Backup writes the database as it is at one moment into a new file.
@@ -23,8 +23,9 @@ func (m *Meter) Restore(ctx context.Context, path string) (Copied, error) {
 		return Copied{}, err
 	}
 	return m.db.Restore(ctx, path, func(tx *store.Tx) error {
-		// Under a new name it is sent again what it may lack, and is not taken for its source.
-		return cmp.Or(tx.SetSetting(IdentitySetting, ""), m.imposePrices(tx, own))
+		// With a new identity, the team's machines push again what the backup may lack,
+		// and do not mistake this database for the one that it was copied from.
+		return cmp.Or(tx.SetSetting(IdentitySetting, ""), m.setPrices(tx, own))
 	})
 }
 

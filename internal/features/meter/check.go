@@ -18,10 +18,11 @@ type Audit struct {
 	Calls, Runs, Rollups int64
 	// Faults has a sentence for each thing that disagrees.
 	Faults []string
-
-	Charged map[string]spend.Money // to credits, by workspace, as the calls have it
+	// Charged sums what the calls say was charged to credits, by workspace.
+	Charged map[string]spend.Money
 }
 
+// Fault adds a sentence to Faults.
 func (a *Audit) Fault(format string, args ...any) {
 	a.Faults = append(a.Faults, fmt.Sprintf(format, args...))
 }
@@ -35,14 +36,14 @@ func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 		if err := m.auditStatements(tx, &audit); err != nil {
 			return err
 		}
-		untrue, err := tx.UntruePacks()
+		stale, err := tx.UntruePacks()
 		if err != nil {
 			return err
 		}
-		for _, extent := range untrue {
-			audit.Fault("the copy that reports read of %s differs from them", extent)
+		for _, extent := range stale {
+			audit.Fault("the report cache of %s differs from them", extent)
 		}
-		return m.eachLedger(tx, func(p *Posting) error { return p.accounts.Audit(&audit) })
+		return m.eachWorkspaceWithCaps(tx, func(p *Posting) error { return p.accounts.Audit(&audit) })
 	})
 	return audit, err
 }
@@ -60,10 +61,10 @@ func (m *Meter) Repair(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(missing.save(tx, newRunSet(tx, "")), rebuildBelow(tx), m.rebuildTopUps(tx)); err != nil {
+		if err := cmp.Or(missing.save(tx, newRunSet(tx, "")), rebuildSubtreeTotals(tx), m.rebuildTopUps(tx)); err != nil {
 			return err
 		}
-		return m.eachLedger(tx, func(p *Posting) error { return cmp.Or(p.accounts.Audit(&Audit{}), p.Save()) })
+		return m.eachWorkspaceWithCaps(tx, func(p *Posting) error { return cmp.Or(p.accounts.Audit(&Audit{}), p.Save()) })
 	})
 	if err != nil {
 		return err
@@ -71,22 +72,23 @@ func (m *Meter) Repair(ctx context.Context) error {
 	return m.Pack(ctx)
 }
 
-// audit returns what the stored totals lack, which is nothing when all is well.
-func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
+// audit compares the stored prices and totals with the calls. It returns the changes
+// that would correct the totals, which are empty when all is well.
+func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err error) {
 	if audit.Faults, err = tx.Damage(); err != nil {
 		return nil, err
 	}
-	tx.ShunPacks() // which are checked by themselves
-	missing = newTally()
+	tx.ShunPacks() // Check verifies the cache blocks separately.
+	missing = newTotalsDelta()
 	audit.Charged = map[string]spend.Money{}
-	err = tx.EachPage(func(page *store.Page) error {
-		for _, call := range page.Calls {
+	err = tx.EachPage(func(block *store.Page) error {
+		for _, call := range block.Calls {
 			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
 				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
 			}
 			audit.Calls += call.Totals().Calls
-			audit.Charged[page.Workspace] += call.Charged
-			missing.add(page.Workspace, page.RunID, call, call.Totals())
+			audit.Charged[block.Workspace] += call.Charged
+			missing.add(block.Workspace, block.RunID, call, call.Totals())
 		}
 		return nil
 	})
@@ -98,14 +100,15 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := auditBelow(tx, runs, audit); err != nil {
+	if err := auditSubtreeTotals(tx, runs, audit); err != nil {
 		return nil, err
 	}
 	names := map[int64]string{}
 	workspaces := map[string]bool{spend.DefaultWorkspace: true}
 	for _, run := range runs {
 		audit.Runs++
-		names[run.RowID], workspaces[run.Workspace] = run.ID, true
+		names[run.RowID] = run.ID
+		workspaces[run.Workspace] = true
 		addTo(missing.runs, run.RowID, run.Totals.Negated())
 		if *missing.runs[run.RowID] == (spend.Totals{}) {
 			delete(missing.runs, run.RowID)
@@ -129,7 +132,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *tally, err error) {
 	return missing, nil
 }
 
-func subtractRollups(tx *store.Tx, workspace string, missing *tally, audit *Audit) error {
+func subtractRollups(tx *store.Tx, workspace string, missing *totalsDelta, audit *Audit) error {
 	return tx.EachStretch(workspace, 0, math.MaxInt64, func(s *store.Stretch) error {
 		for _, r := range s.Rollups {
 			audit.Rollups++

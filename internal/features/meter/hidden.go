@@ -10,14 +10,18 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// callsDerivedTogether lets small families share their queries, and keeps few calls in memory.
+// A session's snapshots state its running total. What that total has beyond the known
+// calls is hidden spend, which is stored as calls of the kind Remainder. Sessions that
+// share calls, as after a resume or a fork, are linked and are derived as one group.
+
+// callsDerivedTogether lets small groups share their queries, and keeps few calls in memory.
 const callsDerivedTogether = 1024
 
-// relate stores the snapshots, and which sessions share the changed calls. It
-// returns the sessions that changed, each with the time of its earliest change.
-func (p *Posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Instant, error) {
+// linkSessions stores the snapshots, and links the sessions that share a changed call.
+// It returns the sessions that changed, each with the time of its earliest change.
+func (p *Posting) linkSessions(snapshots []spend.Snapshot) (map[*store.Run]spend.Instant, error) {
 	sessions := map[*store.Run]spend.Instant{}
-	relatives := map[[2]int64]bool{}
+	links := map[[2]int64]bool{}
 	for _, call := range p.changed {
 		for s := range call.Sightings {
 			client := s.Labels[spend.Client]
@@ -34,7 +38,7 @@ func (p *Posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Insta
 				if err != nil {
 					return nil, err
 				}
-				relatives[[2]int64{session.RowID, owner.RowID}] = true
+				links[[2]int64{session.RowID, owner.RowID}] = true
 			}
 		}
 	}
@@ -48,11 +52,10 @@ func (p *Posting) relate(snapshots []spend.Snapshot) (map[*store.Run]spend.Insta
 			return nil, err
 		}
 	}
-	return sessions, p.Tx.Relate(slices.Collect(maps.Keys(relatives)))
+	return sessions, p.Tx.Relate(slices.Collect(maps.Keys(links)))
 }
 
-// deriveHidden brings the hidden remainders up to date, in the families of the
-// sessions whose changes can bear on any.
+// deriveHidden updates the remainders in the groups of the changed sessions.
 func (p *Posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 	var all, withSnapshots []int64
 	byKey := map[spend.RunKey]*store.Run{}
@@ -81,63 +84,65 @@ func (p *Posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		}
 	}
 
-	families, err := p.Tx.Families(p.Workspace, due)
+	groups, err := p.Tx.Families(p.Workspace, due)
 	if err != nil {
 		return err
 	}
-	if _, err := p.Runs.withRowIDs(slices.Concat(families...)); err != nil {
+	if _, err := p.Runs.withRowIDs(slices.Concat(groups...)); err != nil {
 		return err
 	}
-	for from, to, calls := 0, 1, int64(0); to <= len(families); to++ {
-		for _, rowID := range families[to-1] {
+	start := 0
+	var calls int64
+	for i, group := range groups {
+		for _, rowID := range group {
 			calls += p.Run(rowID).Totals.Calls + 1
 		}
-		if calls < callsDerivedTogether && to < len(families) {
+		if calls < callsDerivedTogether && i < len(groups)-1 {
 			continue
 		}
-		if err := p.deriveFamilies(families[from:to]); err != nil {
+		if err := p.deriveGroups(groups[start : i+1]); err != nil {
 			return err
 		}
-		from, calls = to, 0
+		start, calls = i+1, 0
 	}
 	return p.flush()
 }
 
-// deriveFamilies reads all that some families have, with one query of each kind.
-func (p *Posting) deriveFamilies(families [][]int64) error {
-	familyOf := map[int64]int{}
-	members := slices.Concat(families...)
-	for i, family := range families {
-		for _, rowID := range family {
-			familyOf[rowID] = i
+// deriveGroups derives the remainders of several groups, with one query of each kind.
+func (p *Posting) deriveGroups(groups [][]int64) error {
+	groupOf := map[int64]int{}
+	members := slices.Concat(groups...)
+	for i, group := range groups {
+		for _, rowID := range group {
+			groupOf[rowID] = i
 		}
 	}
 	snapshots, err := p.Tx.SnapshotsByRun(members)
 	if err != nil {
 		return err
 	}
-	below, err := p.Tx.Descendants(members)
+	descendants, err := p.Tx.Descendants(members)
 	if err != nil {
 		return err
 	}
-	for _, run := range below {
-		familyOf[run.RowID] = familyOf[run.ParentRowID]
+	for _, run := range descendants {
+		groupOf[run.RowID] = groupOf[run.ParentRowID]
 	}
-	all, err := p.pagesOf(append(members, store.RowIDs(below)...))
+	all, err := p.blocksOf(append(members, store.RowIDs(descendants)...))
 	if err != nil {
 		return err
 	}
-	pages := make([][]*store.Page, len(families))
-	for _, page := range all {
-		pages[familyOf[page.RunID]] = append(pages[familyOf[page.RunID]], page)
+	blocks := make([][]*store.Page, len(groups))
+	for _, block := range all {
+		blocks[groupOf[block.RunID]] = append(blocks[groupOf[block.RunID]], block)
 	}
-	for i, family := range families {
-		p.deriveFamily(family, snapshots, pages[i])
+	for i, group := range groups {
+		p.deriveGroup(group, snapshots, blocks[i])
 	}
 	return nil
 }
 
-func (p *Posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, pages []*store.Page) {
+func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, blocks []*store.Page) {
 	var roots []spend.Run
 	var snapshots []spend.Snapshot
 	for _, rowID := range rowIDs {
@@ -146,55 +151,56 @@ func (p *Posting) deriveFamily(rowIDs []int64, snapshotsOf map[spend.RunKey][]sp
 		snapshots = append(snapshots, snapshotsOf[member.RunKey]...)
 	}
 	var calls []*spend.Call
-	for _, page := range pages {
-		calls = append(calls, page.Calls...)
+	for _, block := range blocks {
+		calls = append(calls, block.Calls...)
 	}
-	family := merge.NewFamily(roots, snapshots, calls)
+	group := merge.NewFamily(roots, snapshots, calls)
 
-	origins := family.Origins()
+	origins := group.Origins()
 	for _, rowID := range rowIDs {
 		if member := p.Run(rowID); spend.TraitsOf(member.Client).KeepsSessionTotal {
 			member.Origin = origins[member.RunKey]
 		}
 	}
-	pages = slices.DeleteFunc(pages, func(page *store.Page) bool { return !slices.Contains(rowIDs, page.RunID) })
-	p.replaceRemainders(pages, family.Remainders())
+	blocks = slices.DeleteFunc(blocks, func(block *store.Page) bool { return !slices.Contains(rowIDs, block.RunID) })
+	p.replaceRemainders(blocks, group.Remainders())
 }
 
-// pagesOf returns the runs' pages, and reads only those that are not in hand.
-func (p *Posting) pagesOf(runRowIDs []int64) ([]*store.Page, error) {
+// blocksOf returns the runs' call blocks. It reads only those that this posting has not saved.
+func (p *Posting) blocksOf(runRowIDs []int64) ([]*store.Page, error) {
 	ids, err := p.Tx.PageIDs(runRowIDs)
 	if err != nil {
 		return nil, err
 	}
-	pages, err := p.Tx.Pages(slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return p.inHand[id] != nil }))
+	unread := slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return p.savedBlocks[id] != nil })
+	blocks, err := p.Tx.Pages(unread)
 	for _, id := range ids {
-		if page := p.inHand[id]; page != nil {
-			pages = append(pages, page)
+		if block := p.savedBlocks[id]; block != nil {
+			blocks = append(blocks, block)
 		}
 	}
-	return pages, err
+	return blocks, err
 }
 
-// replaceRemainders leaves the stored ones that still hold, and opens no other
-// page, so that memory holds a few families at a time.
-func (p *Posting) replaceRemainders(pages []*store.Page, remainders []*spend.Sighting) {
+// replaceRemainders replaces the stored remainders that have changed. It keeps no
+// reference to any other block, so that only a few groups are in memory at a time.
+func (p *Posting) replaceRemainders(blocks []*store.Page, remainders []*spend.Sighting) {
 	wanted := map[string]*spend.Sighting{}
 	for _, s := range remainders {
 		p.NameProvider(s)
 		wanted[s.Key] = s
 	}
-	for _, page := range pages {
-		for _, call := range page.Calls {
+	for _, block := range blocks {
+		for _, call := range block.Calls {
 			if call.Kind != spend.Remainder || call.Source != spend.Logs {
 				continue
 			}
-			if s := wanted[call.Key]; s != nil && s.Usage == call.Usage && s.Service == call.Service && s.At == call.At && s.Labels == call.Labels {
+			if s := wanted[call.Key]; s != nil && sameRemainder(s, &call.Sighting) {
 				delete(wanted, call.Key)
 				continue
 			}
-			p.homes[call] = page
-			p.take(call)
+			p.blockOf[call] = block
+			p.beginChange(call)
 			*call = spend.Call{}
 		}
 	}
@@ -203,4 +209,8 @@ func (p *Posting) replaceRemainders(pages []*store.Page, remainders []*spend.Sig
 			p.changed = append(p.changed, &spend.Call{Sighting: *s})
 		}
 	}
+}
+
+func sameRemainder(a, b *spend.Sighting) bool {
+	return a.Usage == b.Usage && a.Service == b.Service && a.At == b.At && a.Labels == b.Labels
 }

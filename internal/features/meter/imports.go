@@ -3,27 +3,22 @@ package meter
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Import is a table that was imported. Its rows are kept beside the bill, so
-// that those which a later import corrected hold again when that is undone.
+// Import is a table that was imported. Its rows are kept apart from the calls too, so
+// that undoing a later import restores the rows that it replaced.
 type Import = store.Import
 
 // Imports returns a workspace's imports, the oldest first.
-func (m *Meter) Imports(ctx context.Context, workspace string) (all []Import, err error) {
-	if err := m.adoptEarlierImports(ctx, workspace); err != nil {
+func (m *Meter) Imports(ctx context.Context, workspace string) ([]Import, error) {
+	if err := m.listEarlierImports(ctx, workspace); err != nil {
 		return nil, err
 	}
-	err = m.db.Read(ctx, func(tx *store.Tx) (err error) {
-		all, err = tx.Imports(workspace)
-		return err
-	})
-	return all, err
+	return store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]Import, error) { return tx.Imports(workspace) })
 }
 
 // RecordImport is Record for some of an import's rows.
@@ -31,7 +26,8 @@ func (m *Meter) RecordImport(ctx context.Context, im Import, batch spend.Batch) 
 	part := store.ImportPart{ImportID: im.ID, Revision: im.Revision, Rows: slices.Clone(batch.Sightings)}
 	spent := map[spend.RunKey]bool{}
 	for _, s := range batch.Sightings {
-		s.ImportID, spent[s.Run] = im.ID, true
+		s.ImportID = im.ID
+		spent[s.Run] = true
 	}
 	// A run that spent nothing is kept as a row without a key.
 	for i := range batch.Runs {
@@ -43,17 +39,14 @@ func (m *Meter) RecordImport(ctx context.Context, im Import, batch spend.Batch) 
 		if err := cmp.Or(p.Tx.SaveImport(im), p.Tx.SaveImportPart(part)); err != nil {
 			return err
 		}
-		recorded, err = p.Record(batch)
-		if err == nil && p.CheckOverflow() != nil {
-			err = fmt.Errorf("%w: %w", ErrBadCall, p.CheckOverflow())
-		}
+		recorded, err = p.recordChecked(batch)
 		return err
 	})
 	return recorded, err
 }
 
-// FinishImport forgets the imports that one has wholly replaced, and the rows
-// that it gave when it was last read.
+// FinishImport deletes the imports that im has wholly replaced, and the rows that im
+// had when its file was last read.
 func (m *Meter) FinishImport(ctx context.Context, im Import, replaced []Import) error {
 	return m.db.Write(ctx, func(tx *store.Tx) error {
 		err := cmp.Or(tx.SaveImport(im), tx.DropEarlierParts(im))

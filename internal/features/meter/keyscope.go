@@ -2,28 +2,29 @@ package meter
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// KeyScope says what is a key's own: what came with it, and what came for the
-// user that it is bound to, as by a telemetry key that a team shares. What
-// came with no key is an admin's.
+// KeyScope is a posting on behalf of one key, and decides what that key owns. A key owns
+// what was sent with it, and what any key sent for the user that it is bound to, such as
+// a team's shared telemetry key. An admin's key also owns what was sent without a key.
 type KeyScope struct {
 	*Posting
-	key  *access.Key
-	free map[spend.RunKey]bool
-	// sessionIDs has the ids under which sessions are the key's, and keyHolders the
-	// users to whom a key was ever bound, once they are needed.
+	key *access.Key
+	// mayChange caches the answers of MayChange.
+	mayChange map[spend.RunKey]bool
+	// sessionIDs caches the id to which each session is redirected.
 	sessionIDs map[spend.RunKey]string
-	keyHolders map[string]bool
+	// usersWithKeys has the users to whom a key was ever bound. It is read on first use.
+	usersWithKeys map[string]bool
 }
 
+// NewKeyScope returns a key's scope in a posting.
 func NewKeyScope(p *Posting, key *access.Key) *KeyScope {
-	return &KeyScope{Posting: p, key: key, free: map[spend.RunKey]bool{}, sessionIDs: map[spend.RunKey]string{}}
+	return &KeyScope{Posting: p, key: key, mayChange: map[spend.RunKey]bool{}, sessionIDs: map[spend.RunKey]string{}}
 }
 
 func (c *KeyScope) owns(labels *spend.Labels) bool {
@@ -32,51 +33,60 @@ func (c *KeyScope) owns(labels *spend.Labels) bool {
 	return sender == c.key.Name || user != "" && labels[spend.User] == user || sender == "" && c.key.Role == access.Admin
 }
 
-// OwnsCall leaves aside what the gateway measured for a key without a user, as
-// one that a team shares. No push changes that.
+// OwnsCall reports whether the key owns every sighting of a call. It ignores the gateway's
+// sightings of a coding agent that have no user, as under a team's shared key, since no
+// push can change those.
 func (c *KeyScope) OwnsCall(call *spend.Call) bool {
 	for s := range call.Sightings {
-		if shared := s.Measured() && s.Labels[spend.User] == "" && fromSession(s); !shared && !c.owns(&s.Labels) {
+		shared := s.Measured() && s.Labels[spend.User] == "" && spend.IsCodingClient(s.Labels[spend.Client])
+		if !shared && !c.owns(&s.Labels) {
 			return false
 		}
 	}
 	return true
 }
 
-func fromSession(s *spend.Sighting) bool { return spend.IsCodingClient(s.Labels[spend.Client]) }
-
-var errSeenEnough = errors.New("seen enough")
-
-// MayChange holds for a run that is the key's own, or nobody's yet.
+// MayChange reports whether a run is the key's own, or nobody's yet.
 func (c *KeyScope) MayChange(key spend.RunKey) bool {
-	free, known := c.free[key]
-	if known || key.ID == "" {
-		return free || key.ID == ""
+	if key.ID == "" {
+		return true
 	}
-	switch run := c.FindRun(key); {
-	case run == nil:
-		free = true
-	case run.Managed || run.Labels.Get(access.KeyAttribute) != "" && !unclaimed(run):
-		free = c.owns(&run.Labels)
-	default: // its calls tell whose it is
-		free = unclaimed(run) || c.owns(&run.Labels)
-		err := c.Tx.EachPageOf(run.RowID, func(page *store.Page) error {
-			if i := slices.IndexFunc(page.Calls, func(call *spend.Call) bool { return call.Kind != spend.Remainder }); i >= 0 {
-				free = c.OwnsCall(page.Calls[i])
-				return errSeenEnough
-			}
-			return nil
-		})
-		if !errors.Is(err, errSeenEnough) {
-			c.Note(err)
-		}
+	allowed, known := c.mayChange[key]
+	if !known {
+		allowed = c.mayChangeRun(c.FindRun(key))
+		c.mayChange[key] = allowed
 	}
-	c.free[key] = free
-	return free
+	return allowed
 }
 
-// unclaimed holds for a run that was only mentioned, or that a client's telemetry
-// told of without saying whose it is.
+var errStopScan = errors.New("the scan is done")
+
+func (c *KeyScope) mayChangeRun(run *store.Run) bool {
+	if run == nil {
+		return true
+	}
+	if run.Managed || run.Labels.Get(access.KeyAttribute) != "" && !unclaimed(run) {
+		return c.owns(&run.Labels)
+	}
+	// The run's first call, if it has one, shows who owns it.
+	allowed := unclaimed(run) || c.owns(&run.Labels)
+	err := c.Tx.EachPageOf(run.RowID, func(block *store.Page) error {
+		for _, call := range block.Calls {
+			if call.Kind != spend.Remainder {
+				allowed = c.OwnsCall(call)
+				return errStopScan
+			}
+		}
+		return nil
+	})
+	if !errors.Is(err, errStopScan) {
+		c.Note(err)
+	}
+	return allowed
+}
+
+// unclaimed reports whether a run was only mentioned by another, or is known only from
+// telemetry that names no user.
 func unclaimed(run *store.Run) bool {
 	return run.Labels == spend.Labels{} || run.Client != "" && run.Born == 0 && run.Labels[spend.User] == ""
 }

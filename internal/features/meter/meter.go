@@ -1,5 +1,33 @@
-// Package meter is the one door for writes. It merges what the sources saw into
-// calls, prices them, and keeps the totals in step, all in one transaction.
+// Package meter turns what the sources report into calls and totals. All spend is
+// written through it, whether it comes from a log, telemetry, an import or the gateway.
+//
+// A source's report of a call is a sighting. Several sources may report one call, and
+// any may report it twice, so a sighting becomes a total in these steps, which all
+// happen in one transaction:
+//
+//  1. Meter.Record (meter.go) checks a batch of sightings and starts a Posting, which
+//     is one transaction's changes to one workspace.
+//  2. Posting.Record (posting.go) looks up the stored calls that the sightings may
+//     belong to. A sighting that matches none becomes a new call. One that matches is
+//     merged into its call, after beginChange has subtracted that call from the totals.
+//     This is why recording anything twice changes no total.
+//  3. Posting.flush (flush.go) prices each new or changed call, adds it to the totals,
+//     and writes it. The totals (delta.go) are each run's, and the rollups by quarter
+//     of an hour that reports read. Runs pass theirs up to their ancestors (subtrees.go).
+//  4. The same flush reports each change to Accounts (accounts.go), through which
+//     package ledger keeps budgets and credits in step with the calls.
+//
+// Some calls are derived rather than reported. They make up the difference between the
+// known calls and a larger total: a session's running total of tokens (hidden.go), its
+// stated cost (statedcosts.go), or a provider's statement (statements.go).
+//
+// The other files can be read when needed:
+//
+//   - Runs and their trees: runs.go, runlinks.go, payers.go and traces.go.
+//   - Spend that is sent with a key: keyscope.go, redirect.go and backlog.go.
+//   - Imports, and undoing them: imports.go, withdrawal.go and retractions.go.
+//   - Changes of prices: reprice.go and sharedprices.go.
+//   - Checking and repairing the totals: check.go.
 package meter
 
 import (
@@ -11,6 +39,7 @@ import (
 	"time"
 
 	_ "github.com/gasto-dev/gasto/internal/formats/client/registry" // declares the traits that merging needs
+	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
@@ -25,12 +54,12 @@ type Meter struct {
 	watchers watchers
 	// openAccounts gives each posting its accounts.
 	openAccounts func(*Posting) Accounts
-	// offered is the fingerprint of the prices that RefreshPrices last shared.
-	offered atomic.Value
+	// lastShared is the fingerprint of the prices that RefreshPrices last shared.
+	lastShared atomic.Value
 }
 
-// New returns a meter whose history is priced as loadBook's prices say. It
-// loads them again whenever another process turns out to have used other ones.
+// New returns a meter, and reprices the stored calls if loadBook's prices have changed.
+// It calls loadBook again whenever another process turns out to have used other prices.
 func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error),
 	openAccounts func(*Posting) Accounts,
 ) (*Meter, error) {
@@ -42,17 +71,13 @@ func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error)
 	m.clock = func() time.Time { return time.Now().Add(db.Skew()) }
 	m.book.Store(book)
 
-	var pricedWith string
-	err = db.Read(ctx, func(tx *store.Tx) (err error) {
-		pricedWith, err = tx.Setting(pricesSetting)
-		return err
-	})
+	pricedWith, err := store.ReadValue(ctx, db, func(tx *store.Tx) (string, error) { return tx.Setting(pricesSetting) })
 	switch {
 	case err != nil || pricedWith == "" || pricedWith == book.Fingerprint():
 	case db.Shared():
-		err = m.joinPrices(ctx)
+		err = m.initSharedPrices(ctx)
 	default:
-		err = db.Write(ctx, m.usePrices)
+		err = db.Write(ctx, m.syncPrices)
 	}
 	return m, err
 }
@@ -80,11 +105,11 @@ func (m *Meter) Post(ctx context.Context, workspace string, change func(*Posting
 	})
 }
 
-// posted is the transaction of post for a change that only records spend, and so
-// need not wait for the backlog.
-func (m *Meter) posted(workspace string, change func(*Posting) error) func(*store.Tx) error {
+// recordingTx returns a transaction like Post's that does not merge the backlog. It is for
+// a change that only records spend, and decides on no cap.
+func (m *Meter) recordingTx(workspace string, change func(*Posting) error) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
-		if err := m.usePrices(tx); err != nil {
+		if err := m.syncPrices(tx); err != nil {
 			return err
 		}
 		return m.apply(tx, workspace, change)
@@ -101,8 +126,8 @@ func (m *Meter) apply(tx *store.Tx, workspace string, change func(*Posting) erro
 
 // Recorded counts what became of a batch's sightings.
 type Recorded struct {
-	New   int64 // calls that were not known
-	Known int64 // sightings of calls that were
+	New   int64 // sightings that became new calls
+	Known int64 // sightings of calls that were known already
 }
 
 // ErrBadCall marks a batch that can never be recorded, however often it is sent.
@@ -110,13 +135,15 @@ var ErrBadCall = errors.New("bad call")
 
 // Record puts a batch on disk, with the cursors that say where it was read, or
 // fails and changes nothing. Recording anything again changes no total.
-func (m *Meter) Record(ctx context.Context, workspace string, batch spend.Batch, cursors ...store.Cursor) (Recorded, error) {
+func (m *Meter) Record(ctx context.Context, workspace string, batch spend.Batch, cursors ...Cursor) (Recorded, error) {
 	return m.record(ctx, m.db.Write, workspace, batch, cursors)
 }
 
-// RecordUnsynced is Record for a part of some logs that is not their last. It
-// is on disk once that is, and a power cut before then only has it read again.
-func (m *Meter) RecordUnsynced(ctx context.Context, workspace string, batch spend.Batch, cursors ...store.Cursor) (Recorded, error) {
+// RecordUnsynced is Record without waiting for the disk, for all batches of a scan of
+// logs but the last. After a power cut before that one, the logs are only read again.
+func (m *Meter) RecordUnsynced(
+	ctx context.Context, workspace string, batch spend.Batch, cursors ...Cursor,
+) (Recorded, error) {
 	return m.record(ctx, m.db.WriteUnsynced, workspace, batch, cursors)
 }
 
@@ -127,8 +154,8 @@ func (m *Meter) record(ctx context.Context, write func(context.Context, func(*st
 		return recorded, err
 	}
 	namePayers(batch)
-	err = write(ctx, m.posted(workspace, func(p *Posting) (err error) {
-		if recorded, err = p.recordWithinRoom(batch); err != nil {
+	err = write(ctx, m.recordingTx(workspace, func(p *Posting) (err error) {
+		if recorded, err = p.recordChecked(batch); err != nil {
 			return err
 		}
 		for _, cursor := range cursors {
@@ -141,6 +168,25 @@ func (m *Meter) record(ctx context.Context, write func(context.Context, func(*st
 	return recorded, err
 }
 
+// Deliver is Record for telemetry. The batch gets the labels that its key is bound to.
+func (m *Meter) Deliver(ctx context.Context, key *access.Key, batch spend.Batch) error {
+	if err := checkBatch(batch); err != nil {
+		return err
+	}
+	key.BindBatch(batch)
+	namePayers(batch)
+	if m.canBacklog(key, batch) {
+		return m.addToBacklog(ctx, key.Workspace, batch)
+	}
+	return m.db.Write(ctx, m.recordingTx(key.Workspace, func(p *Posting) error {
+		scope := NewKeyScope(p, key)
+		redirected := scope.RedirectBatch(batch)
+		scope.keepPayers(redirected.Runs)
+		_, err := p.recordChecked(redirected)
+		return err
+	}))
+}
+
 func checkBatch(batch spend.Batch) error {
 	for _, s := range batch.Sightings {
 		if s.Key == "" || s.Run.ID == "" || s.At <= 0 {
@@ -151,15 +197,4 @@ func checkBatch(batch spend.Batch) error {
 		}
 	}
 	return nil
-}
-
-func (p *Posting) recordWithinRoom(batch spend.Batch) (Recorded, error) {
-	recorded, err := p.Record(batch)
-	if err != nil {
-		return recorded, err
-	}
-	if err := p.CheckOverflow(); err != nil {
-		return recorded, fmt.Errorf("%w: %w", ErrBadCall, err)
-	}
-	return recorded, nil
 }

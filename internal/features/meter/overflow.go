@@ -22,3 +22,15 @@ func (p *Posting) CheckOverflow() error {
 	}
 	return nil
 }
+
+// recordChecked is Record, and fails with ErrBadCall if a sum would pass MaxSum.
+func (p *Posting) recordChecked(batch spend.Batch) (Recorded, error) {
+	recorded, err := p.Record(batch)
+	if err != nil {
+		return recorded, err
+	}
+	if err := p.CheckOverflow(); err != nil {
+		return recorded, fmt.Errorf("%w: %w", ErrBadCall, err)
+	}
+	return recorded, nil
+}

@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// A session has one payer. Its log knows only a login name, which gives way to
-// the user that telemetry, a key or a request names.
+// A session has one payer: a user, a project and attributes. Its log has only a login
+// name, which is replaced by the user that telemetry, a key or a request names.
 
 // namePayers gives runs the payer whom a client's events name. The calls that
 // only a log or the gateway brings, and the hidden spend, are then that payer's too.
@@ -36,10 +36,9 @@ func payerOf(labels *spend.Labels) (payer spend.Labels) {
 	return payer
 }
 
-// keepPayers keeps reports from renaming the runs that are known to be another
-// user's.
+// keepPayers removes the payer from reports of runs that are known to be another user's.
 func (c *KeyScope) keepPayers(reports []spend.Run) {
-	c.Note(c.Runs.seek(runsNamedIn(spend.Batch{Runs: reports})...))
+	c.Note(c.Runs.fetch(runsNamedIn(spend.Batch{Runs: reports})...))
 	for i := range reports {
 		labels := &reports[i].Labels
 		run := c.FindRun(reports[i].RunKey)
@@ -47,7 +46,7 @@ func (c *KeyScope) keepPayers(reports []spend.Run) {
 			continue
 		}
 		user := run.Labels[spend.User]
-		if user == "" || user == labels[spend.User] || c.goesByLogin(run) {
+		if user == "" || user == labels[spend.User] || c.hasLoginName(run) {
 			continue
 		}
 		labels[spend.User] = ""
@@ -57,27 +56,27 @@ func (c *KeyScope) keepPayers(reports []spend.Run) {
 	}
 }
 
-// nameSession gives a session that goes by a login name the user of a request in it.
+// nameSession replaces a session's login name with the user of a request in it.
 func (c *KeyScope) nameSession(s *spend.Sighting) {
 	user := s.Labels[spend.User]
 	if user == "" {
 		return
 	}
 	session := c.FindRun(spend.RunKey{Client: s.Run.Client, ID: cmp.Or(s.Session, s.Run.ID)})
-	if session != nil && session.Labels[spend.User] != user && c.goesByLogin(session) {
+	if session != nil && session.Labels[spend.User] != user && c.hasLoginName(session) {
 		report := spend.Run{RunKey: session.RunKey, Labels: payerOf(&s.Labels)}
 		c.Note(c.RecordRuns(spend.Batch{Runs: []spend.Run{report}}))
 	}
 }
 
-// goesByLogin reports whether a run's user is a login name, and not one that a key is bound to.
-func (c *KeyScope) goesByLogin(run *store.Run) bool {
+// hasLoginName reports whether a run's user is a login name, and not one that a key is bound to.
+func (c *KeyScope) hasLoginName(run *store.Run) bool {
 	user := run.Labels[spend.User]
-	return user != "" && user == merge.LoginName(&run.Run) && !c.holdsKey(user)
+	return user != "" && user == merge.LoginName(&run.Run) && !c.hasKey(user)
 }
 
-// dropLoginName takes from a gateway's call the login name that it was admitted
-// under. The call then goes by its run's user, whom telemetry may yet name.
+// dropLoginName removes from a gateway's call the login name that it was admitted
+// under. The call then inherits its run's user, which telemetry may still change.
 func (p *Posting) dropLoginName(s *spend.Sighting) {
 	if s.Source != spend.Gateway || s.Bound() || s.Labels[spend.User] == "" {
 		return

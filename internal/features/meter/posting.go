@@ -16,8 +16,8 @@ import (
 // not looked for among those that have not.
 const sourcesSetting = "sources"
 
-// Posting is the changes of one transaction to one workspace. A call is taken
-// out of the totals before it changes, and flush puts it back as it then is.
+// Posting is one transaction's changes to one workspace. beginChange subtracts a stored
+// call from the totals before it changes, and flush adds it back as it then is.
 type Posting struct {
 	Tx        *store.Tx
 	Workspace string
@@ -30,16 +30,18 @@ type Posting struct {
 	Err error
 
 	accounts Accounts
-	tally    *tally
-	audience
+	delta    *totalsDelta
+	notifier
 
+	// changed has the new, changed and removed calls since the last flush. A removed
+	// call is one that was set to zero.
 	changed []*spend.Call
-	// homes has the page of each stored call that was loaded.
-	homes map[*spend.Call]*store.Page
-	// taken has the calls that are out of the totals, with how they were counted.
-	taken map[*spend.Call]Counted
-	// inHand has the pages that were saved, by id.
-	inHand map[int64]*store.Page
+	// blockOf has the block of each stored call that was loaded.
+	blockOf map[*spend.Call]*store.Page
+	// subtracted has the calls that are out of the totals, with how they were counted.
+	subtracted map[*spend.Call]Counted
+	// savedBlocks has the blocks that this posting has saved, by id.
+	savedBlocks map[int64]*store.Page
 	// priced sums the calls that were priced, and stops just past MaxSum.
 	priced spend.Money
 }
@@ -49,8 +51,11 @@ type Posting struct {
 func (m *Meter) NewPosting(tx *store.Tx, workspace string, openAccounts func(*Posting) Accounts) *Posting {
 	p := &Posting{
 		Tx: tx, Workspace: workspace, Now: m.Now(), Book: m.Book(), Runs: newRunSet(tx, workspace),
-		tally: newTally(), audience: m.watchers.audience(),
-		homes: map[*spend.Call]*store.Page{}, taken: map[*spend.Call]Counted{}, inHand: map[int64]*store.Page{},
+		delta:       newTotalsDelta(),
+		notifier:    m.watchers.newNotifier(),
+		blockOf:     map[*spend.Call]*store.Page{},
+		subtracted:  map[*spend.Call]Counted{},
+		savedBlocks: map[int64]*store.Page{},
 	}
 	p.accounts = openAccounts(p)
 	return p
@@ -80,48 +85,30 @@ func (p *Posting) RecordRuns(batch spend.Batch) error {
 // StoredCopies returns copies of the stored calls that some sightings may belong
 // to. Merging into those changes nothing.
 func (p *Posting) StoredCopies(sightings []*spend.Sighting) (*merge.Set, error) {
-	set, err := p.candidates(sightings)
-	clear(p.homes)
+	set, err := p.loadCandidates(sightings)
+	clear(p.blockOf)
 	return set, err
 }
 
+// Record merges a batch into the stored runs and calls, updates the totals, and then
+// updates the calls that are derived from those.
 func (p *Posting) Record(batch spend.Batch) (recorded Recorded, err error) {
 	if batch, err = p.recordStatements(batch, &recorded); err != nil {
 		return recorded, err
 	}
-	batch, stated := takeStatedCosts(batch)
+	batch, stated := splitStatedCosts(batch)
 	if batch, err = p.placeSpans(batch); err != nil {
 		return recorded, err
 	}
 	if err := p.RecordRuns(batch); err != nil {
 		return recorded, err
 	}
-	set, err := p.candidates(batch.Sightings)
+	displaced, err := p.mergeSightings(batch.Sightings, &recorded)
 	if err != nil {
 		return recorded, err
 	}
-	var displaced []*spend.Sighting
-	for _, s := range batch.Sightings {
-		p.NameProvider(s)
-		p.dropLoginName(s)
-		matches := set.Match(s)
-		if call := set.Mispaired(s, matches); call != nil {
-			p.take(call)
-			displaced = append(displaced, merge.Displace(call, s.Source)...)
-			matches = []*spend.Call{call}
-		}
-		for _, match := range matches {
-			p.take(match)
-		}
-		if call := set.Add(s, matches); len(matches) == 0 {
-			p.changed = append(p.changed, call)
-			recorded.New++
-		} else {
-			recorded.Known++
-		}
-	}
 
-	sessions, err := p.relate(batch.Snapshots)
+	sessions, err := p.linkSessions(batch.Snapshots)
 	if err != nil {
 		return recorded, err
 	}
@@ -138,14 +125,47 @@ func (p *Posting) Record(batch spend.Batch) (recorded Recorded, err error) {
 	return Recorded{recorded.New + again.New, recorded.Known - again.New}, err
 }
 
+// mergeSightings merges each sighting into its call, or makes a new call of it. A sighting
+// may show that an earlier one was paired with the wrong call. Those are taken out of
+// their calls and returned, to be recorded again.
+func (p *Posting) mergeSightings(sightings []*spend.Sighting, recorded *Recorded) ([]*spend.Sighting, error) {
+	set, err := p.loadCandidates(sightings)
+	if err != nil {
+		return nil, err
+	}
+	var displaced []*spend.Sighting
+	for _, s := range sightings {
+		p.NameProvider(s)
+		p.dropLoginName(s)
+		matches := set.Match(s)
+		if call := set.Mispaired(s, matches); call != nil {
+			p.beginChange(call)
+			displaced = append(displaced, merge.Displace(call, s.Source)...)
+			matches = []*spend.Call{call}
+		}
+		for _, match := range matches {
+			p.beginChange(match)
+		}
+		call := set.Add(s, matches)
+		if len(matches) == 0 {
+			p.changed = append(p.changed, call)
+			recorded.New++
+		} else {
+			recorded.Known++
+		}
+	}
+	return displaced, nil
+}
+
+// NameProvider gives a sighting that has no provider the provider of its model.
 func (p *Posting) NameProvider(s *spend.Sighting) {
 	if s.Labels[spend.Provider] == "" {
 		s.Labels[spend.Provider] = p.Book.Provider(s.Labels[spend.Model])
 	}
 }
 
-// candidates loads the stored calls that the sightings may belong to.
-func (p *Posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
+// loadCandidates loads the stored calls that the sightings may belong to.
+func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error) {
 	setting, err := p.Tx.Setting(sourcesSetting)
 	if err != nil {
 		return nil, err
@@ -165,138 +185,55 @@ func (p *Posting) candidates(sightings []*spend.Sighting) (*merge.Set, error) {
 		return set, nil
 	}
 
-	probes := make([]merge.Hint, 0, 2*len(sightings))
+	lookupKeys := make([]merge.Hint, 0, 2*len(sightings))
 	guessedIn := map[int64]bool{}
 	for _, s := range sightings {
-		probes = merge.Probes(probes, s, inUse)
+		lookupKeys = merge.Probes(lookupKeys, s, inUse)
 		if !merge.IsGuess(s) {
 			continue
 		}
-		// The true call may have come first, and is then in the same run.
+		// The call that this estimates may have been recorded first, and is then in the same run.
 		if run := p.Runs.byKey[s.Run]; run != nil && run.Client != "" {
 			guessedIn[run.RowID] = true
 		}
 	}
-	pages, err := p.Tx.PagesHinted(probes)
+	blocks, err := p.Tx.PagesHinted(lookupKeys)
 	ofRuns, runsErr := p.Tx.PagesOfRuns(slices.Collect(maps.Keys(guessedIn)))
-	for _, page := range ofRuns {
-		if !slices.ContainsFunc(pages, func(hinted *store.Page) bool { return hinted.ID == page.ID }) {
-			pages = append(pages, page)
+	for _, block := range ofRuns {
+		if !slices.ContainsFunc(blocks, func(indexed *store.Page) bool { return indexed.ID == block.ID }) {
+			blocks = append(blocks, block)
 		}
 	}
-	for _, call := range p.open(pages) {
+	for _, call := range p.openBlocks(blocks) {
 		set.Put(call)
 	}
 	return set, cmp.Or(err, runsErr)
 }
 
-// open returns the calls in those of the pages that are this workspace's.
-func (p *Posting) open(pages []*store.Page) (calls []*spend.Call) {
-	for _, page := range pages {
-		if page.Workspace != p.Workspace {
+// openBlocks returns the calls in this workspace's blocks, and notes the block of each.
+func (p *Posting) openBlocks(blocks []*store.Page) (calls []*spend.Call) {
+	for _, block := range blocks {
+		if block.Workspace != p.Workspace {
 			continue
 		}
-		for _, call := range page.Calls {
-			p.homes[call] = page
+		for _, call := range block.Calls {
+			p.blockOf[call] = block
 		}
-		calls = append(calls, page.Calls...)
+		calls = append(calls, block.Calls...)
 	}
 	return calls
 }
 
-// take takes a stored call out of the totals. Left zero, it is then removed.
-func (p *Posting) take(call *spend.Call) {
-	if page := p.homes[call]; page != nil && p.taken[call].RunRowID == 0 {
-		p.taken[call] = Counted{RunRowID: page.RunID, Cost: call.Cost, Charged: call.Charged}
-		p.noteBefore(call)
-		p.accounts.BeforeChange(call)
-		p.changed = append(p.changed, call)
-		p.tally.add(p.Workspace, page.RunID, call, call.Totals().Negated())
+// beginChange subtracts a stored call from the totals, so that it can be changed. If it
+// is then set to zero, the next flush removes it.
+func (p *Posting) beginChange(call *spend.Call) {
+	block := p.blockOf[call]
+	if block == nil || p.subtracted[call].RunRowID != 0 {
+		return
 	}
-}
-
-// flush prices the changed calls, and writes them with all that follows from them.
-func (p *Posting) flush() error {
-	if err := p.adjustTopUps(); err != nil {
-		return err
-	}
-	var pages []*store.Page
-	dirty := map[*store.Page]bool{}
-	filling := map[int64]*store.Page{}
-	homes := make([]*store.Page, len(p.changed))
-	touch := func(page *store.Page) {
-		if !dirty[page] {
-			dirty[page] = true
-			pages = append(pages, page)
-		}
-	}
-
-	for i, call := range p.changed {
-		var run *store.Run
-		var runRowID int64
-		if call.Source != 0 {
-			var err error
-			if run, err = p.Runs.GetOrCreate(call.Run); err != nil {
-				return err
-			}
-			runRowID = run.RowID
-			call.Cost, call.Basis = p.Book.Price(&call.Sighting)
-			p.priced = min(p.priced+call.Cost, MaxSum+1)
-			p.tally.add(p.Workspace, runRowID, call, call.Totals())
-			p.linkRuns(run, call)
-		}
-		p.accounts.AfterChange(run, call, p.taken[call])
-		if home := p.homes[call]; home != nil {
-			touch(home)
-			if home.RunID == runRowID {
-				homes[i] = home
-				continue
-			}
-			home.Calls = slices.DeleteFunc(home.Calls, func(c *spend.Call) bool { return c == call })
-		}
-		if runRowID == 0 {
-			continue
-		}
-		page := filling[runRowID]
-		if page == nil || len(page.Calls) == store.PageCalls {
-			page = &store.Page{RunID: runRowID, Workspace: p.Workspace}
-			filling[runRowID] = page
-			touch(page)
-		}
-		page.Calls, homes[i] = append(page.Calls, call), page
-	}
-
-	if err := p.Tx.SavePages(pages); err != nil {
-		return err
-	}
-	for _, page := range pages {
-		p.inHand[page.ID] = page
-	}
-	if err := p.fileHints(homes); err != nil {
-		return err
-	}
-	p.announce()
-	p.changed = nil
-	clear(p.homes)
-	clear(p.taken)
-	p.accounts.Flush(p.costChanges)
-	return cmp.Or(p.Err, p.tally.save(p.Tx, p.Runs))
-}
-
-func (p *Posting) fileHints(homes []*store.Page) error {
-	pairs := make([][2]int64, 0, 2*len(p.changed))
-	var hints []merge.Hint
-	for i, call := range p.changed {
-		if homes[i] == nil || call.Kind == spend.Remainder || call.Kind == spend.Statement {
-			continue
-		}
-		hints = hints[:0]
-		for s := range call.Sightings {
-			hints = merge.Hints(hints, s)
-		}
-		for _, hint := range hints {
-			pairs = append(pairs, [2]int64{hint, homes[i].ID})
-		}
-	}
-	return p.Tx.FileHints(pairs)
+	p.subtracted[call] = Counted{RunRowID: block.RunID, Cost: call.Cost, Charged: call.Charged}
+	p.noteBefore(call)
+	p.accounts.BeforeChange(call)
+	p.changed = append(p.changed, call)
+	p.delta.add(p.Workspace, block.RunID, call, call.Totals().Negated())
 }

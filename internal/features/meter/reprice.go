@@ -13,8 +13,8 @@ const pricesSetting = "prices"
 // maxPendingRollups bounds the memory of a repricing.
 const maxPendingRollups = 50_000
 
-// usePrices makes sure that history and new calls are priced alike.
-func (m *Meter) usePrices(tx *store.Tx) error {
+// syncPrices makes sure that history and new calls are priced alike.
+func (m *Meter) syncPrices(tx *store.Tx) error {
 	pricedWith, err := tx.Setting(pricesSetting)
 	if err != nil || pricedWith == m.Book().Fingerprint() {
 		return err
@@ -22,18 +22,18 @@ func (m *Meter) usePrices(tx *store.Tx) error {
 	book := m.Book()
 	if pricedWith != "" {
 		if m.db.Shared() {
-			return m.adoptPrices(tx)
+			return m.loadSharedPrices(tx)
 		}
-		// Another process may have followed a change that this one has not read.
+		// Another process may have loaded a change to the price files that this one has not.
 		if book, err = m.loadBook(); err != nil {
 			return err
 		}
 	}
-	return m.imposePrices(tx, book)
+	return m.setPrices(tx, book)
 }
 
-// imposePrices makes a book the one that history and new calls are priced with.
-func (m *Meter) imposePrices(tx *store.Tx, book *price.Book) error {
+// setPrices makes a book the one that history and new calls are priced with.
+func (m *Meter) setPrices(tx *store.Tx, book *price.Book) error {
 	m.book.Store(book)
 	pricedWith, err := tx.Setting(pricesSetting)
 	if err == nil && pricedWith != "" && pricedWith != book.Fingerprint() {
@@ -54,20 +54,21 @@ func (m *Meter) imposePrices(tx *store.Tx, book *price.Book) error {
 // reprice changes the calls, their totals and the budgets, and leaves the
 // charges to credits as they were made.
 func (m *Meter) reprice(tx *store.Tx) error {
-	book, changes := m.Book(), newTally()
-	err := tx.EachPage(func(page *store.Page) error {
+	book, changes := m.Book(), newTotalsDelta()
+	err := tx.EachPage(func(block *store.Page) error {
 		changed := false
-		for _, call := range page.Calls {
+		for _, call := range block.Calls {
 			if cost, basis := book.Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
-				changes.add(page.Workspace, page.RunID, call, call.Totals().Negated())
-				call.Cost, call.Basis, changed = cost, basis, true
-				changes.add(page.Workspace, page.RunID, call, call.Totals())
+				changes.add(block.Workspace, block.RunID, call, call.Totals().Negated())
+				call.Cost, call.Basis = cost, basis
+				changed = true
+				changes.add(block.Workspace, block.RunID, call, call.Totals())
 			}
 		}
 		if !changed {
 			return nil
 		}
-		if err := tx.SavePages([]*store.Page{page}); err != nil || len(changes.rollups) < maxPendingRollups {
+		if err := tx.SavePages([]*store.Page{block}); err != nil || len(changes.rollups) < maxPendingRollups {
 			return err
 		}
 		return changes.save(tx, newRunSet(tx, ""))
@@ -81,21 +82,21 @@ func (m *Meter) reprice(tx *store.Tx) error {
 	if err := m.rebuildTopUps(tx); err != nil {
 		return err
 	}
-	return m.eachLedger(tx, func(p *Posting) error {
+	return m.eachWorkspaceWithCaps(tx, func(p *Posting) error {
 		p.accounts.Recount()
 		return p.Save()
 	})
 }
 
-// RefreshPrices takes in a change that was made to the prices since they were
-// loaded, and reprices the history unless another process has.
+// RefreshPrices loads the prices again. If they have changed, it reprices the stored
+// calls, unless another process has done so.
 func (m *Meter) RefreshPrices(ctx context.Context) error {
 	book, err := m.loadBook()
 	if err == nil && m.db.Shared() {
-		return m.refreshTeamPrices(ctx, book)
+		return m.refreshSharedPrices(ctx, book)
 	}
 	if err != nil || book.Fingerprint() == m.Book().Fingerprint() {
 		return err
 	}
-	return m.db.Write(ctx, func(tx *store.Tx) error { return m.imposePrices(tx, book) })
+	return m.db.Write(ctx, func(tx *store.Tx) error { return m.setPrices(tx, book) })
 }

@@ -7,17 +7,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// A retraction tells a server that a row which it may have been pushed is
-// withdrawn. It is the row's sighting with no amounts and its revision negated,
-// and it removes that revision or an earlier one.
+// A retraction tells a team's server that an imported row, which may have been pushed to
+// it, is withdrawn. It is the row's sighting with no amounts and with its revision
+// negated, and it removes that revision or an earlier one.
 
 // RetractionsImportID stands for the import under which retractions wait to be pushed.
 const RetractionsImportID = "retracted"
 
 func isRetraction(s *spend.Sighting) bool { return s.Source == spend.Import && s.Revision < 0 }
 
-// noteRetractions is for rows that were just removed from some runs. Those runs
-// are pushed again after the retractions, with whatever they then hold.
+// noteRetractions queues retractions for rows that were just removed from some runs.
+// Those runs are pushed again after the retractions, with the calls that they then have.
 func noteRetractions(tx *store.Tx, removed []spend.Sighting, runs []int64) error {
 	pushes, err := tx.ForgetPushedRuns(runs)
 	if err != nil || !pushes {
@@ -38,7 +38,8 @@ func (p *Posting) retract(batch spend.Batch) (spend.Batch, error) {
 	if !slices.ContainsFunc(batch.Sightings, isRetraction) {
 		return batch, nil
 	}
-	retractions := slices.DeleteFunc(slices.Clone(batch.Sightings), func(s *spend.Sighting) bool { return !isRetraction(s) })
+	isOther := func(s *spend.Sighting) bool { return !isRetraction(s) }
+	retractions := slices.DeleteFunc(slices.Clone(batch.Sightings), isOther)
 	batch.Sightings = slices.DeleteFunc(slices.Clone(batch.Sightings), isRetraction)
 
 	// Statements of one day share their keys, and are told apart by their imports.

@@ -16,24 +16,24 @@ type RunSet struct {
 	rows      []*runRow
 	byKey     map[spend.RunKey]*runRow
 	byRowID   map[int64]*runRow
-	sought    map[string]bool
+	fetched   map[string]bool
 	latest    *store.Run // calls in a row mostly have the same run
 }
 
 type runRow struct {
 	*store.Run
-	saved store.Run // zero for a new run
+	saved store.Run // as it is stored; zero for a new run
 }
 
 func newRunSet(tx *store.Tx, workspace string) *RunSet {
 	return &RunSet{
 		tx: tx, workspace: workspace,
-		byKey: map[spend.RunKey]*runRow{}, byRowID: map[int64]*runRow{}, sought: map[string]bool{},
+		byKey: map[spend.RunKey]*runRow{}, byRowID: map[int64]*runRow{}, fetched: map[string]bool{},
 	}
 }
 
-// record merges what a batch says of runs into what is known. It tells relabel
-// of each run's labels before it sets them.
+// record merges what a batch says of runs into the stored runs. It calls relabel before
+// it sets each run's labels.
 func (set *RunSet) record(batch spend.Batch, relabel func(*store.Run, *spend.Labels)) error {
 	reports := slices.Clip(batch.Runs)
 	if len(batch.Sightings) > 0 && batch.Sightings[0].Source != spend.Logs {
@@ -49,7 +49,7 @@ func (set *RunSet) record(batch spend.Batch, relabel func(*store.Run, *spend.Lab
 	for i := range reports {
 		keys = append(keys, reports[i].RunKey, reports[i].Parent)
 	}
-	if err := set.load(keys...); err != nil {
+	if err := set.fetchOrCreate(keys...); err != nil {
 		return err
 	}
 	var renamed []*store.Run
@@ -72,21 +72,21 @@ func (set *RunSet) record(batch spend.Batch, relabel func(*store.Run, *spend.Lab
 // hasNewPayer reports whether a client's run is about to get labels that its subagents may lack.
 func hasNewPayer(run *runRow, labels *spend.Labels) bool {
 	if !spend.IsCodingClient(run.Client) || run.saved.RowID == 0 && labels[spend.Attributes] == "" {
-		return false // a log that is read for the first time tells its subagents nothing
+		return false // on a log's first read, its subagents have nothing new to inherit
 	}
 	return run.Labels[spend.User] != labels[spend.User] || run.Labels[spend.Attributes] != labels[spend.Attributes]
 }
 
-// passPayersDown gives the runs below some their payers, so that a session has one.
+// passPayersDown gives the descendants of some runs their payers, so that a session has one payer.
 func (set *RunSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run, *spend.Labels)) error {
 	if renamed == nil {
 		return nil
 	}
-	below, err := set.tx.Descendants(store.RowIDs(renamed))
+	descendants, err := set.tx.Descendants(store.RowIDs(renamed))
 	if err != nil {
 		return err
 	}
-	set.Keep(below)
+	set.Keep(descendants)
 	children := map[int64][]*store.Run{}
 	for _, row := range set.rows {
 		children[row.ParentRowID] = append(children[row.ParentRowID], row.Run)
@@ -109,20 +109,20 @@ func (set *RunSet) GetOrCreate(key spend.RunKey) (*store.Run, error) {
 	if set.latest != nil && set.latest.RunKey == key {
 		return set.latest, nil
 	}
-	if err := set.load(key); err != nil {
+	if err := set.fetchOrCreate(key); err != nil {
 		return nil, err
 	}
 	set.latest = set.byKey[key].Run
 	return set.latest, nil
 }
 
-// seek reads at one go those of some runs that were not looked for before.
-func (set *RunSet) seek(keys ...spend.RunKey) error {
+// fetch reads some runs in one query, except those that were looked for before.
+func (set *RunSet) fetch(keys ...spend.RunKey) error {
 	var missing []string
 	for _, key := range keys {
-		if key.ID != "" && set.byKey[key] == nil && !set.sought[key.ID] {
+		if key.ID != "" && set.byKey[key] == nil && !set.fetched[key.ID] {
 			missing = append(missing, key.ID)
-			set.sought[key.ID] = true
+			set.fetched[key.ID] = true
 		}
 	}
 	if missing == nil {
@@ -133,9 +133,9 @@ func (set *RunSet) seek(keys ...spend.RunKey) error {
 	return err
 }
 
-// load is seek, and makes the runs that are new.
-func (set *RunSet) load(keys ...spend.RunKey) error {
-	if err := set.seek(keys...); err != nil {
+// fetchOrCreate is fetch, and also creates the runs that are not stored.
+func (set *RunSet) fetchOrCreate(keys ...spend.RunKey) error {
+	if err := set.fetch(keys...); err != nil {
 		return err
 	}
 	for _, key := range keys {
@@ -169,6 +169,7 @@ func (set *RunSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 	return runs, err
 }
 
+// Keep adds runs that the caller has read to the set, unless it has them already.
 func (set *RunSet) Keep(stored []*store.Run) {
 	for _, run := range stored {
 		if set.byRowID[run.RowID] == nil {
@@ -187,7 +188,7 @@ func (set *RunSet) add(row *runRow) {
 
 // Save writes the runs that are new or have changed.
 func (set *RunSet) Save() error {
-	err := set.passUp()
+	err := set.updateSubtreeTotals()
 	if err != nil {
 		return err
 	}
@@ -204,4 +205,48 @@ func (set *RunSet) Save() error {
 		row.saved = *row.Run
 	}
 	return set.tx.InsertRuns(added...)
+}
+
+// Run returns a run by its row id, or nil.
+func (p *Posting) Run(rowID int64) *store.Run {
+	if row := p.Runs.byRowID[rowID]; row != nil {
+		return row.Run
+	}
+	if rowID == 0 {
+		return nil
+	}
+	runs, err := p.Runs.withRowIDs([]int64{rowID})
+	p.Note(err)
+	if len(runs) == 0 {
+		return nil
+	}
+	return runs[0]
+}
+
+// FindRun returns a run by its key, or nil.
+func (p *Posting) FindRun(key spend.RunKey) *store.Run {
+	p.Note(p.Runs.fetch(key))
+	if row := p.Runs.byKey[key]; row != nil {
+		return row.Run
+	}
+	return nil
+}
+
+// Lineage returns a run and its ancestors, the root last.
+func (p *Posting) Lineage(run *store.Run) (lineage []*store.Run) {
+	for ; run != nil && !slices.Contains(lineage, run); run = p.Run(run.ParentRowID) {
+		lineage = append(lineage, run)
+	}
+	return lineage
+}
+
+// Descendants returns a run's descendants, the highest first.
+func (p *Posting) Descendants(run *store.Run) []*store.Run {
+	descendants, err := p.Tx.Descendants([]int64{run.RowID})
+	p.Note(err)
+	p.Runs.Keep(descendants)
+	for i, stored := range descendants {
+		descendants[i] = p.Run(stored.RowID)
+	}
+	return descendants
 }

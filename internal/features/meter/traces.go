@@ -12,10 +12,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// smallTrace is the size up to which a trace is placed anew at each delivery.
-// A larger one waits until it has grown by an eighth, or until its outermost
-// span comes, so that the work stays in proportion to the spans. Its new calls
-// count at once all the same.
+// A trace's spans arrive in parts and in any order. Placing a trace works out its calls
+// and runs from all the spans so far.
+
+// smallTrace is the number of spans up to which a trace is placed again at each delivery.
+// A larger one is placed again when it has grown by an eighth, or when its outermost span
+// arrives, so that the work stays in proportion to the spans. Its new calls are counted
+// at once in either case.
 const smallTrace = 512
 
 // placeSpans replaces a batch's spans with the calls and runs that they add to
@@ -46,7 +49,8 @@ func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 		return batch, err
 	}
 
-	batch.Sightings, batch.Runs = rest, slices.Clip(batch.Runs)
+	batch.Sightings = rest
+	batch.Runs = slices.Clip(batch.Runs)
 	for _, part := range parts {
 		placed := placePart(part, earlier[part.Trace], stored[part.Trace])
 		if placed.Sightings, err = p.beyondGateway(placed.Sightings); err != nil {
@@ -57,8 +61,8 @@ func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 	return batch, p.Tx.SaveTraceParts(p.Workspace, parts)
 }
 
-// beyondGateway lowers each agent's total whose calls have no spans by what the
-// gateway counted of them, and drops it if nothing is left.
+// beyondGateway handles the spans that give an agent's total but have no spans for its
+// calls. It subtracts what the gateway counted of those, and drops a span with nothing left.
 func (p *Posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting, error) {
 	kept := sightings[:0]
 	for _, s := range sightings {
@@ -76,15 +80,15 @@ func (p *Posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting,
 	return kept, nil
 }
 
-// gatewayCalls returns at least those between two times that only the gateway saw.
+// gatewayCalls returns the calls between two times that only the gateway saw, and maybe more.
 func (p *Posting) gatewayCalls(from, until spend.Instant) (calls []*spend.Call, err error) {
 	runs, err := p.Tx.RunsWithGatewayCalls(p.Workspace, from, until)
 	if err != nil {
 		return nil, err
 	}
-	pages, err := p.Tx.PagesOfRuns(runs)
-	for _, page := range pages {
-		calls = append(calls, page.Calls...)
+	blocks, err := p.Tx.PagesOfRuns(runs)
+	for _, block := range blocks {
+		calls = append(calls, block.Calls...)
 	}
 	return calls, err
 }
@@ -105,7 +109,8 @@ func splitTraces(sightings []*spend.Sighting) (parts []store.TracePart, rest []*
 		id, _ := s.SpanIDs()
 		i, known := index[id]
 		if !known {
-			i, index[id] = len(parts), len(parts)
+			i = len(parts)
+			index[id] = i
 			parts = append(parts, store.TracePart{Trace: int64(xxh3.HashString(id + s.Labels.Get(access.KeyAttribute)))})
 		}
 		parts[i].Spans = append(parts[i].Spans, s)
@@ -122,8 +127,8 @@ func advance(progress store.TraceProgress, spans []*spend.Sighting) store.TraceP
 	return progress
 }
 
-// placePart returns what a part changes. A placing that saw more of the trace
-// has the greater revision, and so replaces one that saw less.
+// placePart returns the calls and runs that a part changes. A result from more of the
+// trace has a greater revision, and so replaces one from less.
 func placePart(part store.TracePart, earlier store.TraceProgress, stored []*spend.Sighting) spend.Batch {
 	placed := trace.Place(slices.Concat(stored, part.Spans))
 	// What was recorded is known only if the last delivery placed the whole trace.

@@ -6,9 +6,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Change is what a commit did to a line of the bill. Before is nil for a new
-// line, and After for one that is gone. A call that was merely seen again has
-// the same totals in both.
+// Change is what a commit did to a call. Before is nil for a new call, and After is nil
+// for a removed one. A call that was merely seen again has the same totals in both.
 type Change struct {
 	Workspace     string
 	Before, After *spend.Call
@@ -22,37 +21,37 @@ type watchers struct {
 	all   []func([]Change)
 }
 
-// Watch has every change that this process records told to watch: once it is on
-// disk, in the order of the commits, and before its sender hears of it. A
-// repricing is not told. Writes wait for watch, so it must be quick, must not
-// write, and must leave the calls as they are.
+// Watch registers a function that is given every change that this process records, except
+// a repricing. It is called once the change is on disk, in the order of the commits, and
+// before the sender is answered. Writes wait for watch, so it must be quick, must not
+// write, and must not modify the calls.
 func (m *Meter) Watch(watch func([]Change)) {
 	m.watchers.mutex.Lock()
 	defer m.watchers.mutex.Unlock()
 	m.watchers.all = append(m.watchers.all, watch)
 }
 
-// audience is the watchers of one posting.
-type audience struct {
+// notifier has what one posting needs to notify the watchers.
+type notifier struct {
 	watchers []func([]Change)
 	before   map[*spend.Call]*spend.Call
 }
 
-func (w *watchers) audience() audience {
+func (w *watchers) newNotifier() notifier {
 	w.mutex.RLock()
 	defer w.mutex.RUnlock()
-	return audience{watchers: w.all, before: map[*spend.Call]*spend.Call{}}
+	return notifier{watchers: w.all, before: map[*spend.Call]*spend.Call{}}
 }
 
 // noteBefore keeps a stored call as it is, before it changes.
-func (a *audience) noteBefore(call *spend.Call) {
-	if len(a.watchers) > 0 {
-		a.before[call] = new(*call)
+func (n *notifier) noteBefore(call *spend.Call) {
+	if len(n.watchers) > 0 {
+		n.before[call] = new(*call)
 	}
 }
 
-// announce tells the watchers of the changed calls, if they come to be committed.
-func (p *Posting) announce() {
+// notifyOnCommit gives the changed calls to the watchers, once the transaction commits.
+func (p *Posting) notifyOnCommit() {
 	if len(p.watchers) == 0 || len(p.changed) == 0 {
 		return
 	}

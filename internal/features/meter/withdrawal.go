@@ -14,34 +14,34 @@ import (
 // runsPerStep keeps each write that removes runs short.
 const runsPerStep = 4096
 
-// Withdrawal takes imported rows out of the bill, in short steps. One that is
-// interrupted can be made again.
+// Withdrawal removes imported rows from the calls, in short transactions. One that is
+// interrupted can be repeated.
 type Withdrawal struct {
-	// Rows counts those that were chosen.
+	// Rows counts the rows that were chosen.
 	Rows int64
 
 	meter     *Meter
 	workspace string
-	// keys has the rows that another import may give too, and runs those that may be left empty.
+	// keys has the rows that another import may also have, and runs the runs that may be left empty.
 	keys map[string]bool
 	runs map[int64]bool
 }
 
-// NewWithdrawal begins one. It must be finished.
+// NewWithdrawal begins a withdrawal. The caller must call Finish.
 func (m *Meter) NewWithdrawal(workspace string) *Withdrawal {
 	return &Withdrawal{meter: m, workspace: workspace, keys: map[string]bool{}, runs: map[int64]bool{}}
 }
 
-// Replace withdraws the chosen rows of an import, until the import named by is undone.
+// Replace withdraws the chosen rows of an import. Undoing the import whose id is by restores them.
 func (w *Withdrawal) Replace(ctx context.Context, im Import, by string, chosen func(*spend.Sighting) bool) error {
 	return w.eachPart(ctx, im, func(p *Posting, part store.ImportPart) error {
 		gone := store.ImportPart{ImportID: im.ID, Revision: part.Revision, ReplacedBy: by}
 		part.Rows = slices.DeleteFunc(part.Rows, func(s *spend.Sighting) bool {
-			goes := chosen(s)
-			if goes {
+			remove := chosen(s)
+			if remove {
 				gone.Rows = append(gone.Rows, s)
 			}
-			return goes
+			return remove
 		})
 		if gone.Rows == nil {
 			return nil
@@ -50,12 +50,13 @@ func (w *Withdrawal) Replace(ctx context.Context, im Import, by string, chosen f
 	})
 }
 
-// Undo withdraws all the rows of some imports, and forgets those.
+// Undo withdraws all the rows of some imports, and deletes the imports.
 func (w *Withdrawal) Undo(ctx context.Context, imports []Import) error {
+	withdrawPart := func(p *Posting, part store.ImportPart) error { return w.withdraw(p, part.Rows) }
 	var ids []string
 	for _, im := range imports {
 		ids = append(ids, im.ID)
-		if err := w.eachPart(ctx, im, func(p *Posting, part store.ImportPart) error { return w.withdraw(p, part.Rows) }); err != nil {
+		if err := w.eachPart(ctx, im, withdrawPart); err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,7 @@ func (w *Withdrawal) Undo(ctx context.Context, imports []Import) error {
 	})
 }
 
-// Finish records the withdrawn rows that some other imports give too, and
+// Finish records again the withdrawn rows that the other imports also have, and
 // removes the runs that are left empty.
 func (w *Withdrawal) Finish(ctx context.Context, others []Import) error {
 	for i := 0; i < len(others) && len(w.keys) > 0; i++ {
@@ -104,20 +105,18 @@ func runsOf(rows []*spend.Sighting) (runs []spend.Run) {
 	for _, s := range rows {
 		if s.Kind != spend.Statement {
 			labels := s.Labels
-			labels[spend.Model], labels[spend.Provider], labels[spend.Purpose] = "", "", ""
+			labels[spend.Model] = ""
+			labels[spend.Provider] = ""
+			labels[spend.Purpose] = ""
 			runs = append(runs, spend.Run{RunKey: s.Run, Labels: labels})
 		}
 	}
 	return runs
 }
 
-// eachPart changes the bill for each part of an import, in a transaction of its own.
+// eachPart calls change for each part of an import, in a transaction of its own.
 func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*Posting, store.ImportPart) error) error {
-	var ids []int64
-	err := w.meter.db.Read(ctx, func(tx *store.Tx) (err error) {
-		ids, err = tx.ImportPartIDs(im.ID)
-		return err
-	})
+	ids, err := store.ReadValue(ctx, w.meter.db, func(tx *store.Tx) ([]int64, error) { return tx.ImportPartIDs(im.ID) })
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = w.meter.Post(ctx, w.workspace, func(p *Posting) error {
 			part, err := p.Tx.ImportPart(ids[i])
@@ -130,7 +129,7 @@ func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*Posti
 	return err
 }
 
-// withdraw takes rows out of their calls, but for those that a later import has overwritten.
+// withdraw removes rows from their calls, except those that a later import has overwritten.
 func (w *Withdrawal) withdraw(p *Posting, rows []*spend.Sighting) error {
 	type rowID struct {
 		key      string
@@ -154,45 +153,47 @@ func (w *Withdrawal) withdraw(p *Posting, rows []*spend.Sighting) error {
 	return noteRetractions(p.Tx, removed, runs)
 }
 
-// removeRows looks where some rows would be, and takes the chosen sightings of
-// imports out of the bill. It returns those, and the runs that held them or that the rows name.
-func (p *Posting) removeRows(rows []*spend.Sighting, chosen func(*spend.Sighting) bool) (removed []spend.Sighting, runs []int64, err error) {
+// removeRows finds the calls that some rows belong to, and removes the chosen imported
+// sightings from them. It returns those, and the runs that had them or that the rows name.
+func (p *Posting) removeRows(
+	rows []*spend.Sighting, chosen func(*spend.Sighting) bool,
+) (removed []spend.Sighting, runs []int64, err error) {
+	isChosen := func(s *spend.Sighting) bool { return s.Source == spend.Import && chosen(s) }
 	removes := func(s *spend.Sighting) bool {
-		goes := s.Source == spend.Import && chosen(s)
-		if goes {
+		remove := isChosen(s)
+		if remove {
 			removed = append(removed, *s)
 		}
-		return goes
+		return remove
 	}
-	var hints []merge.Hint
+	var indexKeys []merge.Hint
 	var keys []spend.RunKey
 	for _, s := range rows {
-		hints = merge.Hints(hints, &spend.Sighting{Source: spend.Import, Kind: spend.Summed, Key: s.Key})
+		indexKeys = merge.Hints(indexKeys, &spend.Sighting{Source: spend.Import, Kind: spend.Summed, Key: s.Key})
 		keys = append(keys, s.Run)
 	}
-	pages, err := p.Tx.PagesHinted(hints)
+	blocks, err := p.Tx.PagesHinted(indexKeys)
 	if err != nil {
 		return nil, nil, err
 	}
 
 	var others spend.Batch
-	for _, call := range p.open(pages) {
-		isChosen := func(s *spend.Sighting) bool { return s.Source == spend.Import && chosen(s) }
+	for _, call := range p.openBlocks(blocks) {
 		if call.Kind == spend.Statement || !slices.ContainsFunc(slices.Collect(call.Sightings), isChosen) {
 			continue
 		}
-		runs = append(runs, p.homes[call].RunID)
-		p.take(call)
+		runs = append(runs, p.blockOf[call].RunID)
+		p.beginChange(call)
 		others.Sightings = append(others.Sightings, slices.DeleteFunc(takeImported(call), removes)...)
 	}
-	err = p.restate(rows, func(stated []spend.Sighting, _ []*spend.Sighting) []spend.Sighting {
+	err = p.editStatements(rows, func(stated []spend.Sighting, _ []*spend.Sighting) []spend.Sighting {
 		return slices.DeleteFunc(stated, func(s spend.Sighting) bool { return removes(&s) })
 	})
 	if err == nil && others.Sightings != nil {
 		_, err = p.Record(others)
 	}
 
-	err = cmp.Or(err, p.Runs.seek(keys...))
+	err = cmp.Or(err, p.Runs.fetch(keys...))
 	for _, key := range keys {
 		if run := p.FindRun(key); run != nil {
 			runs = append(runs, run.RowID)
@@ -201,7 +202,7 @@ func (p *Posting) removeRows(rows []*spend.Sighting, chosen func(*spend.Sighting
 	return removed, runs, err
 }
 
-// takeImported leaves a call as its other sources have it, and returns the rest of its sightings.
+// takeImported removes a call's imported sightings and returns them. A call with no others becomes zero.
 func takeImported(call *spend.Call) []*spend.Sighting {
 	if call.Sources() != spend.Import {
 		return merge.Displace(call, spend.Import)

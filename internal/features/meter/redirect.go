@@ -8,30 +8,30 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// A key that is bound to one user is a guest in the sessions of any other who
-// has a key. What it sends for one goes to a run of its own, ID+USER, so that
-// it changes neither the host's labels, nor their limits, nor their hidden spend.
+// A key that is bound to one user may send spend for a session of another user who has
+// a key. That spend is redirected to a separate run, ID+USER, so that it changes neither
+// the other user's labels, nor their limits, nor their hidden spend.
 
 // ownedByOtherUser reports whether labels are those of another user who has a key.
 func (c *KeyScope) ownedByOtherUser(labels *spend.Labels) bool {
 	own, theirs := c.key.Labels[spend.User], labels[spend.User]
 	// A name without a key may be this user's own, as another source spells it.
-	return own != "" && theirs != "" && theirs != own && !c.owns(labels) && c.holdsKey(theirs)
+	return own != "" && theirs != "" && theirs != own && !c.owns(labels) && c.hasKey(theirs)
 }
 
-// holdsKey reports whether a key was ever bound to the user.
-func (c *KeyScope) holdsKey(user string) bool {
-	if c.keyHolders == nil {
+// hasKey reports whether a key was ever bound to the user.
+func (c *KeyScope) hasKey(user string) bool {
+	if c.usersWithKeys == nil {
 		keys, err := c.Tx.Keys()
 		c.Note(err)
-		c.keyHolders = map[string]bool{}
+		c.usersWithKeys = map[string]bool{}
 		for _, key := range keys {
 			if key.Workspace == c.Workspace {
-				c.keyHolders[key.Labels[spend.User]] = true
+				c.usersWithKeys[key.Labels[spend.User]] = true
 			}
 		}
 	}
-	return c.keyHolders[user]
+	return c.usersWithKeys[user]
 }
 
 // RunFor returns the run to which the key's spend goes, given the one that it names.
@@ -42,11 +42,12 @@ func (c *KeyScope) RunFor(named spend.RunKey) spend.RunKey {
 	root := spend.RunKey{Client: named.Client, ID: cmp.Or(named.Scope, named.ID)}
 	id, known := c.sessionIDs[root]
 	if !known {
-		seat := root
-		for run := c.FindRun(seat); run != nil && c.ownedByOtherUser(&run.Labels); run = c.FindRun(seat) {
-			seat.ID += "+" + c.key.Labels[spend.User]
+		target := root
+		for run := c.FindRun(target); run != nil && c.ownedByOtherUser(&run.Labels); run = c.FindRun(target) {
+			target.ID += "+" + c.key.Labels[spend.User]
 		}
-		id, c.sessionIDs[root] = seat.ID, seat.ID
+		id = target.ID
+		c.sessionIDs[root] = id
 	}
 	if named.Scope != "" {
 		named.Scope = id
@@ -56,13 +57,14 @@ func (c *KeyScope) RunFor(named spend.RunKey) spend.RunKey {
 	return named
 }
 
-func (c *KeyScope) isGuest(run spend.RunKey) bool { return c.RunFor(run) != run }
+func (c *KeyScope) isRedirected(run spend.RunKey) bool { return c.RunFor(run) != run }
 
 func (c *KeyScope) redirectRun(run *spend.Run) {
-	if run.Born != 0 && c.isGuest(run.RunKey) {
+	if run.Born != 0 && c.isRedirected(run.RunKey) {
 		run.HiddenKnown = false // its snapshots are left out
 	}
-	run.RunKey, run.Parent = c.RunFor(run.RunKey), c.RunFor(run.Parent)
+	run.RunKey = c.RunFor(run.RunKey)
+	run.Parent = c.RunFor(run.Parent)
 }
 
 func (c *KeyScope) redirectCall(s *spend.Sighting) {
@@ -75,19 +77,21 @@ func (c *KeyScope) redirectCall(s *spend.Sighting) {
 	}
 }
 
-// RedirectBatch moves a guest's runs and calls. It leaves out their snapshots, which
-// count the host's spend too, and the host's calls that their log has copies of.
+// RedirectBatch redirects the runs and calls that lie in another user's sessions. It
+// drops those sessions' snapshots, which include the other user's spend, and any
+// copies of the other user's calls that the sender's log contains.
 func (c *KeyScope) RedirectBatch(batch spend.Batch) spend.Batch {
 	if c.key.Labels[spend.User] == "" {
 		return batch
 	}
-	c.Note(c.Runs.seek(runsNamedIn(batch)...))
-	mayBeCopy := func(s *spend.Sighting) bool { return s.Source == spend.Logs && c.isGuest(s.Run) }
-	stored := c.callsLike(batch.Sightings, mayBeCopy)
+	c.Note(c.Runs.fetch(runsNamedIn(batch)...))
+	mayBeCopy := func(s *spend.Sighting) bool { return s.Source == spend.Logs && c.isRedirected(s.Run) }
+	stored := c.storedCandidates(batch.Sightings, mayBeCopy)
+	isOtherUsers := func(call *spend.Call) bool { return c.ownedByOtherUser(&call.Labels) }
 	batch.Sightings = slices.DeleteFunc(batch.Sightings, func(s *spend.Sighting) bool {
-		return mayBeCopy(s) && slices.ContainsFunc(stored.Originals(s), func(call *spend.Call) bool { return c.ownedByOtherUser(&call.Labels) })
+		return mayBeCopy(s) && slices.ContainsFunc(stored.Originals(s), isOtherUsers)
 	})
-	batch.Snapshots = slices.DeleteFunc(batch.Snapshots, func(s spend.Snapshot) bool { return c.isGuest(s.Run) })
+	batch.Snapshots = slices.DeleteFunc(batch.Snapshots, func(s spend.Snapshot) bool { return c.isRedirected(s.Run) })
 	for i := range batch.Runs {
 		c.redirectRun(&batch.Runs[i])
 	}
@@ -112,24 +116,27 @@ func runsNamedIn(batch spend.Batch) (keys []spend.RunKey) {
 	return keys
 }
 
-// callsLike returns the stored calls that some of the sightings may belong to.
-func (c *KeyScope) callsLike(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
+// storedCandidates returns the stored calls that some of the sightings may belong to.
+func (c *KeyScope) storedCandidates(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
 	const sources = spend.Logs | spend.Telemetry | spend.Gateway | spend.API
-	var probes []merge.Hint
+	var lookupKeys []merge.Hint
 	for _, s := range sightings {
 		if chosen(s) {
-			probes = merge.Probes(probes, s, sources)
+			lookupKeys = merge.Probes(lookupKeys, s, sources)
 		}
 	}
 	set := merge.NewSet(sources, 0)
-	if probes == nil {
+	if lookupKeys == nil {
 		return set
 	}
-	pages, err := c.Tx.PagesHinted(probes)
+	blocks, err := c.Tx.PagesHinted(lookupKeys)
 	c.Note(err)
-	for _, page := range pages {
-		for i := 0; i < len(page.Calls) && page.Workspace == c.Workspace; i++ {
-			set.Put(page.Calls[i])
+	for _, block := range blocks {
+		if block.Workspace != c.Workspace {
+			continue
+		}
+		for _, call := range block.Calls {
+			set.Put(call)
 		}
 	}
 	return set

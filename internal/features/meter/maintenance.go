@@ -18,23 +18,21 @@ func (m *Meter) PrepareToServe() { m.db.SetLockWait(servingLockWait) }
 func (m *Meter) Locked() bool { return m.db.Locked() }
 
 const (
-	// settleAfter is when a quarter's calls have mostly arrived.
-	settleAfter = 15 * time.Minute
-	// packTurn is about the longest that packing keeps other writes waiting.
-	packTurn = 20 * time.Millisecond
+	// cacheAfter is how long after a quarter of an hour most of its calls have arrived.
+	cacheAfter = 15 * time.Minute
+	// maxCacheWrite is about the longest that building the cache keeps other writes waiting.
+	maxCacheWrite = 20 * time.Millisecond
 )
 
-// Pack makes the copies from which reports read a long history quickly. No
-// answer depends on it, and with nothing to do it writes nothing.
+// Pack builds the cache blocks from which reports read a long history quickly. No
+// answer depends on them, and with nothing to do it writes nothing.
 func (m *Meter) Pack(ctx context.Context) error {
-	var due []store.Extent
-	err := m.db.Read(ctx, func(tx *store.Tx) (err error) {
-		due, err = tx.Unpacked(m.Now().Add(-settleAfter))
-		return err
+	due, err := store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]store.Extent, error) {
+		return tx.Unpacked(m.Now().Add(-cacheAfter))
 	})
 	for err == nil && len(due) > 0 {
 		err = m.db.Write(ctx, func(tx *store.Tx) error {
-			for start := time.Now(); len(due) > 0 && time.Since(start) < packTurn; due = due[1:] {
+			for start := time.Now(); len(due) > 0 && time.Since(start) < maxCacheWrite; due = due[1:] {
 				if err := tx.Pack(due[0]); err != nil {
 					return err
 				}
@@ -45,14 +43,11 @@ func (m *Meter) Pack(ctx context.Context) error {
 	return err
 }
 
-// Warm builds what lets this process record into a long history about as fast
-// as into a short one. It changes nothing, and is soon done if nothing is due.
+// Warm builds the Bloom filters with which this process records into a long history
+// about as fast as into a short one. It changes no data, and is quick if they are built.
 func (m *Meter) Warm(ctx context.Context) (err error) {
 	for more := true; more && err == nil; {
-		err = m.db.Write(ctx, func(tx *store.Tx) (err error) {
-			more, err = tx.BuildSieves()
-			return err
-		})
+		more, err = store.WriteValue(ctx, m.db, (*store.Tx).BuildSieves)
 	}
 	return err
 }

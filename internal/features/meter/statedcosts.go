@@ -13,9 +13,8 @@ import (
 
 var listPrices = sync.OnceValues(func() (*price.Book, error) { return price.NewBook(nil, price.Overrides{}) })
 
-// takeStatedCosts takes out of a batch the sightings that are no calls, but say
-// what a session cost.
-func takeStatedCosts(batch spend.Batch) (rest spend.Batch, stated []*spend.Sighting) {
+// splitStatedCosts separates from a batch the sightings that state a session's whole cost.
+func splitStatedCosts(batch spend.Batch) (rest spend.Batch, stated []*spend.Sighting) {
 	for _, s := range batch.Sightings {
 		if topup.IsStatedCost(s) {
 			stated = append(stated, s)
@@ -27,12 +26,12 @@ func takeStatedCosts(batch spend.Batch) (rest spend.Batch, stated []*spend.Sight
 	return batch, stated
 }
 
-// topUpSessions stores stated costs, and brings up to date what such costs hold
-// beyond the calls, in their own sessions and in those that have changed.
+// topUpSessions stores stated costs. It then updates the top-ups, which are what such a
+// cost has beyond the known calls, in the stated sessions and in the changed ones.
 func (p *Posting) topUpSessions(stated []*spend.Sighting, changed map[*store.Run]spend.Instant) error {
 	var due []int64
 	for session := range changed {
-		if session.Totals.Estimated > 0 { // as it is with a top-up
+		if session.Totals.Estimated > 0 { // a top-up counts as estimated, so others have none
 			due = append(due, session.RowID)
 		}
 	}
@@ -64,29 +63,30 @@ func (p *Posting) topUp(session *store.Run, stated []*spend.Sighting) error {
 	if err != nil {
 		return err
 	}
-	if err := p.Runs.Save(); err != nil { // for its subagents to be found
+	if err := p.Runs.Save(); err != nil { // so that the next query finds its subagents
 		return err
 	}
-	below, err := p.Tx.Descendants([]int64{session.RowID})
+	descendants, err := p.Tx.Descendants([]int64{session.RowID})
 	if err != nil {
 		return err
 	}
-	pages, err := p.pagesOf(append(store.RowIDs(below), session.RowID))
+	blocks, err := p.blocksOf(append(store.RowIDs(descendants), session.RowID))
 	if err != nil {
 		return err
 	}
-	calls := p.open(pages)
+	calls := p.openBlocks(blocks)
 	topUps := topup.Derive(stated, calls, list)
 	for _, call := range calls {
 		if topup.Is(call) {
-			p.take(call)
+			p.beginChange(call)
 			*call = spend.Call{}
 		}
 	}
 	for _, s := range topUps {
 		p.NameProvider(s)
 		p.changed = append(p.changed, &spend.Call{Sighting: *s})
-		report := spend.Run{RunKey: s.Run, Started: s.At, Ended: s.At, Labels: spend.Labels{spend.Client: s.Labels[spend.Client]}}
+		report := spend.Run{RunKey: s.Run, Started: s.At, Ended: s.At}
+		report.Labels[spend.Client] = s.Labels[spend.Client]
 		if err := p.RecordRuns(spend.Batch{Runs: []spend.Run{report}}); err != nil {
 			return err
 		}

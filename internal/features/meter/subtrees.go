@@ -10,9 +10,9 @@ import (
 
 func (row *runRow) moved() bool { return row.ParentRowID != row.saved.ParentRowID }
 
-// passUp adds to the outlay below each run what has changed there since the set
-// was saved. It takes one step for each run, however wide or deep the trees are.
-func (set *RunSet) passUp() error {
+// updateSubtreeTotals adds each run's changes since the last save to the subtree totals of its
+// ancestors. It takes one step for each run, however wide or deep the trees are.
+func (set *RunSet) updateSubtreeTotals() error {
 	var changed []*runRow
 	var movedIDs []int64
 	for _, row := range set.rows {
@@ -35,33 +35,36 @@ func (set *RunSet) passUp() error {
 		return err
 	}
 
-	changed, below := set.childrenFirst(changed), map[int64]store.Outlay{}
+	changed = set.childrenFirst(changed)
+	subtrees := map[int64]store.Outlay{}
 	for _, row := range changed {
 		if from, to := row.saved.ParentRowID, row.ParentRowID; from != to {
 			tree := row.saved.Outlay().Plus(carried[row.RowID])
-			below[from], below[to] = below[from].Minus(tree), below[to].Plus(tree)
+			subtrees[from] = subtrees[from].Minus(tree)
+			subtrees[to] = subtrees[to].Plus(tree)
 		}
 	}
 	for _, row := range changed {
-		below[row.ParentRowID] = below[row.ParentRowID].Plus(below[row.RowID]).Plus(row.Outlay().Minus(row.saved.Outlay()))
+		own := row.Outlay().Minus(row.saved.Outlay())
+		subtrees[row.ParentRowID] = subtrees[row.ParentRowID].Plus(subtrees[row.RowID]).Plus(own)
 	}
-	delete(below, 0) // which stands above the roots
-	return set.tx.AddBelow(below)
+	delete(subtrees, 0) // the parent id of the roots
+	return set.tx.AddBelow(subtrees)
 }
 
-// withAncestors adds the runs that are or were above some, a generation at a time.
+// withAncestors adds the present and former ancestors of some runs, with one query for each level.
 func (set *RunSet) withAncestors(rows []*runRow) ([]*runRow, error) {
-	met := map[int64]bool{0: true}
+	seen := map[int64]bool{0: true}
 	for _, row := range rows {
-		met[row.RowID] = true
+		seen[row.RowID] = true
 	}
 	for generation := rows; generation != nil; rows = append(rows, generation...) {
 		var parentIDs []int64
 		for _, row := range generation {
 			for _, id := range [...]int64{row.ParentRowID, row.saved.ParentRowID} {
-				if !met[id] {
+				if !seen[id] {
 					parentIDs = append(parentIDs, id)
-					met[id] = true
+					seen[id] = true
 				}
 			}
 		}
@@ -77,30 +80,30 @@ func (set *RunSet) withAncestors(rows []*runRow) ([]*runRow, error) {
 	return rows, nil
 }
 
-// childrenFirst orders runs, among which are all their ancestors. One that a
-// damaged report would make its own ancestor becomes a root instead.
+// childrenFirst sorts runs so that each comes before its parent. rows must include all
+// their ancestors. If a damaged report has made a cycle, one run in it becomes a root.
 func (set *RunSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
-	const climbing, placed = 1, 2
+	const visiting, placed = 1, 2
 	state := map[*runRow]int{}
 	for i := 0; i < len(rows); i++ {
-		var line []*runRow
+		var lineage []*runRow
 		row := rows[i]
 		for ; row != nil && state[row] == 0; row = set.byRowID[row.ParentRowID] {
-			line = append(line, row)
-			state[row] = climbing
+			lineage = append(lineage, row)
+			state[row] = visiting
 		}
-		if state[row] == climbing {
-			circle := line[slices.Index(line, row):]
-			cut := circle[max(slices.IndexFunc(circle, (*runRow).moved), 0)]
+		if state[row] == visiting {
+			cycle := lineage[slices.Index(lineage, row):]
+			cut := cycle[max(slices.IndexFunc(cycle, (*runRow).moved), 0)]
 			cut.Parent = spend.RunKey{}
 			cut.ParentRowID = 0
-			for _, row := range line {
+			for _, row := range lineage {
 				delete(state, row)
 			}
 			i--
 			continue
 		}
-		for _, row := range slices.Backward(line) {
+		for _, row := range slices.Backward(lineage) {
 			ordered = append(ordered, row)
 			state[row] = placed
 		}
@@ -109,8 +112,8 @@ func (set *RunSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
 	return ordered
 }
 
-// auditBelow checks that what is below each run is its children's trees.
-func auditBelow(tx *store.Tx, runs []*store.Run, audit *Audit) error {
+// auditSubtreeTotals checks that each run's subtree totals are the sum of its children's trees.
+func auditSubtreeTotals(tx *store.Tx, runs []*store.Run, audit *Audit) error {
 	stored, err := tx.Below(store.RowIDs(runs))
 	if err != nil {
 		return err
@@ -121,14 +124,15 @@ func auditBelow(tx *store.Tx, runs []*store.Run, audit *Audit) error {
 	}
 	for _, run := range runs {
 		if gap := children[run.RowID].Minus(stored[run.RowID]); gap != (store.Outlay{}) {
-			audit.Fault("what is below run %s differs from its children by %d calls and %s dollars", run.ID, gap.Calls, gap.Cost.Decimal())
+			audit.Fault("the subtree totals of run %s differ from its children by %d calls and %s dollars",
+				run.ID, gap.Calls, gap.Cost.Decimal())
 		}
 	}
 	return nil
 }
 
-// rebuildBelow works it out again, as if every run were new.
-func rebuildBelow(tx *store.Tx) error {
+// rebuildSubtreeTotals computes all subtree totals again, as if every run were new.
+func rebuildSubtreeTotals(tx *store.Tx) error {
 	runs, err := tx.AllRuns()
 	if err != nil {
 		return err
@@ -137,5 +141,5 @@ func rebuildBelow(tx *store.Tx) error {
 	for _, run := range runs {
 		set.add(&runRow{Run: run})
 	}
-	return cmp.Or(tx.DropBelow(), set.passUp())
+	return cmp.Or(tx.DropBelow(), set.updateSubtreeTotals())
 }

@@ -11,20 +11,21 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// gasto 0.1.0 kept no list of imports. But a row's revision is the nanosecond at
-// which its file was opened plus its line, so the rows of one file lie close.
+// gasto 0.1.0 kept no list of imports, so the list is rebuilt from the rows. A row's
+// revision is the nanosecond at which its file was opened plus its line number, so the
+// rows of one file have nearby revisions.
 
 const (
-	// adoptedSetting, and a workspace, is set once its earlier imports are listed.
-	adoptedSetting = "imports_adopted/"
+	// listedSetting, followed by a workspace's name, is set once its earlier imports are listed.
+	listedSetting = "imports_adopted/"
 	// revisionsBetweenFiles is less than the nanoseconds that one import takes.
 	revisionsBetweenFiles = 100_000
 )
 
-// adoptEarlierImports lists the imports that gasto 0.1.0 made, once.
-func (m *Meter) adoptEarlierImports(ctx context.Context, workspace string) error {
+// listEarlierImports lists the imports that gasto 0.1.0 made, once.
+func (m *Meter) listEarlierImports(ctx context.Context, workspace string) error {
 	return m.db.Write(ctx, func(tx *store.Tx) error {
-		if done, err := tx.Setting(adoptedSetting + workspace); err != nil || done != "" {
+		if done, err := tx.Setting(listedSetting + workspace); err != nil || done != "" {
 			return err
 		}
 		runs, err := tx.RunsWithImports(workspace)
@@ -47,7 +48,7 @@ func (m *Meter) adoptEarlierImports(ctx context.Context, workspace string) error
 		for _, im := range imports {
 			err = cmp.Or(err, tx.SaveImport(im))
 		}
-		return cmp.Or(err, tx.SetSetting(adoptedSetting+workspace, "yes"))
+		return cmp.Or(err, tx.SetSetting(listedSetting+workspace, "yes"))
 	})
 }
 
@@ -74,11 +75,12 @@ func earlierImportStarts(tx *store.Tx, runs []int64) (starts []int64, err error)
 
 // earlierRows returns the rows in some runs that no import has listed, and no key has pushed.
 func earlierRows(tx *store.Tx, runs []int64) (rows []*spend.Sighting, err error) {
-	pages, err := tx.PagesOfRuns(runs)
-	for _, page := range pages {
-		for _, call := range page.Calls {
+	blocks, err := tx.PagesOfRuns(runs)
+	for _, block := range blocks {
+		for _, call := range block.Calls {
 			for s := range call.Sightings {
-				if s.Source == spend.Import && s.ImportID == "" && s.Kind != spend.Statement && s.Labels.Get(access.KeyAttribute) == "" {
+				isRow := s.Source == spend.Import && s.Kind != spend.Statement
+				if isRow && s.ImportID == "" && s.Labels.Get(access.KeyAttribute) == "" {
 					rows = append(rows, s)
 				}
 			}
@@ -89,8 +91,9 @@ func earlierRows(tx *store.Tx, runs []int64) (rows []*spend.Sighting, err error)
 
 func saveEarlierRows(tx *store.Tx, imports []Import, rows []*spend.Sighting) (err error) {
 	byImport := map[*Import][]*spend.Sighting{}
+	byRevision := func(im Import, revision int64) int { return cmp.Compare(im.Revision, revision) }
 	for _, s := range rows {
-		next, _ := slices.BinarySearchFunc(imports, s.Revision+1, func(im Import, revision int64) int { return cmp.Compare(im.Revision, revision) })
+		next, _ := slices.BinarySearchFunc(imports, s.Revision+1, byRevision)
 		im := &imports[next-1]
 		im.First = spend.Earliest(im.First, s.At)
 		im.Last = max(im.Last, s.At)

@@ -1,0 +1,120 @@
+package meter
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/merge"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// flush prices the changed calls and writes them, with the totals and accounts that
+// they change.
+func (p *Posting) flush() error {
+	if err := p.adjustTopUps(); err != nil {
+		return err
+	}
+	if err := p.writeChanged(); err != nil {
+		return err
+	}
+	p.notifyOnCommit()
+	p.changed = nil
+	clear(p.blockOf)
+	clear(p.subtracted)
+	p.accounts.Flush(p.costChanges)
+	return cmp.Or(p.Err, p.delta.save(p.Tx, p.Runs))
+}
+
+// writeChanged counts each changed call, and saves it in a block of its run.
+func (p *Posting) writeChanged() error {
+	dirty := dirtyBlocks{has: map[*store.Page]bool{}, filling: map[int64]*store.Page{}}
+	placedIn := make([]*store.Page, len(p.changed))
+	for i, call := range p.changed {
+		runRowID, err := p.priceAndCount(call)
+		if err != nil {
+			return err
+		}
+		placedIn[i] = p.placeInBlock(&dirty, call, runRowID)
+	}
+	if err := p.Tx.SavePages(dirty.all); err != nil {
+		return err
+	}
+	for _, block := range dirty.all {
+		p.savedBlocks[block.ID] = block
+	}
+	return p.indexChanged(placedIn)
+}
+
+// priceAndCount prices a changed call, and adds it to the totals and the accounts. It
+// returns the row id of the call's run, or zero for a call that was removed.
+func (p *Posting) priceAndCount(call *spend.Call) (runRowID int64, err error) {
+	if call.Source == 0 {
+		p.accounts.AfterChange(nil, call, p.subtracted[call])
+		return 0, nil
+	}
+	run, err := p.Runs.GetOrCreate(call.Run)
+	if err != nil {
+		return 0, err
+	}
+	call.Cost, call.Basis = p.Book.Price(&call.Sighting)
+	p.priced = min(p.priced+call.Cost, MaxSum+1)
+	p.delta.add(p.Workspace, run.RowID, call, call.Totals())
+	p.linkRuns(run, call)
+	p.accounts.AfterChange(run, call, p.subtracted[call])
+	return run.RowID, nil
+}
+
+// dirtyBlocks are the call blocks that one flush has to save.
+type dirtyBlocks struct {
+	all []*store.Page
+	has map[*store.Page]bool
+	// filling has the new block to which each run's new calls are added.
+	filling map[int64]*store.Page
+}
+
+// placeInBlock puts a call in a block of its run, and returns that block. A stored call stays
+// where it is unless its run has changed. A removed call, whose runRowID is zero, gets nil.
+func (p *Posting) placeInBlock(dirty *dirtyBlocks, call *spend.Call, runRowID int64) *store.Page {
+	if stored := p.blockOf[call]; stored != nil {
+		if !dirty.has[stored] {
+			dirty.has[stored] = true
+			dirty.all = append(dirty.all, stored)
+		}
+		if stored.RunID == runRowID {
+			return stored
+		}
+		stored.Calls = slices.DeleteFunc(stored.Calls, func(c *spend.Call) bool { return c == call })
+	}
+	if runRowID == 0 {
+		return nil
+	}
+	block := dirty.filling[runRowID]
+	if block == nil || len(block.Calls) == store.PageCalls {
+		block = &store.Page{RunID: runRowID, Workspace: p.Workspace}
+		dirty.filling[runRowID] = block
+		dirty.all = append(dirty.all, block)
+	}
+	block.Calls = append(block.Calls, call)
+	return block
+}
+
+// indexChanged adds the changed calls to the call index, through which later sightings
+// find them. placedIn has the block of each.
+func (p *Posting) indexChanged(placedIn []*store.Page) error {
+	entries := make([][2]int64, 0, 2*len(p.changed))
+	var keys []merge.Hint
+	for i, call := range p.changed {
+		if placedIn[i] == nil || call.Kind == spend.Remainder || call.Kind == spend.Statement {
+			continue
+		}
+		keys = keys[:0]
+		for s := range call.Sightings {
+			keys = merge.Hints(keys, s)
+		}
+		for _, key := range keys {
+			entries = append(entries, [2]int64{key, placedIn[i].ID})
+		}
+	}
+	return p.Tx.FileHints(entries)
+}

@@ -1,0 +1,175 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/statement"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// adjustTopUps is the first step of a flush. Where the changed calls lie on a
+// day that has a statement, it changes that day's top-ups along with them, so
+// that no budget sees the one change without the other.
+func (p *Posting) adjustTopUps() error {
+	days, err := p.changedStatementDays()
+	if err != nil || days == nil {
+		return err
+	}
+	changes, err := p.meteredChanges(days)
+	if err != nil {
+		return err
+	}
+	for _, key := range days {
+		if len(changes[key]) == 0 {
+			continue
+		}
+		seen, err := p.Tx.Seen(key)
+		if err != nil {
+			return err
+		}
+		seen.AddAll(changes[key])
+		d, err := p.openStatementDay(key)
+		if err := cmp.Or(err, p.deriveTopUps(d, seen)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// changedStatementDays returns the stated days from the earliest change to the latest.
+func (p *Posting) changedStatementDays() ([]store.StatedDay, error) {
+	first := spend.Instant(math.MaxInt64)
+	last := spend.Instant(0)
+	for _, call := range p.changed {
+		if call.Source != 0 {
+			first = min(first, call.At)
+			last = max(last, call.At)
+		}
+	}
+	for key := range p.delta.rollups {
+		first = min(first, key.Quarter)
+		last = max(last, key.Quarter)
+	}
+	if last == 0 {
+		return nil, nil
+	}
+	return p.Tx.StatedDays(p.Workspace, first.Truncate(statement.Day), last)
+}
+
+// meteredChanges returns what the flush is about to add to some days' totals.
+func (p *Posting) meteredChanges(days []store.StatedDay) (map[store.StatedDay]statement.Seen, error) {
+	changes := map[store.StatedDay]statement.Seen{}
+	for _, key := range days {
+		changes[key] = statement.Seen{}
+	}
+	subscriptions, err := p.Tx.Subscriptions(p.Workspace)
+	add := func(at spend.Instant, run *store.Run, labels *spend.Labels, sources spend.Source, change *spend.Totals) {
+		biller := statement.Biller(p.Book, labels, sources)
+		key := store.StatedDay{Workspace: p.Workspace, Provider: biller, Day: at.Truncate(statement.Day)}
+		subscribed := run != nil && subscriptions != nil && subscriptions.Cover(at, new(labels.Within(&run.Labels)))
+		if changes[key] != nil && !subscribed {
+			changes[key].Add(labels[spend.Model], change)
+		}
+	}
+	// So far the delta has only the calls that were subtracted.
+	for key, change := range p.delta.rollups {
+		add(key.Quarter, p.Run(key.RunRowID), &p.delta.labelSets[key.LabelsID], key.Sources, change)
+	}
+	for _, call := range p.changed {
+		if call.Source != 0 {
+			call.Cost, call.Basis = p.Book.Price(&call.Sighting)
+			add(call.At, p.FindRun(call.Run), &call.Labels, call.Sources(), new(call.Totals()))
+		}
+	}
+	return changes, err
+}
+
+// SetSubscriptions says which of a workspace's calls are paid for by seats. No
+// statement holds those, so they do not lessen what one adds to the bill.
+func (m *Meter) SetSubscriptions(ctx context.Context, workspace string, declared statement.Subscriptions) error {
+	var stored statement.Subscriptions
+	err := m.db.Read(ctx, func(tx *store.Tx) (err error) {
+		stored, err = tx.Subscriptions(workspace)
+		return err
+	})
+	if err != nil || reflect.DeepEqual(stored, declared) {
+		return err
+	}
+	return m.db.Write(ctx, func(tx *store.Tx) error {
+		return cmp.Or(m.syncPrices(tx), tx.SaveSubscriptions(workspace, declared), m.rebuildTopUps(tx))
+	})
+}
+
+// rebuildTopUps derives every top-up anew from the rollups. Like a repricing,
+// it leaves the charges to credits as they were made.
+func (m *Meter) rebuildTopUps(tx *store.Tx) error {
+	days, err := tx.AllStatedDays()
+	for i := 0; i < len(days) && err == nil; i++ {
+		err = m.newPosting(tx, days[i].Workspace).rebuildTopUps(days[i])
+	}
+	return err
+}
+
+func (p *Posting) rebuildTopUps(key store.StatedDay) error {
+	seen, err := sumMetered(p.Tx, p.Book, key)
+	if err != nil {
+		return err
+	}
+	d, err := p.openStatementDay(key)
+	if err != nil || d.containers == nil {
+		return err
+	}
+	// The first container takes over the charges of the top-ups that are removed.
+	keeper := d.containers[0]
+	charged := map[*spend.Call]spend.Money{keeper: keeper.Charged}
+	blockOf := maps.Clone(p.blockOf)
+	for _, call := range d.topUps {
+		charged[call] = call.Charged
+		call.Charged = 0
+	}
+	resumeCredits := p.accounts.SuspendCredits()
+	if err := cmp.Or(p.deriveTopUps(d, seen), p.flush()); err != nil {
+		return err
+	}
+	resumeCredits()
+
+	keeper.Charged = 0
+	for call, amount := range charged {
+		if call.Source == 0 {
+			call = keeper
+		}
+		call.Charged += amount
+	}
+	for call, amount := range charged {
+		if amount != 0 {
+			err = cmp.Or(err, p.Tx.SavePages([]*store.Page{blockOf[call], blockOf[keeper]}))
+		}
+	}
+	return cmp.Or(err, p.Save())
+}
+
+// auditStatements checks that each statement was compared with the calls that the rollups have.
+func (m *Meter) auditStatements(tx *store.Tx, audit *Audit) error {
+	days, err := tx.AllStatedDays()
+	if err != nil {
+		return err
+	}
+	for _, key := range days {
+		stored, err := tx.Seen(key)
+		scanned, scanErr := sumMetered(tx, m.Book(), key)
+		if err := cmp.Or(err, scanErr); err != nil {
+			return err
+		}
+		if !maps.Equal(stored, scanned) {
+			audit.Fault("the statement of %s for %s was compared with other calls than that day has",
+				key.Provider, key.Day.Time().Format(time.DateOnly))
+		}
+	}
+	return nil
+}

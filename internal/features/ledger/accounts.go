@@ -21,19 +21,23 @@ type accounts struct {
 	store.Ledger
 	settingsChanged bool
 
+	// controls has the runs' controls that were read, and edited those that have changed.
 	controls map[int64]*store.Control
 	edited   map[int64]bool
+	// trees caches treeTotals until the next flush.
 	trees    map[int64]store.Outlay
 	balances map[store.Account]*account
 	periods  map[*limit.Budget]period
-	// unconfirmed has, by key, the calls whose difference is out of the accounts while they change.
+	// unconfirmed has, by key, the calls whose unconfirmed cost is out of the accounts while they change.
 	unconfirmed map[string]*store.Unconfirmed
-	answers     map[alias]string
-	caps        map[capPeriod]*capAccounts
+	// answers has the model that last answered each alias.
+	answers map[alias]string
+	caps    map[capPeriod]*capAccounts
 	// charges has the changes in calls' costs that Flush has yet to apply.
 	charges charges
 }
 
+// account is one sum under a cap. saved is its amount in the database.
 type account struct{ amount, saved spend.Money }
 
 // OpenAccounts reads the accounts for a posting. It is the argument for meter.New.
@@ -99,14 +103,14 @@ func (a *accounts) Largest() (most spend.Money) {
 }
 
 func (a *accounts) account(name store.Account) *account {
-	value := a.balances[name]
-	if value == nil {
+	balance := a.balances[name]
+	if balance == nil {
 		amount, err := a.Tx.Account(a.Workspace, name)
 		a.Note(err)
-		value = &account{amount, amount}
-		a.balances[name] = value
+		balance = &account{amount, amount}
+		a.balances[name] = balance
 	}
-	return value
+	return balance
 }
 
 // loadAccounts reads, in one go, those of some accounts that were not read before.
@@ -125,7 +129,8 @@ func (a *accounts) loadAccounts(names []store.Account) {
 	}
 }
 
-// control returns a run's control, to read. Most runs have a zero one.
+// control returns a run's control, which has its limits, reserve and lease. Most runs
+// have a zero one. To change it, use editControl.
 func (a *accounts) control(run *store.Run) *store.Control {
 	if a.controls[run.RowID] == nil {
 		stored, err := a.Tx.Controls([]int64{run.RowID})
@@ -135,15 +140,15 @@ func (a *accounts) control(run *store.Run) *store.Control {
 	return a.controls[run.RowID]
 }
 
-// edit returns a run's control, to change.
-func (a *accounts) edit(run *store.Run) *store.Control {
+// editControl returns a run's control, and marks it to be saved.
+func (a *accounts) editControl(run *store.Run) *store.Control {
 	a.edited[run.RowID] = true
 	return a.control(run)
 }
 
-func (a *accounts) alert(value spend.Alert) {
-	value.At = a.Now
-	_, err := a.Tx.RaiseAlert(a.Workspace, value)
+func (a *accounts) alert(alert spend.Alert) {
+	alert.At = a.Now
+	_, err := a.Tx.RaiseAlert(a.Workspace, alert)
 	a.Note(err)
 }
 
@@ -154,10 +159,10 @@ func (a *accounts) Save() error {
 	}
 	clear(a.edited)
 	changed := map[store.Account]spend.Money{}
-	for name, value := range a.balances {
-		if value.amount != value.saved {
-			changed[name] = value.amount
-			value.saved = value.amount
+	for name, balance := range a.balances {
+		if balance.amount != balance.saved {
+			changed[name] = balance.amount
+			balance.saved = balance.amount
 		}
 	}
 	a.Note(a.Tx.SetAccounts(a.Workspace, changed))

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/rules/access"
-	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -17,7 +16,7 @@ type Request struct {
 	Key *access.Key
 	// Call has the usage that is expected, and what is new in the context.
 	Call spend.Sighting
-	// Worst is the most that it can use, unless Unbounded says why that is unknown.
+	// Worst is the most that the call can use, unless Unbounded says why that is unknown.
 	Worst     spend.Usage
 	Unbounded string
 	// GuessedOutput is the output that is booked if its answer is never seen,
@@ -35,21 +34,23 @@ type Request struct {
 	// Without any, the call is a run of its own, with this trigger.
 	Runs    []spend.Run
 	Trigger spend.Trigger
-	// LoopRounds is what its own history shows, which counts where it has no run.
+	// LoopRounds is the number of loop rounds in the request's own messages. It is used
+	// for a call that has no run.
 	LoopRounds int64
-	// Enclosed says that the last of Runs takes in the one below it, wherever that lay.
+	// Enclosed says that the last of Runs becomes the parent of the one before it, even
+	// if that had another parent.
 	Enclosed bool
 	// Attended says that a message in the user's role may be a person's.
 	Attended bool
 
-	// awaitsLabels says that it may still wait for its session's telemetry.
+	// awaitsLabels says that the request may still wait for its session's telemetry.
 	awaitsLabels bool
-	// overdue says that it has long waited for others' holds.
+	// overdue says that the request has waited for others' holds for longer than overdueAfter.
 	overdue bool
 }
 
-// cost prices the request. At its worst a call pays the rates of its longest
-// prompt, so that a long context cannot surprise its hold.
+// cost prices a request. The worst case has the rates of its longest possible prompt,
+// since a long context may cost more for each token.
 func (p *posting) cost(r *Request) (cost limit.Cost, priced bool) {
 	if r.Cost != nil {
 		return *r.Cost, true
@@ -62,8 +63,8 @@ func (p *posting) cost(r *Request) (cost limit.Cost, priced bool) {
 	cost.Unbounded = r.Unbounded
 	if basis == spend.Unpriced && r.ReportsCost {
 		return limit.Cost{
-			Expected:  max(standInCost(r.Call.Usage)/10, 1),
-			Worst:     max(standInCost(r.Worst), 1),
+			Expected:  max(fallbackCost(r.Call.Usage)/10, 1),
+			Worst:     max(fallbackCost(r.Worst), 1),
 			Unbounded: "its model has no price",
 		}, true
 	}
@@ -71,8 +72,8 @@ func (p *posting) cost(r *Request) (cost limit.Cost, priced bool) {
 	return cost, basis != spend.Unpriced
 }
 
-// standInCost prices usage at the rates of the dearest models, about ten times the usual.
-func standInCost(u spend.Usage) spend.Money {
+// fallbackCost prices usage at the rates of the most expensive models, about ten times the usual.
+func fallbackCost(u spend.Usage) spend.Money {
 	const input, output = 30 * spend.Dollar / 1_000_000, 150 * spend.Dollar / 1_000_000
 	return spend.Money(u.Prompt())*input + spend.Money(u.Output)*output
 }
@@ -84,148 +85,124 @@ func UnknownModelCost(expected, worst spend.Usage) limit.Cost {
 		Input: 150 * spend.Dollar, Output: 600 * spend.Dollar, WebSearches: 25 * spend.Dollar, Image: spend.Dollar / 4,
 	}
 	worst = spend.Usage{Input: worst.Prompt(), Output: worst.Output, WebSearches: worst.WebSearches, Images: worst.Images}
-	return limit.Cost{Expected: max(standInCost(expected)/10, 1), Worst: max(highest.Cost(worst), 1)}
+	return limit.Cost{Expected: max(fallbackCost(expected)/10, 1), Worst: max(highest.Cost(worst), 1)}
 }
 
-// admit places a request's hold, or returns what stands in its way. Only a firm
-// refusal stops a run: the first may rest on holds that are yet to be booked.
-func (p *posting) admit(r *Request, hold *store.Hold, firm bool) error {
+// admit places a request's hold, or returns why it is refused. A refusal stops the run
+// only on a final attempt, since the first may be due to holds that are not yet booked.
+func (p *posting) admit(r *Request, hold *store.Hold, final bool) error {
 	meter.NewKeyScope(p.Posting, r.Key).RedirectRequest(&r.Call, r.Runs)
-	line, err := p.enterRuns(r)
+	lineage, err := p.recordNamedRuns(r)
 	if err != nil {
 		return err
 	}
+
+	var denied denial
 	var breaker limit.Breaker
-	var spoke bool
-	o := obstacle{}
-	if line != nil {
-		r.Call.Labels = r.Call.Labels.Within(&line[0].Labels)
-		if r.awaitsLabels && p.labelsDue(r, line) {
-			return errLabelsDue
+	var personSpoke bool
+	if lineage == nil {
+		denied.Refusal = p.checkSingleCallLimits(r)
+	} else {
+		if err := p.inheritLabels(r, lineage); err != nil {
+			return err
 		}
-		if p.noteCall(line[0], p.expectedLabels(&r.Call.Labels)) {
-			p.coverHolds()
-		}
-		breaker = p.control(line[0]).Breaker
-		breaker.Asked = slices.Clone(breaker.Asked)
-		side := (&spend.Call{Sighting: r.Call}).Side()
-		spoke = !side && breaker.Hear(r.Call.Shape.Inputs) && r.Attended && (!line[0].Managed || line[0].Trigger == spend.Chat)
-		c := course{calls: max(hold.Calls, 1), promptTokens: r.Call.Usage.Prompt(), loopRounds: breaker.Rounds()}
-		if line[0].Client == spend.TraceClient { // a tracer may give each request a trace of its own
-			c.loopRounds = max(c.loopRounds, r.LoopRounds)
-		}
-		if !spoke {
-			c.unattended = p.control(line[len(line)-1]).Unattended
-		}
-		o.Refusal = p.barred(line)
-		if o.Refusal == nil {
-			o = p.overLimit(line, c)
-		}
-	} else if most := (limit.Lineage{{Policy: p.Policy.For(p.expectedLabels(&r.Call.Labels))}}); len(p.Policy.Rules) > 0 || r.LoopRounds > 0 {
-		o.Refusal = p.overAlone(r, most)
+		breaker, personSpoke = p.observeInputs(r, lineage[0])
+		denied = p.checkRunLimits(r, lineage, max(hold.Calls, 1), breaker.Rounds(), personSpoke)
 	}
-	if o.Refusal == nil {
-		o = p.place(r, line, hold)
+	if denied.Refusal == nil {
+		denied = p.placeHold(r, lineage, hold)
 	}
+
 	switch {
-	case o.Refusal != nil && firm:
-		return p.stop(o)
-	case o.Refusal != nil:
-		return o.Refusal
-	case line != nil:
-		p.edit(line[0]).Breaker = breaker
-		p.attend(line[0], spoke)
-		// A call shows life, but leaves the state to a log: a side call may follow its last turn.
-		p.alive(line)
-		if !line[0].Managed && (line[0].Born == 0 || line[0].State != spend.Succeeded) {
-			line[0].State, line[0].ErrorCode = "", ""
-		}
+	case denied.Refusal != nil && final:
+		return p.stop(denied)
+	case denied.Refusal != nil:
+		return denied.Refusal
+	case lineage != nil:
+		p.editControl(lineage[0]).Breaker = breaker
+		p.countUnattended(lineage[0], personSpoke)
+		p.markActive(lineage)
 	}
 	return nil
 }
 
-// overAlone applies the limits on runs to a call that is a run of its own.
-func (p *posting) overAlone(r *Request, limits limit.Lineage) (refusal *limit.Refusal) {
+// inheritLabels gives a request the labels of its run, and puts the run under the limits
+// that match the request. It returns errAwaitLabels if the request should wait for labels.
+func (p *posting) inheritLabels(r *Request, lineage []*store.Run) error {
+	r.Call.Labels = r.Call.Labels.Within(&lineage[0].Labels)
+	if r.awaitsLabels && p.shouldAwaitLabels(r, lineage) {
+		return errAwaitLabels
+	}
+	if p.noteCall(lineage[0], p.expectedLabels(&r.Call.Labels)) {
+		p.addRunCapsToHolds()
+	}
+	return nil
+}
+
+// observeInputs returns a copy of the run's loop breaker that has seen the request's
+// inputs, and whether a person wrote one of them. The copy is kept only on admission.
+func (p *posting) observeInputs(r *Request, run *store.Run) (breaker limit.Breaker, personSpoke bool) {
+	breaker = p.control(run).Breaker
+	breaker.Asked = slices.Clone(breaker.Asked)
+	if (&spend.Call{Sighting: r.Call}).Side() {
+		return breaker, false
+	}
+	hasUserMessage := breaker.Hear(r.Call.Shape.Inputs)
+	mayBePerson := r.Attended && (!run.Managed || run.Trigger == spend.Chat)
+	return breaker, hasUserMessage && mayBePerson
+}
+
+// checkRunLimits checks a request against its runs' states, and their limits other than cost.
+func (p *posting) checkRunLimits(r *Request, lineage []*store.Run, calls, loopRounds int64, personSpoke bool) denial {
+	next := activity{calls: calls, promptTokens: r.Call.Usage.Prompt(), loopRounds: loopRounds}
+	if lineage[0].Client == spend.TraceClient { // a tracer may give each request a trace of its own
+		next.loopRounds = max(next.loopRounds, r.LoopRounds)
+	}
+	if !personSpoke {
+		next.unattended = p.control(lineage[len(lineage)-1]).Unattended
+	}
+	if refusal := p.stateRefusal(lineage); refusal != nil {
+		return denial{Refusal: refusal}
+	}
+	return p.overLimit(lineage, next)
+}
+
+// markActive renews the leases of an admitted call's runs, and reopens its run. One that
+// its log shows as succeeded stays so, since a side call may follow the last turn.
+func (p *posting) markActive(lineage []*store.Run) {
+	p.renewLeases(lineage)
+	run := lineage[0]
+	if !run.Managed && (run.Born == 0 || run.State != spend.Succeeded) {
+		run.State, run.ErrorCode = "", ""
+	}
+}
+
+// checkSingleCallLimits applies the limits on runs to a call that is a run of its own.
+func (p *posting) checkSingleCallLimits(r *Request) *limit.Refusal {
+	limits := limit.Lineage{{Policy: p.Policy.For(p.expectedLabels(&r.Call.Labels))}}
+	if len(p.Policy.Rules) == 0 && r.LoopRounds <= 0 {
+		return nil
+	}
 	cost, _ := p.cost(r)
-	if most := limits.Limit(limit.MaxContext); r.Call.Usage.Prompt() > most {
-		refusal = limit.RunRefusal(p.Workspace, r.Call.Key, limit.MaxContext, r.Call.Usage.Prompt(), most)
-	} else if most := spend.Money(limits.Limit(limit.MaxCost)); cost.Expected > most {
-		refusal = limit.CostRefusal(p.Workspace, r.Call.Key, limit.Cap{Limit: most}, cost)
-	} else if most := limits.Limit(limit.MaxLoop); r.LoopRounds > 0 && r.LoopRounds >= most {
-		refusal = limit.RunRefusal(p.Workspace, r.Call.Key, limit.MaxLoop, r.LoopRounds, most)
+	maxContext := limits.Limit(limit.MaxContext)
+	maxCost := spend.Money(limits.Limit(limit.MaxCost))
+	maxLoop := limits.Limit(limit.MaxLoop)
+	var refusal *limit.Refusal
+	switch {
+	case r.Call.Usage.Prompt() > maxContext:
+		refusal = limit.RunRefusal(p.Workspace, r.Call.Key, limit.MaxContext, r.Call.Usage.Prompt(), maxContext)
+	case cost.Expected > maxCost:
+		refusal = limit.CostRefusal(p.Workspace, r.Call.Key, limit.Cap{Limit: maxCost}, cost)
+	case r.LoopRounds > 0 && r.LoopRounds >= maxLoop:
+		refusal = limit.RunRefusal(p.Workspace, r.Call.Key, limit.MaxLoop, r.LoopRounds, maxLoop)
+	default:
+		return nil
 	}
-	if refusal != nil {
-		refusal.Lift = limit.Command(p.Workspace, "limits set", "", "--max-"+string(refusal.Limit), refusal.Limit.Format(refusal.Raised))
-	}
+	refusal.Lift = raiseForAllRuns(p.Workspace, refusal)
 	return refusal
 }
 
-// enterRuns returns the lineage of a request's run, and makes the runs that are new.
-func (p *posting) enterRuns(r *Request) ([]*store.Run, error) {
-	var reports []spend.Run
-	var resumed []spend.Run
-	for i, report := range r.Runs {
-		run := p.FindRun(report.RunKey)
-		if run != nil && report.Client == "" && !p.mayTouch(r.Key, run) {
-			return nil, fault.Conflict("the run id %q is taken by another key; choose another", report.ID)
-		}
-		if run != nil && !r.Enclosed && takesOver(r.Key, run, report.Parent) {
-			return nil, fault.Conflict("session %q is another key's, and cannot be put below run %q", report.ID, report.Parent.ID)
-		}
-		if slices.ContainsFunc(r.Runs[:i], func(below spend.Run) bool { return below.RunKey == report.RunKey }) ||
-			run != nil && slices.ContainsFunc(p.Lineage(run)[1:], func(above *store.Run) bool {
-				return slices.ContainsFunc(r.Runs[:i], func(below spend.Run) bool { return below.RunKey == above.RunKey })
-			}) {
-			return nil, fault.Invalid("run %q cannot lie both above and below run %q", report.ID, r.Runs[0].ID)
-		}
-		switch {
-		case run == nil || report.Scope != "" || report.Parent.ID == "" || report.Parent == run.Parent:
-		case !run.Managed && (run.Client != "" && report.Parent.Client == "" || r.Enclosed && i == len(r.Runs)-2):
-			resumed = append(resumed, report)
-			report.Parent = run.Parent
-		case run.Parent.ID != "" || run.Client == "" && !r.Enclosed && !p.owns(r.Key, run):
-			report.Parent = run.Parent // so that a run cannot leave its limits, nor come under another key's
-		}
-		if run == nil || run.Trigger == "" && report.Trigger != "" || run.Parent != report.Parent && report.Parent.ID != "" {
-			report.Started, report.Ended = p.Now, p.Now
-			reports = append(reports, report)
-		}
-	}
-	if len(r.Runs) == 0 {
-		return nil, nil
-	}
-	p.Note(p.RecordRuns(spend.Batch{Runs: reports}))
-	for _, report := range slices.Backward(resumed) {
-		p.carryOver(p.FindRun(report.RunKey), p.FindRun(report.Parent))
-	}
-	return p.Lineage(p.FindRun(r.Runs[0].RunKey)), nil
-}
-
-// takesOver reports whether an agent's key would move another key's session below
-// a run of its own, with which it could then cancel it.
-func takesOver(key *access.Key, session *store.Run, parent spend.RunKey) bool {
-	seenBy := session.Labels.Get(access.KeyAttribute)
-	return key.Role == access.Agent && seenBy != "" && seenBy != key.Name &&
-		session.Client != "" && parent.ID != "" && parent.Client == "" && parent != session.Parent
-}
-
-// carryOver moves a session that was resumed under another declared run. What
-// it spent so far stays under the limits that it was spent under.
-func (p *posting) carryOver(session, parent *store.Run) {
-	spent := p.tree(session)
-	before := p.Lineage(session)[1:]
-	spent.Cost = spent.Cost + p.control(session).CarriedCost
-	spent.Calls = spent.Calls + p.control(session).CarriedCalls
-	session.Parent, session.ParentRowID = parent.RunKey, parent.RowID
-	p.Note(p.Runs.Save())
-	clear(p.trees)
-	for sign, line := range map[int64][]*store.Run{-1: before, 1: p.Lineage(session)[1:]} {
-		for _, run := range line {
-			control := p.edit(run)
-			// No limit is greater, and no greater amount could be read again.
-			control.CarriedCost = max(-spend.MaxMoney, min(control.CarriedCost+spend.Money(sign)*spent.Cost, spend.MaxMoney))
-			control.CarriedCalls += sign * spent.Calls
-		}
-	}
-	p.coverHolds()
+// raiseForAllRuns returns the command that raises a limit where there is no run to raise it on.
+func raiseForAllRuns(workspace string, r *limit.Refusal) string {
+	return limit.Command(workspace, "limits set", "", "--max-"+string(r.Limit), r.Limit.Format(r.Raised))
 }

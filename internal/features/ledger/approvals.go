@@ -12,66 +12,72 @@ import (
 
 // AskApproval makes a running run wait for a person's decision. The id is unique
 // in the workspace.
-func (r Runs) AskApproval(ctx context.Context, key *access.Key, runID, id, reason string) (standing Standing, err error) {
+func (r Runs) AskApproval(ctx context.Context, key *access.Key, runID, id, reason string) (status Standing, err error) {
 	if err := checkID("an approval", id); err != nil {
-		return standing, err
+		return status, err
 	}
 	reason = spend.Name(reason)
-	err = r.onRun(ctx, key, runID, &standing, func(p *posting, run *store.Run) error {
-		if err := p.takeCharge(key, run, spend.WaitingApproval); err != nil {
+	err = r.onRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
+		if err := p.authorizeState(key, run, spend.WaitingApproval); err != nil {
 			return err
 		}
 		earlier, err := p.Tx.Approval(p.Workspace, id)
-		standing.Repeat = earlier != nil
+		status.Repeat = earlier != nil
 		switch {
 		case err != nil || earlier != nil && earlier.RunRowID == run.RowID && earlier.Reason == reason:
 			return err
 		case earlier != nil:
 			return fault.Conflict("approval %q was asked for with other content; give this one another id", id)
 		case !run.Managed || run.State != spend.Running:
-			return fault.Conflict("run %q is %s, and only a running run that was started through the API can ask", runID, run.StateAt(p.Now))
+			return fault.Conflict("run %q is %s, and only a running run that was started through the API can ask",
+				runID, run.StateAt(p.Now))
 		}
-		p.ask(run, id, reason)
+		p.awaitApproval(run, id, reason)
 		return nil
 	})
-	return standing, err
+	return status, err
 }
 
-func (p *posting) ask(run *store.Run, id, reason string) {
-	p.enter(run, spend.Change{State: spend.WaitingApproval, Message: spend.Name(reason)}, "")
+func (p *posting) awaitApproval(run *store.Run, id, reason string) {
+	p.enterState(run, spend.Change{State: spend.WaitingApproval, Message: spend.Name(reason)}, "")
 	p.openApproval(run, id, reason)
 }
 
 func (p *posting) openApproval(run *store.Run, id, reason string) {
-	// A caller may have taken a generated id, and its decision must not pass for this one's.
-	for taken := true; taken && p.Err == nil; {
+	// A caller may already have used a generated id, and that approval's decision must not count for this one.
+	for p.Err == nil {
 		earlier, err := p.Tx.Approval(p.Workspace, id)
 		p.Note(err)
-		if earlier != nil {
-			id += "+"
+		if earlier == nil {
+			break
 		}
-		taken = earlier != nil
+		id += "+"
 	}
-	p.edit(run).Approval = id
-	p.Note(p.Tx.SaveApproval(p.Workspace, &store.Approval{ID: id, RunRowID: run.RowID, Reason: spend.Name(reason), State: spend.Pending, Asked: p.Now}))
+	p.editControl(run).Approval = id
+	approval := store.Approval{ID: id, RunRowID: run.RowID, Reason: spend.Name(reason), State: spend.Pending, Asked: p.Now}
+	p.Note(p.Tx.SaveApproval(p.Workspace, &approval))
 }
 
 // closeApproval decides the approval that a run waits for, if there is one.
 func (p *posting) closeApproval(run *store.Run, decision spend.Decision, by string) {
-	control := p.edit(run)
+	control := p.editControl(run)
 	if control.Approval != "" {
-		p.Note(p.Tx.SaveApproval(p.Workspace, &store.Approval{ID: control.Approval, State: decision, Decided: p.Now, DecidedBy: by}))
+		approval := store.Approval{ID: control.Approval, State: decision, Decided: p.Now, DecidedBy: by}
+		p.Note(p.Tx.SaveApproval(p.Workspace, &approval))
 		control.Approval = ""
 	}
 }
 
 // Decide approves or denies. An approved run goes on, with the limit that paused
 // it raised, and a denied one is cancelled. Only an admin decides.
-func (r Runs) Decide(ctx context.Context, key *access.Key, id string, decision spend.Decision) (standing Standing, err error) {
+func (r Runs) Decide(
+	ctx context.Context, key *access.Key, id string, decision spend.Decision,
+) (status Standing, err error) {
 	if !access.Manage.MetBy(key.Role) {
-		return standing, fault.Forbidden("only an admin's key can approve or deny")
-	} else if decision != spend.Approved && decision != spend.Denied {
-		return standing, fault.Invalid("a decision is approved or denied")
+		return status, fault.Forbidden("only an admin's key can approve or deny")
+	}
+	if decision != spend.Approved && decision != spend.Denied {
+		return status, fault.Invalid("a decision is approved or denied")
 	}
 	err = r.ledger.post(ctx, key.Workspace, func(p *posting) error {
 		approval, err := p.Tx.Approval(p.Workspace, id)
@@ -79,7 +85,7 @@ func (r Runs) Decide(ctx context.Context, key *access.Key, id string, decision s
 		case err != nil:
 			return err
 		case approval == nil:
-			return fault.NotFound("there is no approval %q; `gasto approvals` lists them", id)
+			return unknownApproval(id)
 		case approval.State != spend.Pending && approval.State != decision:
 			return fault.Conflict("approval %q was %s already", id, approval.State)
 		}
@@ -87,14 +93,14 @@ func (r Runs) Decide(ctx context.Context, key *access.Key, id string, decision s
 		if run == nil {
 			return p.Err
 		}
-		standing.Repeat = approval.State == decision
-		if !standing.Repeat {
+		status.Repeat = approval.State == decision
+		if !status.Repeat {
 			p.decide(run, decision, key.Name)
 		}
-		p.describe(run, &standing)
+		p.fillStatus(run, &status)
 		return nil
 	})
-	return standing, err
+	return status, err
 }
 
 func (p *posting) decide(run *store.Run, decision spend.Decision, by string) {
@@ -102,10 +108,14 @@ func (p *posting) decide(run *store.Run, decision spend.Decision, by string) {
 	message := spend.Name(string(decision) + " by " + by)
 	switch control := p.control(run); {
 	case decision == spend.Denied:
-		p.enter(run, spend.Change{State: spend.Cancelled, Message: message}, "")
+		p.enterState(run, spend.Change{State: spend.Cancelled, Message: message}, "")
 	case control.Stopped != nil:
 		p.lift(run, limit.Limits{Max: map[limit.Kind]int64{control.Stopped.Limit: control.Raise}}, by)
 	default:
-		p.enter(run, spend.Change{State: spend.Running, Message: message}, "")
+		p.enterState(run, spend.Change{State: spend.Running, Message: message}, "")
 	}
+}
+
+func unknownApproval(id string) error {
+	return fault.NotFound("there is no approval %q; `gasto approvals` lists them", id)
 }

@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
-	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
 const (
-	// mostApprovals bounds the decided approvals that are listed, of each decision.
-	mostApprovals = 1000
+	// maxApprovals bounds the decided approvals that are listed, of each decision.
+	maxApprovals = 1000
 	// decisionPoll is how long a decision by any process may go unnoticed.
 	decisionPoll = 100 * time.Millisecond
 )
@@ -33,7 +32,10 @@ type Approval struct {
 }
 
 func publishApproval(a *store.Approval, run *store.Run) Approval {
-	return Approval{a.ID, run.ID, run.Labels[spend.Agent], a.Reason, a.State, a.Asked.Time(), a.Decided.TimeOrNil(), a.DecidedBy}
+	return Approval{
+		ID: a.ID, Run: run.ID, Agent: run.Labels[spend.Agent], Reason: a.Reason, State: a.State,
+		Asked: a.Asked.Time(), Decided: a.Decided.TimeOrNil(), DecidedBy: a.DecidedBy,
+	}
 }
 
 // Approvals is a list of them, the oldest first.
@@ -41,12 +43,14 @@ type Approvals struct {
 	Approvals []Approval `json:"approvals"`
 }
 
-// Approvals returns those that are pending, and with all the latest decided
-// ones too. With an owner, it keeps to the runs of the agent key of that name.
+// Approvals returns the pending approvals. With all, it adds the latest decided ones.
+// With an owner, it returns only those of the runs of the agent key of that name.
 func (r Runs) Approvals(ctx context.Context, workspace, owner string, all bool) (list Approvals, err error) {
 	most := map[spend.Decision]int{spend.Pending: 1 << 30}
 	if all {
-		most[spend.Approved], most[spend.Denied], most[spend.Withdrawn] = mostApprovals, mostApprovals, mostApprovals
+		most[spend.Approved] = maxApprovals
+		most[spend.Denied] = maxApprovals
+		most[spend.Withdrawn] = maxApprovals
 	}
 	err = r.ledger.db.Read(ctx, func(tx *store.Tx) error {
 		list.Approvals = []Approval{}
@@ -71,7 +75,9 @@ func (r Runs) Approvals(ctx context.Context, workspace, owner string, all bool) 
 		}
 		return err
 	})
-	slices.SortFunc(list.Approvals, func(a, b Approval) int { return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(list.Approvals, func(a, b Approval) int {
+		return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.ID, b.ID))
+	})
 	return list, err
 }
 
@@ -82,8 +88,10 @@ type Answer struct {
 }
 
 // AwaitAnswer returns an approval once it is decided, or when the wait is over.
-// With an owner, it keeps to the runs of the agent key of that name.
-func (r Runs) AwaitAnswer(ctx context.Context, workspace, owner, id string, wait time.Duration) (answer Answer, err error) {
+// With an owner, it finds only those of the runs of the agent key of that name.
+func (r Runs) AwaitAnswer(
+	ctx context.Context, workspace, owner, id string, wait time.Duration,
+) (answer Answer, err error) {
 	var run spend.RunKey
 	for deadline := time.Now().Add(wait); ; {
 		if answer.Approval, run, err = r.approval(ctx, workspace, owner, id); err != nil {
@@ -104,8 +112,10 @@ func (r Runs) AwaitAnswer(ctx context.Context, workspace, owner, id string, wait
 	return answer, err
 }
 
-func (r Runs) approval(ctx context.Context, workspace, owner, id string) (approval Approval, run spend.RunKey, err error) {
-	unknown := fault.NotFound("there is no approval %q; `gasto approvals` lists them", id)
+func (r Runs) approval(
+	ctx context.Context, workspace, owner, id string,
+) (approval Approval, run spend.RunKey, err error) {
+	unknown := unknownApproval(id)
 	err = r.ledger.db.Read(ctx, func(tx *store.Tx) error {
 		stored, err := tx.Approval(workspace, id)
 		if stored == nil {
@@ -116,7 +126,8 @@ func (r Runs) approval(ctx context.Context, workspace, owner, id string) (approv
 		if err = cmp.Or(runsErr, err); err != nil {
 			return err
 		}
-		if control := controls[stored.RunRowID]; len(runs) == 0 || control == nil || owner != "" && control.KeyName(runs[0]) != owner {
+		control := controls[stored.RunRowID]
+		if len(runs) == 0 || control == nil || owner != "" && control.KeyName(runs[0]) != owner {
 			return unknown
 		}
 		approval = publishApproval(stored, runs[0])

@@ -14,26 +14,27 @@ import (
 // Audit works out the accounts and the credits' balance again. It leaves them
 // corrected in memory, for a repair to save.
 func (a *accounts) Audit(audit *meter.Audit) error {
-	due := a.dueAccounts()
+	expected := a.expectedAccounts()
 	stored, err := a.Tx.Accounts(a.Workspace, "")
 	a.Note(err)
-	names := slices.Concat(slices.Collect(maps.Keys(due)), slices.Collect(maps.Keys(stored)))
+	names := slices.Concat(slices.Collect(maps.Keys(expected)), slices.Collect(maps.Keys(stored)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if due[name] != stored[name] {
-			audit.Fault("the account %q of workspace %s has %s, and should have %s", name, a.Workspace, stored[name].Decimal(), due[name].Decimal())
+		if expected[name] != stored[name] {
+			audit.Fault("the account %q of workspace %s has %s, and should have %s",
+				name, a.Workspace, stored[name].Decimal(), expected[name].Decimal())
 		}
 	}
-	a.replaceAccounts("", due)
+	a.replaceAccounts("", expected)
 	if a.Credits != nil {
 		a.auditCredits(audit)
 	}
 	return a.Err
 }
 
-// dueAccounts sums the holds, the reserves and the budgets' spend.
-func (a *accounts) dueAccounts() map[store.Account]spend.Money {
-	due := map[store.Account]spend.Money{}
+// expectedAccounts sums the holds, the reserves and the budgets' spend.
+func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
+	expected := map[store.Account]spend.Money{}
 	holds, err := a.Tx.Holds()
 	a.Note(err)
 	for _, hold := range holds {
@@ -41,14 +42,14 @@ func (a *accounts) dueAccounts() map[store.Account]spend.Money {
 			continue
 		}
 		for name, amount := range hold.Accounts {
-			due[name] += amount
+			expected[name] += amount
 		}
 	}
 	unconfirmed, err := a.Tx.Unconfirmed(a.Workspace)
 	a.Note(err)
 	for _, u := range unconfirmed {
 		for name, amount := range u.Counted {
-			due[name] += amount
+			expected[name] += amount
 		}
 	}
 	open, err := a.Tx.RunsOpen(a.Workspace)
@@ -56,13 +57,13 @@ func (a *accounts) dueAccounts() map[store.Account]spend.Money {
 	for _, run := range open {
 		control := a.control(run)
 		for _, name := range control.Caps {
-			due[name.Reserved()] += control.Reserve
+			expected[name.Reserved()] += control.Reserve
 		}
 	}
 	for i := range a.Policy.Budgets {
-		maps.Copy(due, a.counted(&a.Policy.Budgets[i]).amounts())
+		maps.Copy(expected, a.sumSpend(&a.Policy.Budgets[i]).amounts())
 	}
-	return due
+	return expected
 }
 
 func (a *accounts) auditCredits(audit *meter.Audit) {
@@ -79,13 +80,16 @@ func (a *accounts) auditCredits(audit *meter.Audit) {
 		audit.Fault("the grants of workspace %s do not hold the %s that its entries leave", a.Workspace, balance.Left())
 	}
 	if charged := audit.Charged[a.Workspace]; charged != balance.Consumed {
-		audit.Fault("the credits of workspace %s have paid %s dollars, and its calls were charged %s", a.Workspace, balance.Consumed.Decimal(), charged.Decimal())
+		audit.Fault("the credits of workspace %s have paid %s dollars, and its calls were charged %s",
+			a.Workspace, balance.Consumed.Decimal(), charged.Decimal())
 	}
 	if len(balance.Grants)+len(stored.Grants) == 0 {
 		stored.Grants = balance.Grants // none and an empty list are the same
 	}
 	if !reflect.DeepEqual(balance, stored) {
-		audit.Fault("the credits of workspace %s stand at %s, and their entries come to %s", a.Workspace, stored.Left().Decimal(), balance.Left().Decimal())
-		a.Credits.Balance, a.settingsChanged = balance, true
+		audit.Fault("the credits of workspace %s stand at %s, and their entries come to %s",
+			a.Workspace, stored.Left().Decimal(), balance.Left().Decimal())
+		a.Credits.Balance = balance
+		a.settingsChanged = true
 	}
 }

@@ -48,8 +48,8 @@ func (bs Batches) HoldBatch(ctx context.Context, r *Request, b *Batch, window ti
 
 	// Each model has a hold of its own, since a budget may cover only some.
 	byModel := map[string][]spend.Requests{}
-	for _, like := range b.Requests {
-		byModel[like.Model] = append(byModel[like.Model], like)
+	for _, group := range b.Requests {
+		byModel[group.Model] = append(byModel[group.Model], group)
 	}
 	err := bs.ledger.postAll(ctx, func(ps postings) error {
 		if err := ps.bookHolds(); err != nil {
@@ -76,17 +76,19 @@ func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) e
 		return err
 	}
 	hold := store.Hold{ID: id, Workspace: b.Workspace}
-	r.Runs, r.Call.Key, r.Call.Labels[spend.Model] = slices.Clone(r.Runs), batchCallKey(b, 0), requests[0].Model
+	r.Runs = slices.Clone(r.Runs)
+	r.Call.Key = batchCallKey(b, 0)
+	r.Call.Labels[spend.Model] = requests[0].Model
 	r.Cost = &limit.Cost{Free: true}
 	priced := true
-	for _, like := range requests {
-		cost, hasPrice := p.costOfAll(r.Call, like)
+	for _, group := range requests {
+		cost, hasPrice := p.costOfAll(r.Call, group)
 		priced = priced && hasPrice
 		r.Cost.Worst = min(r.Cost.Worst+cost.Worst, spend.MaxMoney)
-		r.Cost.Unbounded = cmp.Or(r.Cost.Unbounded, like.Unbounded)
+		r.Cost.Unbounded = cmp.Or(r.Cost.Unbounded, group.Unbounded)
 		r.Cost.Free = r.Cost.Free && cost.Free
-		r.Call.Usage = r.Call.Usage.Max(like.Expected) // for a run's limit on context
-		hold.Calls += like.Count
+		r.Call.Usage = r.Call.Usage.Max(group.Expected) // for a run's limit on context
+		hold.Calls += group.Count
 	}
 	r.Cost.Expected = r.Cost.Worst
 	if !priced {
@@ -100,16 +102,17 @@ func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) e
 	return nil
 }
 
-// costOfAll prices like requests one by one, as a long context has rates of its own.
-func (p *posting) costOfAll(call spend.Sighting, like spend.Requests) (limit.Cost, bool) {
-	call.Labels[spend.Model], call.Service, call.Usage = like.Model, like.Service, like.Expected
-	cost, priced := p.cost(&Request{Call: call, Worst: like.Worst})
-	if like.UnknownModel {
-		cost = UnknownModelCost(like.Expected, like.Worst)
+// costOfAll prices a group of requests one by one, as a long context has rates of its own.
+func (p *posting) costOfAll(call spend.Sighting, group spend.Requests) (limit.Cost, bool) {
+	call.Labels[spend.Model] = group.Model
+	call.Service, call.Usage = group.Service, group.Expected
+	cost, priced := p.cost(&Request{Call: call, Worst: group.Worst})
+	if group.UnknownModel {
+		cost = UnknownModelCost(group.Expected, group.Worst)
 		priced = true
 	}
 	// No cap is greater than MaxMoney, and stopping there keeps the product from wrapping.
-	count := spend.Money(like.Count)
+	count := spend.Money(group.Count)
 	most := spend.MaxMoney/count + 1
 	cost.Expected = min(cost.Expected, most) * count
 	cost.Worst = min(cost.Worst, most) * count
@@ -119,14 +122,15 @@ func (p *posting) costOfAll(call spend.Sighting, like spend.Requests) (limit.Cos
 func explainBatchRefusal(r *limit.Refusal, b *Batch) {
 	r.Busy = false                           // another batch may be in the way for hours
 	if b.Trigger != "" && r.Name == b.Name { // a run that was never made
-		r.Lift = limit.Command(b.Workspace, "limits set", "", "--max-"+string(r.Limit), r.Limit.Format(r.Raised))
+		r.Lift = raiseForAllRuns(b.Workspace, r)
 	}
 	if r.Limit != limit.OverBudget && r.Limit != limit.NoCredits && r.Limit != limit.MaxCost {
 		return
 	}
 	r.Message += " A batch must fit at its worst, so a smaller one or a lower limit on each request's output needs less."
-	if i := slices.IndexFunc(b.Requests, func(like spend.Requests) bool { return like.UnknownModel }); i >= 0 {
-		r.Message += fmt.Sprintf(" So does naming the model of the deployment %q under `models` in gasto.toml.", b.Requests[i].Model)
+	if i := slices.IndexFunc(b.Requests, func(group spend.Requests) bool { return group.UnknownModel }); i >= 0 {
+		r.Message += fmt.Sprintf(" So does naming the model of the deployment %q under `models` in gasto.toml.",
+			b.Requests[i].Model)
 	}
 }
 
@@ -168,7 +172,7 @@ func (bs Batches) NameBatch(ctx context.Context, b *Batch, id, path string) erro
 	})
 }
 
-// KeepBatch extends the hold of a batch that is still at work when its time is nearly up.
+// KeepBatch extends the hold of a batch that is still running when its time is nearly up.
 func (bs Batches) KeepBatch(ctx context.Context, b *Batch) error {
 	if b.Due.Sub(bs.ledger.meter.Now()) > batchGrace {
 		return nil
@@ -179,8 +183,8 @@ func (bs Batches) KeepBatch(ctx context.Context, b *Batch) error {
 	})
 }
 
-// BookBatch puts a batch's billed calls in the place of its holds, or of its
-// estimate. It gives them their keys and their time. Only the first booking counts.
+// BookBatch replaces a batch's holds, or its estimate, with its billed calls. It sets
+// their keys and their time. Only the first booking counts.
 func (bs Batches) BookBatch(ctx context.Context, b *Batch, calls []*spend.Sighting) error {
 	return bs.changeBatch(ctx, b, func(p *posting, stored *Batch) error {
 		calls := slices.Clip(calls)
@@ -208,31 +212,36 @@ func (p *posting) estimateBatch(b *Batch) error {
 	if b.Estimated {
 		return nil
 	}
-	// Caps go on counting the worst case. One call of each group carries what the others leave out of it.
+	// Caps go on counting the worst case. The first call of each group is unconfirmed by
+	// the group's worst case, less what the other calls are booked at.
 	first := int64(0)
-	for _, like := range b.Requests {
-		cost, _ := p.costOfAll(b.Call, like)
-		others := cost.Expected - cost.Expected/spend.Money(like.Count)
-		if like.UnknownModel { // which is booked with no price
+	for _, group := range b.Requests {
+		cost, _ := p.costOfAll(b.Call, group)
+		others := cost.Expected - cost.Expected/spend.Money(group.Count)
+		if group.UnknownModel { // which is booked with no price
 			others = 0
 		}
 		carrier := spend.Sighting{Key: batchCallKey(b, first), Quality: spend.Guessed}
 		p.expectUnconfirmed(&store.Hold{Amount: cost.Worst - others, Sightings: []spend.Sighting{carrier}})
-		first += like.Count
+		first += group.Count
 	}
 	if err := p.bookBatch(b, estimatesOf(b), min(p.Now, b.Due)); err != nil {
 		return err
 	}
-	b.Estimated, b.Holds, b.Due = true, nil, b.Due.Add(resultsKept)
+	b.Estimated = true
+	b.Holds = nil
+	b.Due = b.Due.Add(resultsKept)
 	return p.Tx.SaveBatch(b)
 }
 
 // estimatesOf returns a call with the expected usage for each of a batch's requests.
 func estimatesOf(b *Batch) (calls []*spend.Sighting) {
-	for _, like := range b.Requests {
-		for range like.Count {
+	for _, group := range b.Requests {
+		for range group.Count {
 			call := b.Call
-			call.Labels[spend.Model], call.Service, call.Usage, call.Quality = like.Model, like.Service, like.Expected, spend.Guessed
+			call.Labels[spend.Model] = group.Model
+			call.Service, call.Usage = group.Service, group.Expected
+			call.Quality = spend.Guessed
 			calls = append(calls, &call)
 		}
 	}
@@ -249,8 +258,8 @@ func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant)
 		return err
 	}
 	for _, hold := range holds {
-		p.claim(hold, -1)
-		p.giveBack(hold.Loans, boundless)
+		p.subtractHeld(hold)
+		p.repay(hold.Loans, unlimited)
 		p.Note(p.Tx.DeleteHold(hold.ID))
 	}
 	for i, call := range calls {
@@ -260,7 +269,8 @@ func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant)
 	booking := spend.Batch{Sightings: calls}
 	if b.Trigger != "" {
 		run := runOfItsOwn(&b.Call, b.Trigger)
-		run.State, run.ErrorCode, run.Ended = spend.Succeeded, "", at
+		run.State, run.ErrorCode = spend.Succeeded, ""
+		run.Ended = at
 		if len(calls) == 0 {
 			run.State, run.ErrorCode = spend.Failed, "no_results"
 		}
@@ -270,9 +280,9 @@ func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant)
 	return err
 }
 
-// lapseBatches books the batches whose results have not come in time as
+// expireBatches books the batches whose results have not come in time as
 // estimates, and forgets the estimates that no results can correct any more.
-func (ps postings) lapseBatches() error {
+func (ps postings) expireBatches() error {
 	for {
 		b, err := ps.tx.BatchDue(ps.ledger.meter.Now())
 		switch {

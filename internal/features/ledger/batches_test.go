@@ -30,7 +30,7 @@ func batchAccounts(t *testing.T, m *fixture) (spent, reserved spend.Money) {
 	return spent, reserved
 }
 
-// Batches are made, lapse and are booked in any order, and some twice.
+// Batches are made, expire and are booked in any order, and some twice.
 func TestBatchesStayUnderTheirCapAndCountOnce(t *testing.T) {
 	const budget = spend.Dollar
 	type made struct {

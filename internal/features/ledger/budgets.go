@@ -13,7 +13,7 @@ import (
 )
 
 // maxRules bounds a workspace's budgets, and its rules of limits. Every call is
-// held against each; a budget with Each serves any number of users.
+// checked against each. One budget with Each serves any number of users.
 const maxRules = 1000
 
 // SetBudget makes a budget, or changes the one that has the name. change is
@@ -58,31 +58,32 @@ func (l *Ledger) RemoveBudget(ctx context.Context, workspace, name string) error
 	})
 }
 
-// setPolicy also moves the reserves of open runs under the caps that now apply,
-// and the holds of calls in flight under the budgets.
+// setPolicy replaces the budgets and the rules of limits. It moves the holds, the
+// unconfirmed costs and the reserves of open runs to the caps that now apply.
 func (p *posting) setPolicy(policy limit.Policy) {
-	p.Policy, p.settingsChanged = &policy, true
-	p.refileHolds(func(hold *store.Hold) *spend.Labels { return p.labelsOf(&hold.Sightings[0]) })
+	p.Policy = &policy
+	p.settingsChanged = true
+	p.reassignHolds(func(hold *store.Hold) *spend.Labels { return p.labelsOf(&hold.Sightings[0]) })
 	p.recountUnconfirmed()
 	open, err := p.Tx.RunsOpen(p.Workspace)
 	p.Note(err)
 	p.Runs.Keep(open)
 	for _, stored := range open {
 		run := p.Run(stored.RowID)
-		control := p.edit(run)
+		control := p.editControl(run)
 		reserve := control.Reserve
-		p.setAside(run, -reserve)
+		p.changeReserve(run, -reserve)
 		control.Caps = nil
-		for _, c := range p.ceilings(&run.Labels, p.Lineage(run)[1:]) {
+		for _, c := range p.capsFor(&run.Labels, p.Lineage(run)[1:]) {
 			control.Caps = append(control.Caps, c.name)
 		}
-		p.setAside(run, reserve)
+		p.changeReserve(run, reserve)
 	}
 }
 
 // labelsOf returns a call's labels, with its run's in the place of those that it lacks.
 func (a *accounts) labelsOf(s *spend.Sighting) *spend.Labels {
-	if alone(s) {
+	if namesNoRun(s) {
 		return &s.Labels
 	}
 	if run := a.FindRun(s.Run); run != nil {
@@ -91,9 +92,9 @@ func (a *accounts) labelsOf(s *spend.Sighting) *spend.Labels {
 	return &s.Labels
 }
 
-// refileHolds moves holds under the budgets that cover the labels given for
-// them. One for which labelsFor returns nil stays as it is.
-func (a *accounts) refileHolds(labelsFor func(*store.Hold) *spend.Labels) {
+// reassignHolds moves each hold to the budgets that cover the labels from labelsFor. If
+// that returns nil, the hold stays as it is.
+func (a *accounts) reassignHolds(labelsFor func(*store.Hold) *spend.Labels) {
 	holds, err := a.Tx.Holds()
 	a.Note(err)
 	for _, hold := range holds {
@@ -101,18 +102,18 @@ func (a *accounts) refileHolds(labelsFor func(*store.Hold) *spend.Labels) {
 			continue
 		}
 		if labels := labelsFor(hold); labels != nil {
-			a.claim(hold, -1)
-			a.refile(hold, labels)
-			a.claim(hold, 1)
+			a.subtractHeld(hold)
+			a.assignBudgets(hold, labels)
+			a.addHeld(hold)
 			a.Note(a.Tx.RefileHold(hold))
 		}
 	}
 }
 
-// refile names the budgets that cover some labels among a hold's caps, in the
-// place of those that it had.
-func (a *accounts) refile(hold *store.Hold, labels *spend.Labels) {
-	hold.Caps = slices.DeleteFunc(slices.Clone(hold.Caps), func(name store.CapName) bool { return name != store.CreditsCap && !name.OfRun() })
+// assignBudgets replaces the budgets among a hold's caps with those that cover some labels.
+func (a *accounts) assignBudgets(hold *store.Hold, labels *spend.Labels) {
+	isBudget := func(name store.CapName) bool { return name != store.CreditsCap && !name.OfRun() }
+	hold.Caps = slices.DeleteFunc(slices.Clone(hold.Caps), isBudget)
 	labels = a.expectedLabels(labels)
 	for i := range a.Policy.Budgets {
 		b := &a.Policy.Budgets[i]

@@ -13,7 +13,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// period is one of a budget's.
+// period is one of a budget's days, weeks or months.
 type period struct{ start, end spend.Instant }
 
 // periodOf remembers the last answer for each budget, as calendars are slow.
@@ -31,7 +31,7 @@ func (a *accounts) countBudgets(costs iter.Seq[meter.CostChange]) {
 	if len(a.Policy.Budgets) == 0 {
 		return
 	}
-	// Changes that cancel out must not cross a threshold on their way.
+	// The changes are summed first, so that those which cancel out raise no alert.
 	type place struct {
 		quarter spend.Instant
 		labels  spend.Labels
@@ -50,16 +50,15 @@ func (a *accounts) countBudgets(costs iter.Seq[meter.CostChange]) {
 }
 
 // Relabel moves a run's calls and holds between budgets before its labels change, since
-// they stand in for those that its calls lack.
+// a call inherits the labels that it lacks from its run.
 func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 	isNew := run.Started == 0 && run.Totals.Cost == 0
-	if isNew || run.Labels == *labels || !slices.ContainsFunc(a.Policy.Budgets, func(b limit.Budget) bool {
-		return b.Distinguishes(&run.Labels, labels)
-	}) {
+	affected := func(b limit.Budget) bool { return b.Distinguishes(&run.Labels, labels) }
+	if isNew || run.Labels == *labels || !slices.ContainsFunc(a.Policy.Budgets, affected) {
 		return
 	}
 	if a.account(store.CreditsCap.Held()).amount > 0 {
-		a.refileHolds(func(hold *store.Hold) *spend.Labels {
+		a.reassignHolds(func(hold *store.Hold) *spend.Labels {
 			if hold.Sightings[0].Run != run.RunKey {
 				return nil
 			}
@@ -69,8 +68,8 @@ func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 	if run.Totals.Cost == 0 {
 		return
 	}
-	for _, u := range a.uncount(a.Tx.TakeUnconfirmedOfRun(run.RowID)) {
-		a.count(u, labels)
+	for _, u := range a.uncountUnconfirmed(a.Tx.TakeUnconfirmedOfRun(run.RowID)) {
+		a.countUnconfirmed(u, labels)
 	}
 	calls, err := a.Tx.Calls(run.RowID)
 	a.Note(err)
@@ -88,21 +87,22 @@ func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 type spending struct {
 	*accounts
 	budget *limit.Budget
-	sums   map[share]spend.Money
+	sums   map[bucket]spend.Money
 }
 
-type share struct {
+// bucket is a budget's period, for one value of its Each.
+type bucket struct {
 	period
 	value string
 }
 
 func (a *accounts) newSpending(b *limit.Budget) spending {
-	return spending{a, b, map[share]spend.Money{}}
+	return spending{a, b, map[bucket]spend.Money{}}
 }
 
 func (s spending) add(at spend.Instant, labels *spend.Labels, cost spend.Money) {
 	if value, covered := s.budget.Covers(labels); covered && at >= s.budget.From {
-		s.sums[share{s.periodOf(s.budget, at), value}] += cost
+		s.sums[bucket{s.periodOf(s.budget, at), value}] += cost
 	}
 }
 
@@ -115,45 +115,47 @@ func (s spending) apply() {
 }
 
 // warn raises the alerts for the thresholds that the present period has passed.
-func (s spending) warn(part share, before, after spend.Money) {
+func (s spending) warn(part bucket, before, after spend.Money) {
 	b := s.budget
 	if s.Now < part.start || s.Now >= part.end {
 		return
 	}
 	for _, percent := range b.Crossed(before, after) {
-		summary := fmt.Sprintf("The %s has passed %d%%: %s of %s %s.", b.Title(part.value), percent, after, b.Limit, b.Current())
+		summary := fmt.Sprintf("The %s has passed %d%%: %s of %s %s.",
+			b.Title(part.value), percent, after, b.Limit, b.Current())
 		if out := limit.RunsOut(b.Limit, after, part.start, part.end, s.Now); out > s.Now {
 			summary += " At this pace it runs out on " + out.Time().In(b.Zone.Location()).Format("2 Jan at 15:04") + "."
 		}
 		s.alert(spend.Alert{
 			Key:  fmt.Sprintf("budget/%q/%q/%d/%d/%d", b.Name, part.value, part.start, b.Limit, percent),
 			Kind: "budget", Summary: summary, Cost: after,
-			Cure: "See why with `" + limit.Command(s.Workspace, "why", "") + "`, or raise it with `" + limit.RaiseBudget(s.Workspace, b, after) + "`.",
+			Cure: fmt.Sprintf("See why with `%s`, or raise it with `%s`.",
+				limit.Command(s.Workspace, "why", ""), limit.RaiseBudget(s.Workspace, b, after)),
 		})
 	}
 }
 
-// counted sums a budget's spend anew from the stored rollups and runs. A damaged
-// pack must not stop it, since new prices need it before a repair can begin.
-func (a *accounts) counted(b *limit.Budget) spending {
-	s, err := a.sumStretches(b)
+// sumSpend sums a budget's spend again from the stored rollups and runs. A damaged cache
+// block must not stop it, since a change of prices needs it before a repair can begin.
+func (a *accounts) sumSpend(b *limit.Budget) spending {
+	s, err := a.sumRollups(b)
 	if errors.Is(err, store.ErrDamagedPack) {
 		a.Tx.ShunPacks()
-		s, err = a.sumStretches(b)
+		s, err = a.sumRollups(b)
 	}
 	a.Note(err)
 	return s
 }
 
-func (a *accounts) sumStretches(b *limit.Budget) (spending, error) {
+func (a *accounts) sumRollups(b *limit.Budget) (spending, error) {
 	s := a.newSpending(b)
 	runs := a.Tx.NewRunIndex()
 	var run store.Run
-	return s, a.Tx.EachStretch(a.Workspace, b.From, math.MaxInt64, func(stretch *store.Stretch) error {
-		runs.Expect(stretch)
-		for _, r := range stretch.Rollups {
+	return s, a.Tx.EachStretch(a.Workspace, b.From, math.MaxInt64, func(rollups *store.Stretch) error {
+		runs.Expect(rollups)
+		for _, r := range rollups.Rollups {
 			if runs.Read(r.RunRowID, store.RunLabels, &run) {
-				s.add(r.Quarter, new(stretch.Labels[r.LabelsID].Within(&run.Labels)), r.Totals.Cost)
+				s.add(r.Quarter, new(rollups.Labels[r.LabelsID].Within(&run.Labels)), r.Totals.Cost)
 			}
 		}
 		return runs.Err()
@@ -168,8 +170,9 @@ func (s spending) amounts() map[store.Account]spend.Money {
 	return accounts
 }
 
+// recount replaces a budget's accounts of spend with fresh sums, and raises the alerts that are due.
 func (a *accounts) recount(b *limit.Budget) {
-	s := a.counted(b)
+	s := a.sumSpend(b)
 	a.replaceAccounts(store.SpentUnder(b.Name), s.amounts())
 	for part, cost := range s.sums {
 		s.warn(part, 0, cost)

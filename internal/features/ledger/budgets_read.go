@@ -12,7 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Budgets is how a workspace's budgets stand.
+// Budgets is a workspace's budgets, with what is used of each.
 type Budgets struct {
 	Budgets []Budget `json:"budgets"`
 	// Warnings are about a change that was just made.
@@ -36,7 +36,7 @@ type Budget struct {
 	Values []BudgetUse `json:"values,omitempty"`
 }
 
-// BudgetUse is how a pooled budget stands, or one value's part of another.
+// BudgetUse is what is used of a budget, or of one value's limit under a budget with Each.
 type BudgetUse struct {
 	Value string      `json:"value,omitempty"`
 	Spent spend.Money `json:"spent_usd"`
@@ -46,7 +46,7 @@ type BudgetUse struct {
 	Held spend.Money `json:"held_usd"`
 	// Left is negative once the limit is passed.
 	Left spend.Money `json:"left_usd"`
-	// Share is that of the limit which is spent.
+	// Share is the fraction of the limit that is spent.
 	Share float64 `json:"share"`
 	// RunsOut is when nothing will be left at the pace so far, or nil if that is
 	// not within the period. It is now for a budget that has run out.
@@ -86,7 +86,9 @@ func publishBudget(b *limit.Budget, caps map[string]limit.Cap, now spend.Instant
 	zone := b.Zone.Location()
 	var uses []BudgetUse
 	for value, c := range caps {
-		use := BudgetUse{Value: value, Spent: c.Spent, Unconfirmed: c.Unconfirmed, Held: c.Reserved + c.Held, Left: c.Free(), Share: 1}
+		use := BudgetUse{
+			Value: value, Spent: c.Spent, Unconfirmed: c.Unconfirmed, Held: c.Reserved + c.Held, Left: c.Free(), Share: 1,
+		}
 		if c.Limit > 0 {
 			use.Share = float64(c.Spent) / float64(c.Limit)
 		}
@@ -95,11 +97,14 @@ func publishBudget(b *limit.Budget, caps map[string]limit.Cap, now spend.Instant
 		}
 		uses = append(uses, use)
 	}
-	slices.SortFunc(uses, func(a, b BudgetUse) int { return cmp.Or(cmp.Compare(a.Left, b.Left), cmp.Compare(a.Value, b.Value)) })
+	slices.SortFunc(uses, func(a, b BudgetUse) int {
+		return cmp.Or(cmp.Compare(a.Left, b.Left), cmp.Compare(a.Value, b.Value))
+	})
 
 	published := Budget{
-		Name: b.Name, Limit: b.Limit, Per: b.Per, Zone: cmp.Or(b.Zone, "UTC"), Where: append([]string{}, b.Where.Conditions()...),
-		Each: b.Each, Strict: b.Strict, Start: start.Time().In(zone), End: end.Time().In(zone), BudgetUse: BudgetUse{Left: b.Limit},
+		Name: b.Name, Limit: b.Limit, Per: b.Per, Zone: cmp.Or(b.Zone, "UTC"),
+		Where: append([]string{}, b.Where.Conditions()...), Each: b.Each, Strict: b.Strict,
+		Start: start.Time().In(zone), End: end.Time().In(zone), BudgetUse: BudgetUse{Left: b.Limit},
 	}
 	if len(uses) > 0 {
 		published.BudgetUse = uses[0]
@@ -110,17 +115,17 @@ func publishBudget(b *limit.Budget, caps map[string]limit.Cap, now spend.Instant
 	return published
 }
 
-// whyBroken words the fault of a stored filter, if it has one. An earlier gasto
-// stored some that are refused today.
-func whyBroken(tx *store.Tx, workspace string, where filter.Filter, fault error) (string, error) {
-	slip, err := tx.Slip(workspace, where)
-	if fault == nil && slip != nil {
-		fault = slip
+// whyBroken says what is wrong with a stored filter, or returns "". An earlier gasto
+// stored some that are refused today. problem is the result of the caller's own check.
+func whyBroken(tx *store.Tx, workspace string, where filter.Filter, problem error) (string, error) {
+	suspicious, err := tx.Slip(workspace, where)
+	if problem == nil && suspicious != nil {
+		problem = suspicious
 	}
-	if fault == nil {
+	if problem == nil {
 		return "", err
 	}
-	return fault.Error(), err
+	return problem.Error(), err
 }
 
 // BudgetsAfterSetting is Budgets, with warnings about the filter of one of them.

@@ -11,7 +11,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Burndown is a budget's course through its present period.
+// Burndown is a budget's spend over its present period.
 type Burndown struct {
 	// Filter selects the spend that the budget's figures are about.
 	Filter report.Filter
@@ -27,9 +27,9 @@ type BurnedHour struct {
 	Spent spend.Money
 }
 
-// Burndown returns the course of a budget that Budgets returned.
+// Burndown returns the spend over time of a budget that Budgets returned.
 func (l *Ledger) Burndown(ctx context.Context, workspace string, b *Budget, now time.Time) (Burndown, error) {
-	course := Burndown{
+	burndown := Burndown{
 		Filter: report.Filter{
 			Since: b.Start.Format(time.DateOnly), Until: b.End.Add(-time.Second).Format(time.DateOnly),
 			Zone: string(b.Zone), Where: append([]string{}, b.Where...),
@@ -37,30 +37,30 @@ func (l *Ledger) Burndown(ctx context.Context, workspace string, b *Budget, now 
 		Forecast: limit.Forecast(b.Spent, spend.InstantOf(b.Start), spend.InstantOf(b.End), spend.InstantOf(now)),
 	}
 	if b.Broken != "" {
-		return course, nil
+		return burndown, nil
 	}
-	q, err := course.Filter.Query(workspace, now)
+	q, err := burndown.Filter.Query(workspace, now)
 	if err != nil || b.Spent == 0 {
-		return course, err
+		return burndown, err
 	}
 	if b.Each != "" {
 		q.Where[b.Each] = []string{b.Value}
-		course.Filter.Where = append(course.Filter.Where, b.Each+"="+b.Value)
+		burndown.Filter.Where = append(burndown.Filter.Where, b.Each+"="+b.Value)
 	}
 	table, err := l.reports.Report(ctx, q, "hour")
 	if errors.Is(err, fault.ErrInvalid) { // a budget may name an attribute that no call has
-		return course, nil
+		return burndown, nil
 	} else if err != nil {
-		return course, err
+		return burndown, err
 	}
 	var spent spend.Money
 	for _, row := range table.Rows {
 		start, err := time.Parse(report.MinuteLayout, row.Values[0])
 		if err != nil {
-			return course, err
+			return burndown, err
 		}
 		spent += row.Cost
-		course.Hours = append(course.Hours, BurnedHour{start, spent})
+		burndown.Hours = append(burndown.Hours, BurnedHour{start, spent})
 	}
-	return course, nil
+	return burndown, nil
 }

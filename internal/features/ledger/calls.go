@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -63,7 +64,9 @@ func (c *CallReport) readProviderUsage() error {
 	c.Usage = read.Counts.Max(c.Usage)
 	c.InputUncached = true
 	c.Steps = read.Extra
-	c.Model, c.Service, c.Billed = cmp.Or(read.Model, c.Model), c.Service.Or(read.Service), cmp.Or(c.Billed, read.Billed)
+	c.Model = cmp.Or(read.Model, c.Model)
+	c.Service = c.Service.Or(read.Service)
+	c.Billed = cmp.Or(c.Billed, read.Billed)
 	return nil
 }
 
@@ -72,7 +75,8 @@ func (c *CallReport) check(now spend.Instant) error {
 	case c.Model == "" && c.Billed == nil:
 		return fault.Invalid("a call needs a model, or else its cost")
 	case c.Billed == nil && c.ProviderUsage == nil && c.Usage == spend.Usage{}:
-		return fault.Invalid("a call needs the provider's usage, or its counts of tokens, searches or images, or else its cost")
+		return fault.Invalid("a call needs the provider's usage, or its counts of tokens, searches or images, " +
+			"or else its cost")
 	case c.At < 0 || c.At > now.Add(maxClockSkew) || c.DurationMillis < 0:
 		return fault.Invalid("a call's time cannot be in the future, nor its duration negative")
 	}
@@ -98,63 +102,115 @@ func (c *CallReport) inputMayHoldCache(labels *spend.Labels) bool {
 	return provider != "anthropic" && provider != "aws" && !claudeOnVertex
 }
 
-const cacheWarning = "This provider counts cached tokens within its input, so these counts may hold them twice, and the call is booked as an estimate. " +
-	"Send the provider's own object as usage; or, if you took the cached tokens out, send the rest as uncached_input_tokens."
+const cacheWarning = "This provider counts cached tokens within its input, so these counts may hold them twice, " +
+	"and the call is booked as an estimate. Send the provider's own object as usage; " +
+	"or, if you took the cached tokens out, send the rest as uncached_input_tokens."
 
 // ReportCall books a call, whatever the run's state and limits, since the
 // provider has billed it. The answer says whether the run may go on.
-func (r Runs) ReportCall(ctx context.Context, key *access.Key, runID string, c CallReport) (standing Standing, err error) {
+func (r Runs) ReportCall(
+	ctx context.Context, key *access.Key, runID string, c CallReport,
+) (status Standing, err error) {
 	if err := c.readProviderUsage(); err != nil {
-		return standing, err
+		return status, err
 	}
 	if err := c.check(r.ledger.meter.Now()); err != nil {
-		return standing, err
+		return status, err
 	}
-	err = r.onRun(ctx, key, runID, &standing, func(p *posting, run *store.Run) error {
-		if standing.Repeat, err = p.once(run, spend.CallEvent, c.ID, c); err != nil {
+	err = r.onRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
+		if status.Repeat, err = p.addEventOnce(run, spend.CallEvent, c.ID, c); err != nil {
 			return err
 		}
 		s := &spend.Sighting{
 			Key: "call/" + c.ID, RequestID: spend.Name(c.RequestID), ResponseID: spend.Name(c.ResponseID),
 			At: c.At, DurationMillis: c.DurationMillis, Usage: c.Usage, Service: c.Service, Billed: c.Billed,
 		}
-		s.Labels[spend.Model], s.Labels[spend.Provider], s.Labels[spend.Purpose] = spend.Name(c.Model), spend.Name(c.Provider), spend.Name(c.Purpose)
+		s.Labels[spend.Model] = spend.Name(c.Model)
+		s.Labels[spend.Provider] = spend.Name(c.Provider)
+		s.Labels[spend.Purpose] = spend.Name(c.Purpose)
 		p.label(key, run, s)
 		if c.inputMayHoldCache(&s.Labels) {
 			s.Service.NoteUnknown("input_tokens that may hold the cached ones")
-			standing.Warning = cacheWarning
+			status.Warning = cacheWarning
 		}
-		if !standing.Repeat {
-			if key.Role == access.Agent && p.dodgesBudget(run, s) {
-				s.At = run.Started
-			}
-			if err := p.recordOwn(run, s, c.Steps...); err != nil {
+		if !status.Repeat {
+			if err := p.bookReported(key, run, s, &c); err != nil {
 				return err
 			}
-			if _, basis := p.Book.Price(s); basis == spend.Unpriced {
-				p.edit(run).UnpricedModel = s.Labels[spend.Model]
-			}
-			p.attend(run, c.PersonSpoke)
-			p.noteCall(run, &s.Labels)
-			if p.edit(run).Breaker.Answer(s) {
-				p.suspect(run)
-			}
 		}
-		standing.Stop = p.verdict(run, c.Usage.Prompt(), false)
-		if standing.Stop == nil {
-			standing.Stop = p.overBudgetFor(run, &s.Labels)
+		status.Stop = p.enforceLimits(run, c.Usage.Prompt(), false)
+		if status.Stop == nil {
+			status.Stop = p.overBudgetFor(run, &s.Labels)
 		}
 		return nil
 	})
-	return standing, err
+	return status, err
 }
 
-// dodgesBudget reports whether a call is dated before its run began, and so
+// bookReported books a reported call, and counts it towards its run's limits.
+func (p *posting) bookReported(key *access.Key, run *store.Run, s *spend.Sighting, c *CallReport) error {
+	if key.Role == access.Agent && p.isBackdated(run, s) {
+		s.At = run.Started
+	}
+	if err := p.recordReported(run, s, c.Steps...); err != nil {
+		return err
+	}
+	if _, basis := p.Book.Price(s); basis == spend.Unpriced {
+		p.editControl(run).UnpricedModel = s.Labels[spend.Model]
+	}
+	p.countUnattended(run, c.PersonSpoke)
+	p.noteCall(run, &s.Labels)
+	if p.editControl(run).Breaker.Answer(s) {
+		p.alertSuspectedLoop(run)
+	}
+	return nil
+}
+
+// isBackdated reports whether a call is dated before its run began, and so
 // into an earlier period of a budget that covers it.
-func (p *posting) dodgesBudget(run *store.Run, s *spend.Sighting) bool {
+func (p *posting) isBackdated(run *store.Run, s *spend.Sighting) bool {
 	return s.At != 0 && s.At < run.Started && slices.ContainsFunc(p.Policy.Budgets, func(b limit.Budget) bool {
 		_, covered := b.Covers(new(s.Labels.Within(&run.Labels)))
 		start, _ := b.Span(run.Started)
 		return covered && s.At < start
 	})
+}
+
+// label gives a declared run's call the labels of its run and its key.
+func (p *posting) label(key *access.Key, run *store.Run, s *spend.Sighting) {
+	s.Labels = key.Bind(s.Labels.Or(run.Labels))
+	s.Reporter = key.Reporter()
+	if s.Labels[spend.Purpose] == "" {
+		s.Labels[spend.Purpose] = spend.PurposeMain
+		if run.ParentRowID != 0 {
+			s.Labels[spend.Purpose] = spend.PurposeSubagent
+		}
+	}
+	p.NameProvider(s)
+}
+
+// recordReported records one call of a declared run, and the steps billed beside it.
+func (p *posting) recordReported(run *store.Run, s *spend.Sighting, steps ...wire.Step) error {
+	s.Source = spend.API
+	s.Run = run.RunKey
+	s.At = cmp.Or(s.At, p.Now)
+	s.Key = strconv.FormatInt(run.RowID, 10) + "/" + s.Key
+	p.renewLeases(p.Lineage(run))
+	batch := spend.Batch{Sightings: []*spend.Sighting{s}}
+	for i, step := range steps {
+		batch.Sightings = append(batch.Sightings, step.Sighting(s, i))
+	}
+	_, err := p.Record(batch)
+	return cmp.Or(err, fault.AsInvalid(p.CheckOverflow()))
+}
+
+// countUnattended counts a call towards those since a person last spoke in its tree.
+func (p *posting) countUnattended(run *store.Run, personSpoke bool) {
+	lineage := p.Lineage(run)
+	root := p.editControl(lineage[len(lineage)-1])
+	if personSpoke {
+		root.SpokeAt, root.Unattended = p.Now, 0
+		p.editControl(run).Breaker.Interrupt()
+	}
+	root.Unattended++
 }

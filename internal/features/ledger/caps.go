@@ -9,12 +9,12 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// boundless is the limit of a cap that only keeps count.
-const boundless = spend.Money(math.MaxInt64 / 2)
+// unlimited is the limit of a cap that only keeps count.
+const unlimited = spend.Money(math.MaxInt64 / 2)
 
-// ceiling is a cap that applies to a call or a run. It is a budget's, a run's,
-// or else the credits'.
-type ceiling struct {
+// appliedCap is a cap that applies to a call or a run, with what is used of it. It is a
+// budget if budget is set, a run's limit if run is set, and otherwise the credits.
+type appliedCap struct {
 	name store.CapName
 	limit.Cap
 	budget *limit.Budget
@@ -23,8 +23,8 @@ type ceiling struct {
 	run    *store.Run
 }
 
-// tree returns the outlay of a run and all below it, as its limits count it.
-func (a *accounts) tree(run *store.Run) store.Outlay {
+// treeTotals returns the cost and calls of a run and its descendants, as its limits count them.
+func (a *accounts) treeTotals(run *store.Run) store.Outlay {
 	outlay, known := a.trees[run.RowID]
 	if !known {
 		stored, err := a.Tx.TreeOutlay(run.RowID)
@@ -35,10 +35,10 @@ func (a *accounts) tree(run *store.Run) store.Outlay {
 	return outlay
 }
 
-// ceilings returns every cap on spend with these labels in these runs.
-func (a *accounts) ceilings(labels *spend.Labels, line []*store.Run) []ceiling {
-	all := make([]ceiling, 1, 4)
-	all[0] = ceiling{name: store.CreditsCap, Cap: limit.Cap{Limit: boundless}}
+// capsFor returns every cap on spend with these labels in these runs.
+func (a *accounts) capsFor(labels *spend.Labels, lineage []*store.Run) []appliedCap {
+	all := make([]appliedCap, 1, 4)
+	all[0] = appliedCap{name: store.CreditsCap, Cap: limit.Cap{Limit: unlimited}}
 	a.advanceCredits()
 	if a.Credits != nil {
 		all[0].Limit = a.Credits.Left()
@@ -46,15 +46,15 @@ func (a *accounts) ceilings(labels *spend.Labels, line []*store.Run) []ceiling {
 	for i := range a.Policy.Budgets {
 		b := &a.Policy.Budgets[i]
 		if value, covered := b.Covers(labels); covered {
-			all = append(all, ceiling{
+			all = append(all, appliedCap{
 				name: store.BudgetCap(b.Name, value), Cap: limit.Cap{Limit: b.Limit, Strict: b.Strict},
 				budget: b, value: value, start: a.periodOf(b, a.Now).start,
 			})
 		}
 	}
-	all = append(all, a.runCeilings(line)...)
+	all = append(all, a.runCaps(lineage)...)
 	for i := range all {
-		if c := &all[i]; c.Limit != boundless {
+		if c := &all[i]; c.Limit != unlimited {
 			a.accountsOf(c).fill(&c.Cap)
 		}
 	}
@@ -71,7 +71,7 @@ type capPeriod struct {
 type capAccounts struct{ spent, unconfirmed, reserved, held, overdrawn *account }
 
 // accountsOf finds a cap's accounts once for all the calls of a transaction.
-func (a *accounts) accountsOf(c *ceiling) *capAccounts {
+func (a *accounts) accountsOf(c *appliedCap) *capAccounts {
 	key := capPeriod{c.name, c.start}
 	if known := a.caps[key]; known != nil {
 		return known
@@ -81,7 +81,10 @@ func (a *accounts) accountsOf(c *ceiling) *capAccounts {
 		names = append(names, store.Spent(c.budget.Name, c.start, c.value))
 	}
 	a.loadAccounts(names)
-	found := &capAccounts{unconfirmed: a.balances[names[0]], reserved: a.balances[names[1]], held: a.balances[names[2]], overdrawn: a.balances[names[3]]}
+	found := &capAccounts{
+		unconfirmed: a.balances[names[0]], reserved: a.balances[names[1]],
+		held: a.balances[names[2]], overdrawn: a.balances[names[3]],
+	}
 	if c.budget != nil {
 		found.spent = a.balances[names[4]]
 	}
@@ -97,155 +100,101 @@ func (a *capAccounts) fill(c *limit.Cap) {
 	c.Held, c.Overdrawn = a.held.amount, a.overdrawn.amount
 }
 
-// runCeilings returns the caps of those of the runs whose cost or calls are limited.
-func (a *accounts) runCeilings(line []*store.Run) (all []ceiling) {
-	limits := a.limits(line)
-	for i, run := range line {
-		if cost := limits[i:].Limit(limit.MaxCost); cost != limit.None || limits[i:].Limit(limit.MaxCalls) != limit.None {
-			all = append(all, ceiling{
-				name: store.RunCap(run.RowID), Cap: limit.Cap{Limit: min(spend.Money(cost), boundless), Spent: a.tree(run).Cost}, run: run,
-			})
+// runCaps returns the caps of those of the runs whose cost or calls are limited.
+func (a *accounts) runCaps(lineage []*store.Run) (all []appliedCap) {
+	limits := a.limits(lineage)
+	for i, run := range lineage {
+		maxCost := limits[i:].Limit(limit.MaxCost)
+		if maxCost == limit.None && limits[i:].Limit(limit.MaxCalls) == limit.None {
+			continue
 		}
+		c := limit.Cap{Limit: min(spend.Money(maxCost), unlimited), Spent: a.treeTotals(run).Cost}
+		all = append(all, appliedCap{name: store.RunCap(run.RowID), Cap: c, run: run})
 	}
 	return all
 }
 
-// coverHolds puts the calls in flight under the limits that their runs have
-// come by since they were admitted.
-func (a *accounts) coverHolds() {
+// addRunCapsToHolds puts the calls in flight under any limits that their runs were given
+// after the calls were admitted.
+func (a *accounts) addRunCapsToHolds() {
 	holds, err := a.Tx.Holds()
 	a.Note(err)
 	for _, hold := range holds {
-		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 || alone(&hold.Sightings[0]) {
+		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 || namesNoRun(&hold.Sightings[0]) {
 			continue
 		}
 		newer := store.Hold{ID: hold.ID, Amount: hold.Amount, Calls: hold.Calls}
-		for _, c := range a.runCeilings(a.Lineage(a.FindRun(hold.Sightings[0].Run))) {
+		for _, c := range a.runCaps(a.Lineage(a.FindRun(hold.Sightings[0].Run))) {
 			if !slices.Contains(hold.Caps, c.name) {
 				newer.Caps = append(newer.Caps, c.name)
 			}
 		}
 		if newer.Caps != nil {
-			a.claim(&newer, 1)
+			a.addHeld(&newer)
 			hold.Caps = append(hold.Caps, newer.Caps...)
 			a.Note(a.Tx.RefileHold(hold))
 		}
 	}
 }
 
-// obstacle is a refusal, with the run that it stops if it is a limit of one's.
-type obstacle struct {
+// denial is a refusal, or none. If a run's limit caused it, run is the run to stop.
+type denial struct {
 	*limit.Refusal
 	run *store.Run
 }
 
-// fit holds a cost against caps, all in one step. It returns their names, or
-// the worst of what stands in the way.
-func (a *accounts) fit(ceilings []ceiling, cost limit.Cost) (names []store.CapName, o obstacle) {
+// fit checks a cost against all the caps. It returns their names if it fits, and
+// otherwise the refusal of the cap that it fits worst.
+func (a *accounts) fit(applied []appliedCap, cost limit.Cost) (names []store.CapName, denied denial) {
 	worst, blocker := limit.Fits, 0
-	for i, c := range ceilings {
+	for i, c := range applied {
 		if verdict := c.Fit(cost); verdict > worst {
 			worst, blocker = verdict, i
 		}
 		names = append(names, c.name)
 	}
-	switch c := &ceilings[blocker]; {
+	switch c := &applied[blocker]; {
 	case worst <= limit.Overdraws:
-		return names, o
+		return names, denied
 	case c.budget != nil:
-		o.Refusal = limit.BudgetRefusal(a.Workspace, c.budget, c.value, c.Cap, cost)
+		denied.Refusal = limit.BudgetRefusal(a.Workspace, c.budget, c.value, c.Cap, cost)
 	case c.run != nil:
-		o = obstacle{limit.CostRefusal(a.Workspace, c.run.ID, c.Cap, cost), c.run}
+		denied = denial{limit.CostRefusal(a.Workspace, c.run.ID, c.Cap, cost), c.run}
 	default:
-		o.Refusal = limit.CreditsRefusal(a.Workspace, c.Cap, cost)
+		denied.Refusal = limit.CreditsRefusal(a.Workspace, c.Cap, cost)
 	}
-	o.Busy = worst == limit.MustWait
-	return nil, o
+	denied.Busy = worst == limit.MustWait
+	return nil, denied
 }
 
 // overdrawn returns the caps that a cost overdraws.
-func overdrawn(ceilings []ceiling, cost limit.Cost) (names []store.CapName) {
-	for i := range ceilings {
-		if ceilings[i].Fit(cost) == limit.Overdraws {
-			names = append(names, ceilings[i].name)
+func overdrawn(applied []appliedCap, cost limit.Cost) (names []store.CapName) {
+	for i := range applied {
+		if applied[i].Fit(cost) == limit.Overdraws {
+			names = append(names, applied[i].name)
 		}
 	}
 	return names
 }
 
-// setAside changes a run's reserve, and what it has reserved under its caps.
-func (a *accounts) setAside(run *store.Run, change spend.Money) {
-	control := a.edit(run)
-	control.Reserve += change
-	for _, name := range control.Caps {
-		a.account(name.Reserved()).amount += change
-	}
-}
-
-// borrow takes up to an amount out of runs' reserves, the nearest run's first,
-// so that what a call or a child sets aside is not set aside twice.
-func (a *accounts) borrow(line []*store.Run, amount spend.Money) (loans []store.Loan) {
-	for _, run := range line {
-		if !run.Managed || amount == 0 {
-			continue
-		}
-		if lent := min(amount, a.control(run).Reserve); lent > 0 {
-			a.setAside(run, -lent)
-			loans = append(loans, store.Loan{From: run.RowID, Amount: lent})
-			amount = amount - lent
-		}
-	}
-	return loans
-}
-
-// giveBack returns up to an amount to those of the lenders that have not ended.
-func (a *accounts) giveBack(loans []store.Loan, amount spend.Money) {
-	for _, loan := range loans {
-		if lender := a.Run(loan.From); lender != nil && !lender.State.Ended() && amount > 0 {
-			a.setAside(lender, min(amount, loan.Amount))
-			amount -= min(amount, loan.Amount)
-		}
-	}
-}
-
-// reserve sets a run's estimate aside, if it can be paid for.
-func (a *accounts) reserve(line []*store.Run) *limit.Refusal {
-	run, control := line[0], a.edit(line[0])
-	if run.Started < a.Now { // it made calls before it was declared
-		a.coverHolds()
-	}
-	loans := a.borrow(line[1:], control.Estimate)
-	// A run with no estimate still needs something to be left.
-	need := max(control.Estimate, 1)
-	caps, o := a.fit(a.ceilings(&run.Labels, line[1:]), limit.Cost{Worst: need, Expected: need})
-	if o.Refusal != nil {
-		a.giveBack(loans, boundless)
-		return o.Refusal
-	}
-	control.Caps, control.Loans = caps, loans
-	a.setAside(run, control.Estimate)
-	return nil
-}
-
-// release frees what is left of a run's reserve.
-func (a *accounts) release(run *store.Run) {
-	control := a.edit(run)
-	a.giveBack(control.Loans, control.Reserve)
-	a.setAside(run, -control.Reserve)
-	control.Loans = nil
-}
-
-// claim adds a hold to what is held under its caps, or with a sign of -1 takes it out.
-func (a *accounts) claim(h *store.Hold, sign spend.Money) {
+// addHeld adds a hold to the accounts of its caps.
+func (a *accounts) addHeld(h *store.Hold) {
 	for name, amount := range h.Accounts {
-		a.account(name).amount += sign * amount
+		a.account(name).amount += amount
 	}
 }
 
-func (a *accounts) limits(line []*store.Run) limit.Lineage {
-	lineage := make(limit.Lineage, len(line))
-	for i, run := range line {
-		lineage[i] = a.control(run).Member(a.Policy, run)
+// subtractHeld takes a hold out of the accounts of its caps.
+func (a *accounts) subtractHeld(h *store.Hold) {
+	for name, amount := range h.Accounts {
+		a.account(name).amount -= amount
 	}
-	return lineage
+}
+
+func (a *accounts) limits(lineage []*store.Run) limit.Lineage {
+	limits := make(limit.Lineage, len(lineage))
+	for i, run := range lineage {
+		limits[i] = a.control(run).Member(a.Policy, run)
+	}
+	return limits
 }

@@ -17,19 +17,19 @@ func (a *accounts) advanceCredits() {
 	}
 }
 
-// charge is a cost of a run's, and the part of it that credits pay.
+// charge is a cost in a run, and the part of it that credits pay. adjusts marks a correction.
 type charge struct {
 	runRowID       int64
 	cost, credited spend.Money
 	adjusts        bool
 }
 
-// chargeFor returns what a call now stands at, given what it stood at before.
+// chargeFor returns a call's charge, given its charge before it changed.
 // A correction is charged at the prices of the first charge, so that no more is
 // ever given back than was taken.
 //
-// History that a source brings from before credits were on is left out. A
-// caller cannot make history by dating its own call.
+// Calls from before credits were turned on are not charged, unless they came through the
+// gateway or the API. So a caller cannot avoid a charge by backdating its call.
 func (a *accounts) chargeFor(runRowID int64, call *spend.Call, before charge) charge {
 	c := charge{runRowID: runRowID, cost: call.Cost}
 	switch {
@@ -49,7 +49,12 @@ func (a *accounts) chargeFor(runRowID int64, call *spend.Call, before charge) ch
 type charges []charge
 
 func (all charges) add(before, after charge) charges {
-	change := charge{cmp.Or(after.runRowID, before.runRowID), after.cost - before.cost, after.credited - before.credited, before.runRowID != 0}
+	change := charge{
+		runRowID: cmp.Or(after.runRowID, before.runRowID),
+		cost:     after.cost - before.cost,
+		credited: after.credited - before.credited,
+		adjusts:  before.runRowID != 0,
+	}
 	n := len(all)
 	switch {
 	case change.cost == 0 && change.credited == 0:

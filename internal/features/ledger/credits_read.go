@@ -64,8 +64,11 @@ func creditsOf(tx *store.Tx, workspace string) (Credits, error) {
 	account := cmp.Or(ledger.Credits, credit.Open(0))
 	plan := account.Plan
 	c := Credits{
-		On: ledger.Credits != nil, Granted: account.Granted, Consumed: account.Consumed, Expired: account.Expired, Owed: account.Owed,
-		Plan:    CreditPlan{plan.Value, plan.Monthly, plan.RolloverCap, plan.Day, cmp.Or(plan.Zone, "UTC"), account.Renews.TimeOrNil()},
+		On:      ledger.Credits != nil,
+		Granted: account.Granted, Consumed: account.Consumed, Expired: account.Expired, Owed: account.Owed,
+		Plan: CreditPlan{
+			plan.Value, plan.Monthly, plan.RolloverCap, plan.Day, cmp.Or(plan.Zone, "UTC"), account.Renews.TimeOrNil(),
+		},
 		Origins: []CreditPart{},
 	}
 	if err != nil || !c.On {
@@ -77,7 +80,8 @@ func creditsOf(tx *store.Tx, workspace string) (Credits, error) {
 		}
 		i := slices.IndexFunc(c.Origins, func(p CreditPart) bool { return p.Origin == g.Origin })
 		if i < 0 {
-			i, c.Origins = len(c.Origins), append(c.Origins, CreditPart{Origin: g.Origin, Expires: g.Expires.TimeOrNil()})
+			i = len(c.Origins)
+			c.Origins = append(c.Origins, CreditPart{Origin: g.Origin, Expires: g.Expires.TimeOrNil()})
 		}
 		c.Origins[i].Left += g.Left
 		c.Origins[i].Credits = c.Plan.In(c.Origins[i].Left)
@@ -145,8 +149,8 @@ func (l *Ledger) Statement(ctx context.Context, workspace string, page Statement
 	return s, err
 }
 
-// readBack undoes entries from the latest, so that a page costs no more than
-// what lies after its start.
+// readBack reads the entries from the latest backwards, and works out each balance from
+// the present one. So a page never reads the entries before it.
 func (s *Statement) readBack(tx *store.Tx, workspace string, page StatementPage) error {
 	const batch = 1000
 	s.Opening = s.Granted - s.Consumed - s.Expired
@@ -169,7 +173,7 @@ func (s *Statement) readBack(tx *store.Tx, workspace string, page StatementPage)
 			default:
 				s.Lines = append(s.Lines, line)
 			}
-			s.Opening = s.Opening - line.Change
+			s.Opening -= line.Change
 			next = e.Number
 		}
 	}
@@ -198,8 +202,8 @@ func (l *StatementLine) absorb(earlier StatementLine) bool {
 	}
 	l.Kind = credit.Charged
 	l.Number = earlier.Number
-	l.Entries = l.Entries + 1
-	l.Change = l.Change + earlier.Change
+	l.Entries++
+	l.Change += earlier.Change
 	if l.Origin != earlier.Origin {
 		l.Origin = ""
 	}

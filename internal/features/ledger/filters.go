@@ -15,15 +15,15 @@ func (p *posting) checkFilter(where filter.Filter) error {
 	if err := where.Check(); err != nil {
 		return fault.AsInvalid(err)
 	}
-	slip, err := p.Tx.Slip(p.Workspace, where)
-	if slip != nil {
-		return fault.AsInvalid(slip)
+	suspicious, err := p.Tx.Slip(p.Workspace, where)
+	if suspicious != nil {
+		return fault.AsInvalid(suspicious)
 	}
 	return err
 }
 
-// recountOutdated counts again the budgets whose filters matched otherwise when
-// they were counted. With none, it only reads.
+// recountOutdated counts again the budgets that were counted under an earlier version
+// of the rules for filters. If there are none, it only reads.
 func (l *Ledger) recountOutdated(ctx context.Context) error {
 	outdated := func(b limit.Budget) bool { return b.Counted < filter.Version }
 	var workspaces []string

@@ -60,8 +60,8 @@ type StateChange struct {
 	spend.Change
 }
 
-// FullTree is Tree with each run in full. With an owner, it keeps to the runs
-// that the agent key of that name started, and takes a whole id.
+// FullTree returns a run and its descendants, each in full. With an owner, it finds only
+// the runs that the agent key of that name started, and prefix must be a whole id.
 func (r Runs) FullTree(ctx context.Context, q report.Query, owner, prefix string) (tree []FullRun, err error) {
 	var keys []spend.RunKey
 	err = r.ledger.db.Read(ctx, func(tx *store.Tx) error {
@@ -89,7 +89,7 @@ func (r Runs) FullTree(ctx context.Context, q report.Query, owner, prefix string
 	return tree, err
 }
 
-// detailer works out the full form of runs that were met.
+// detailer builds the FullRun of each run that a view has read.
 type detailer struct {
 	*report.View
 	book     *price.Book
@@ -137,8 +137,10 @@ func (d *detailer) settings(run *store.Run) FullRun {
 	}
 	full := FullRun{
 		Task: run.Labels[spend.Task], User: run.Labels[spend.User], Instructions: run.Labels[spend.Instructions],
-		ErrorMessage: control.ErrorMessage, EscalatedTo: control.EscalatedTo, DurationMillis: max(end.Sub(run.Started).Milliseconds(), 0),
-		EstimatedBy: control.EstimatedBy, Reserve: control.Reserve, LeaseUntil: control.LeaseUntil.TimeOrNil(), Limits: lineage.InForce().Stated(),
+		ErrorMessage: control.ErrorMessage, EscalatedTo: control.EscalatedTo,
+		DurationMillis: max(end.Sub(run.Started).Milliseconds(), 0),
+		EstimatedBy:    control.EstimatedBy, Reserve: control.Reserve,
+		LeaseUntil: control.LeaseUntil.TimeOrNil(), Limits: lineage.InForce().Stated(),
 		History: []StateChange{}, Approvals: []Approval{}, Rounds: []spend.Round{},
 	}
 	if control.EstimatedBy != "" {
@@ -152,7 +154,8 @@ func (d *detailer) addCalls(full *FullRun, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	full.WebSearches.Cost, full.Images.Cost = new(spend.Money), new(spend.Money)
+	full.WebSearches.Cost = new(spend.Money)
+	full.Images.Cost = new(spend.Money)
 	for _, call := range calls {
 		full.WebSearches.add(d.book, call, spend.Usage{WebSearches: call.Usage.WebSearches})
 		full.Images.add(d.book, call, spend.Usage{Images: call.Usage.Images})
@@ -190,5 +193,7 @@ func (d *detailer) addHistory(full *FullRun, run *store.Run) error {
 		report.EachEvent(d.View, run, spend.ChangeEvent, func(at spend.Instant, c spend.Change) {
 			full.History = append(full.History, StateChange{at.Time().In(d.Now.Location()), c})
 		}),
-		report.EachEvent(d.View, run, spend.RoundEvent, func(_ spend.Instant, round spend.Round) { full.Rounds = append(full.Rounds, round) }))
+		report.EachEvent(d.View, run, spend.RoundEvent, func(_ spend.Instant, round spend.Round) {
+			full.Rounds = append(full.Rounds, round)
+		}))
 }

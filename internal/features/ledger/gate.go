@@ -17,26 +17,28 @@ import (
 )
 
 const (
-	// holderLease is how long a gate may be silent before its holds are booked
-	// as estimates. On its own machine it has localGrace more, while it runs.
-	holderLease, localGrace = 30 * time.Second, 10 * time.Minute
+	// gateLease is how long a gate may go without renewing its lease before its holds are
+	// booked as estimates. A gate whose process runs on this machine gets localGrace more.
+	gateLease  = 30 * time.Second
+	localGrace = 10 * time.Minute
 	// bookEvery is how often settled holds become calls. Booking many at once is
 	// what makes it cheap, and until then they count as what they cost.
 	bookEvery = 200 * time.Millisecond
-	// A commit waits for more calls to share it while one comes within linger of
-	// the last, for maxLinger in all. Past maxBatchTarget calls, more would save little.
-	linger, maxLinger = 3 * time.Millisecond, 6 * time.Millisecond
-	maxBatchTarget    = 24
-	// settlePatience is how long an answer's end waits for another process's
+	// A commit waits up to linger for each further call to share it, and maxLinger in all.
+	linger    = 3 * time.Millisecond
+	maxLinger = 6 * time.Millisecond
+	// maxBatchTarget is the most calls that a commit waits for. More would save little.
+	maxBatchTarget = 24
+	// maxSettleWait is how long an answer's end waits for another process's
 	// lock. It has been paid for, so it waits longer than a new call does.
-	settlePatience = time.Minute
+	maxSettleWait = time.Minute
 	// overdueAfter is how long a call waits for others' holds before it may overdraw.
 	// Calls whose worst case is over half of a cap would otherwise go one at a time.
 	overdueAfter = 10 * time.Second
 )
 
-// Gate admits and settles a gateway's calls. All that arrive during one commit
-// share the next, and one reading of the caps.
+// Gate admits and settles a gateway's calls. One goroutine, run, makes all its writes.
+// The calls that arrive during one commit share the next, and one reading of the caps.
 type Gate struct {
 	ledger *Ledger
 
@@ -48,21 +50,21 @@ type Gate struct {
 	waiting sync.Mutex
 	freed   chan struct{} // closed when holds were booked; nil while none waits
 
-	// These belong to run.
-	holder      int64
+	// Only the goroutine run uses these.
+	gateID      int64 // the id under which this gate's holds are stored
 	renewed     spend.Instant
-	batchTarget int // how many errands the next commit waits for
+	batchTarget int // how many operations the next commit waits for
 	lingering   *time.Timer
 	last        gateCommit // zero after a failure
-	unbooked    bool
-	unsaved     []*op // settlements that the database did not confirm
+	unbooked    bool       // some settled holds are not yet booked
+	unsaved     []*op      // settlements that the database did not confirm
 }
 
-// op is an admission, or else a settlement.
+// op is an admission if it has a request, and otherwise a settlement.
 type op struct {
 	ticket  *Ticket
 	request *Request
-	final   bool
+	final   bool // the admission is not the first attempt
 	billed  []spend.Sighting
 	err     error
 	done    chan struct{}
@@ -70,13 +72,13 @@ type op struct {
 
 // Ticket is an admitted call's hold, to be settled once.
 type Ticket struct {
-	// Possible may be set before a call is settled without its final usage. Caps
-	// that are not strict then count it, in the place of the whole hold.
+	// Possible may be set before a call is settled without its final usage. It is the most
+	// that the call is likely to have used. Caps that are not strict count it instead of the hold.
 	Possible *spend.Usage
 
-	number   uint32
-	hold     store.Hold
-	placedIn listing
+	number      uint32
+	hold        store.Hold
+	placedUnder registration
 	// open says that the hold is on disk, and its settlement is not. After a commit
 	// that got no answer, it is right again before the next write begins.
 	open atomic.Bool
@@ -100,18 +102,21 @@ func (g *Gate) Now() spend.Instant { return g.ledger.meter.Now() }
 func (g *Gate) Close(ctx context.Context) error {
 	close(g.ops)
 	<-g.closed
-	if g.holder == 0 {
+	if g.gateID == 0 {
 		return nil
 	}
-	return g.ledger.postAll(ctx, func(ps postings) error { return errors.Join(ps.tx.DropHolder(g.holder), ps.bookHolds()) })
+	return g.ledger.postAll(ctx, func(ps postings) error {
+		return errors.Join(ps.tx.DropHolder(g.gateID), ps.bookHolds())
+	})
 }
 
 // Admit puts a hold on disk, and gives the request's call its key and its run.
-// It waits for others' holds for at most patience. A refusal is a
+// It waits for others' holds for at most maxWait. A refusal is a
 // *limit.Refusal; after any error the call must not be made.
-func (g *Gate) Admit(ctx context.Context, r *Request, patience time.Duration) (*Ticket, error) {
+func (g *Gate) Admit(ctx context.Context, r *Request, maxWait time.Duration) (*Ticket, error) {
 	t := &Ticket{number: g.calls.Add(1), hold: store.Hold{Workspace: r.Key.Workspace, Trigger: r.Trigger}}
-	r.Call.Source, r.Call.Key = spend.Gateway, g.prefix+strconv.FormatUint(uint64(t.number), 36)
+	r.Call.Source = spend.Gateway
+	r.Call.Key = g.prefix + strconv.FormatUint(uint64(t.number), 36)
 	r.Call.Run = spend.RunKey{ID: r.Call.Key}
 	if len(r.Runs) > 0 {
 		r.Call.Run = r.Runs[0].RunKey
@@ -120,27 +125,29 @@ func (g *Gate) Admit(ctx context.Context, r *Request, patience time.Duration) (*
 		return nil, fault.AsInvalid(err)
 	}
 
-	if err := g.place(ctx, t, r, patience); err != nil {
+	if err := g.requestHold(ctx, t, r, maxWait); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// place asks for a hold, and asks again for as long as there is reason to wait.
-func (g *Gate) place(ctx context.Context, t *Ticket, r *Request, patience time.Duration) error {
-	began, given := time.Now(), r.Call.Labels
-	for firm := false; ; firm = true {
+// requestHold asks for a hold. It tries again at once after a first refusal, with the
+// settled holds booked, and after that while it waits for others' holds or for labels.
+func (g *Gate) requestHold(ctx context.Context, t *Ticket, r *Request, maxWait time.Duration) error {
+	began := time.Now()
+	given := r.Call.Labels
+	for final := false; ; final = true {
 		r.Call.Labels = given // so that it gets those which its run has by now
-		r.awaitsLabels = time.Since(began) < min(patience, labelsPatience)
+		r.awaitsLabels = time.Since(began) < min(maxWait, maxLabelsWait)
 		r.overdue = time.Since(began) > overdueAfter
-		err := g.send(&op{ticket: t, request: r, final: firm})
+		err := g.send(&op{ticket: t, request: r, final: final})
 		refusal, refused := errors.AsType[*limit.Refusal](err)
 		switch {
-		case refused && !firm:
+		case refused && !final:
 			continue
-		case refused && (!refusal.Busy || time.Since(began) >= patience):
+		case refused && (!refusal.Busy || time.Since(began) >= maxWait):
 			return err
-		case !refused && !errors.Is(err, errLabelsDue):
+		case !refused && !errors.Is(err, errAwaitLabels):
 			return err
 		}
 		select {
@@ -152,8 +159,8 @@ func (g *Gate) place(ctx context.Context, t *Ticket, r *Request, patience time.D
 }
 
 // Settle puts on disk what a call was billed, which may be nothing. The first
-// sighting is the request's call with its true usage. If the database refuses,
-// the gate goes on trying after it has said so.
+// sighting is the request's call with its true usage. If the write fails, Settle
+// returns the error, and the gate goes on trying in the background.
 func (g *Gate) Settle(t *Ticket, billed ...spend.Sighting) error {
 	for i := range billed {
 		// A provider's absurd count must not keep the other calls from being booked.
@@ -165,18 +172,18 @@ func (g *Gate) Settle(t *Ticket, billed ...spend.Sighting) error {
 	}
 	for began := time.Now(); ; {
 		err := g.send(&op{ticket: t, billed: billed})
-		if !errors.Is(err, store.ErrLocked) || time.Since(began) > settlePatience {
+		if !errors.Is(err, store.ErrLocked) || time.Since(began) > maxSettleWait {
 			return err
 		}
 	}
 }
 
-func (g *Gate) send(e *op) error {
+func (g *Gate) send(o *op) error {
 	done := make(chan struct{})
-	e.done = done
-	g.ops <- e
+	o.done = done
+	g.ops <- o
 	<-done
-	return e.err
+	return o.err
 }
 
 func (g *Gate) whenFreed() <-chan struct{} {
@@ -196,22 +203,24 @@ func (g *Gate) run() {
 		select {
 		case first, open := <-g.ops:
 			if !open {
-				g.serve(nil)
+				g.commitBatch(nil)
 				return
 			}
-			g.serve(g.gather(first))
+			g.commitBatch(g.gather(first))
 		case <-ticker.C:
-			if g.unsaved != nil || g.holder != 0 && g.leaseIsDue() {
-				g.serve(nil)
+			if g.unsaved != nil || g.gateID != 0 && g.leaseIsDue() {
+				g.commitBatch(nil)
 			}
-			g.book(g.unbooked)
+			if g.unbooked {
+				g.bookSettled()
+			}
 			g.wake() // another process may have freed something
 		}
 	}
 }
 
-// gather takes the errands that wait, and lingers for as many as came together
-// lately: a commit costs as much as a dozen errands. A lone caller never waits.
+// gather takes the queued operations, and waits briefly for as many as recently came
+// together, since a commit costs as much as a dozen of them. A lone caller never waits.
 func (g *Gate) gather(first *op) []*op {
 	batch := append(make([]*op, 0, g.batchTarget+1), first)
 	deadline := time.Now().Add(maxLinger)
@@ -220,17 +229,17 @@ func (g *Gate) gather(first *op) []*op {
 		if len(batch) < g.batchTarget {
 			wait = min(linger, time.Until(deadline))
 		}
-		e := g.next(wait)
-		if e == nil {
+		o := g.next(wait)
+		if o == nil {
 			break
 		}
-		batch = append(batch, e)
+		batch = append(batch, o)
 	}
 	g.batchTarget = len(batch)
 	return batch
 }
 
-// next returns an errand that is there or comes within a time, or else nil.
+// next returns an operation that is queued or arrives within wait, or else nil.
 func (g *Gate) next(wait time.Duration) *op {
 	if len(g.ops) > 0 {
 		return <-g.ops
@@ -241,39 +250,38 @@ func (g *Gate) next(wait time.Duration) *op {
 	g.lingering.Reset(wait)
 	defer g.lingering.Stop()
 	select {
-	case e := <-g.ops:
-		return e
+	case o := <-g.ops:
+		return o
 	case <-g.lingering.C:
 		return nil
 	}
 }
 
-// book drops its error: the holds stay on disk, and CatchUp tells of the fault.
-func (g *Gate) book(due bool) {
-	if due {
-		err := g.ledger.postAll(context.Background(), postings.bookHolds)
-		g.unbooked = err != nil
-		g.turnAwayIfLocked(err)
-	}
+// bookSettled books the settled holds. It drops an error, since the holds stay on disk
+// and CatchUp will report it.
+func (g *Gate) bookSettled() {
+	err := g.ledger.postAll(context.Background(), postings.bookHolds)
+	g.unbooked = err != nil
+	g.failQueuedIfLocked(err)
 }
 
-// turnAwayIfLocked answers the errands that queued while a write waited in vain
-// for another process's lock. They would otherwise wait as long again.
-func (g *Gate) turnAwayIfLocked(err error) {
+// failQueuedIfLocked fails the operations that were queued while a write timed out on
+// another process's lock. They would otherwise wait as long again.
+func (g *Gate) failQueuedIfLocked(err error) {
 	for errors.Is(err, store.ErrLocked) && len(g.ops) > 0 {
-		e := <-g.ops
-		if e.request == nil {
-			g.keepUnsaved(e)
+		o := <-g.ops
+		if o.request == nil {
+			g.retryLater(o)
 		}
-		e.err = err
-		close(e.done)
+		o.err = err
+		close(o.done)
 	}
 }
 
-// keepUnsaved has a settlement tried again with the next batch.
-func (g *Gate) keepUnsaved(e *op) {
-	if !slices.ContainsFunc(g.unsaved, func(kept *op) bool { return kept.ticket == e.ticket }) {
-		g.unsaved = append(g.unsaved, &op{ticket: e.ticket, billed: e.billed})
+// retryLater has a settlement tried again with the next batch.
+func (g *Gate) retryLater(o *op) {
+	if !slices.ContainsFunc(g.unsaved, func(kept *op) bool { return kept.ticket == o.ticket }) {
+		g.unsaved = append(g.unsaved, &op{ticket: o.ticket, billed: o.billed})
 	}
 }
 

@@ -16,47 +16,48 @@ type gateCommit struct {
 	// final says that settled holds must be booked before the admissions.
 	final bool
 
-	placed  []*op
-	listing listing
-	renewed spend.Instant
+	placed       []*op
+	registration registration
+	renewed      spend.Instant
 	// mark and postings let the next commit go on from what this one has read.
 	mark     store.Mark
 	postings map[string]*posting
 }
 
-// serve does a batch of errands in one transaction.
-func (g *Gate) serve(batch []*op) {
-	c := &gateCommit{settlements: g.unsaved, listing: listing{holder: g.holder}}
-	for _, e := range batch {
-		c.final = c.final || e.final
-		if e.request == nil {
-			c.settlements = append(c.settlements, e)
+// commitBatch does a batch of operations in one transaction, and answers their callers.
+func (g *Gate) commitBatch(batch []*op) {
+	c := &gateCommit{settlements: g.unsaved, registration: registration{gateID: g.gateID}}
+	for _, o := range batch {
+		c.final = c.final || o.final
+		if o.request == nil {
+			c.settlements = append(c.settlements, o)
 		} else {
-			c.admissions = append(c.admissions, e)
+			c.admissions = append(c.admissions, o)
 		}
 	}
 	err := g.ledger.db.Write(context.Background(), func(tx *store.Tx) error { return g.commit(tx, c) })
 
-	g.holder, g.unsaved = c.listing.holder, nil
+	g.gateID = c.registration.gateID
+	g.unsaved = nil
 	if err == nil {
-		g.last = gateCommit{listing: c.listing, mark: c.mark, postings: c.postings}
+		g.last = gateCommit{registration: c.registration, mark: c.mark, postings: c.postings}
 		g.renewed = c.renewed
 		g.unbooked = g.unbooked || c.settlements != nil
 	} else {
 		g.last = gateCommit{}
-		// A call that is refused now is settled at nothing, should its hold stand.
-		for _, e := range append(c.settlements, c.placed...) {
-			g.keepUnsaved(e)
+		// The commit may have succeeded all the same. Its admissions fail, so settle them at nothing.
+		for _, o := range append(c.settlements, c.placed...) {
+			g.retryLater(o)
 		}
-		g.turnAwayIfLocked(err)
+		g.failQueuedIfLocked(err)
 	}
 	// Expect the queued callers, and those just answered, in the next batch.
 	g.batchTarget = min(g.batchTarget+len(g.ops), maxBatchTarget)
-	for _, e := range batch {
+	for _, o := range batch {
 		if err != nil {
-			e.err = err
+			o.err = err
 		}
-		close(e.done)
+		close(o.done)
 	}
 	if c.settlements != nil {
 		g.wake()
@@ -68,7 +69,7 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 	if err != nil {
 		return err
 	}
-	if err := ps.settle(c.settlements, c.listing); err != nil {
+	if err := ps.settleAll(c.settlements, c.registration); err != nil {
 		return err
 	}
 	if c.final {
@@ -76,13 +77,13 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 			return err
 		}
 	}
-	for _, e := range c.admissions {
-		t := e.ticket
-		t.hold.ID = store.HoldID(c.listing.holder, t.number)
-		t.placedIn = c.listing
-		e.err = ps.in(t.hold.Workspace).admit(e.request, &t.hold, e.final)
-		if e.err == nil {
-			c.placed = append(c.placed, e)
+	for _, o := range c.admissions {
+		t := o.ticket
+		t.hold.ID = store.HoldID(c.registration.gateID, t.number)
+		t.placedUnder = c.registration
+		o.err = ps.in(t.hold.Workspace).admit(o.request, &t.hold, o.final)
+		if o.err == nil {
+			c.placed = append(c.placed, o)
 			tx.OnCommit(func() { t.open.Store(true) })
 		}
 	}
@@ -90,7 +91,7 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 }
 
 // begin reads what a commit needs. Under load one commit mostly follows the gate's
-// last, and then the prices, the listing and the caps are as that one left them.
+// last, and then the prices, the registration and the caps are as that one left them.
 func (g *Gate) begin(tx *store.Tx, c *gateCommit) (ps postings, err error) {
 	c.postings = map[string]*posting{}
 	ps = postings{ledger: g.ledger, tx: tx, all: c.postings}
@@ -99,26 +100,26 @@ func (g *Gate) begin(tx *store.Tx, c *gateCommit) (ps postings, err error) {
 		return ps, err
 	}
 	if c.mark.Follows(g.last.mark) && !g.leaseIsDue() {
-		c.listing, c.renewed = g.last.listing, g.renewed
+		c.registration, c.renewed = g.last.registration, g.renewed
 		ps.earlier = g.last.postings
 		return ps, nil
 	}
 	if err := g.ledger.meter.Prepare(tx); err != nil {
 		return ps, err
 	}
-	c.listing, c.renewed, err = g.enlist(tx)
+	c.registration, c.renewed, err = g.register(tx)
 	return ps, err
 }
 
-func (g *Gate) leaseIsDue() bool { return g.ledger.meter.Now().Sub(g.renewed).Abs() > holderLease/3 }
+func (g *Gate) leaseIsDue() bool { return g.ledger.meter.Now().Sub(g.renewed).Abs() > gateLease/3 }
 
-// settle settles the holds that are open. It reads again only those that may have
+// settleAll settles the holds that are open. It reads again only those that may have
 // been booked, or put under other caps, since they were placed.
-func (ps postings) settle(settlements []*op, current listing) error {
+func (ps postings) settleAll(settlements []*op, now registration) error {
 	var changed []int64
-	for _, e := range settlements {
-		if e.ticket.placedIn != current {
-			changed = append(changed, e.ticket.hold.ID)
+	for _, o := range settlements {
+		if o.ticket.placedUnder != now {
+			changed = append(changed, o.ticket.hold.ID)
 		}
 	}
 	stored, err := ps.tx.HoldsByID(changed)
@@ -126,38 +127,42 @@ func (ps postings) settle(settlements []*op, current listing) error {
 		return err
 	}
 	settled := make(map[*Ticket]bool, len(settlements)) // one that is tried again may be there twice
-	for _, e := range settlements {
-		t := e.ticket
+	for _, o := range settlements {
+		t := o.ticket
 		if !t.open.Load() || settled[t] {
 			continue
 		}
 		settled[t] = true
-		standing := &t.hold
-		if t.placedIn != current {
-			standing = stored[t.hold.ID]
+		current := &t.hold
+		if t.placedUnder != now {
+			current = stored[t.hold.ID]
 		}
-		ps.in(t.hold.Workspace).settle(t.hold, standing, e.billed, t.Possible)
+		ps.in(t.hold.Workspace).settle(t.hold, current, o.billed, t.Possible)
 		ps.tx.OnCommit(func() { t.open.Store(false) })
 	}
 	return nil
 }
 
-// listing is the id under which a gate's holds stand, and how often they were refiled.
-type listing struct{ holder, refiled int64 }
+// registration is a gate's row in the database: the id under which its holds are stored,
+// and how often they were moved to other caps. While it is unchanged, so are the holds.
+type registration struct{ gateID, reassigned int64 }
 
-// enlist returns the gate's listing, and when its lease was renewed. A gate that
-// was taken for dead begins again under a new id.
-func (g *Gate) enlist(tx *store.Tx) (current listing, renewed spend.Instant, err error) {
+// register returns the gate's registration, and when its lease was renewed. A gate that
+// was presumed dead registers again under a new id.
+func (g *Gate) register(tx *store.Tx) (current registration, renewed spend.Instant, err error) {
 	now := g.ledger.meter.Now()
-	listed, refiled, err := tx.HolderListed(g.holder)
+	listed, reassigned, err := tx.HolderListed(g.gateID)
 	switch {
 	case err != nil:
-		return listing{holder: g.holder}, g.renewed, err
+		return registration{gateID: g.gateID}, g.renewed, err
 	case !listed:
-		holder := store.Holder{ID: 1 + rand.Int64N(math.MaxInt32), Machine: machine(), Process: int64(os.Getpid()), LeaseUntil: now.Add(holderLease)}
-		return listing{holder: holder.ID}, now, tx.AddHolder(holder)
+		row := store.Holder{
+			ID: 1 + rand.Int64N(math.MaxInt32), Machine: machine(), Process: int64(os.Getpid()),
+			LeaseUntil: now.Add(gateLease),
+		}
+		return registration{gateID: row.ID}, now, tx.AddHolder(row)
 	case g.leaseIsDue():
-		return listing{g.holder, refiled}, now, tx.RenewHolder(g.holder, now.Add(holderLease))
+		return registration{g.gateID, reassigned}, now, tx.RenewHolder(g.gateID, now.Add(gateLease))
 	}
-	return listing{g.holder, refiled}, g.renewed, nil
+	return registration{g.gateID, reassigned}, g.renewed, nil
 }

@@ -9,22 +9,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// place holds a request's worst case under every cap that applies, or under none.
-func (p *posting) place(r *Request, line []*store.Run, hold *store.Hold) obstacle {
+// placeHold holds a request's worst cost under every cap that applies. If one cap
+// refuses it, nothing is held.
+func (p *posting) placeHold(r *Request, lineage []*store.Run, hold *store.Hold) denial {
 	cost, priced := p.cost(r)
 	cost.Overdue = r.overdue
-	loans := p.borrow(line, cost.Worst)
-	ceilings := p.ceilings(p.expectedLabels(&r.Call.Labels), line)
-	caps, o := p.fit(ceilings, cost)
-	if !priced && !r.AllowUnpriced && slices.ContainsFunc(ceilings, func(c ceiling) bool { return c.Limit < boundless }) {
-		o = obstacle{Refusal: limit.PriceRefusal(r.Call.Labels[spend.Model])}
-		if provider := r.Call.Labels[spend.Provider]; r.MayBeFree {
-			o.Message += " If all of this provider's models are free: `" + limit.Command(spend.DefaultWorkspace, "prices discount", "100", "--provider", provider) + "`."
-		}
+	loans := p.borrow(lineage, cost.Worst)
+	applied := p.capsFor(p.expectedLabels(&r.Call.Labels), lineage)
+	caps, denied := p.fit(applied, cost)
+	if !priced && !r.AllowUnpriced && anyLimited(applied) {
+		denied = denial{Refusal: refuseUnpriced(r)}
 	}
-	if o.Refusal != nil {
-		p.giveBack(loans, boundless)
-		return o
+	if denied.Refusal != nil {
+		p.repay(loans, unlimited)
+		return denied
 	}
 
 	// If the gateway dies now, this is what is booked.
@@ -34,38 +32,66 @@ func (p *posting) place(r *Request, line []*store.Run, hold *store.Hold) obstacl
 	guess.Usage.Output = cmp.Or(r.GuessedOutput, guess.Usage.Output)
 	hold.Sightings = []spend.Sighting{guess}
 	hold.Amount, hold.Expected = cost.Worst, cost.Expected
-	hold.Caps, hold.Overdraws = caps, overdrawn(ceilings, cost)
+	hold.Caps = caps
+	hold.Overdraws = overdrawn(applied, cost)
 	hold.Loans = loans
-	p.claim(hold, 1)
+	p.addHeld(hold)
 	p.Tx.SaveHold(hold)
-	return o
+	return denied
 }
 
-// settle puts what was billed on disk in the place of a hold, where it goes on
-// counting against its caps until it is booked. If the hold no longer stands,
-// it was booked as an estimate, which this corrects.
-func (p *posting) settle(hold store.Hold, standing *store.Hold, billed []spend.Sighting, possible *spend.Usage) {
-	if standing != nil {
-		hold.Caps = standing.Caps
-		p.claim(&hold, -1)
-	} else if hold.Caps, hold.Loans = nil, nil; billed == nil {
-		billed = []spend.Sighting{hold.Sightings[0]}
-		billed[0].Usage = spend.Usage{}
-		billed[0].Quality = spend.Final
+func anyLimited(caps []appliedCap) bool {
+	return slices.ContainsFunc(caps, func(c appliedCap) bool { return c.Limit < unlimited })
+}
+
+func refuseUnpriced(r *Request) *limit.Refusal {
+	refusal := limit.PriceRefusal(r.Call.Labels[spend.Model])
+	if r.MayBeFree {
+		provider := r.Call.Labels[spend.Provider]
+		command := limit.Command(spend.DefaultWorkspace, "prices discount", "100", "--provider", provider)
+		refusal.Message += " If all of this provider's models are free: `" + command + "`."
+	}
+	return refusal
+}
+
+// settle replaces a hold's worst cost with what was billed. The hold goes on counting
+// against its caps until it is booked. stored is the hold as the database now has it. If
+// that is nil, the hold was booked as an estimate, which this corrects.
+func (p *posting) settle(hold store.Hold, stored *store.Hold, billed []spend.Sighting, possible *spend.Usage) {
+	if stored != nil {
+		hold.Caps = stored.Caps
+		p.subtractHeld(&hold)
+	} else {
+		hold.Caps, hold.Loans = nil, nil
+		if billed == nil { // correct the estimate to nothing
+			billed = []spend.Sighting{hold.Sightings[0]}
+			billed[0].Usage = spend.Usage{}
+			billed[0].Quality = spend.Final
+		}
 	}
 	if len(billed) > 0 && billed[0].Quality != spend.Guessed {
 		p.noteAnswer(&hold.Sightings[0].Labels, &billed[0].Labels)
 	}
-	var cost, lent spend.Money
+	p.setBilled(&hold, billed, possible)
+	if hold.Caps != nil && len(billed) > 0 && p.Policy.UsesModel() {
+		p.assignBudgets(&hold, p.labelsOf(&billed[0])) // another model may have answered than was expected
+	}
+	p.addHeld(&hold)
+	p.Tx.SaveHold(&hold)
+	if len(billed) > 0 {
+		p.observeAnswer(&billed[0])
+	}
+}
+
+// setBilled marks a hold as settled, and sets its amount to the cost of what was billed.
+func (p *posting) setBilled(hold *store.Hold, billed []spend.Sighting, possible *spend.Usage) {
+	var cost spend.Money
 	for i := range billed {
 		billed[i].Revision = 1
 		amount, _ := p.Book.Price(&billed[i])
 		cost += amount
 	}
-	// What was borrowed is spoken for until it has been given back.
-	for _, loan := range hold.Loans {
-		lent += loan.Amount
-	}
+	// Without its final usage, the call may have cost all that was held.
 	if len(billed) > 0 && billed[0].Quality != spend.Final {
 		cost = max(cost, hold.Amount)
 		hold.Possible = cost
@@ -73,23 +99,29 @@ func (p *posting) settle(hold store.Hold, standing *store.Hold, billed []spend.S
 			hold.Possible = min(p.costWith(billed[0], *possible), cost)
 		}
 	}
-	hold.Amount = max(cost, lent)
-	hold.Overdraws = nil
-	hold.Sightings, hold.Settled = billed, true
-	if hold.Caps != nil && len(billed) > 0 && p.Policy.UsesModel() {
-		p.refile(&hold, p.labelsOf(&billed[0])) // another model may have answered than was expected
+	// What was borrowed from reserves stays held until booking repays it.
+	var borrowed spend.Money
+	for _, loan := range hold.Loans {
+		borrowed += loan.Amount
 	}
-	p.claim(&hold, 1)
-	p.Tx.SaveHold(&hold)
+	hold.Amount = max(cost, borrowed)
+	hold.Overdraws = nil
+	hold.Sightings = billed
+	hold.Settled = true
+}
 
-	if len(billed) == 0 || alone(&billed[0]) || (&spend.Call{Sighting: billed[0]}).Side() {
+// observeAnswer renews the leases of a settled call's runs, and shows its answer to the loop breaker.
+func (p *posting) observeAnswer(s *spend.Sighting) {
+	if namesNoRun(s) || (&spend.Call{Sighting: *s}).Side() {
 		return
 	}
-	if run := p.FindRun(billed[0].Run); run != nil {
-		p.alive(p.Lineage(run))
-		if p.edit(run).Breaker.Answer(&billed[0]) {
-			p.suspect(run)
-		}
+	run := p.FindRun(s.Run)
+	if run == nil {
+		return
+	}
+	p.renewLeases(p.Lineage(run))
+	if p.editControl(run).Breaker.Answer(s) {
+		p.alertSuspectedLoop(run)
 	}
 }
 
@@ -98,22 +130,23 @@ func (p *posting) costWith(s spend.Sighting, usage spend.Usage) spend.Money {
 	s.Usage = usage
 	cost, basis := p.Book.Price(&s)
 	if basis == spend.Unpriced {
-		return standInCost(usage) / 10
+		return fallbackCost(usage) / 10
 	}
 	return cost
 }
 
-// bookHolds turns holds into calls.
+// bookHolds turns holds into calls. The meter then counts their cost as spent, through
+// accounts.Flush, in the same transaction in which it stops being held.
 func (p *posting) bookHolds(holds []*store.Hold) error {
 	batch := spend.Batch{Sightings: make([]*spend.Sighting, 0, len(holds)), Runs: make([]spend.Run, 0, len(holds))}
 	for _, hold := range holds {
-		p.claim(hold, -1)
-		p.giveBack(hold.Loans, boundless)
+		p.subtractHeld(hold)
+		p.repay(hold.Loans, unlimited)
 		p.expectUnconfirmed(hold)
 		for i := range hold.Sightings {
 			batch.Sightings = append(batch.Sightings, &hold.Sightings[i])
 		}
-		if len(hold.Sightings) > 0 && alone(&hold.Sightings[0]) {
+		if len(hold.Sightings) > 0 && namesNoRun(&hold.Sightings[0]) {
 			batch.Runs = append(batch.Runs, runOfItsOwn(&hold.Sightings[0], hold.Trigger))
 		}
 	}
@@ -121,11 +154,14 @@ func (p *posting) bookHolds(holds []*store.Hold) error {
 	return err
 }
 
-// alone reports whether a call named no run.
-func alone(s *spend.Sighting) bool { return s.Run.ID == s.Key }
+// namesNoRun reports whether a call named no run.
+func namesNoRun(s *spend.Sighting) bool { return s.Run.ID == s.Key }
 
 func runOfItsOwn(s *spend.Sighting, trigger spend.Trigger) spend.Run {
-	run := spend.Run{RunKey: s.Run, Trigger: trigger, State: spend.Succeeded, Started: s.At - spend.Instant(s.DurationMillis), Ended: s.At, HiddenKnown: true}
+	run := spend.Run{
+		RunKey: s.Run, Trigger: trigger, State: spend.Succeeded,
+		Started: s.At - spend.Instant(s.DurationMillis), Ended: s.At, HiddenKnown: true,
+	}
 	if s.Failed || s.Quality == spend.Guessed && s.Revision == 0 {
 		run.State, run.ErrorCode = spend.Failed, "interrupted"
 	}

@@ -16,103 +16,103 @@ type Question struct {
 	Session spend.RunKey
 	// Subagent is the id of the one that asks, if one does.
 	Subagent string
-	// Labels stand in for those of a session that its log has yet to show.
+	// Labels are used where the session's log has not yet given any.
 	Labels spend.Labels
 	// PersonSpoke says that the question is about a person's new prompt.
 	PersonSpoke bool
 }
 
-// Ask judges a session by its stored calls, and returns why it must stop, or
-// nil. It writes only for a prompt or a stop. A refusal that comes with an
-// error stands.
+// Ask checks a session by its stored calls, and returns why it must stop, or nil. It
+// writes only for a prompt or a stop. A refusal is valid even if there is an error too.
 func (r Runs) Ask(ctx context.Context, workspace string, q Question) (*limit.Refusal, error) {
-	var h hearing
+	var check hookCheck
 	err := r.ledger.db.Read(ctx, func(tx *store.Tx) error {
-		h.posting = r.ledger.begin(tx, workspace, nil)
-		h.hear(q)
-		return h.Err
+		check.posting = r.ledger.begin(tx, workspace, nil)
+		check.evaluate(q)
+		return check.Err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if h.session.RowID == 0 || h.found.Refusal == nil && !h.changed {
-		return h.found.Refusal, nil
+	if check.session.RowID == 0 || check.found.Refusal == nil && !check.changed {
+		return check.found.Refusal, nil
 	}
-	heard := h.control(h.session)
+	checked := check.control(check.session)
 	err = r.ledger.post(ctx, workspace, func(p *posting) error {
-		if session := p.Run(h.session.RowID); h.changed && session != nil {
-			control := p.edit(session)
-			control.SpokeAt = max(control.SpokeAt, heard.SpokeAt)
-			control.Attended = heard.Attended
-			control.Halted = heard.Halted
+		if session := p.Run(check.session.RowID); check.changed && session != nil {
+			control := p.editControl(session)
+			control.SpokeAt = max(control.SpokeAt, checked.SpokeAt)
+			control.Attended = checked.Attended
+			control.Halted = checked.Halted
 		}
-		if h.found.run != nil {
-			h.found.Refusal = p.stop(obstacle{h.found.Refusal, p.Run(h.found.run.RowID)})
+		if check.found.run != nil {
+			check.found.Refusal = p.stop(denial{check.found.Refusal, p.Run(check.found.run.RowID)})
 		}
 		return nil
 	})
-	return h.found.Refusal, err
+	return check.found.Refusal, err
 }
 
-// hearing works on a ledger that is never saved. What the stored calls show is
-// put where a gateway would have kept it, so that one rule judges both.
-type hearing struct {
+// hookCheck answers a Question in a posting that is never saved. It rebuilds from the
+// stored calls the state that a gateway would have kept, so that the same checks apply.
+type hookCheck struct {
 	*posting
 	session *store.Run
-	found   obstacle
-	// changed says that the session's control has something worth keeping.
+	found   denial
+	// changed says that the session's control has changed, and must be saved.
 	changed bool
 }
 
-func (h *hearing) hear(q Question) {
-	h.session = cmp.Or(h.FindRun(q.Session), &store.Run{Run: spend.Run{RunKey: q.Session}})
-	h.session.Labels = h.session.Labels.Or(q.Labels)
-	control := h.control(h.session)
-	line := h.Lineage(h.session)
+func (check *hookCheck) evaluate(q Question) {
+	check.session = cmp.Or(check.FindRun(q.Session), &store.Run{Run: spend.Run{RunKey: q.Session}})
+	check.session.Labels = check.session.Labels.Or(q.Labels)
+	control := check.control(check.session)
+	lineage := check.Lineage(check.session)
 	if q.PersonSpoke {
-		control.SpokeAt = h.Now
-		control.Attended = h.tree(h.session).Calls
+		control.SpokeAt = check.Now
+		control.Attended = check.treeTotals(check.session).Calls
 		control.Halted = 0
-		h.changed = true
+		check.changed = true
 	}
-	h.control(line[len(line)-1]).Unattended = h.unattended(h.limits(line).Limit(limit.MaxUnattended))
+	check.control(lineage[len(lineage)-1]).Unattended = check.unattended(check.limits(lineage).Limit(limit.MaxUnattended))
 
-	asker := h.session
+	asker := check.session
 	if q.Subagent != "" {
-		asker = cmp.Or(h.FindRun(spend.RunKey{Client: q.Session.Client, Scope: q.Session.ID, ID: q.Subagent}), asker)
+		asker = cmp.Or(check.FindRun(spend.RunKey{Client: q.Session.Client, Scope: q.Session.ID, ID: q.Subagent}), asker)
 	}
-	h.found = h.judge(asker)
+	check.found = check.checkRun(asker)
 	// A client stops only the subagent that asked, and its parent would start another.
-	switch halted := h.Run(control.Halted); {
-	case h.found.Refusal == nil && halted != nil:
-		h.found = h.judge(halted)
-	case h.found.Refusal != nil && asker != h.session && h.found.Limit != limit.MaxDepth:
-		control.Halted, h.changed = asker.RowID, true
+	switch halted := check.Run(control.Halted); {
+	case check.found.Refusal == nil && halted != nil:
+		check.found = check.checkRun(halted)
+	case check.found.Refusal != nil && asker != check.session && check.found.Limit != limit.MaxDepth:
+		control.Halted = asker.RowID
+		check.changed = true
 	}
 }
 
 // unattended counts the calls since a person spoke. Totals give a count that is
 // too high if the hook missed a prompt, so the calls are read before it stops a run.
-func (h *hearing) unattended(most int64) int64 {
-	control := h.control(h.session)
-	total := h.tree(h.session).Calls
+func (check *hookCheck) unattended(most int64) int64 {
+	control := check.control(check.session)
+	total := check.treeTotals(check.session).Calls
 	if total-control.Attended < most {
 		return total - control.Attended
 	}
-	own, err := h.Tx.Calls(h.session.RowID)
-	h.Note(err)
+	own, err := check.Tx.Calls(check.session.RowID)
+	check.Note(err)
 	var spoke spend.Instant
 	for _, call := range own {
 		if slices.ContainsFunc(call.Shape.Inputs, func(in spend.Input) bool { return in.Author == spend.Person }) {
 			spoke = call.At
 		}
 	}
-	below, err := h.Tx.Descendants([]int64{h.session.RowID})
-	h.Note(err)
+	below, err := check.Tx.Descendants([]int64{check.session.RowID})
+	check.Note(err)
 	var since int64
-	for _, run := range append(below, h.session) {
-		calls, err := h.Tx.Calls(run.RowID)
-		h.Note(err)
+	for _, run := range append(below, check.session) {
+		calls, err := check.Tx.Calls(run.RowID)
+		check.Note(err)
 		for _, call := range calls {
 			if call.Kind == spend.Single && call.At >= max(spoke, control.SpokeAt) {
 				since++
@@ -120,45 +120,45 @@ func (h *hearing) unattended(most int64) int64 {
 		}
 	}
 	control.Attended = total - since
-	h.changed = true
+	check.changed = true
 	return since
 }
 
-// judge returns what stands in the way of a run's next call.
-func (h *hearing) judge(run *store.Run) obstacle {
+// checkRun returns why a run's next call would be refused, if it would.
+func (check *hookCheck) checkRun(run *store.Run) denial {
 	// A round more than the limit allows is enough to see the longest cycle.
 	wanted := 1
-	if most := h.limits(h.Lineage(run)).Limit(limit.MaxLoop); most != limit.None {
+	if most := check.limits(check.Lineage(run)).Limit(limit.MaxLoop); most != limit.None {
 		wanted = int(max(most, loop.MinRounds)+1) * loop.MaxPeriod
 	}
-	turns, err := h.Tx.LatestTurns(run.RowID, wanted)
-	h.Note(err)
+	turns, err := check.Tx.LatestTurns(run.RowID, wanted)
+	check.Note(err)
 
 	var breaker limit.Breaker
 	latest := &spend.Call{}
 	for _, turn := range turns {
-		if turn.At > h.control(h.session).SpokeAt {
+		if turn.At > check.control(check.session).SpokeAt {
 			breaker.Hear(turn.Shape.Inputs)
 			breaker.Answer(&turn.Sighting)
 			latest = turn
 		}
 	}
-	h.control(run).Breaker = breaker
-	h.noteCall(run, &latest.Labels)
-	if o, _ := h.ahead(run, latest.Usage.Prompt()); o.Refusal != nil {
-		return o
+	check.control(run).Breaker = breaker
+	check.noteCall(run, &latest.Labels)
+	if denied, _ := check.checkNextCall(run, latest.Usage.Prompt()); denied.Refusal != nil {
+		return denied
 	}
-	return obstacle{Refusal: cmp.Or(h.overBudgetFor(run, &latest.Labels), h.uncounted(run, latest))}
+	return denial{Refusal: cmp.Or(check.overBudgetFor(run, &latest.Labels), check.checkUnpriced(run, latest))}
 }
 
-// uncounted refuses to go on after a call with no price, if a cap should have counted it.
-func (h *hearing) uncounted(run *store.Run, call *spend.Call) *limit.Refusal {
+// checkUnpriced refuses to go on after a call with no price, if a cap should have counted it.
+func (check *hookCheck) checkUnpriced(run *store.Run, call *spend.Call) *limit.Refusal {
 	if call.Usage.Tokens() == 0 || call.Basis != spend.Unpriced {
 		return nil
 	}
 	next := *run
 	next.Labels = call.Labels.Within(&run.Labels)
-	h.control(run).UnpricedModel = call.Labels[spend.Model]
-	o, _ := h.ahead(&next, 0)
-	return o.Refusal
+	check.control(run).UnpricedModel = call.Labels[spend.Model]
+	denied, _ := check.checkNextCall(&next, 0)
+	return denied.Refusal
 }

@@ -13,27 +13,27 @@ import (
 )
 
 // A client's telemetry names a session's user and team a few seconds after its
-// first call. One short session after another would thus never meet a spent
-// budget. So a first call waits for its labels where they are likely to stop it.
+// first call. A series of short sessions would thus never be stopped by a used-up budget.
+// So a first call waits for its labels if they are likely to get it refused.
 
 const (
-	// labelsPatience is longer than the five seconds between a client's exports.
-	labelsPatience = 7 * time.Second
+	// maxLabelsWait is longer than the five seconds between a client's exports.
+	maxLabelsWait = 7 * time.Second
 	// recentSessions is how many of a client's sessions are searched for a key's payers.
 	recentSessions = 200
 )
 
-var errLabelsDue = errors.New("the session's labels have yet to arrive")
+var errAwaitLabels = errors.New("the session's labels have yet to arrive")
 
-// labelsDue reports whether a session's first call would not be admitted if it had
+// shouldAwaitLabels reports whether a session's first call would not be admitted if it had
 // the labels that it lacks from a recent session of the same key.
-func (p *posting) labelsDue(r *Request, line []*store.Run) bool {
-	client := line[0].Client
+func (p *posting) shouldAwaitLabels(r *Request, lineage []*store.Run) bool {
+	client := lineage[0].Client
 	if len(p.Policy.Budgets) == 0 || !spend.IsCodingClient(client) {
 		return false
 	}
 	session := p.FindRun(spend.RunKey{Client: client, ID: r.Call.Session})
-	if session == nil || p.tree(session).Calls > 0 {
+	if session == nil || p.treeTotals(session).Calls > 0 {
 		return false
 	}
 	known := r.Call.Labels
@@ -45,12 +45,13 @@ func (p *posting) labelsDue(r *Request, line []*store.Run) bool {
 	cost, _ := p.cost(r)
 	tried := []spend.Labels{known, r.Call.Labels}
 	for _, run := range recent {
-		likely := known.Within(&spend.Labels{spend.User: run.Labels[spend.User], spend.Attributes: run.Labels[spend.Attributes]})
+		payer := spend.Labels{spend.User: run.Labels[spend.User], spend.Attributes: run.Labels[spend.Attributes]}
+		likely := known.Within(&payer)
 		if run.Labels.Get(access.KeyAttribute) != r.Key.Name || slices.Contains(tried, likely) {
 			continue
 		}
 		tried = append(tried, likely)
-		for _, c := range p.ceilings(p.expectedLabels(&likely), nil) {
+		for _, c := range p.capsFor(p.expectedLabels(&likely), nil) {
 			if c.budget != nil && c.budget.Distinguishes(&r.Call.Labels, &likely) && c.Fit(cost) >= limit.MustWait {
 				return true
 			}

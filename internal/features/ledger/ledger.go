@@ -1,11 +1,31 @@
 // Package ledger owns everything that can stop spend: budgets, credits, limits on
 // runs, and the runs' states and approvals. It both changes them and shows them.
 //
-// A cap is any of a budget, the credits, or a run's limit on cost. What is spent,
-// reserved and held under each cap is kept in accounts (accounts.go), which change
-// in the same transaction as the calls. To see how a cap stops a call, read
-// Gate.Admit (gate.go), then posting.admit (admission.go), then posting.place
-// (holds.go), which holds the call's worst cost under every cap or refuses it.
+// A cap is a budget, the credits, or a run's limit on cost (caps.go). Under each cap,
+// accounts (accounts.go) keep what is spent, what is reserved for runs, and what is held
+// for calls in flight. A call through the gateway passes a cap in three steps:
+//
+//  1. Admit. Before the call is sent, Gate.Admit (gate.go) queues it for the gate's next
+//     transaction (gatecommit.go). There posting.admit (admission.go) checks its runs'
+//     limits, and placeHold (holds.go) holds its worst cost under every cap, or refuses it.
+//  2. Settle. When the answer ends, Gate.Settle changes the hold to what was billed.
+//  3. Book. Soon afterwards bookHolds gives the call to package meter, which reports its
+//     cost back to accounts.Flush. In one transaction it goes from held to spent.
+//
+// A cap holds because writes take turns, in any number of processes, and each admission
+// sees the holds of all before it. A call's cost is counted at every moment, as held or as
+// spent. If a gateway dies, CatchUp (catchup.go) books its holds as estimates, and what
+// they may have cost beyond that stays counted (unconfirmed.go). Whether a cost fits is
+// decided by limit.Cap.Fit: only a strict cap always needs room for the worst cost.
+//
+// Spend that bypasses the gateway cannot be held first. It is counted when the meter
+// records it, and its sender is told whether to go on (calls.go and hook.go).
+//
+// The other files can be read when needed:
+//
+//   - Setting and showing caps: budgets*.go, credits*.go and limits*.go.
+//   - Runs that a caller declares: start.go, states.go, status.go, approvals.go and owners.go.
+//   - Providers' batches, which are held for hours: batches.go.
 package ledger
 
 import (
@@ -18,10 +38,10 @@ import (
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
-	db       *store.DB
-	meter    *meter.Meter
-	reports  *report.Reader
-	silences silences
+	db          *store.DB
+	meter       *meter.Meter
+	reports     *report.Reader
+	leaseTimers leaseTimers
 }
 
 // New returns the ledger of a meter, which must have been made with OpenAccounts.

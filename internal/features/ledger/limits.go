@@ -14,8 +14,10 @@ import (
 )
 
 // SetLimits changes the limits on the runs that match a filter. change is given
-// them as they are, and the rule goes when it leaves none.
-func (l *Ledger) SetLimits(ctx context.Context, workspace string, where filter.Filter, change func(*limit.Limits) error) error {
+// them as they are. If it leaves none, the rule is removed.
+func (l *Ledger) SetLimits(
+	ctx context.Context, workspace string, where filter.Filter, change func(*limit.Limits) error,
+) error {
 	return l.post(ctx, workspace, func(p *posting) error {
 		rule := limit.Rule{Where: where, Limits: limit.Limits{Max: map[limit.Kind]int64{}}}
 		var rules []limit.Rule
@@ -43,7 +45,7 @@ func (l *Ledger) SetLimits(ctx context.Context, workspace string, where filter.F
 		}
 		slices.SortStableFunc(rules, func(a, b limit.Rule) int { return len(a.Where) - len(b.Where) })
 		p.setPolicy(limit.Policy{Budgets: p.Policy.Budgets, Rules: rules})
-		p.coverHolds()
+		p.addRunCapsToHolds()
 		return nil
 	})
 }
@@ -57,32 +59,36 @@ func (l *Ledger) ChangeLimits(ctx context.Context, workspace string, change limi
 	return l.SetLimits(ctx, workspace, where, change.Apply)
 }
 
-// Lift sets limits on one run, over all others. A run that one of them had
-// stopped or paused goes on.
-func (r Runs) Lift(ctx context.Context, workspace string, key spend.RunKey, limits limit.Limits, by string) (standing Standing, err error) {
+// Lift sets limits on one run, which override all others. A run that one of those limits
+// had stopped or paused goes on.
+func (r Runs) Lift(
+	ctx context.Context, workspace string, key spend.RunKey, limits limit.Limits, by string,
+) (status Standing, err error) {
 	if err := limits.Check(); err != nil {
-		return standing, fault.AsInvalid(err)
-	} else if limits.Empty() {
-		return standing, fault.Invalid("give a limit to set on the run, such as its cost")
+		return status, fault.AsInvalid(err)
 	}
-	err = r.onKnownRun(ctx, workspace, key, &standing, func(p *posting, run *store.Run) error {
+	if limits.Empty() {
+		return status, fault.Invalid("give a limit to set on the run, such as its cost")
+	}
+	err = r.onKnownRun(ctx, workspace, key, &status, func(p *posting, run *store.Run) error {
 		p.lift(run, limits, by)
 		return nil
 	})
-	return standing, err
+	return status, err
 }
 
 func (p *posting) lift(run *store.Run, limits limit.Limits, by string) {
-	control := p.edit(run)
+	control := p.editControl(run)
 	control.Lifted = control.Lifted.With(limits)
-	p.coverHolds()
+	p.addRunCapsToHolds()
 	if control.Stopped == nil {
 		return
 	}
 	if _, lifted := limits.Max[control.Stopped.Limit]; lifted {
 		control.HaltedMillis += p.Now.Sub(cmp.Or(control.Finished, control.WaitingSince, p.Now)).Milliseconds()
 		p.closeApproval(run, spend.Approved, by)
-		p.enter(run, spend.Change{State: spend.Running, Message: "the limit on " + string(control.Stopped.Limit) + " was lifted"}, "")
+		message := "the limit on " + string(control.Stopped.Limit) + " was lifted"
+		p.enterState(run, spend.Change{State: spend.Running, Message: message}, "")
 		control.Stopped, control.Raise = nil, 0
 	}
 }
@@ -94,13 +100,13 @@ func (p *posting) noteCall(run *store.Run, call *spend.Labels) bool {
 	if labels == p.control(run).LatestCall {
 		return false
 	}
-	p.edit(run).LatestCall = labels
+	p.editControl(run).LatestCall = labels
 	return true
 }
 
-// barred returns why the state of a run, or of one above it, lets it do nothing.
-func (p *posting) barred(line []*store.Run) *limit.Refusal {
-	for i, run := range line {
+// stateRefusal returns a refusal if the state of a run, or of an ancestor, does not let it spend.
+func (p *posting) stateRefusal(lineage []*store.Run) *limit.Refusal {
+	for i, run := range lineage {
 		control := p.control(run)
 		refusal := &limit.Refusal{Limit: limit.RunState, Name: run.ID}
 		switch {
@@ -119,82 +125,85 @@ func (p *posting) barred(line []*store.Run) *limit.Refusal {
 	return nil
 }
 
-// course is what a run is about to do, or has just done.
-type course struct {
+// activity is what a run is about to do, or has just done.
+type activity struct {
 	// calls is 1 for a call to come, and 0 to judge only what has been done.
 	calls                    int64
 	promptTokens, loopRounds int64
 	unattended               int64 // calls since a person spoke, without any to come
 }
 
-// overLimit returns the first limit, other than on cost, that a course passes.
-func (p *posting) overLimit(line []*store.Run, c course) obstacle {
-	limits := p.limits(line)
-	root := line[len(line)-1]
-	over := func(run *store.Run, of limit.Lineage, kind limit.Kind, reached int64) (o obstacle) {
+// overLimit returns the first limit, other than on cost, that an activity exceeds.
+func (p *posting) overLimit(lineage []*store.Run, c activity) denial {
+	limits := p.limits(lineage)
+	root := lineage[len(lineage)-1]
+	over := func(run *store.Run, of limit.Lineage, kind limit.Kind, reached int64) (denied denial) {
 		if most := of.Limit(kind); reached > most {
-			o = obstacle{limit.RunRefusal(p.Workspace, run.ID, kind, reached, most), run}
+			denied = denial{limit.RunRefusal(p.Workspace, run.ID, kind, reached, most), run}
 		}
-		return o
+		return denied
 	}
-	o := cmp.Or(
-		over(root, limits, limit.MaxDepth, int64(len(line)-1)),
-		over(line[0], limits, limit.MaxContext, c.promptTokens),
+	denied := cmp.Or(
+		over(root, limits, limit.MaxDepth, int64(len(lineage)-1)),
+		over(lineage[0], limits, limit.MaxContext, c.promptTokens),
 		over(root, limits, limit.MaxUnattended, c.unattended+min(c.calls, 1)), // a batch is one step
 	)
 	// A loop is stopped as soon as its last allowed round is done.
-	if most := limits.Limit(limit.MaxLoop); o.Refusal == nil && c.loopRounds > 0 && c.loopRounds >= most {
-		o = obstacle{limit.RunRefusal(p.Workspace, line[0].ID, limit.MaxLoop, c.loopRounds, most), line[0]}
+	if most := limits.Limit(limit.MaxLoop); denied.Refusal == nil && c.loopRounds > 0 && c.loopRounds >= most {
+		denied = denial{limit.RunRefusal(p.Workspace, lineage[0].ID, limit.MaxLoop, c.loopRounds, most), lineage[0]}
 	}
-	for i, run := range line {
+	for i, run := range lineage {
 		if !run.Managed || !run.State.Ended() {
-			lasted := p.Now.Sub(cmp.Or(run.Started, p.Now)).Milliseconds() - p.control(run).HaltedMillis
-			o = cmp.Or(o, over(run, limits[i:], limit.MaxDuration, lasted))
+			elapsed := p.Now.Sub(cmp.Or(run.Started, p.Now)).Milliseconds() - p.control(run).HaltedMillis
+			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxDuration, elapsed))
 		}
 		if limits[i:].Limit(limit.MaxCalls) != limit.None {
-			flying := int64(p.account(store.RunCap(run.RowID).Flying()).amount)
-			o = cmp.Or(o, over(run, limits[i:], limit.MaxCalls, p.tree(run).Calls+flying+c.calls))
+			inFlight := int64(p.account(store.RunCap(run.RowID).Flying()).amount)
+			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxCalls, p.treeTotals(run).Calls+inFlight+c.calls))
 		}
 	}
-	return o
+	return denied
 }
 
-// stop makes a limit take effect on its run, and returns what to tell the caller.
-// Depth refuses one delegation, and leaves the tree to go on without it.
-func (p *posting) stop(o obstacle) *limit.Refusal {
-	if o.run == nil || o.Busy {
-		return o.Refusal
+// stop applies a denial to its run, which pauses or fails, and returns the refusal. The
+// limit on depth refuses only the one delegation, and the rest of the tree goes on.
+func (p *posting) stop(denied denial) *limit.Refusal {
+	if denied.run == nil || denied.Busy {
+		return denied.Refusal
 	}
-	run, code := o.run, "limit_"+string(o.Limit)
+	run := denied.run
+	code := "limit_" + string(denied.Limit)
 	p.alert(spend.Alert{
-		Key: fmt.Sprintf("limit/%d/%s/%d", run.RowID, o.Limit, o.Raised), Kind: "limit",
-		Summary: o.Message, Cure: "If it should go on: `" + o.Lift + "`.",
+		Key: fmt.Sprintf("limit/%d/%s/%d", run.RowID, denied.Limit, denied.Raised), Kind: "limit",
+		Summary: denied.Message, Cure: "If it should go on: `" + denied.Lift + "`.",
 	})
 	switch pause, _ := p.limits([]*store.Run{run}).Settings(); {
-	case o.Limit == limit.MaxDepth || run.Managed && run.State.Ended() || p.control(run).Approval != "":
+	case denied.Limit == limit.MaxDepth || run.Managed && run.State.Ended() || p.control(run).Approval != "":
 	case pause:
-		control := p.edit(run)
-		p.ask(run, fmt.Sprintf("limit-%d-%d", run.RowID, control.Events), o.Message)
-		o.Approval, o.Lift = control.Approval, limit.Command(p.Workspace, "approvals approve", control.Approval)
-		control.Stopped, control.Raise = o.Refusal, o.Raised
+		control := p.editControl(run)
+		p.awaitApproval(run, fmt.Sprintf("limit-%d-%d", run.RowID, control.Events), denied.Message)
+		denied.Approval = control.Approval
+		denied.Lift = limit.Command(p.Workspace, "approvals approve", control.Approval)
+		control.Stopped, control.Raise = denied.Refusal, denied.Raised
 	case run.Managed:
-		p.enter(run, spend.Change{State: spend.Failed, ErrorCode: code, Message: spend.Name(o.Message)}, "")
-		p.edit(run).Stopped = o.Refusal
+		p.enterState(run, spend.Change{State: spend.Failed, ErrorCode: code, Message: spend.Name(denied.Message)}, "")
+		p.editControl(run).Stopped = denied.Refusal
 	default:
 		// A client's session is judged anew at each call, as a person may step in.
 		run.State = spend.Failed
 		run.ErrorCode = code
 		run.Ended = max(run.Ended, p.Now)
 	}
-	return o.Refusal
+	return denied.Refusal
 }
 
-// suspect raises the alert for calls that look like a writer and its critic.
+// alertSuspectedLoop raises the alert for calls that look like a writer and its critic.
 // Without their text that is a suspicion, and stops nothing.
-func (p *posting) suspect(run *store.Run) {
+func (p *posting) alertSuspectedLoop(run *store.Run) {
+	cancel := limit.Command(p.Workspace, "runs cancel", run.ID)
 	p.alert(spend.Alert{
 		Key: fmt.Sprint("judging/", run.RowID), Kind: "suspected-loop",
 		Summary: fmt.Sprintf("Run %s looks like a writer and its critic going round, for dozens of rounds.", run.ID),
-		Cure:    "Give the cycle a limit of rounds, or stop it with `" + limit.Command(p.Workspace, "runs cancel", run.ID) + "`.",
+		Cure:    "Give the cycle a limit of rounds, or stop it with `" + cancel + "`.",
 	})
 }

@@ -33,7 +33,8 @@ func (l *Ledger) Limits(ctx context.Context, workspace string) (all Limits, err 
 		if err != nil {
 			return err
 		}
-		all = Limits{InForce: limit.Lineage{{Policy: ledger.Policy.For(&spend.Labels{})}}.InForce().Stated(), Rules: []LimitRule{}}
+		unfiltered := limit.Lineage{{Policy: ledger.Policy.For(&spend.Labels{})}}
+		all = Limits{InForce: unfiltered.InForce().Stated(), Rules: []LimitRule{}}
 		for _, rule := range ledger.Policy.Rules {
 			broken, err := whyBroken(tx, workspace, rule.Where, rule.Where.Check())
 			if err != nil {
@@ -49,7 +50,8 @@ func (l *Ledger) Limits(ctx context.Context, workspace string) (all Limits, err 
 // LimitsAfterSetting is Limits, with warnings about the filter of a rule.
 func (l *Ledger) LimitsAfterSetting(ctx context.Context, workspace string, conditions []string) (Limits, error) {
 	all, err := l.Limits(ctx, workspace)
-	if where, fault := filter.Parse(conditions); err == nil && fault == nil { // a broken one was only removed
+	where, parseErr := filter.Parse(conditions)
+	if err == nil && parseErr == nil { // a rule with a broken filter can only have been removed
 		all.Warnings, err = l.reports.Unmatched(ctx, workspace, where, "")
 	}
 	return all, err

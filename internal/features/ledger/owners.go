@@ -10,12 +10,12 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// An agent's key reads and steers only the runs that it owns. It may add spend
-// and children to a few more.
+// An agent's key can read and control only the runs that it owns. It may add spend and
+// children to a few others.
 
-// mayTouch reports whether a key may add to a run: its own, one that an admin
+// mayAddTo reports whether a key may add to a run: its own, one that an admin
 // started, or one that has only been named as a parent.
-func (p *posting) mayTouch(key *access.Key, run *store.Run) bool {
+func (p *posting) mayAddTo(key *access.Key, run *store.Run) bool {
 	if key.Role != access.Agent {
 		return true
 	}
@@ -23,22 +23,22 @@ func (p *posting) mayTouch(key *access.Key, run *store.Run) bool {
 	if run.Managed && run.Client == "" && control.Owner == "" {
 		return true
 	}
-	holder := control.KeyName(run)
-	return holder == key.Name || holder == "" && onlyNamed(run)
+	owner := control.KeyName(run)
+	return owner == key.Name || owner == "" && onlyNamed(run)
 }
 
-// owns reports whether a key may read and steer a run. One that has only been
-// named belongs to the key whose runs lie below it.
+// owns reports whether a key may read and control a run. One that has only been named
+// as a parent belongs to the key that owns its descendants.
 func (p *posting) owns(key *access.Key, run *store.Run) bool {
 	if key.Role != access.Agent {
 		return true
 	}
-	if holder := p.control(run).KeyName(run); holder != "" || !onlyNamed(run) {
-		return holder == key.Name
+	if owner := p.control(run).KeyName(run); owner != "" || !onlyNamed(run) {
+		return owner == key.Name
 	}
 	return !slices.ContainsFunc(p.Descendants(run), func(child *store.Run) bool {
-		holder := p.control(child).KeyName(child)
-		return holder != key.Name && (holder != "" || !onlyNamed(child))
+		owner := p.control(child).KeyName(child)
+		return owner != key.Name && (owner != "" || !onlyNamed(child))
 	})
 }
 
@@ -46,22 +46,23 @@ func onlyNamed(run *store.Run) bool {
 	return run.Client == "" && !run.Managed && run.Totals == spend.Totals{}
 }
 
-// takeCharge says whether a key may put a run in a state. A queued run of an
+// authorizeState checks that a key may put a run in a state. A queued run of an
 // admin's becomes the run of the agent's key that starts it.
-func (p *posting) takeCharge(key *access.Key, run *store.Run, state spend.State) error {
+func (p *posting) authorizeState(key *access.Key, run *store.Run, state spend.State) error {
 	switch {
 	case p.owns(key, run):
 	case run.State == spend.Queued && state == spend.Running:
-		p.edit(run).Owner = key.Name
+		p.editControl(run).Owner = key.Name
 	default:
-		return fault.Conflict("run %q is not this key's, and only an admin's key can change its state; to hand a run to an agent, start it as queued", run.ID)
+		return fault.Conflict("run %q is not this key's, and only an admin's key can change its state; "+
+			"to hand a run to an agent, start it as queued", run.ID)
 	}
 	return nil
 }
 
 // onOwnRun is onRun for a change that adds no spend, and so is its owner's alone.
-func (r Runs) onOwnRun(ctx context.Context, key *access.Key, id string, standing *Standing, change func(*posting, *store.Run) error) error {
-	return r.onRun(ctx, key, id, standing, func(p *posting, run *store.Run) error {
+func (r Runs) onOwnRun(ctx context.Context, key *access.Key, id string, status *Standing, change runChange) error {
+	return r.onRun(ctx, key, id, status, func(p *posting, run *store.Run) error {
 		if !p.owns(key, run) {
 			return fault.NotFound("this key started no run %q; it can only report calls and tools on another's", id)
 		}

@@ -12,7 +12,7 @@ import (
 // runs and of admission are its methods.
 type posting struct{ *accounts }
 
-// begin starts a posting. See openAccounts for earlier.
+// begin starts a posting. earlier may be the last transaction's accounts, as openAccounts explains.
 func (l *Ledger) begin(tx *store.Tx, workspace string, earlier *accounts) *posting {
 	p := &posting{}
 	l.meter.NewPosting(tx, workspace, func(calls *meter.Posting) meter.Accounts {
@@ -64,6 +64,7 @@ func (ps postings) save() error {
 	return nil
 }
 
+// in returns the posting of a workspace, which it starts on first use.
 func (ps postings) in(workspace string) *posting {
 	if p := ps.all[workspace]; p != nil {
 		return p

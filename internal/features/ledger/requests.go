@@ -34,8 +34,8 @@ func (l *Ledger) Withdraw(ctx context.Context, r *Request) error {
 	}
 	return l.post(ctx, r.Key.Workspace, func(p *posting) error {
 		if run := p.FindRun(r.Runs[0].RunKey); run != nil {
-			line := p.Lineage(run)
-			root := p.edit(line[len(line)-1])
+			lineage := p.Lineage(run)
+			root := p.editControl(lineage[len(lineage)-1])
 			root.Unattended = max(root.Unattended-1, 0)
 		}
 		return nil

@@ -275,8 +275,8 @@ func (s *simulation) sleep() {
 	s.server.millis.Store(wake.UnixMilli())
 	s.must(s.server.db.Read(s.t.Context(), func(tx *store.Tx) error { // as if the server had watched all along
 		holders, err := tx.Holders()
-		for at := wake.Add(-2 * holderLease); at.Before(wake); at = at.Add(time.Second) {
-			s.server.silences.look(holders, spend.InstantOf(at), true)
+		for at := wake.Add(-2 * gateLease); at.Before(wake); at = at.Add(time.Second) {
+			s.server.leaseTimers.overdue(holders, spend.InstantOf(at), true)
 		}
 		return err
 	}))

@@ -58,6 +58,8 @@ func TestLedgerSimulation(t *testing.T) {
 	for _, event := range []string{
 		"start admitted", "start refused", "gated call admitted", "gated call refused", "overdrew", "settled", "crash",
 		"booked as an estimate", "settled after its estimate", "corrected by telemetry", "lease expired", "price changed",
+		"reported call", "late retry", "stopped by its limit", "asked for approval", "approved", "denied", "cancelled",
+		"finished", "top-up", "budget set",
 	} {
 		if seen[event] == 0 {
 			t.Errorf("no step was of the kind %q", event)
@@ -213,7 +215,7 @@ func (s *simulation) verifyCredits(l *posting) {
 	for _, g := range got.Grants {
 		inGrants += g.Left
 	}
-	agree(s, "what is available", inGrants-want.Reserved-want.Held-want.Unconfirmed, l.ceilings(&spend.Labels{}, nil)[0].Free())
+	agree(s, "what is available", inGrants-want.Reserved-want.Held-want.Unconfirmed, l.capsFor(&spend.Labels{}, nil)[0].Free())
 }
 
 func (s *simulation) verifyBudgets(l *posting) {

@@ -21,13 +21,14 @@ const (
 	// DefaultLease outlasts the longest single call, and frees the reserve of a
 	// run whose process died within the quarter of an hour.
 	DefaultLease = 15 * time.Minute
-	// DefaultWaitAlert is how long a run waits before someone is told.
+	// DefaultWaitAlert is how long a run waits before an alert is raised.
 	DefaultWaitAlert = time.Hour
 	maxLease         = 30 * 24 * time.Hour
 
 	// An estimate is the mean of an agent's latest estimateRuns runs that
 	// succeeded, of the last historyRuns that it began.
-	estimateRuns, historyRuns = 10, 50
+	estimateRuns = 10
+	historyRuns  = 50
 )
 
 // Start is a run that its caller declares.
@@ -58,10 +59,16 @@ func (s *Start) check() error {
 	case s.Lease < 0 || s.Lease > maxLease || s.WaitAlert < 0 || s.WaitAlert > maxLease:
 		return fault.Invalid("a lease, and the time before a wait raises an alert, must be from 0 to 30 days")
 	}
-	return cmp.Or(s.gatherLabels(), checkID("a run", s.ID), checkID("a parent", cmp.Or(s.Parent, "none")), checkAmount("an estimate", s.Estimate), fault.AsInvalid(s.Limits.Check()))
+	return cmp.Or(
+		s.gatherLabels(),
+		checkID("a run", s.ID),
+		checkID("a parent", cmp.Or(s.Parent, "none")),
+		checkAmount("an estimate", s.Estimate),
+		fault.AsInvalid(s.Limits.Check()),
+	)
 }
 
-// gatherLabels puts the attributes among the labels, and makes all fit to store.
+// gatherLabels adds the attributes to the labels, and cleans all their values.
 func (s *Start) gatherLabels() error {
 	for d, value := range s.Labels {
 		if spend.Dim(d) != spend.Attributes {
@@ -82,9 +89,9 @@ func (s *Start) gatherLabels() error {
 
 // StartRun declares a run, and reserves its estimate. If that cannot be paid
 // for, or a limit forbids the run, the error is a *limit.Refusal.
-func (r Runs) StartRun(ctx context.Context, key *access.Key, s Start) (standing Standing, err error) {
+func (r Runs) StartRun(ctx context.Context, key *access.Key, s Start) (status Standing, err error) {
 	if err := s.check(); err != nil {
-		return standing, err
+		return status, err
 	}
 	err = r.ledger.post(ctx, key.Workspace, func(p *posting) error {
 		run, err := p.Runs.GetOrCreate(spend.RunKey{ID: s.ID})
@@ -94,15 +101,19 @@ func (r Runs) StartRun(ctx context.Context, key *access.Key, s Start) (standing 
 		if !p.owns(key, run) {
 			return fault.Conflict("the id %q is taken; choose another", s.ID)
 		}
-		if standing.Repeat, err = p.once(run, spend.StartEvent, "", s); err == nil && !standing.Repeat {
-			err = p.start(key, run, s)
+		status.Repeat, err = p.addEventOnce(run, spend.StartEvent, "", s)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			p.describe(run, &standing)
+		if !status.Repeat {
+			if err := p.start(key, run, s); err != nil {
+				return err
+			}
 		}
-		return err
+		p.fillStatus(run, &status)
+		return nil
 	})
-	return standing, err
+	return status, err
 }
 
 func (p *posting) start(key *access.Key, run *store.Run, s Start) error {
@@ -110,16 +121,16 @@ func (p *posting) start(key *access.Key, run *store.Run, s Start) error {
 		return err
 	}
 	if !s.Queued {
-		return p.begin(run, spend.Change{State: spend.Running}, "")
+		return p.startRunning(run, spend.Change{State: spend.Running}, "")
 	}
-	if refusal := p.barredAbove(run); refusal != nil {
+	if refusal := p.ancestorRefusal(run); refusal != nil {
 		return refusal
 	}
-	p.enter(run, spend.Change{State: spend.Queued}, "")
+	p.enterState(run, spend.Change{State: spend.Queued}, "")
 	return nil
 }
 
-// declare takes over a run, which is new or which a source has seen already.
+// declare makes a run a managed one. It may be new, or a source may have reported it already.
 func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
 	if run.Managed {
 		return fault.Conflict("run %q is %s already; choose another id", s.ID, run.State)
@@ -128,7 +139,7 @@ func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
 	if s.Parent != "" {
 		parent := p.findDeclared(s.Parent)
 		switch {
-		case parent == nil || !p.mayTouch(key, parent):
+		case parent == nil || !p.mayAddTo(key, parent):
 			return fault.Invalid("the parent %q is not a run; start it first", s.Parent)
 		case slices.Contains(p.Lineage(parent), run):
 			return fault.Invalid("run %q lies above %q, and so cannot be its child", s.ID, s.Parent)
@@ -137,7 +148,10 @@ func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
 		run.ParentRowID = parent.RowID
 		trigger = spend.Delegation
 		// Who pays for a run pays for its children.
-		inherited := spend.Labels{spend.Project: parent.Labels[spend.Project], spend.User: parent.Labels[spend.User], spend.Attributes: parent.Labels[spend.Attributes]}
+		var inherited spend.Labels
+		for _, d := range [...]spend.Dim{spend.Project, spend.User, spend.Attributes} {
+			inherited[d] = parent.Labels[d]
+		}
 		s.Labels = s.Labels.Within(&inherited)
 	}
 	labels := key.Bind(s.Labels)
@@ -152,7 +166,7 @@ func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
 	run.State = ""
 	run.Started = spend.Earliest(run.Started, p.Now)
 
-	control := p.edit(run)
+	control := p.editControl(run)
 	control.Own = s.Limits
 	if key.Role == access.Agent {
 		control.Owner = key.Name
@@ -183,7 +197,7 @@ func (p *posting) findDeclared(id string) *store.Run {
 	return p.Run(named[0].RowID)
 }
 
-// estimate goes by the runs that the key may read.
+// estimate returns the mean cost of an agent's recent runs, of those that the key may read.
 func (p *posting) estimate(key *access.Key, agent string) (mean spend.Money, known bool) {
 	if agent == "" {
 		return 0, false
@@ -193,64 +207,68 @@ func (p *posting) estimate(key *access.Key, agent string) (mean spend.Money, kno
 	var sum, n spend.Money
 	for _, run := range history {
 		if run.StateAt(p.Now) == spend.Succeeded && n < estimateRuns && p.owns(key, run) {
-			sum, n = sum+p.tree(run).Cost, n+1
+			sum += p.treeTotals(run).Cost
+			n++
 		}
 	}
 	return sum / max(n, 1), n > 0
 }
 
-// barredAbove returns why a run may not begin below its ancestors.
-func (p *posting) barredAbove(run *store.Run) *limit.Refusal {
-	line := p.Lineage(run)
-	line[0] = &store.Run{RowID: run.RowID, Run: spend.Run{RunKey: run.RunKey, Labels: run.Labels}} // its own state is not in question
-	return cmp.Or(p.barred(line), p.overLimit(line, course{}).Refusal)
+// ancestorRefusal returns why a run may not begin below its ancestors.
+func (p *posting) ancestorRefusal(run *store.Run) *limit.Refusal {
+	lineage := p.Lineage(run)
+	// The run's own state is left out of the check.
+	lineage[0] = &store.Run{RowID: run.RowID, Run: spend.Run{RunKey: run.RunKey, Labels: run.Labels}}
+	return cmp.Or(p.stateRefusal(lineage), p.overLimit(lineage, activity{}).Refusal)
 }
 
-// begin starts a run that is new or queued.
-func (p *posting) begin(run *store.Run, change spend.Change, name string) error {
+// startRunning starts a run that is new or queued.
+func (p *posting) startRunning(run *store.Run, change spend.Change, name string) error {
 	if run.State == spend.Queued {
 		run.Started = p.Now // its time in the queue is no part of its duration
 	}
-	if refusal := p.barredAbove(run); refusal != nil {
+	if refusal := p.ancestorRefusal(run); refusal != nil {
 		return refusal
 	}
 	if refusal := p.reserve(p.Lineage(run)); refusal != nil {
 		return refusal
 	}
-	p.enter(run, change, name)
+	p.enterState(run, change, name)
 	return nil
 }
 
-// once notes that something was said under an id, and reports whether the same
-// was said before. Anything else under that id is a conflict.
-func (p *posting) once(run *store.Run, kind, id string, content any) (repeat bool, err error) {
+// addEventOnce stores an event under an id, and reports whether the same event was stored
+// before. Other content under that id is a conflict.
+func (p *posting) addEventOnce(run *store.Run, kind, id string, content any) (repeat bool, err error) {
 	text, err := json.Marshal(content)
 	if err != nil {
 		return false, err
 	}
-	said, err := p.Tx.EventContent(run.RowID, kind, id)
+	stored, err := p.Tx.EventContent(run.RowID, kind, id)
 	switch {
-	case err != nil || said == string(text):
+	case err != nil || stored == string(text):
 		return err == nil, err
-	case said != "" && kind == spend.StartEvent:
+	case stored != "" && kind == spend.StartEvent:
 		return false, fault.Conflict("run %q was started with other content; choose another id", run.ID)
-	case said != "":
-		return false, fault.Conflict("%s %q of run %q was sent with other content; give this one another id", kind, id, run.ID)
+	case stored != "":
+		return false, fault.Conflict("%s %q of run %q was sent with other content; give this one another id",
+			kind, id, run.ID)
 	}
-	p.remember(run, kind, id, content)
+	p.addEvent(run, kind, id, content)
 	return false, nil
 }
 
-// remember appends an event to a run's history. One without an id is given one
+// addEvent appends an event to a run's history. One without an id is given one
 // that no caller can choose.
-func (p *posting) remember(run *store.Run, kind, id string, content any) {
-	control := p.edit(run)
+func (p *posting) addEvent(run *store.Run, kind, id string, content any) {
+	control := p.editControl(run)
 	control.Events++
 	if id == "" && kind != spend.StartEvent {
 		id = fmt.Sprint("\x1f", control.Events)
 	}
 	text, err := json.Marshal(content)
-	p.Note(errors.Join(err, p.Tx.AddEvent(run.RowID, store.Event{Kind: kind, Name: id, Number: control.Events, At: p.Now, Content: string(text)})))
+	event := store.Event{Kind: kind, Name: id, Number: control.Events, At: p.Now, Content: string(text)}
+	p.Note(errors.Join(err, p.Tx.AddEvent(run.RowID, event)))
 }
 
 func unknownRun(id string) error { return fault.NotFound("there is no run %q; start it first", id) }

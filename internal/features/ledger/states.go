@@ -27,22 +27,26 @@ func checkChange(id string, c spend.Change) error {
 	return checkID("a change", cmp.Or(id, "none"))
 }
 
-// ChangeState changes a declared run's state. Saying the present state again
-// changes nothing; with an id, neither does a retry that comes late. A run that
+// ChangeState changes a declared run's state. Sending the present state again
+// changes nothing. With an id, neither does a late retry. A run that
 // a client began can only be cancelled. Starting a queued run fails as StartRun does.
-func (r Runs) ChangeState(ctx context.Context, key *access.Key, runID, id string, c spend.Change) (standing Standing, err error) {
+func (r Runs) ChangeState(
+	ctx context.Context, key *access.Key, runID, id string, c spend.Change,
+) (status Standing, err error) {
 	if err := checkChange(id, c); err != nil {
-		return standing, err
+		return status, err
 	}
-	c.ErrorCode, c.Message, c.To = spend.Name(c.ErrorCode), spend.Name(c.Message), spend.Name(c.To)
-	err = r.onRun(ctx, key, runID, &standing, func(p *posting, run *store.Run) error {
-		if err := p.takeCharge(key, run, c.State); err != nil {
+	c.ErrorCode = spend.Name(c.ErrorCode)
+	c.Message = spend.Name(c.Message)
+	c.To = spend.Name(c.To)
+	err = r.onRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
+		if err := p.authorizeState(key, run, c.State); err != nil {
 			return err
 		}
-		standing.Repeat, err = p.changeState(run, id, c)
+		status.Repeat, err = p.changeState(run, id, c)
 		return err
 	})
-	return standing, err
+	return status, err
 }
 
 // Finish ends a declared run: as failed if there is an error code, and else as succeeded.
@@ -55,16 +59,18 @@ func (r Runs) Finish(ctx context.Context, key *access.Key, runID, errorCode, mes
 }
 
 // Cancel cancels any run and all below it, for the workspace's owner.
-func (r Runs) Cancel(ctx context.Context, workspace string, key spend.RunKey, message string) (standing Standing, err error) {
-	err = r.onKnownRun(ctx, workspace, key, &standing, func(p *posting, run *store.Run) error {
-		standing.Repeat, err = p.changeState(run, "", spend.Change{State: spend.Cancelled, Message: spend.Name(message)})
+func (r Runs) Cancel(
+	ctx context.Context, workspace string, key spend.RunKey, message string,
+) (status Standing, err error) {
+	err = r.onKnownRun(ctx, workspace, key, &status, func(p *posting, run *store.Run) error {
+		status.Repeat, err = p.changeState(run, "", spend.Change{State: spend.Cancelled, Message: spend.Name(message)})
 		return err
 	})
-	return standing, err
+	return status, err
 }
 
 func (p *posting) changeState(run *store.Run, id string, c spend.Change) (repeat bool, err error) {
-	if repeat, err = p.changedBefore(run, id, c); err != nil || repeat {
+	if repeat, err = p.isRepeatedChange(run, id, c); err != nil || repeat {
 		return repeat, err
 	}
 	control := p.control(run)
@@ -75,28 +81,29 @@ func (p *posting) changeState(run *store.Run, id string, c spend.Change) (repeat
 	case control.Stopped != nil && run.State.Ended():
 		// Cancelling makes the stop final, and ends the children that it holds up.
 		if c.State != spend.Cancelled {
-			return false, barredError{control.Stopped}
+			return false, stoppedError{control.Stopped}
 		}
 	case control.Approval != "" && (c.State == spend.Running || c.State == spend.Succeeded):
-		return false, barredError{p.barred(p.Lineage(run))}
+		return false, stoppedError{p.stateRefusal(p.Lineage(run))}
 	case !run.State.CanBecome(c.State):
-		return false, fault.Conflict("run %q %s, and cannot become %s%s", run.ID, limit.StatePhrase(run.State), c.State, mayBecome(run.State))
+		return false, fault.Conflict("run %q %s, and cannot become %s%s",
+			run.ID, limit.StatePhrase(run.State), c.State, mayBecome(run.State))
 	case run.State == spend.Queued && c.State == spend.Running:
-		return false, p.begin(run, c, id)
+		return false, p.startRunning(run, c, id)
 	}
-	p.enter(run, c, id)
+	p.enterState(run, c, id)
 	if c.State == spend.WaitingApproval {
 		p.openApproval(run, fmt.Sprintf("ask-%d-%d", run.RowID, control.Events), c.Message)
 	} else if c.State == spend.Succeeded || c.State == spend.Failed {
-		p.closeBelow(run)
+		p.closeDescendants(run)
 	}
 	return false, nil
 }
 
-// barredError is a conflict with what has stopped or paused a run.
-type barredError struct{ *limit.Refusal }
+// stoppedError is a conflict with what has stopped or paused a run.
+type stoppedError struct{ *limit.Refusal }
 
-func (e barredError) Unwrap() []error { return []error{fault.ErrConflict, e.Refusal} }
+func (e stoppedError) Unwrap() []error { return []error{fault.ErrConflict, e.Refusal} }
 
 func mayBecome(s spend.State) string {
 	if s.Ended() {
@@ -105,24 +112,28 @@ func mayBecome(s spend.State) string {
 	return fmt.Sprintf("; it can become one of %v", s.Next())
 }
 
-func (p *posting) changedBefore(run *store.Run, id string, c spend.Change) (bool, error) {
+func (p *posting) isRepeatedChange(run *store.Run, id string, c spend.Change) (bool, error) {
 	if id != "" {
-		said, err := p.Tx.EventContent(run.RowID, spend.ChangeEvent, id)
+		stored, err := p.Tx.EventContent(run.RowID, spend.ChangeEvent, id)
 		var earlier spend.Change
-		if said != "" && (json.Unmarshal([]byte(said), &earlier) != nil || earlier != c) {
+		if stored != "" && (json.Unmarshal([]byte(stored), &earlier) != nil || earlier != c) {
 			return false, fault.Conflict("change %q of run %q was sent with other content; give this one another id", id, run.ID)
-		} else if said != "" || err != nil {
+		} else if stored != "" || err != nil {
 			return true, err
 		}
 	}
 	control := p.control(run)
-	return run.Managed && c.State == run.State && c.ErrorCode == run.ErrorCode && (c.To == "" || c.To == control.EscalatedTo) &&
-		(c.State != spend.Failed || c.Message == control.ErrorMessage), nil
+	if !run.Managed || c.State != run.State || c.ErrorCode != run.ErrorCode {
+		return false, nil
+	}
+	sameRecipient := c.To == "" || c.To == control.EscalatedTo
+	sameMessage := c.State != spend.Failed || c.Message == control.ErrorMessage
+	return sameRecipient && sameMessage, nil
 }
 
-// enter puts a run in a state, with all that follows from it.
-func (p *posting) enter(run *store.Run, c spend.Change, id string) {
-	control := p.edit(run)
+// enterState puts a run in a state, with all that follows from it.
+func (p *posting) enterState(run *store.Run, c spend.Change, id string) {
+	control := p.editControl(run)
 	if c.State.Waits() && !run.State.Waits() {
 		control.WaitingSince = p.Now
 		control.AlertAt = p.Now + spend.Instant(cmp.Or(control.WaitAlertMillis, DefaultWaitAlert.Milliseconds()))
@@ -132,10 +143,11 @@ func (p *posting) enter(run *store.Run, c spend.Change, id string) {
 	run.State = c.State
 	run.ErrorCode = c.ErrorCode
 	run.Ended = max(run.Ended, p.Now)
-	control.LeaseUntil, control.Finished, control.ErrorMessage = 0, 0, ""
+	control.LeaseUntil, control.Finished = 0, 0
+	control.ErrorMessage = ""
 	control.EscalatedTo = cmp.Or(c.To, control.EscalatedTo)
-	p.remember(run, spend.ChangeEvent, id, c)
-	p.renew(run, 1)
+	p.addEvent(run, spend.ChangeEvent, id, c)
+	p.renewLease(run, 1)
 	if !c.State.Ended() {
 		return
 	}
@@ -147,22 +159,22 @@ func (p *posting) enter(run *store.Run, c spend.Change, id string) {
 	p.closeApproval(run, spend.Withdrawn, "")
 	if c.State == spend.Cancelled {
 		run.Managed = true // so that it stays cancelled, whatever its client logs
-		p.cancelBelow(run)
+		p.cancelDescendants(run)
 	}
 	p.release(run)
 }
 
-func (p *posting) cancelBelow(run *store.Run) {
-	// The lowest go first, and so find nothing below them left to cancel.
+func (p *posting) cancelDescendants(run *store.Run) {
+	// The deepest are cancelled first, so that none has descendants left to cancel.
 	for _, child := range slices.Backward(p.Descendants(run)) {
 		if !child.StateAt(p.Now).Ended() {
-			p.enter(child, spend.Change{State: spend.Cancelled, Message: spend.Name("with run " + run.ID)}, "")
+			p.enterState(child, spend.Change{State: spend.Cancelled, Message: spend.Name("with run " + run.ID)}, "")
 		}
 	}
 }
 
-// closeBelow closes the children that only headers named, as silence would later.
-func (p *posting) closeBelow(run *store.Run) {
+// closeDescendants ends the descendants that only headers named, which would otherwise end when idle.
+func (p *posting) closeDescendants(run *store.Run) {
 	for _, child := range p.Descendants(run) {
 		if !child.Managed && child.Client == "" && child.State == "" {
 			child.State = spend.Succeeded
@@ -170,50 +182,52 @@ func (p *posting) closeBelow(run *store.Run) {
 	}
 }
 
-// renew extends a running run's lease, if less than a share of it is left.
-func (p *posting) renew(run *store.Run, share float64) {
+// renewLease extends a running run's lease, if less than a share of it is left.
+func (p *posting) renewLease(run *store.Run, share float64) {
 	if !run.Managed || run.State != spend.Running {
 		return
 	}
 	if control := p.control(run); float64(control.LeaseUntil-p.Now) < share*float64(control.LeaseMillis) {
-		p.edit(run).LeaseUntil = p.Now + spend.Instant(control.LeaseMillis)
+		p.editControl(run).LeaseUntil = p.Now + spend.Instant(control.LeaseMillis)
 	}
 }
 
-// alive renews the lease of a run that shows life, and those of the runs that
-// wait for it above. Theirs are written seldom, as many children may share them.
-func (p *posting) alive(line []*store.Run) {
+// renewLeases renews the leases of an active run and of its ancestors, which wait for it.
+// The ancestors' leases are written seldom, as many children may share them.
+func (p *posting) renewLeases(lineage []*store.Run) {
 	share := 1.0
-	for _, run := range line {
-		p.renew(run, share)
+	for _, run := range lineage {
+		p.renewLease(run, share)
 		share = 0.9
 	}
 }
 
 // Renew extends a run's lease, and asks whether the run may go on.
-func (r Runs) Renew(ctx context.Context, key *access.Key, runID string) (standing Standing, err error) {
-	err = r.onOwnRun(ctx, key, runID, &standing, func(p *posting, run *store.Run) error {
-		p.alive(p.Lineage(run))
-		standing.Stop = p.verdict(run, 0, true)
+func (r Runs) Renew(ctx context.Context, key *access.Key, runID string) (status Standing, err error) {
+	err = r.onOwnRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
+		p.renewLeases(p.Lineage(run))
+		status.Stop = p.enforceLimits(run, 0, true)
 		return nil
 	})
-	return standing, err
+	return status, err
 }
 
-// lapse closes a run whose lease has ended, or tells of one that has waited long.
-func (p *posting) lapse(run *store.Run) {
-	control := p.edit(run)
+// expireRun fails a run whose lease has ended, and raises an alert for one that has waited long.
+func (p *posting) expireRun(run *store.Run) {
+	control := p.editControl(run)
 	if control.LeaseUntil != 0 && control.LeaseUntil <= p.Now {
 		lease := time.Duration(control.LeaseMillis) * time.Millisecond
 		last := run.Ended
-		p.enter(run, spend.Change{State: spend.Failed, ErrorCode: "lease_expired", Message: fmt.Sprintf("nothing was heard of it for %s", lease)}, "")
+		message := fmt.Sprintf("nothing was heard of it for %s", lease)
+		p.enterState(run, spend.Change{State: spend.Failed, ErrorCode: "lease_expired", Message: message}, "")
 		run.Ended, control.Finished = last, last
 	}
 	if control.AlertAt != 0 && control.AlertAt <= p.Now {
 		control.AlertAt = 0
+		waited := p.Now.Sub(control.WaitingSince).Round(time.Second)
 		p.alert(spend.Alert{
 			Key: fmt.Sprintf("waiting/%d/%d", run.RowID, control.WaitingSince), Kind: "waiting-run",
-			Summary: fmt.Sprintf("Run %s has been %s for %s.", run.ID, run.State, p.Now.Sub(control.WaitingSince).Round(time.Second)),
+			Summary: fmt.Sprintf("Run %s has been %s for %s.", run.ID, run.State, waited),
 			Cure:    p.cureForWaiting(run),
 		})
 	}

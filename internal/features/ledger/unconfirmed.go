@@ -8,7 +8,8 @@ import (
 )
 
 // A call whose final usage never came is booked at an estimate. It may have been
-// billed more, so its caps also count the difference until a source corrects it.
+// billed more, so its caps also count the difference, its unconfirmed cost, until a
+// source corrects it.
 
 // unconfirmedFor outlasts the longest period of a budget.
 const unconfirmedFor = 32 * 24 * time.Hour
@@ -36,7 +37,7 @@ func (a *accounts) BeforeChange(call *spend.Call) {
 		if s.Source != spend.Gateway {
 			continue
 		}
-		for _, u := range a.uncount(a.Tx.TakeUnconfirmedCall(a.Workspace, s.Key)) {
+		for _, u := range a.uncountUnconfirmed(a.Tx.TakeUnconfirmedCall(a.Workspace, s.Key)) {
 			if a.unconfirmed[u.Key] == nil {
 				a.unconfirmed[u.Key] = u
 			}
@@ -52,16 +53,18 @@ func (a *accounts) putUnconfirmed(run *store.Run, call *spend.Call) {
 	for s := range call.Sightings {
 		if u := a.unconfirmed[s.Key]; u != nil && s.Source == spend.Gateway {
 			delete(a.unconfirmed, s.Key)
-			u.RunRowID, u.Labels, u.Booked = run.RowID, call.Labels, call.Cost
-			u.At, u.Due = call.At, call.At.Add(unconfirmedFor)
-			a.count(u, &run.Labels)
+			u.RunRowID = run.RowID
+			u.Labels, u.Booked = call.Labels, call.Cost
+			u.At = call.At
+			u.Due = call.At.Add(unconfirmedFor)
+			a.countUnconfirmed(u, &run.Labels)
 		}
 	}
 }
 
-// count adds a call's difference to the accounts of its caps, and stores it.
+// countUnconfirmed adds a call's difference to the accounts of its caps, and stores it.
 // Every run above it gets an account, since any may be given a limit later.
-func (a *accounts) count(u *store.Unconfirmed, runLabels *spend.Labels) {
+func (a *accounts) countUnconfirmed(u *store.Unconfirmed, runLabels *spend.Labels) {
 	possible := max(u.Possible-u.Booked, 0)
 	worst := max(u.Worst-u.Booked, 0)
 	if max(possible, worst) == 0 {
@@ -94,8 +97,8 @@ func (a *accounts) count(u *store.Unconfirmed, runLabels *spend.Labels) {
 	a.Note(a.Tx.SaveUnconfirmed(u))
 }
 
-// uncount takes calls that have left the database out of the accounts.
-func (a *accounts) uncount(taken []*store.Unconfirmed, err error) []*store.Unconfirmed {
+// uncountUnconfirmed subtracts from the accounts the unconfirmed costs that a query has just deleted.
+func (a *accounts) uncountUnconfirmed(taken []*store.Unconfirmed, err error) []*store.Unconfirmed {
 	a.Note(err)
 	for _, u := range taken {
 		for name, amount := range u.Counted {
@@ -107,18 +110,18 @@ func (a *accounts) uncount(taken []*store.Unconfirmed, err error) []*store.Uncon
 
 // recountUnconfirmed moves the differences under the budgets that now cover them.
 func (a *accounts) recountUnconfirmed() {
-	for _, u := range a.uncount(a.Tx.TakeUnconfirmed(a.Workspace)) {
+	for _, u := range a.uncountUnconfirmed(a.Tx.TakeUnconfirmed(a.Workspace)) {
 		if run := a.Run(u.RunRowID); run != nil {
-			a.count(u, &run.Labels)
+			a.countUnconfirmed(u, &run.Labels)
 		}
 	}
 }
 
-// lapseUnconfirmed stops counting the calls that are due.
-func (ps postings) lapseUnconfirmed(now spend.Instant) error {
+// expireUnconfirmed stops counting the calls that are due.
+func (ps postings) expireUnconfirmed(now spend.Instant) error {
 	due, err := ps.tx.TakeUnconfirmedDue(now)
 	for _, u := range due {
-		ps.in(u.Workspace).uncount([]*store.Unconfirmed{u}, nil)
+		ps.in(u.Workspace).uncountUnconfirmed([]*store.Unconfirmed{u}, nil)
 	}
 	return err
 }

@@ -41,7 +41,7 @@ func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 			return err
 		}
 		for _, extent := range stale {
-			audit.Fault("the report cache of %s differs from them", extent)
+			audit.Fault("the cached copy of %s differs from them", extent)
 		}
 		return m.eachWorkspaceWithCaps(tx, func(p *Posting) error { return p.accounts.Audit(&audit) })
 	})

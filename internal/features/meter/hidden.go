@@ -78,7 +78,7 @@ func (p *Posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		return err
 	}
 	for _, s := range snapshots {
-		// A resumed session's new calls lie after all of its snapshots.
+		// A resumed session's new calls come after all of its snapshots, and change no remainder.
 		if session := byKey[s.Run]; s.Until == 0 || sessions[session] <= max(s.At, s.Until) {
 			due = append(due, session.RowID)
 		}

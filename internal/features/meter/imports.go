@@ -59,7 +59,7 @@ func (m *Meter) FinishImport(ctx context.Context, im Import, replaced []Import) 
 	})
 }
 
-// EachImportedRow visits those of an import's rows that no other has replaced.
+// EachImportedRow visits the rows of an import that no other import has replaced.
 func (m *Meter) EachImportedRow(ctx context.Context, im Import, visit func(*spend.Sighting)) error {
 	return m.db.Read(ctx, func(tx *store.Tx) error {
 		ids, err := tx.ImportPartIDs(im.ID)

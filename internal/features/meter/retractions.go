@@ -11,7 +11,7 @@ import (
 // it, is withdrawn. It is the row's sighting with no amounts and with its revision
 // negated, and it removes that revision or an earlier one.
 
-// RetractionsImportID stands for the import under which retractions wait to be pushed.
+// RetractionsImportID is the id of the import in which retractions wait to be pushed.
 const RetractionsImportID = "retracted"
 
 func isRetraction(s *spend.Sighting) bool { return s.Source == spend.Import && s.Revision < 0 }

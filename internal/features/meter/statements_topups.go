@@ -42,7 +42,7 @@ func (p *Posting) adjustTopUps() error {
 	return nil
 }
 
-// changedStatementDays returns the stated days from the earliest change to the latest.
+// changedStatementDays returns the days that have a statement, from the earliest change to the latest.
 func (p *Posting) changedStatementDays() ([]store.StatedDay, error) {
 	first := spend.Instant(math.MaxInt64)
 	last := spend.Instant(0)
@@ -62,7 +62,7 @@ func (p *Posting) changedStatementDays() ([]store.StatedDay, error) {
 	return p.Tx.StatedDays(p.Workspace, first.Truncate(statement.Day), last)
 }
 
-// meteredChanges returns what the flush is about to add to some days' totals.
+// meteredChanges returns what the flush is about to add to some days' metered totals.
 func (p *Posting) meteredChanges(days []store.StatedDay) (map[store.StatedDay]statement.Seen, error) {
 	changes := map[store.StatedDay]statement.Seen{}
 	for _, key := range days {
@@ -90,8 +90,8 @@ func (p *Posting) meteredChanges(days []store.StatedDay) (map[store.StatedDay]st
 	return changes, err
 }
 
-// SetSubscriptions says which of a workspace's calls are paid for by seats. No
-// statement holds those, so they do not lessen what one adds to the bill.
+// SetSubscriptions says which of a workspace's calls are paid for by a subscription. No
+// statement includes those, so they do not reduce its top-ups.
 func (m *Meter) SetSubscriptions(ctx context.Context, workspace string, declared statement.Subscriptions) error {
 	var stored statement.Subscriptions
 	err := m.db.Read(ctx, func(tx *store.Tx) (err error) {

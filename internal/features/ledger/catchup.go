@@ -12,10 +12,10 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// lapsesAtOnce bounds the runs that one transaction closes.
-const lapsesAtOnce = 500
+// maxRunsExpiredAtOnce bounds the runs that one transaction closes.
+const maxRunsExpiredAtOnce = 500
 
-// bookHolds books the holds that are settled, and those of holders that are gone.
+// bookHolds books the holds that are settled, and those of gates that are gone.
 func (ps postings) bookHolds() error {
 	holds, err := ps.tx.TakeHolds()
 	for err == nil && len(holds) > 0 {
@@ -32,15 +32,15 @@ func (ps postings) bookHolds() error {
 	return err
 }
 
-// CatchUp does what is due, whichever process left it: it merges the backlog, books settled holds
-// and those of dead processes, grants and expires credits, closes runs whose
-// lease has ended, and tells of runs that have waited long. A reader calls it
-// first. With nothing due it only reads.
+// CatchUp does the work that is due, whichever process left it. It merges the backlog,
+// books settled holds and those of dead gates, grants and expires credits, fails runs
+// whose lease has ended, and raises alerts for runs that have waited long. A reader calls
+// it first. With nothing due it only reads.
 func (l *Ledger) CatchUp(ctx context.Context) error {
 	for again := true; again; {
 		var due bool
 		err := l.db.Read(ctx, func(tx *store.Tx) error {
-			dead, err := l.deadHolders(tx, false)
+			dead, err := l.deadGates(tx, false)
 			due = dead != nil
 			if err == nil && !due {
 				due, err = tx.Due(l.meter.Now())
@@ -50,18 +50,20 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 		if err != nil || !due {
 			return err
 		}
-		if err := l.postAll(ctx, func(ps postings) (err error) {
-			again, err = l.sweep(ps)
+		err = l.postAll(ctx, func(ps postings) (err error) {
+			again, err = l.doDueWork(ps)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) sweep(ps postings) (more bool, err error) {
-	dead, err := l.deadHolders(ps.tx, true)
+// doDueWork is one transaction of CatchUp. more says that further runs may be due.
+func (l *Ledger) doDueWork(ps postings) (more bool, err error) {
+	dead, err := l.deadGates(ps.tx, true)
 	for _, id := range dead {
 		err = errors.Join(err, ps.tx.DropHolder(id))
 	}
@@ -71,10 +73,10 @@ func (l *Ledger) sweep(ps postings) (more bool, err error) {
 	if err := ps.bookHolds(); err != nil {
 		return false, err
 	}
-	if err := ps.lapseUnconfirmed(l.meter.Now()); err != nil {
+	if err := ps.expireUnconfirmed(l.meter.Now()); err != nil {
 		return false, err
 	}
-	if err := ps.lapseBatches(); err != nil {
+	if err := ps.expireBatches(); err != nil {
 		return false, err
 	}
 	workspaces, err := ps.tx.CreditsDue(l.meter.Now())
@@ -84,22 +86,21 @@ func (l *Ledger) sweep(ps postings) (more bool, err error) {
 	for _, workspace := range workspaces {
 		ps.in(workspace).advanceCredits()
 	}
-	runs, err := ps.tx.RunsDue(l.meter.Now(), lapsesAtOnce)
+	runs, err := ps.tx.RunsDue(l.meter.Now(), maxRunsExpiredAtOnce)
 	for _, stored := range runs {
 		p := ps.in(stored.Workspace)
 		p.Runs.Keep([]*store.Run{stored})
-		p.lapse(p.Run(stored.RowID))
+		p.expireRun(p.Run(stored.RowID))
 	}
-	return len(runs) == lapsesAtOnce, err
+	return len(runs) == maxRunsExpiredAtOnce, err
 }
 
-// deadHolders returns the holders whose lease has ended. One on this machine is
-// judged by its process instead: it may have slept with the machine, and after
-// a crash its holds need not wait. On a shared database a lease ends only
-// under this process's eyes.
-func (l *Ledger) deadHolders(tx *store.Tx, writing bool) (dead []int64, err error) {
+// deadGates returns the gates whose lease has ended. One on this machine is judged by
+// its process instead, since it may have slept with the machine, and after a crash its
+// holds need not wait. On a shared database, this process times each lease itself.
+func (l *Ledger) deadGates(tx *store.Tx, writing bool) (dead []int64, err error) {
 	holders, err := tx.Holders()
-	silent := l.silences.look(holders, l.meter.Now(), writing)
+	silent := l.leaseTimers.overdue(holders, l.meter.Now(), writing)
 	for _, h := range holders {
 		local := h.Machine == machine()
 		gone := local && !running(h)
@@ -118,7 +119,7 @@ func (l *Ledger) deadHolders(tx *store.Tx, writing bool) (dead []int64, err erro
 	return dead, err
 }
 
-// machine names the space in which a process id means one process.
+// machine identifies this host, container and boot, within which a process id is unique.
 var machine = sync.OnceValue(func() string {
 	name, _ := os.Hostname()
 	namespace, _ := os.Readlink("/proc/self/ns/pid") // a container's, on Linux

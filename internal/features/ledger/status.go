@@ -14,7 +14,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Standing is the answer to what a caller says of a run.
+// Standing is a run's status, which answers every change that a caller makes to the run.
+// Its name is published in the OpenAPI document.
 type Standing struct {
 	ID    string      `json:"id"`
 	State spend.State `json:"state"`
@@ -23,7 +24,7 @@ type Standing struct {
 	Stop *limit.Refusal `json:"stop"`
 	// Warning is for a run that may go on, but is near its last round.
 	Warning string `json:"warning,omitempty"`
-	// Repeat says that the same had been said before, and changed nothing now.
+	// Repeat says that the request repeats an earlier one, and changed nothing.
 	Repeat bool `json:"repeat"`
 
 	// Withheld says that the run is not the caller's own, and its figures are left out.
@@ -31,7 +32,7 @@ type Standing struct {
 
 	Cost     spend.Money `json:"cost_usd" required:"false"`
 	TreeCost spend.Money `json:"tree_cost_usd" required:"false"`
-	// Unpriced counts the calls that are missing from Cost, and that no cap holds.
+	// Unpriced counts the calls that are missing from Cost, and that no cap counts.
 	Unpriced   int64        `json:"unpriced_calls" required:"false"`
 	Estimate   *spend.Money `json:"estimate_usd" required:"false"`
 	Reserve    spend.Money  `json:"reserve_usd" required:"false"`
@@ -41,13 +42,15 @@ type Standing struct {
 // MarshalJSON leaves out the figures that are withheld, since they are not zero.
 func (s Standing) MarshalJSON() ([]byte, error) {
 	if s.Withheld {
-		return json.Marshal(map[string]any{"id": s.ID, "state": s.State, "go_on": s.GoOn, "stop": s.Stop, "repeat": s.Repeat, "withheld": true})
+		return json.Marshal(map[string]any{
+			"id": s.ID, "state": s.State, "go_on": s.GoOn, "stop": s.Stop, "repeat": s.Repeat, "withheld": true,
+		})
 	}
 	type plain Standing
 	return json.Marshal(plain(s))
 }
 
-// withhold keeps of an answer only whether the run may go on.
+// withhold removes from a status all but whether the run may go on.
 func (s *Standing) withhold() {
 	stop := s.Stop
 	if stop != nil && stop.Limit != limit.OverBudget && stop.Limit != limit.NoCredits && stop.Limit != limit.NoPrice {
@@ -59,11 +62,11 @@ func (s *Standing) withhold() {
 	*s = Standing{ID: s.ID, State: s.State, GoOn: s.GoOn, Stop: stop, Repeat: s.Repeat, Withheld: true}
 }
 
-// describe completes an answer. It keeps a reason to stop that is there already.
-func (p *posting) describe(run *store.Run, s *Standing) {
+// fillStatus fills in a run's status. It keeps a reason to stop that is there already.
+func (p *posting) fillStatus(run *store.Run, s *Standing) {
 	if s.Stop == nil {
-		o, _ := p.ahead(run, 0)
-		s.Stop = o.Refusal
+		denied, _ := p.checkNextCall(run, 0)
+		s.Stop = denied.Refusal
 	}
 	control := p.control(run)
 	s.ID = run.ID
@@ -72,7 +75,7 @@ func (p *posting) describe(run *store.Run, s *Standing) {
 	s.Cost = run.Totals.Cost
 	s.Unpriced = run.Totals.UnpricedCalls
 	s.Reserve = control.Reserve
-	s.TreeCost = p.tree(run).Cost
+	s.TreeCost = p.treeTotals(run).Cost
 	if control.EstimatedBy != "" {
 		s.Estimate = new(control.Estimate)
 	}
@@ -81,19 +84,24 @@ func (p *posting) describe(run *store.Run, s *Standing) {
 	}
 }
 
-// ahead returns what stands in the way of a run's next call, and whether the
-// run has passed that limit already. It changes nothing.
-func (p *posting) ahead(run *store.Run, promptTokens int64) (o obstacle, passed bool) {
-	line := p.Lineage(run)
-	if refusal := p.barred(line); refusal != nil {
-		return obstacle{Refusal: refusal}, false
+// checkNextCall returns why a run's next call would be refused, and whether the run has
+// passed that limit already. It changes nothing.
+func (p *posting) checkNextCall(run *store.Run, promptTokens int64) (denied denial, passed bool) {
+	lineage := p.Lineage(run)
+	if refusal := p.stateRefusal(lineage); refusal != nil {
+		return denial{Refusal: refusal}, false
 	}
-	c := course{promptTokens: promptTokens, loopRounds: p.control(run).Breaker.Rounds(), unattended: p.control(line[len(line)-1]).Unattended}
-	ceilings := p.ceilings(&run.Labels, line)
-	funded := slices.ContainsFunc(line, func(run *store.Run) bool { return p.control(run).Reserve > 0 })
+	c := activity{
+		promptTokens: promptTokens,
+		loopRounds:   p.control(run).Breaker.Rounds(),
+		unattended:   p.control(lineage[len(lineage)-1]).Unattended,
+	}
+	applied := p.capsFor(&run.Labels, lineage)
+	funded := slices.ContainsFunc(lineage, func(run *store.Run) bool { return p.control(run).Reserve > 0 })
+	// Check what the run has done, and then the same with one more call of the least cost.
 	for ; c.calls <= 1; c.calls++ {
 		// A run that has used up its reserve must leave the others theirs.
-		caps := slices.Clone(ceilings)
+		caps := slices.Clone(applied)
 		for i := range caps {
 			caps[i].Strict = false
 			caps[i].Held, caps[i].Overdrawn = 0, 0
@@ -103,16 +111,16 @@ func (p *posting) ahead(run *store.Run, promptTokens int64) (o obstacle, passed 
 		}
 		least := spend.Money(c.calls)
 		_, short := p.fit(caps, limit.Cost{Worst: least, Expected: least})
-		o = cmp.Or(p.overLimit(line, c), short)
-		if o.Refusal != nil {
-			return o, c.calls == 0
+		denied = cmp.Or(p.overLimit(lineage, c), short)
+		if denied.Refusal != nil {
+			return denied, c.calls == 0
 		}
 	}
-	capped := slices.ContainsFunc(ceilings, func(c ceiling) bool { return c.Limit < boundless })
-	if model := p.control(run).UnpricedModel; capped && model != "" && run.Totals.UnpricedCalls > 0 {
-		o.Refusal = limit.PriceRefusal(model)
+	model := p.control(run).UnpricedModel
+	if model != "" && run.Totals.UnpricedCalls > 0 && anyLimited(applied) {
+		denied.Refusal = limit.PriceRefusal(model)
 	}
-	return o, false
+	return denied, false
 }
 
 // overBudgetFor returns the budget that is used up for a run's calls with these
@@ -123,21 +131,21 @@ func (p *posting) overBudgetFor(run *store.Run, call *spend.Labels) *limit.Refus
 	}
 	next := *run
 	next.Labels = call.Within(&run.Labels)
-	if o, _ := p.ahead(&next, 0); o.Refusal != nil && o.Limit == limit.OverBudget {
-		return o.Refusal
+	if denied, _ := p.checkNextCall(&next, 0); denied.Refusal != nil && denied.Limit == limit.OverBudget {
+		return denied.Refusal
 	}
 	return nil
 }
 
-// verdict says whether a declared run may go on. A limit that it has passed
+// enforceLimits says whether a declared run may go on. A limit that it has passed
 // stops it. One that it has only reached stops it once it asks for more, so
 // that a run which used just what it was allowed can still succeed.
-func (p *posting) verdict(run *store.Run, promptTokens int64, asks bool) *limit.Refusal {
-	o, passed := p.ahead(run, promptTokens)
+func (p *posting) enforceLimits(run *store.Run, promptTokens int64, asks bool) *limit.Refusal {
+	denied, passed := p.checkNextCall(run, promptTokens)
 	if passed || asks {
-		return p.stop(o)
+		return p.stop(denied)
 	}
-	return o.Refusal
+	return denied.Refusal
 }
 
 // Obstacles returns, for each run, why it may not go on, or nil. It only reads.
@@ -147,45 +155,50 @@ func (r Runs) Obstacles(ctx context.Context, workspace string, runs ...spend.Run
 		p := r.ledger.begin(tx, workspace, nil)
 		for i, key := range runs {
 			if run := p.FindRun(key); run != nil {
-				o, _ := p.ahead(run, 0)
-				refusals[i] = o.Refusal
+				denied, _ := p.checkNextCall(run, 0)
+				refusals[i] = denied.Refusal
 			}
 		}
 		return p.Err
 	})
 }
 
-// onRun makes a change to the run that a caller names, and completes the answer.
-func (r Runs) onRun(ctx context.Context, key *access.Key, id string, standing *Standing, change func(*posting, *store.Run) error) error {
+// runChange is a change to one run.
+type runChange func(*posting, *store.Run) error
+
+// onRun makes a change to the run that a caller names, and fills in its status.
+func (r Runs) onRun(ctx context.Context, key *access.Key, id string, status *Standing, change runChange) error {
 	return r.ledger.post(ctx, key.Workspace, func(p *posting) error {
 		run := p.findDeclared(id)
-		if run == nil || !p.mayTouch(key, run) {
+		if run == nil || !p.mayAddTo(key, run) {
 			return unknownRun(id)
 		}
-		err := p.answer(run, standing, change)
+		err := p.applyChange(run, status, change)
 		if !p.owns(key, run) {
-			standing.withhold()
+			status.withhold()
 		}
 		return err
 	})
 }
 
 // onKnownRun is onRun for the workspace's owner, who may name any client's run.
-func (r Runs) onKnownRun(ctx context.Context, workspace string, key spend.RunKey, standing *Standing, change func(*posting, *store.Run) error) error {
+func (r Runs) onKnownRun(
+	ctx context.Context, workspace string, key spend.RunKey, status *Standing, change runChange,
+) error {
 	return r.ledger.post(ctx, workspace, func(p *posting) error {
 		run := p.FindRun(key)
 		if run == nil {
 			return unknownRun(key.ID)
 		}
-		return p.answer(run, standing, change)
+		return p.applyChange(run, status, change)
 	})
 }
 
-func (p *posting) answer(run *store.Run, standing *Standing, change func(*posting, *store.Run) error) error {
-	*standing = Standing{}
+func (p *posting) applyChange(run *store.Run, status *Standing, change runChange) error {
+	*status = Standing{}
 	err := change(p, run)
 	if err == nil {
-		p.describe(run, standing)
+		p.fillStatus(run, status)
 	}
 	return err
 }

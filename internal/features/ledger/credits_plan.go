@@ -19,8 +19,10 @@ type PlanChange struct {
 // In returns the change as SetPlan takes it, with the zone for a plan that has none.
 func (c PlanChange) In(zone spend.Zone) func(*credit.Plan) error {
 	return func(p *credit.Plan) error {
-		p.Value, p.Monthly = *cmp.Or(c.Value, &p.Value), *cmp.Or(c.Monthly, &p.Monthly)
-		p.RolloverCap, p.Day = *cmp.Or(c.RolloverCap, &p.RolloverCap), *cmp.Or(c.Day, &p.Day)
+		p.Value = *cmp.Or(c.Value, &p.Value)
+		p.Monthly = *cmp.Or(c.Monthly, &p.Monthly)
+		p.RolloverCap = *cmp.Or(c.RolloverCap, &p.RolloverCap)
+		p.Day = *cmp.Or(c.Day, &p.Day)
 		p.Zone = cmp.Or(c.Zone, p.Zone, zone)
 		return nil
 	}

@@ -15,45 +15,46 @@ func aliasOf(labels *spend.Labels) alias {
 	return alias{labels[spend.Provider], cmp.Or(labels.Get(filter.RequestedModel), labels[spend.Model])}
 }
 
-func (a *accounts) answeredBy(value alias) string {
-	model, known := a.answers[value]
+// answeredBy returns the model that last answered an alias, or "" if that was the name itself.
+func (a *accounts) answeredBy(requested alias) string {
+	model, known := a.answers[requested]
 	if !known {
 		var err error
-		model, err = a.Tx.AnsweredBy(a.Workspace, value.provider, value.name)
+		model, err = a.Tx.AnsweredBy(a.Workspace, requested.provider, requested.name)
 		a.Note(err)
-		a.answers[value] = model
+		a.answers[requested] = model
 	}
 	return model
 }
 
-// expectedLabels returns those with which a request will be booked, if the model
-// answers that last answered its name. Caps must admit it under these: a budget
-// on that model would otherwise count the calls of an alias, and never stop them.
+// expectedLabels returns the labels with which a request will be booked, if the same
+// model answers it as last time. Caps must admit it under these labels. Otherwise a
+// budget on that model would count the calls of an alias, and never stop them.
 func (a *accounts) expectedLabels(request *spend.Labels) *spend.Labels {
 	if !a.Policy.UsesModel() || request.Get(filter.RequestedModel) != "" {
 		return request
 	}
-	value := aliasOf(request)
-	model := a.answeredBy(value)
+	requested := aliasOf(request)
+	model := a.answeredBy(requested)
 	if model == "" {
 		return request
 	}
 	expected := *request
-	filter.SetModel(&expected, model, value.name)
+	filter.SetModel(&expected, model, requested.name)
 	return &expected
 }
 
 // noteAnswer remembers which model answered a request's name, for expectedLabels.
 func (a *accounts) noteAnswer(request, call *spend.Labels) {
-	value := aliasOf(request)
+	requested := aliasOf(request)
 	var model string
-	if call[spend.Model] != value.name {
+	if call[spend.Model] != requested.name {
 		model = call[spend.Model]
 	} else if !a.Policy.UsesModel() {
-		return // so such value call costs no read
+		return // so that such a call costs no read
 	}
-	if a.answeredBy(value) != model {
-		a.answers[value] = model
-		a.Note(a.Tx.SetAnsweredBy(a.Workspace, value.provider, value.name, model))
+	if a.answeredBy(requested) != model {
+		a.answers[requested] = model
+		a.Note(a.Tx.SetAnsweredBy(a.Workspace, requested.provider, requested.name, model))
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/testsupport/pgtest"
 )
 
-func TestOnlyAWatchedSilenceEndsAReplicasLease(t *testing.T) {
+func TestALeaseEndsOnlyWhileTheDatabaseIsReachable(t *testing.T) {
 	pgtest.Need(t)
 	db, err := openDB(t)
 	succeed(t, err)
@@ -35,7 +35,7 @@ func TestOnlyAWatchedSilenceEndsAReplicasLease(t *testing.T) {
 		return tx.AddHolder(store.Holder{ID: 1, Machine: "elsewhere", LeaseUntil: lease})
 	})
 	for range 5 {
-		if !watch(holderLease/3, time.Second) || !watch(3*time.Hour, time.Hour) {
+		if !watch(gateLease/3, time.Second) || !watch(3*time.Hour, time.Hour) {
 			t.Fatal("a replica that renews its lease whenever the database is there was taken for dead")
 		}
 		lease = lease.Add(time.Second)
@@ -43,19 +43,19 @@ func TestOnlyAWatchedSilenceEndsAReplicasLease(t *testing.T) {
 			return tx.RenewHolder(1, lease)
 		})
 	}
-	if !watch(holderLease-time.Second, time.Second) || watch(5*time.Second, time.Second) {
+	if !watch(gateLease-time.Second, time.Second) || watch(5*time.Second, time.Second) {
 		t.Error("a silent replica was not taken for dead after one lease")
 	}
 }
 
 func TestReadsAloneEndNoLease(t *testing.T) {
-	var s silences
+	var s leaseTimers
 	holders, now := []store.Holder{{ID: 1, LeaseUntil: 1}}, spend.Instant(1)
 	for range 1000 {
 		now = now.Add(time.Second)
-		s.look(holders, now, false)
+		s.overdue(holders, now, false)
 	}
-	if !s.look(holders, now, false)[1] || s.look(holders, now, true)[1] {
-		t.Error("a long silence while nobody could write must call for a writer, and be no more to that")
+	if !s.overdue(holders, now, false)[1] || s.overdue(holders, now, true)[1] {
+		t.Error("a lease that was not renewed while nobody could write must be overdue to a reader, but not to a writer")
 	}
 }

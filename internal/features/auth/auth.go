@@ -1,6 +1,6 @@
-// Package auth owns the keys that open a server, and the sign-in links and sessions
-// of its dashboard. Only hashes of their secrets are stored. What each role may do
-// is decided in package access.
+// Package auth owns a server's keys (keys.go), and the sign-in links and sessions of its
+// dashboard (sessions.go). Only hashes of their secrets are stored. A server checks each
+// request's key in a Keyring. What each role may do is decided in package access.
 package auth
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Auth is safe for concurrent use.
+// Auth manages the keys and sessions in one database. It is safe for concurrent use.
 type Auth struct{ db *store.DB }
 
 // New returns the keys and sessions in a database.

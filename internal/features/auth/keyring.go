@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/rules/access"
+	"github.com/gasto-dev/gasto/internal/store"
 )
 
 // RefreshPeriod is about the longest that a key goes on working once it is revoked.
@@ -19,8 +20,8 @@ type Keyring struct {
 
 	refreshing sync.Mutex
 	started    atomic.Int64 // counts the refreshes
-	finished   int64        // the latest that succeeded
-	changes    int64
+	finished   int64        // the number of the latest refresh that succeeded
+	changes    int64        // the count of changes to keys that it saw
 }
 
 // NewKeyring returns an empty keyring, which Refresh fills.
@@ -44,7 +45,7 @@ func (k *Keyring) Find(ctx context.Context, secret string) (*access.Key, error) 
 	return (*k.live.Load())[hash], err
 }
 
-// Refresh takes in every change that was committed before it was called.
+// Refresh loads every change to the keys that was committed before it was called.
 // Callers that wait together share one read, however many bad keys arrive.
 func (k *Keyring) Refresh(ctx context.Context) error {
 	before := k.started.Load()
@@ -53,8 +54,8 @@ func (k *Keyring) Refresh(ctx context.Context) error {
 	if k.finished > before {
 		return nil
 	}
-	turn := k.started.Add(1)
-	changes, err := k.auth.KeyChanges(ctx)
+	number := k.started.Add(1)
+	changes, err := store.ReadValue(ctx, k.auth.db, (*store.Tx).KeyChanges)
 	if err != nil {
 		return err
 	}
@@ -71,6 +72,6 @@ func (k *Keyring) Refresh(ctx context.Context) error {
 		}
 		k.live.Store(&live)
 	}
-	k.finished, k.changes = turn, changes
+	k.finished, k.changes = number, changes
 	return nil
 }

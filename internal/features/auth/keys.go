@@ -18,8 +18,8 @@ var (
 	ErrNoSuchKey = errors.New("there is no live key of that name")
 )
 
-// CreateKey makes a key with the given workspace, role, labels and name, and
-// fills in the rest: a name too, if it has none. Its secret cannot be had again.
+// CreateKey makes a key with the given workspace, role, labels and name, and fills in
+// the rest, including a name if it has none. It returns the secret, which is not stored.
 func (a Auth) CreateKey(ctx context.Context, key *access.Key) (string, error) {
 	return store.WriteValue(ctx, a.db, func(tx *store.Tx) (string, error) {
 		return createKey(tx, key)
@@ -57,7 +57,8 @@ func (a Auth) AdoptKey(ctx context.Context, key *access.Key, secret string) erro
 		case known.Revoked != 0:
 			return errors.New("it has been revoked; choose a new secret")
 		case known.Name != key.Name || known.Role != key.Role || known.Workspace != key.Workspace:
-			return fmt.Errorf("it is the %s key %s of the workspace %s already; choose a new secret", known.Role, known.Name, known.Workspace)
+			return fmt.Errorf("it is the %s key %s of the workspace %s already; choose a new secret",
+				known.Role, known.Name, known.Workspace)
 		}
 		return nil
 	})
@@ -77,9 +78,11 @@ func insertKey(tx *store.Tx, key *access.Key, secret string) error {
 	if err := key.Check(); err != nil {
 		return err
 	}
-	if taken, err := tx.KeyIsLive(key.Workspace, key.Name); err != nil {
+	taken, err := tx.KeyIsLive(key.Workspace, key.Name)
+	if err != nil {
 		return err
-	} else if taken {
+	}
+	if taken {
 		return fmt.Errorf("%s: %w; choose another name, or revoke that key first", key.Name, ErrKeyExists)
 	}
 	return tx.InsertKey(key)
@@ -88,9 +91,11 @@ func insertKey(tx *store.Tx, key *access.Key, secret string) error {
 // RevokeKey ends a key. What was spent with it stays.
 func (a Auth) RevokeKey(ctx context.Context, workspace, name string) error {
 	return a.db.Write(ctx, func(tx *store.Tx) error {
-		if live, err := tx.KeyIsLive(workspace, name); err != nil {
+		live, err := tx.KeyIsLive(workspace, name)
+		if err != nil {
 			return err
-		} else if !live {
+		}
+		if !live {
 			return fmt.Errorf("%s: %w in the workspace %s; `gasto keys list` names them", name, ErrNoSuchKey, workspace)
 		}
 		return tx.RevokeKey(workspace, name, spend.InstantOf(time.Now()))

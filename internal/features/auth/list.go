@@ -39,8 +39,3 @@ func (a Auth) KeysOf(ctx context.Context, workspace string) ([]Key, error) {
 	}
 	return keys, err
 }
-
-// KeyChanges returns a number that rises whenever a key is made or revoked.
-func (a Auth) KeyChanges(ctx context.Context) (int64, error) {
-	return store.ReadValue(ctx, a.db, (*store.Tx).KeyChanges)
-}

@@ -32,18 +32,21 @@ func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link st
 			return err
 		}
 		key := &access.Key{Workspace: workspace, Name: cmp.Or(keyName, ownKeyName), Role: access.Admin}
-		i := slices.IndexFunc(keys, func(k access.Key) bool { return k.Workspace == workspace && k.Name == key.Name && k.Revoked == 0 })
+		i := slices.IndexFunc(keys, func(k access.Key) bool {
+			return k.Workspace == workspace && k.Name == key.Name && k.Revoked == 0
+		})
 		switch {
 		case i >= 0:
 			key = &keys[i]
 		case keyName != "":
-			return fault.NotFound("there is no live key %q in the workspace %s; `gasto keys list` names them", keyName, workspace)
+			return fault.NotFound("there is no live key %q in the workspace %s; `gasto keys list` names them",
+				keyName, workspace)
 		default:
 			if _, err := createKey(tx, key); err != nil {
 				return err
 			}
 		}
-		link, err = a.issuePass(tx, store.LinkPass, key, LinkLife)
+		link, err = a.issue(tx, store.LinkPass, key, LinkLife)
 		return err
 	})
 	return link, err
@@ -51,16 +54,17 @@ func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link st
 
 // RedeemLink ends a sign-in link, and returns the secret of a session for its key.
 func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err error) {
-	spent := fault.NotFound("this link was used already, or is too old; `gasto open` makes another")
+	invalid := fault.NotFound("this link was used already, or is too old; `gasto open` makes another")
 	err = a.db.Write(ctx, func(tx *store.Tx) error {
 		key, err := tx.KeyOfPass(store.LinkPass, access.HashOf(link), a.now())
 		if key == nil || err != nil {
-			return cmp.Or(err, spent)
+			return cmp.Or(err, invalid)
 		}
-		if first, err := tx.DeletePass(access.HashOf(link)); !first || err != nil {
-			return cmp.Or(err, spent)
+		deleted, err := tx.DeletePass(access.HashOf(link))
+		if !deleted || err != nil {
+			return cmp.Or(err, invalid)
 		}
-		session, err = a.issuePass(tx, store.SessionPass, key, SessionLife)
+		session, err = a.issue(tx, store.SessionPass, key, SessionLife)
 		return err
 	})
 	return session, err
@@ -69,7 +73,7 @@ func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err 
 // StartSession returns the secret of a session that acts for a key.
 func (a Auth) StartSession(ctx context.Context, key *access.Key) (string, error) {
 	return store.WriteValue(ctx, a.db, func(tx *store.Tx) (string, error) {
-		return a.issuePass(tx, store.SessionPass, key, SessionLife)
+		return a.issue(tx, store.SessionPass, key, SessionLife)
 	})
 }
 
@@ -81,14 +85,16 @@ func (a Auth) EndSession(ctx context.Context, session string) error {
 	})
 }
 
-func (a Auth) issuePass(tx *store.Tx, kind store.PassKind, key *access.Key, life time.Duration) (secret string, err error) {
+// issue stores a sign-in link or a session for a key, and returns its secret.
+func (a Auth) issue(tx *store.Tx, kind store.PassKind, key *access.Key, life time.Duration) (string, error) {
 	if !access.Read.MetBy(key.Role) {
-		return "", fault.Forbidden("the dashboard needs a key with the role %s, and %s has %s", access.Read, key.Name, key.Role)
+		return "", fault.Forbidden("the dashboard needs a key with the role %s, and %s has %s",
+			access.Read, key.Name, key.Role)
 	}
 	if err := tx.DeleteExpiredPasses(a.now()); err != nil {
 		return "", err
 	}
-	secret = rand.Text()
+	secret := rand.Text()
 	return secret, tx.InsertPass(kind, access.HashOf(secret), key.Hash, a.now().Add(life))
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Registry is safe for concurrent use.
+// Registry has the objects that are known in one database. It is safe for concurrent use.
 type Registry struct{ db *store.DB }
 
 // New returns the registry in a database.

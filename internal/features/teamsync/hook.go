@@ -13,7 +13,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Asked is a Question as a laptop's hook sends it to a server.
+// Asked is a ledger.Question in the form in which a laptop's hook sends it to a server.
 type Asked struct {
 	Session     string `json:"session" minLength:"1" doc:"The id of a session of Claude Code"`
 	Subagent    string `json:"subagent,omitempty"`
@@ -26,31 +26,35 @@ func AskedOf(q ledger.Question) Asked {
 	return Asked{q.Session.ID, q.Subagent, q.Labels[spend.Project], q.PersonSpoke}
 }
 
-// Verdict is the server's answer.
+// Verdict is the server's answer to a hook: why the session must stop, or nil.
 type Verdict struct {
 	Stop *limit.Refusal `json:"stop"`
 }
 
-// AskAs is Ask under a key's labels, about a session of the key's own.
-func (t Sync) AskAs(ctx context.Context, key *access.Key, asked Asked) (Verdict, error) {
+// AskAs answers a hook's question under a key's labels. The session must be the key's own.
+func (s Sync) AskAs(ctx context.Context, key *access.Key, asked Asked) (Verdict, error) {
+	labels := spend.Labels{
+		spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: spend.Name(asked.Project),
+	}
 	q := ledger.Question{
-		Session: spend.RunKey{Client: spend.ClaudeCode, ID: spend.Name(asked.Session)}, Subagent: spend.Name(asked.Subagent),
-		Labels:      key.Bind(spend.Labels{spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: spend.Name(asked.Project)}),
+		Session:     spend.RunKey{Client: spend.ClaudeCode, ID: spend.Name(asked.Session)},
+		Subagent:    spend.Name(asked.Subagent),
+		Labels:      key.Bind(labels),
 		PersonSpoke: asked.PersonSpoke,
 	}
-	err := t.db.Read(ctx, func(tx *store.Tx) error {
-		c := meter.NewKeyScope(t.meter.NewPosting(tx, key.Workspace, ledger.OpenAccounts), key)
-		q.Session = c.RunFor(q.Session)
-		if !c.MayChange(q.Session) {
-			return cmp.Or(c.Err, fault.Forbidden("this session came with another key, and not for this key's user"))
+	err := s.db.Read(ctx, func(tx *store.Tx) error {
+		scope := meter.NewKeyScope(s.meter.NewPosting(tx, key.Workspace, ledger.OpenAccounts), key)
+		q.Session = scope.RunFor(q.Session)
+		if !scope.MayChange(q.Session) {
+			return cmp.Or(scope.Err, fault.Forbidden("this session came with another key, and not for this key's user"))
 		}
-		return c.Err
+		return scope.Err
 	})
 	if err != nil {
 		return Verdict{}, err
 	}
-	refusal, err := t.runs.Ask(ctx, key.Workspace, q)
-	if refusal != nil { // it stands, though it could not be noted
+	refusal, err := s.runs.Ask(ctx, key.Workspace, q)
+	if refusal != nil { // it is valid even if it could not be stored
 		err = nil
 	}
 	return Verdict{refusal}, err

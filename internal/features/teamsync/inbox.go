@@ -40,18 +40,19 @@ func (r RefusedRun) Key() spend.RunKey {
 	return spend.RunKey{Client: r.Client, Scope: r.Scope, ID: r.ID}
 }
 
-// Why a run is refused. They do not say whose it is, which an agent key may not know.
+// The reasons for refusing a run. They do not name its owner, whom an agent key may not know.
 const (
-	reasonTaken    = "the server has it, or one of its calls, from another key; push with that key, or with one that is bound to the same user"
+	reasonTaken = "the server has it, or one of its calls, from another key; " +
+		"push with that key, or with one that is bound to the same user"
 	reasonNegative = "it has a negative cost, which only an import on the server may have"
 	reasonAhead    = "it is dated in the future; it will be taken when that time has come"
 )
 
-// Receive records a push under its key's labels, but for the runs that the key
-// may not change.
-func (t Sync) Receive(ctx context.Context, key *access.Key, batch spend.Batch) (receipt Receipt, err error) {
+// Receive records a push under its key's labels. It refuses the runs that the key may
+// not change, and records the rest.
+func (s Sync) Receive(ctx context.Context, key *access.Key, batch spend.Batch) (receipt Receipt, err error) {
 	key.BindBatch(batch)
-	err = t.meter.Post(ctx, key.Workspace, func(p *meter.Posting) error {
+	err = s.meter.Post(ctx, key.Workspace, func(p *meter.Posting) error {
 		in := inbox{KeyScope: meter.NewKeyScope(p, key), reasons: map[spend.RunKey]string{}, refused: []RefusedRun{}}
 		batch := in.RedirectBatch(batch)
 		in.checkRuns(batch)
@@ -65,7 +66,7 @@ func (t Sync) Receive(ctx context.Context, key *access.Key, batch spend.Batch) (
 	return receipt, err
 }
 
-// inbox sorts out one push.
+// inbox decides which runs of one push are refused.
 type inbox struct {
 	*meter.KeyScope
 	reasons map[spend.RunKey]string
@@ -74,12 +75,13 @@ type inbox struct {
 
 func (in *inbox) refuse(run spend.RunKey, reason string) {
 	if in.reasons[run] == "" {
-		in.reasons[run], in.refused = reason, append(in.refused, RefusedRun{run.Client, run.Scope, run.ID, reason})
+		in.reasons[run] = reason
+		in.refused = append(in.refused, RefusedRun{run.Client, run.Scope, run.ID, reason})
 	}
 }
 
-// claim refuses a run unless the key may change it, and all that it would touch.
-func (in *inbox) claim(run spend.RunKey, touched ...spend.RunKey) {
+// checkOwner refuses a run unless the key may change it, and every run that it would touch.
+func (in *inbox) checkOwner(run spend.RunKey, touched ...spend.RunKey) {
 	for _, key := range append(touched, run, spend.RunKey{Client: run.Client, ID: run.Scope}) {
 		if !in.MayChange(key) {
 			in.refuse(run, reasonTaken)
@@ -91,23 +93,23 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 	latest := in.Now.Add(maxAhead)
 	for i := range batch.Runs {
 		run := &batch.Runs[i]
-		in.claim(run.RunKey, run.Parent)
+		in.checkOwner(run.RunKey, run.Parent)
 		if max(run.Born, run.Started, run.Ended) > latest {
 			in.refuse(run.RunKey, reasonAhead)
 		}
 	}
-	// Counters that began together are read together.
-	twins, err := in.Tx.RunsCountingLike(in.Workspace, batch.Snapshots)
+	// Sessions whose counters began together have their hidden spend derived together.
+	sameEpoch, err := in.Tx.RunsCountingLike(in.Workspace, batch.Snapshots)
 	in.Note(err)
 	for _, snapshot := range batch.Snapshots {
-		in.claim(snapshot.Run, slices.Clip(twins[snapshot.Epoch])...)
+		in.checkOwner(snapshot.Run, slices.Clip(sameEpoch[snapshot.Epoch])...)
 		if snapshot.At > latest {
 			in.refuse(snapshot.Run, reasonAhead)
 		}
 	}
 	negative := func(amount *spend.Money) bool { return amount != nil && *amount < 0 }
 	for _, s := range batch.Sightings {
-		in.claim(s.Run, spend.RunKey{Client: s.Labels[spend.Client], ID: s.Session})
+		in.checkOwner(s.Run, spend.RunKey{Client: s.Labels[spend.Client], ID: s.Session})
 		if negative(s.Billed) || negative(s.ClientEstimate) {
 			in.refuse(s.Run, reasonNegative)
 		} else if s.At > latest {
@@ -116,7 +118,8 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 	}
 }
 
-// checkCalls merges on copies of the stored calls, to see whose would change.
+// checkCalls refuses the runs whose sightings would change another key's calls. It finds
+// those by merging into copies of the stored calls.
 func (in *inbox) checkCalls(sightings []*spend.Sighting) error {
 	set, err := in.StoredCopies(sightings)
 	if err != nil {
@@ -127,8 +130,8 @@ func (in *inbox) checkCalls(sightings []*spend.Sighting) error {
 			continue
 		}
 		matches := set.Match(s)
-		anothers := func(call *spend.Call) bool { return !in.OwnsCall(call) }
-		if slices.ContainsFunc(matches, anothers) || slices.ContainsFunc(set.Originals(s), anothers) {
+		isOtherKeys := func(call *spend.Call) bool { return !in.OwnsCall(call) }
+		if slices.ContainsFunc(matches, isOtherKeys) || slices.ContainsFunc(set.Originals(s), isOtherKeys) {
 			in.refuse(s.Run, reasonTaken)
 		} else {
 			set.Add(s, matches)
@@ -138,9 +141,13 @@ func (in *inbox) checkCalls(sightings []*spend.Sighting) error {
 }
 
 func (in *inbox) accepted(batch spend.Batch) spend.Batch {
+	isRefused := func(run spend.RunKey) bool { return in.reasons[run] != "" }
+	sightings := slices.Clone(batch.Sightings)
+	runs := slices.Clone(batch.Runs)
+	snapshots := slices.Clone(batch.Snapshots)
 	return spend.Batch{
-		Sightings: slices.DeleteFunc(slices.Clone(batch.Sightings), func(s *spend.Sighting) bool { return in.reasons[s.Run] != "" }),
-		Runs:      slices.DeleteFunc(slices.Clone(batch.Runs), func(r spend.Run) bool { return in.reasons[r.RunKey] != "" }),
-		Snapshots: slices.DeleteFunc(slices.Clone(batch.Snapshots), func(s spend.Snapshot) bool { return in.reasons[s.Run] != "" }),
+		Sightings: slices.DeleteFunc(sightings, func(s *spend.Sighting) bool { return isRefused(s.Run) }),
+		Runs:      slices.DeleteFunc(runs, func(r spend.Run) bool { return isRefused(r.RunKey) }),
+		Snapshots: slices.DeleteFunc(snapshots, func(s spend.Snapshot) bool { return isRefused(s.Run) }),
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Part is some of a run that a server lacks, as lines of a parcel.
+// Part is a piece of a run that a server lacks: the run itself, one block of its calls,
+// or its snapshots.
 type Part struct {
 	Run   spend.RunKey
 	Lines [][]byte
@@ -23,15 +24,16 @@ type Part struct {
 	Calls     int64
 	Snapshots bool
 
-	part  store.RunsPart
-	stamp int64
+	id store.RunsPart
+	// checksum is stored once the part is sent, and shows whether it has changed since.
+	checksum int64
 }
 
-// Unsent visits what a server lacks of the default workspace, as it stands at
-// one moment. Snapshots come last, lest calls that are yet to come pass for
-// hidden spend. Given a session, it visits only that tree, and no snapshots.
-func (t Sync) Unsent(ctx context.Context, server string, session spend.RunKey, visit func(Part) error) error {
-	return t.db.Read(ctx, func(tx *store.Tx) error {
+// Unsent visits what a server lacks of the default workspace, as of one moment. Snapshots
+// come last, since the server would count the calls that it lacks as hidden spend. Given
+// a session, it visits only that session's tree, and no snapshots.
+func (s Sync) Unsent(ctx context.Context, server string, session spend.RunKey, visit func(Part) error) error {
+	return s.db.Read(ctx, func(tx *store.Tx) error {
 		o := outbox{tx, server, visit}
 		if session.ID == "" {
 			if err := o.retractions(); err != nil {
@@ -46,48 +48,50 @@ func (t Sync) Unsent(ctx context.Context, server string, session spend.RunKey, v
 		if err != nil || len(runs) == 0 {
 			return err
 		}
-		below, err := tx.Descendants([]int64{runs[0].RowID})
+		descendants, err := tx.Descendants([]int64{runs[0].RowID})
 		if err != nil {
 			return err
 		}
-		return o.calls(append(runs, below...))
+		return o.calls(append(runs, descendants...))
 	})
 }
 
-// MarkSent notes that a server holds some parts.
-func (t Sync) MarkSent(ctx context.Context, server string, parts []Part) error {
-	held := store.Pushed{}
+// MarkSent notes that a server has some parts.
+func (s Sync) MarkSent(ctx context.Context, server string, parts []Part) error {
+	pushed := store.Pushed{}
 	for _, p := range parts {
-		held[p.part] = p.stamp
+		pushed[p.id] = p.checksum
 	}
-	return t.db.Write(ctx, func(tx *store.Tx) error { return tx.SavePushed(server, held) })
+	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.SavePushed(server, pushed) })
 }
 
 // ForgetSent makes everything unsent, as for a server that has lost its data.
-func (t Sync) ForgetSent(ctx context.Context, server string) error {
-	return t.db.Write(ctx, func(tx *store.Tx) error { return tx.ForgetPushed(server) })
+func (s Sync) ForgetSent(ctx context.Context, server string) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.ForgetPushed(server) })
 }
 
 func storedRuns(tx *store.Tx, workspace string, keys []spend.RunKey) ([]*store.Run, error) {
 	var ids []string
 	wanted := map[spend.RunKey]bool{}
 	for _, key := range keys {
-		ids, wanted[key] = append(ids, key.ID), true
+		ids = append(ids, key.ID)
+		wanted[key] = true
 	}
 	runs, err := tx.RunsNamed(workspace, ids)
 	return slices.DeleteFunc(runs, func(run *store.Run) bool { return !wanted[run.RunKey] }), err
 }
 
+// outbox finds the parts that one server lacks.
 type outbox struct {
 	tx     *store.Tx
 	server string
 	visit  func(Part) error
 }
 
-// calls puts each run before its calls, and its stamp after them, so that it is
-// looked at again until they have all been sent.
+// calls visits the runs that have changed, and their blocks of calls. A run's line comes
+// before its calls and its checksum after them, so that it counts as sent only once they are.
 func (o outbox) calls(runs []*store.Run) error {
-	held, err := o.tx.PushedRuns(o.server, runs)
+	pushed, err := o.tx.PushedRuns(o.server, runs)
 	if err != nil {
 		return err
 	}
@@ -97,60 +101,64 @@ func (o outbox) calls(runs []*store.Run) error {
 		opening, err := partOf(run, store.RunPart, spend.Batch{Runs: []spend.Run{run.Run}})
 		if err != nil {
 			return err
-		} else if !opening.among(held) {
+		}
+		if !opening.isSent(pushed) {
 			changed = append(changed, run)
 			openings = append(openings, opening)
 		}
 	}
-	if held, err = o.tx.PushedPages(o.server, changed); err != nil {
+	if pushed, err = o.tx.PushedPages(o.server, changed); err != nil {
 		return err
 	}
 	return o.tx.EachPackedCalls(changed, func(i int, packed store.PackedCalls) error {
 		opening, closing := openings[i], openings[i]
-		opening.stamp, closing.Lines = 0, nil
+		opening.checksum = 0
+		closing.Lines = nil
 		if err := o.visit(opening); err != nil {
 			return err
 		}
-		if err := packed.EachPage(func(page *store.Page) error { return o.page(changed[i], page, held) }); err != nil {
+		visitBlock := func(block *store.Page) error { return o.block(changed[i], block, pushed) }
+		if err := packed.EachPage(visitBlock); err != nil {
 			return err
 		}
 		return o.visit(closing)
 	})
 }
 
-func (o outbox) page(run *store.Run, page *store.Page, held store.Pushed) error {
+func (o outbox) block(run *store.Run, block *store.Page, pushed store.Pushed) error {
 	var batch spend.Batch
 	var calls int64
-	for _, call := range page.Calls {
+	for _, call := range block.Calls {
 		if call.Kind != spend.Remainder && !topup.Is(call) {
 			batch.Sightings = slices.AppendSeq(batch.Sightings, call.Sightings)
-			calls = calls + 1
+			calls++
 		}
 	}
-	part, err := partOf(run, page.ID, batch)
+	part, err := partOf(run, block.ID, batch)
 	part.Calls = calls
-	if err != nil || part.among(held) {
+	if err != nil || part.isSent(pushed) {
 		return err
 	}
 	return o.visit(part)
 }
 
-// snapshots visits the sessions' own totals, from which a server derives what
-// they hold beyond the calls. A stated cost that adds anything is an estimate.
+// snapshots visits the sessions' own totals, from which a server derives their hidden
+// spend. A session whose stated cost adds anything has an estimated total.
 func (o outbox) snapshots(runs []*store.Run) error {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool {
 		return !run.HiddenKnown && (run.Client != spend.ClaudeCode || run.Totals.Estimated == 0)
 	})
-	held, err := o.tx.PushedRuns(o.server, runs)
+	pushed, err := o.tx.PushedRuns(o.server, runs)
 	snapshots, snapshotsErr := o.tx.SnapshotsByRun(store.RowIDs(runs))
 	stated, statedErr := o.tx.StatedCosts(store.RowIDs(runs))
 	if err := cmp.Or(err, snapshotsErr, statedErr); err != nil {
 		return err
 	}
 	for _, run := range runs {
-		part, err := partOf(run, store.SnapshotsPart, spend.Batch{Sightings: stated[run.RowID], Snapshots: snapshots[run.RunKey]})
+		batch := spend.Batch{Sightings: stated[run.RowID], Snapshots: snapshots[run.RunKey]}
+		part, err := partOf(run, store.SnapshotsPart, batch)
 		part.Snapshots = true
-		if err == nil && !part.among(held) {
+		if err == nil && !part.isSent(pushed) {
 			err = o.visit(part)
 		}
 		if err != nil {
@@ -160,35 +168,36 @@ func (o outbox) snapshots(runs []*store.Run) error {
 	return nil
 }
 
-// partOf packs some of a run.
+// partOf encodes a piece of a run.
 func partOf(run *store.Run, id int64, batch spend.Batch) (Part, error) {
 	lines, err := syncformat.Lines(batch)
-	var stamp uint64
+	var checksum uint64
 	for _, line := range lines {
-		stamp += xxh3.Hash(line) // a sum, so that the order of rows is of no account
+		checksum += xxh3.Hash(line) // a sum, so that the order of the lines does not matter
 	}
-	if id == store.RunPart { // its stamp stands for its pages too
-		stamp += xxh3.HashString(strconv.FormatInt(run.Revision, 10))
+	if id == store.RunPart { // a run's checksum changes with its calls too
+		checksum += xxh3.HashString(strconv.FormatInt(run.Revision, 10))
 	}
-	return Part{Run: run.RunKey, Lines: lines, part: store.RunsPart{RunRowID: run.RowID, Part: id}, stamp: int64(stamp)}, err
+	partID := store.RunsPart{RunRowID: run.RowID, Part: id}
+	return Part{Run: run.RunKey, Lines: lines, id: partID, checksum: int64(checksum)}, err
 }
 
-// among reports whether a part has nothing that a server lacks.
-func (p Part) among(held store.Pushed) bool { return p.Lines == nil || held[p.part] == p.stamp }
+// isSent reports whether a part has nothing that a server lacks.
+func (p Part) isSent(pushed store.Pushed) bool { return p.Lines == nil || pushed[p.id] == p.checksum }
 
-// retractions visits those that a server lacks. They count as the pages of no run.
+// retractions visits the retractions that a server lacks. They are noted as parts of run zero.
 func (o outbox) retractions() error {
 	ids, err := o.tx.ImportPartIDs(meter.RetractionsImportID)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
 	none := &store.Run{}
-	held, err := o.tx.PushedPages(o.server, []*store.Run{none})
+	pushed, err := o.tx.PushedPages(o.server, []*store.Run{none})
 	if err != nil {
 		return err
 	}
 	for _, id := range ids {
-		if _, sent := held[store.RunsPart{Part: id}]; sent {
+		if _, sent := pushed[store.RunsPart{Part: id}]; sent {
 			continue
 		}
 		stored, err := o.tx.ImportPart(id)

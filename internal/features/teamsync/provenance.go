@@ -19,15 +19,11 @@ type Provenance struct {
 
 // NewProvenance is for an import that is about to begin.
 func NewProvenance(ctx context.Context, db *store.DB) (Provenance, error) {
-	p := Provenance{db: db}
-	err := db.Read(ctx, func(tx *store.Tx) (err error) {
-		p.before, err = tx.LastRunRowID()
-		return err
-	})
-	return p, err
+	last, err := store.ReadValue(ctx, db, (*store.Tx).LastRunRowID)
+	return Provenance{db: db, before: last}, err
 }
 
-// Note notes that runs, with all that is recorded of them, came from a server.
+// Note marks runs, with all that is recorded of them, as already sent to a server.
 func (p Provenance) Note(ctx context.Context, server string, keys []spend.RunKey) error {
 	return p.db.Write(ctx, func(tx *store.Tx) error {
 		runs, err := storedRuns(tx, spend.DefaultWorkspace, keys)
@@ -35,11 +31,11 @@ func (p Provenance) Note(ctx context.Context, server string, keys []spend.RunKey
 			return err
 		}
 		runs = slices.DeleteFunc(runs, func(run *store.Run) bool { return run.RowID <= p.before })
-		held := store.Pushed{}
+		pushed := store.Pushed{}
 		o := outbox{tx, server, func(p Part) error {
-			held[p.part] = p.stamp
+			pushed[p.id] = p.checksum
 			return nil
 		}}
-		return cmp.Or(o.calls(runs), o.snapshots(runs), tx.SavePushed(server, held))
+		return cmp.Or(o.calls(runs), o.snapshots(runs), tx.SavePushed(server, pushed))
 	})
 }

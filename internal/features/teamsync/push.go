@@ -14,8 +14,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// parcelBytes is little to lose to a cut, and packs to less than proxies allow by default.
-const parcelBytes = 4 << 20
+// maxRequestBytes bounds one request before compression. It is little to send again after a
+// failure, and compresses to less than proxies allow by default.
+const maxRequestBytes = 4 << 20
 
 // Server is the other side of a push.
 type Server interface {
@@ -26,39 +27,39 @@ type Server interface {
 
 // PushOptions narrow or widen a push.
 type PushOptions struct {
-	// Session keeps to one session's calls.
+	// Session limits the push to one session's calls.
 	Session spend.RunKey
-	// Again sends also what the server is known to hold.
+	// Again also sends what the server is known to have.
 	Again bool
 }
 
-// Pushed is what a push came to.
+// Pushed is the result of a push.
 type Pushed struct {
 	Calls int64 `json:"sent_calls"`
 	Receipt
 }
 
-// Push sends what the server lacks of a local database. Each parcel is noted
+// Push sends what the server lacks of a local database. Each request's parts are noted
 // once the server has it on disk, so a push that fails is resumed by the next.
-func (t Sync) Push(ctx context.Context, server Server, options PushOptions) (Pushed, error) {
+func (s Sync) Push(ctx context.Context, server Server, options PushOptions) (Pushed, error) {
 	p := &push{
-		sync: t, server: server, refused: map[spend.RunKey]bool{}, incomplete: map[string]bool{},
+		sync: s, server: server, refused: map[spend.RunKey]bool{}, incomplete: map[string]bool{},
 		Pushed: Pushed{Receipt: Receipt{Refused: []RefusedRun{}}},
 	}
 	theirs, err := server.Inbox(ctx)
 	if err != nil {
 		return p.Pushed, err
 	}
-	if same, err := t.isSelf(ctx, server, theirs); err != nil || same {
+	if same, err := s.isSelf(ctx, server, theirs); err != nil || same {
 		return p.Pushed, err
 	}
 	p.serverID = theirs.Identity
 	if options.Again {
-		if err := t.ForgetSent(ctx, p.serverID); err != nil {
+		if err := s.ForgetSent(ctx, p.serverID); err != nil {
 			return p.Pushed, err
 		}
 	}
-	err = t.Unsent(ctx, p.serverID, options.Session, func(part Part) error { return p.add(ctx, part) })
+	err = s.Unsent(ctx, p.serverID, options.Session, func(part Part) error { return p.add(ctx, part) })
 	if err == nil {
 		err = p.send(ctx)
 	}
@@ -66,18 +67,18 @@ func (t Sync) Push(ctx context.Context, server Server, options PushOptions) (Pus
 }
 
 // isSelf reports whether the server's database is the local one itself.
-func (t Sync) isSelf(ctx context.Context, server Server, theirs Inbox) (bool, error) {
-	if ours, err := t.Identity(ctx, spend.DefaultWorkspace); err != nil || ours != theirs.Identity {
+func (s Sync) isSelf(ctx context.Context, server Server, theirs Inbox) (bool, error) {
+	if ours, err := s.Identity(ctx, spend.DefaultWorkspace); err != nil || ours != theirs.Identity {
 		return false, err
 	}
-	word, err := t.Probe(ctx)
+	word, err := s.probe(ctx)
 	if err != nil {
 		return false, err
 	}
 	if theirs, err = server.Inbox(ctx); err != nil {
 		return false, err
 	}
-	ours, err := t.Inbox(ctx, spend.DefaultWorkspace) // another push may have probed since
+	ours, err := s.Inbox(ctx, spend.DefaultWorkspace) // another push may have probed since
 	return theirs.Probe == word || theirs.Probe == ours.Probe, err
 }
 
@@ -87,14 +88,15 @@ type push struct {
 	server   Server
 	serverID string
 
-	// These are of the parcel that is being filled. Its parts end in it.
+	// These are of the request that is being filled. parts are those whose last line is in it.
 	lines     []line
 	bytes     int
 	parts     []Part
 	snapshots bool
 
 	refused map[spend.RunKey]bool
-	// incomplete has the sessions with a refused run, whose calls would pass for hidden spend.
+	// incomplete has the sessions with a refused run. Their snapshots are not sent, since
+	// the server would count that run's calls as hidden spend.
 	incomplete map[string]bool
 }
 
@@ -114,13 +116,13 @@ func (p *push) add(ctx context.Context, part Part) error {
 		return nil
 	}
 	for _, text := range part.Lines {
-		if len(p.lines) == syncformat.MaxItems || p.bytes+len(text) > parcelBytes {
+		if len(p.lines) == syncformat.MaxItems || p.bytes+len(text) > maxRequestBytes {
 			if err := p.send(ctx); err != nil {
 				return err
 			}
 		}
 		p.lines = append(p.lines, line{part.Run, text})
-		p.bytes = p.bytes + len(text)
+		p.bytes += len(text)
 	}
 	p.parts = append(p.parts, part)
 	return nil
@@ -130,11 +132,12 @@ func (p *push) refuse(run RefusedRun) {
 	if !p.refused[run.Key()] {
 		p.Refused = append(p.Refused, run)
 	}
-	p.refused[run.Key()], p.incomplete[cmp.Or(run.Scope, run.ID)] = true, true
+	p.refused[run.Key()] = true
+	p.incomplete[cmp.Or(run.Scope, run.ID)] = true
 }
 
-// refuseUnsound keeps a run that no server would take from holding up the others.
-func (p *push) refuseUnsound() (found bool) {
+// refuseInvalid refuses the runs that no server would accept, so that the others can be sent.
+func (p *push) refuseInvalid() (found bool) {
 	for _, l := range p.lines {
 		if _, err := syncformat.Unpack(l.text); err != nil {
 			p.refuse(RefusedRun{Client: l.run.Client, Scope: l.run.Scope, ID: l.run.ID, Reason: errors.Unwrap(err).Error()})
@@ -147,13 +150,13 @@ func (p *push) refuseUnsound() (found bool) {
 // post sends the lines of the runs that have not been refused.
 func (p *push) post(ctx context.Context) (receipt Receipt, err error) {
 	var body bytes.Buffer
-	packer := gzip.NewWriter(&body)
+	compressor := gzip.NewWriter(&body)
 	for _, l := range p.lines {
 		if !p.refused[l.run] {
-			_, _ = packer.Write(l.text) // Close tells of a failure
+			_, _ = compressor.Write(l.text) // Close returns any error
 		}
 	}
-	if err := packer.Close(); err != nil {
+	if err := compressor.Close(); err != nil {
 		return receipt, err
 	}
 	return p.server.Send(ctx, body.Bytes())
@@ -164,7 +167,7 @@ func (p *push) send(ctx context.Context) error {
 		return nil
 	}
 	receipt, err := p.post(ctx)
-	if errors.Is(err, fault.ErrInvalid) && p.refuseUnsound() {
+	if errors.Is(err, fault.ErrInvalid) && p.refuseInvalid() {
 		receipt, err = p.post(ctx)
 	}
 	if err != nil {
@@ -173,11 +176,11 @@ func (p *push) send(ctx context.Context) error {
 	for _, run := range receipt.Refused {
 		p.refuse(run)
 	}
-	held := slices.DeleteFunc(p.parts, func(part Part) bool { return p.refused[part.Run] })
-	for _, part := range held {
+	pushed := slices.DeleteFunc(p.parts, func(part Part) bool { return p.refused[part.Run] })
+	for _, part := range pushed {
 		p.Calls += part.Calls
 	}
 	p.New += receipt.New
 	p.lines, p.bytes, p.parts = nil, 0, nil
-	return p.sync.MarkSent(ctx, p.serverID, held)
+	return p.sync.MarkSent(ctx, p.serverID, pushed)
 }

@@ -28,19 +28,28 @@ func (p *Posting) flush() error {
 
 // writeChanged counts each changed call, and saves it in a block of its run.
 func (p *Posting) writeChanged() error {
-	dirty := dirtyBlocks{has: map[*store.Page]bool{}, filling: map[int64]*store.Page{}}
+	var dirty []*store.Page
+	isDirty := map[*store.Page]bool{}
+	filling := map[int64]*store.Page{}
 	placedIn := make([]*store.Page, len(p.changed))
 	for i, call := range p.changed {
 		runRowID, err := p.priceAndCount(call)
 		if err != nil {
 			return err
 		}
-		placedIn[i] = p.placeInBlock(&dirty, call, runRowID)
+		stored := p.blockOf[call]
+		placedIn[i] = p.placeInBlock(call, stored, runRowID, filling)
+		for _, block := range [...]*store.Page{stored, placedIn[i]} {
+			if block != nil && !isDirty[block] {
+				isDirty[block] = true
+				dirty = append(dirty, block)
+			}
+		}
 	}
-	if err := p.Tx.SavePages(dirty.all); err != nil {
+	if err := p.Tx.SavePages(dirty); err != nil {
 		return err
 	}
-	for _, block := range dirty.all {
+	for _, block := range dirty {
 		p.savedBlocks[block.ID] = block
 	}
 	return p.indexChanged(placedIn)
@@ -65,22 +74,13 @@ func (p *Posting) priceAndCount(call *spend.Call) (runRowID int64, err error) {
 	return run.RowID, nil
 }
 
-// dirtyBlocks are the call blocks that one flush has to save.
-type dirtyBlocks struct {
-	all []*store.Page
-	has map[*store.Page]bool
-	// filling has the new block to which each run's new calls are added.
-	filling map[int64]*store.Page
-}
-
-// placeInBlock puts a call in a block of its run, and returns that block. A stored call stays
-// where it is unless its run has changed. A removed call, whose runRowID is zero, gets nil.
-func (p *Posting) placeInBlock(dirty *dirtyBlocks, call *spend.Call, runRowID int64) *store.Page {
-	if stored := p.blockOf[call]; stored != nil {
-		if !dirty.has[stored] {
-			dirty.has[stored] = true
-			dirty.all = append(dirty.all, stored)
-		}
+// placeInBlock puts a call in a block of its run, and returns that block. A call stays in
+// its stored block unless its run has changed. Others go into the run's new block, which
+// filling has. A removed call, whose runRowID is zero, gets nil.
+func (p *Posting) placeInBlock(
+	call *spend.Call, stored *store.Page, runRowID int64, filling map[int64]*store.Page,
+) *store.Page {
+	if stored != nil {
 		if stored.RunID == runRowID {
 			return stored
 		}
@@ -89,11 +89,10 @@ func (p *Posting) placeInBlock(dirty *dirtyBlocks, call *spend.Call, runRowID in
 	if runRowID == 0 {
 		return nil
 	}
-	block := dirty.filling[runRowID]
+	block := filling[runRowID]
 	if block == nil || len(block.Calls) == store.PageCalls {
 		block = &store.Page{RunID: runRowID, Workspace: p.Workspace}
-		dirty.filling[runRowID] = block
-		dirty.all = append(dirty.all, block)
+		filling[runRowID] = block
 	}
 	block.Calls = append(block.Calls, call)
 	return block

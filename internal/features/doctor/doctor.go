@@ -103,7 +103,7 @@ func (e *examination) checkClient(ctx context.Context, c *client.Client) ([]send
 	file, unreadable := settings.Read(userFile)
 	if unreadable != nil {
 		addSettingsCheck(senders.Broken, unreadable.Error(), "")
-		return checks, nil //nolint:nilerr // it is reported as a check, and the other clients are still examined
+		return checks, nil // it is reported as a check, and the other clients are still examined
 	}
 	if c.Setup.Export != nil {
 		telemetry, err := e.checkTelemetry(ctx, c, c.Setup.Export.Read(file, os.Getenv))

@@ -74,7 +74,8 @@ func Verdict(verdict alert.Verdict) string {
 	case alert.Returned:
 		return "The calls are back. `gasto alerts` says what to do."
 	case alert.Unrestarted:
-		return "Sessions from before the fix have still made the calls. Restart them, and Claude Code's daemon."
+		return "Sessions from before the fix have still made the calls. " +
+			"Restart them, and " + alert.FixClientTitle() + "'s daemon."
 	case alert.NoTelemetry:
 		return "Unknown: telemetry is not arriving, and silence proves nothing. See `gasto doctor`."
 	case alert.NothingBefore:

@@ -55,7 +55,7 @@ type Stretch struct {
 	Causes int64 `json:"cause_calls"`
 }
 
-// Sample is an amount of Claude Code's spend whose calls have the same labels.
+// Sample is an amount of the client's spend whose calls have the same labels.
 type Sample struct {
 	// At is the approximate time of the spend, and SessionStart is when its session began.
 	At, SessionStart spend.Instant
@@ -200,10 +200,12 @@ func (e *Effect) Alert(fired []spend.Alert) []spend.Alert {
 			e.fix.Purpose, dayName(e.returnedAt), e.fix.Kind, dayName(e.applied),
 			spend.Commas(e.returned.Calls), e.returned.Cost),
 		Cure: fmt.Sprintf("Run `gasto fix %s` to check that the setting is still there, "+
-			"and restart Claude Code and its daemon. If they go on, an update may have dropped the setting.", e.fix.Kind),
+			"and restart %s and its daemon. If they go on, an update may have dropped the setting.",
+			e.fix.Kind, fixClientTitle),
 	}
 	if e.fix.TooOld(e.version) {
-		a.Cure = fmt.Sprintf("They come from Claude Code %s, and the setting needs %s: upgrade it.", e.version, e.fix.Since)
+		a.Cure = fmt.Sprintf("They come from %s %s, and the setting needs %s: upgrade it.",
+			fixClientTitle, e.version, e.fix.Since)
 	}
 	return []spend.Alert{a}
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gasto-dev/gasto/internal/rules/english"
@@ -102,10 +103,6 @@ func describeBulky(f *Finding, cases []runCause, _ []*Profile) {
 		"The most expensive came from %s.", english.Count(count, "payload"), tokens(largest), source)
 	f.Assumptions = fmt.Sprintf("Each is trimmed to %s, and the run goes on as it did. "+
 		"Sizes are taken at %d bytes a token.", tokens(trimmedTokens), replay.BytesPerToken)
-	narrow := "Ask for less from " + source + ": a range, a filter or a page"
-	f.Cure = cures{
-		claudeCode: narrow + ". Leave bulk reading to a subagent, and cap results with MAX_MCP_OUTPUT_TOKENS, or with bashOutputMaxChars in settings.json.",
-		codex:      narrow + ". Cap results with tool_output_token_limit in config.toml.",
-		author:     narrow + ". Keep the whole outside the context, and pass a summary with a handle to it.",
-	}.fitting(cases)
+	f.Cure = "Ask for less from " + source + ": a range, a filter or a page. " +
+		cmp.Or(curesFor(cases).BulkyPayload, "Keep the whole outside the context, and pass a summary with a handle to it.")
 }

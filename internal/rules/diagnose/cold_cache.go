@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -124,7 +125,7 @@ func describeColdCache(f *Finding, cases []runCause, all []*Profile) {
 			}
 		}
 	}
-	f.Cure = missCures(reason).fitting(alike) + lifetimeAdvice(all)
+	f.Cure = missCure(reason, topClient(alike)) + lifetimeAdvice(all)
 }
 
 // missClass gives one name to all the reasons that have the same cure.
@@ -135,34 +136,31 @@ func missClass(reason string) string {
 	return reason
 }
 
-func missCures(reason string) cures {
-	switch reason {
-	case neverCached:
-		return cures{author: "Turn prompt caching on, and put what never changes at the front of the prompt."}
-	case expiredShort:
-		return cures{author: "Keep the pauses between calls shorter than the cache's life."}
-	case expiredLong:
-		const leave = "No cache outlives such a pause. Before you leave a long session, "
-		return cures{
-			claudeCode: leave + "/compact it; or come back to a new one.",
-			codex:      leave + "/compact it; or come back to a new one.",
-			geminiCLI:  leave + "/compress it; or come back to a new one.",
-			author:     "No cache outlives such a pause. Resume from a summary, and not from the whole history.",
-		}
-	case modelChanged:
-		return cures{author: "Each model has its own cache. Choose the model when a run begins, and give side tasks to subagents."}
-	case unexplained:
-		const lost = "The provider lost the prefix, and the log shows no cause. Compact sooner, so that each miss costs less."
-		return cures{
-			claudeCode: lost, codex: lost, geminiCLI: lost,
-			author: "Check that the prompt begins the same, byte for byte, on every call, and that a run's calls share one cache key and one account.",
-		}
+// missCure returns the cure for a reason. A coding agent's user cannot change its
+// prompt, and so gets other advice than the author of a custom agent.
+func missCure(reason, client string) string {
+	isCodingAgent := spend.IsCodingClient(client)
+	switch {
+	case reason == neverCached:
+		return "Turn prompt caching on, and put what never changes at the front of the prompt."
+	case reason == expiredShort:
+		return "Keep the pauses between calls shorter than the cache's life."
+	case reason == expiredLong:
+		return "No cache outlives such a pause. " +
+			cmp.Or(curesByClient[client].LongPause, "Resume from a summary, and not from the whole history.")
+	case reason == modelChanged:
+		return "Each model has its own cache. Choose the model when a run begins, and give side tasks to subagents."
+	case reason == unexplained && isCodingAgent:
+		return "The provider lost the prefix, and the log shows no cause. Compact sooner, so that each miss costs less."
+	case reason == unexplained:
+		return "Check that the prompt begins the same, byte for byte, on every call, " +
+			"and that a run's calls share one cache key and one account."
+	case isCodingAgent:
+		return "Settle the model, the MCP servers and the instructions before a session begins: " +
+			"a change to any of them rewrites all that follows."
 	}
-	const settle = "Settle the model, the MCP servers and the instructions before a session begins: a change to any of them rewrites all that follows."
-	return cures{
-		claudeCode: settle, codex: settle, geminiCLI: settle,
-		author: "Keep the tools, the system prompt and earlier messages the same, byte for byte, and add what changes at the end.",
-	}
+	return "Keep the tools, the system prompt and earlier messages the same, byte for byte, " +
+		"and add what changes at the end."
 }
 
 // lifetimeAdvice says which cache lifetime is cheaper. It adds up all runs, since a setting applies to all.
@@ -184,10 +182,14 @@ func lifetimeAdvice(all []*Profile) string {
 		return fmt.Sprintf(" Keep the cache's lifetime as it is: five minutes throughout would add %s, and one hour %s.",
 			max(sum.Short, 0), max(sum.Long, 0))
 	case sum.Long < sum.Short:
-		how := cures{claudeCode: `set promptCacheTtl to "1h" in settings.json`, author: `give cache_control a ttl of "1h"`}
-		return fmt.Sprintf(" The one-hour cache would be cheaper, by %s: %s.", -least, how.fitting(cases))
+		return fmt.Sprintf(" The one-hour cache would be cheaper, by %s: %s.", -least, setLifetime(cases, "1h"))
 	default:
-		how := cures{claudeCode: `set promptCacheTtl to "5m" in settings.json`, author: `give cache_control a ttl of "5m"`}
-		return fmt.Sprintf(" The five-minute cache would be cheaper, by %s: %s.", -least, how.fitting(cases))
+		return fmt.Sprintf(" The five-minute cache would be cheaper, by %s: %s.", -least, setLifetime(cases, "5m"))
 	}
+}
+
+// setLifetime says how to choose a cache's lifetime.
+func setLifetime(cases []runCause, ttl string) string {
+	how := cmp.Or(curesFor(cases).CacheLifetime, `give cache_control a ttl of "{ttl}"`)
+	return strings.ReplaceAll(how, "{ttl}", ttl)
 }

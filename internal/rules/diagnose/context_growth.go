@@ -1,8 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/policy"
@@ -129,12 +131,9 @@ func describeGrowth(f *Finding, cases []runCause, _ []*Profile) {
 	f.Assumptions = fmt.Sprintf("Each run compacts at the size that suits it. "+
 		"In the run that saves the most, that writes a summary of %s, keeps %s of history in all "+
 		"and caches them anew; the work then goes on as it did.", tokens(rule.Summary), tokens(rule.Keep))
-	f.Cure = cures{
-		claudeCode: fmt.Sprintf("Use /clear between tasks, and /compact near %s. CLAUDE_CODE_AUTO_COMPACT_WINDOW makes it compact sooner by itself.", tokens(at)),
-		codex:      fmt.Sprintf("Use /new between tasks, and set model_auto_compact_token_limit = %d in config.toml.", at),
-		geminiCLI:  fmt.Sprintf("Use /clear between tasks, and /compress near %s.", tokens(at)),
-		author: fmt.Sprintf("Once the history passes %s, replace it with a summary of %s and the latest %s. "+
-			"Trim in steps: a window that slides on every call is never cached.",
-			tokens(rule.Limit), tokens(rule.Summary), tokens(rule.Keep-rule.Summary)),
-	}.fitting(cases)
+	general := fmt.Sprintf("Once the history passes %s, replace it with a summary of %s and the latest %s. "+
+		"Trim in steps: a window that slides on every call is never cached.",
+		tokens(rule.Limit), tokens(rule.Summary), tokens(rule.Keep-rule.Summary))
+	cure := cmp.Or(curesFor(cases).ContextGrowth, general)
+	f.Cure = strings.NewReplacer("{tokens}", tokens(at), "{number}", fmt.Sprint(at)).Replace(cure)
 }

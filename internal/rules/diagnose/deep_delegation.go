@@ -1,7 +1,9 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
@@ -69,9 +71,7 @@ func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
 		deepest, usualDepth, english.Count(len(cases), "run"), deep)
 	f.Assumptions = fmt.Sprintf("The agent at depth %d does the work itself, "+
 		"which spares each deeper one's opening and closing calls. The work costs the same.", usualDepth)
-	f.Cure = cures{
-		claudeCode: "Leave the Agent tool out of your subagents' lists of tools, so that they do the work and do not pass it on.",
-		codex:      fmt.Sprintf("Set max_depth = %d under [agents] in config.toml.", usualDepth),
-		author:     fmt.Sprintf("Give no tool for delegation to agents at depth %d, and let the first agent hand out the tasks.", usualDepth),
-	}.fitting(cases)
+	cure := cmp.Or(curesFor(cases).DeepDelegation,
+		"Give no tool for delegation to agents at depth {depth}, and let the first agent hand out the tasks.")
+	f.Cure = strings.ReplaceAll(cure, "{depth}", fmt.Sprint(usualDepth))
 }

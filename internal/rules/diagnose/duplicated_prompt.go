@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -129,11 +130,6 @@ func describeDuplicates(f *Finding, cases []runCause, _ []*Profile) {
 	f.Summary = fmt.Sprintf("A block of about %s was sent again to a context that already held it, %s in %s.",
 		tokens(size/copies), english.Count(copies, "time"), english.Count(len(cases), "run"))
 	f.Assumptions = fmt.Sprintf("Only the first copy is sent. Sizes are taken at %d bytes a token.", replay.BytesPerToken)
-	const again = ", and have the agent refer to what it has read in place of fetching it again."
-	f.Cure = cures{
-		claudeCode: "Put standing instructions in CLAUDE.md, not in each message or hook" + again,
-		codex:      "Put standing instructions in AGENTS.md, not in each message" + again,
-		geminiCLI:  "Put standing instructions in GEMINI.md, not in each message" + again,
-		author:     "Send standing text once, in the system prompt, and leave it out of the messages that you add to the history.",
-	}.fitting(cases)
+	f.Cure = cmp.Or(curesFor(cases).DuplicatedPrompt,
+		"Send standing text once, in the system prompt, and leave it out of the messages that you add to the history.")
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -175,11 +176,6 @@ func describeLoops(f *Finding, cases []runCause, _ []*Profile) {
 		return
 	}
 	f.Summary = affected + " repeated the same steps and got the same results."
-	const advice = "to stop and report when a step gives the same result twice"
-	f.Cure = cures{
-		claudeCode: "Tell it in CLAUDE.md " + advice + ", and give unattended runs --max-turns.",
-		codex:      "Tell it in AGENTS.md " + advice + ".",
-		geminiCLI:  "Tell it in GEMINI.md " + advice + ", and leave its loop detection on.",
-		author:     "Make the agent compare each step with the last few, and tell it " + advice + ". Cap the steps of a run.",
-	}.fitting(cases)
+	f.Cure = cmp.Or(curesFor(cases).Loop, "Make the agent compare each step with the last few, "+
+		"and tell it to stop and report when a step gives the same result twice. Cap the steps of a run.")
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -152,11 +153,6 @@ func describeOversized(f *Finding, cases []runCause, _ []*Profile) {
 		english.Count(count, "short task"), cases[0].Name, english.Count(output/count, "token"))
 	f.Assumptions = "The provider's economy tier answers in as many tokens. " +
 		"Whether it answers as well is not known: that needs a shadow run."
-	const check = " First compare the two on a sample, in a shadow run."
-	f.Cure = cures{
-		claudeCode: "Run these tasks with --model haiku, or set model to haiku in the subagent's file." + check,
-		codex:      "Run these tasks with --model and the economy model." + check,
-		geminiCLI:  "Run these tasks with --model and the economy model." + check,
-		author:     "Send these tasks to the economy model." + check,
-	}.fitting(cases)
+	f.Cure = cmp.Or(curesFor(cases).OversizedModel, "Send these tasks to the economy model.") +
+		" First compare the two on a sample, in a shadow run."
 }

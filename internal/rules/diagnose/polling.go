@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gasto-dev/gasto/internal/rules/english"
@@ -46,11 +47,6 @@ func describePolling(f *Finding, cases []runCause, _ []*Profile) {
 		english.Count(calls, "call"), english.Count(len(cases), "run"))
 	f.Assumptions = "Each wait is one call that blocks until the end. " +
 		"Where the cache would have run out meanwhile, the next call pays to rebuild it."
-	const blocking = "one command that blocks until the end, such as gh run watch"
-	f.Cure = cures{
-		claudeCode: "Have it wait in " + blocking + ", or run the job in the background, which wakes it when done.",
-		codex:      "Tell it in AGENTS.md to wait with a long timeout, in " + blocking + ".",
-		geminiCLI:  "Tell it in GEMINI.md to wait in " + blocking + ".",
-		author:     "Wait inside the tool, or on a callback, and call the model only when something has changed.",
-	}.fitting(cases)
+	f.Cure = cmp.Or(curesFor(cases).Polling,
+		"Wait inside the tool, or on a callback, and call the model only when something has changed.")
 }

@@ -92,11 +92,8 @@ func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
 	f.Summary += fmt.Sprintf(". %s of their input is uncached.", english.RoundedPercent(facts.Uncached, facts.Prompt))
 	f.Assumptions = "This is all that they cost, and so the most that can be saved: " +
 		"some, such as compactions, earn their keep."
-	f.Cure = cures{
-		claudeCode: "Turn off those that you do not use, with CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES=1 and CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false.",
-		geminiCLI:  "Name the model with -m, which spares a call to the router for each prompt.",
-		author:     "Drop those that nobody reads, and give the rest a small model and only the part of the context that they need.",
-	}.fitting(cases)
+	f.Cure = cmp.Or(curesFor(cases).SideCalls,
+		"Drop those that nobody reads, and give the rest a small model and only the part of the context that they need.")
 	if f.Details[0].Name == spend.PurposeUnknown {
 		f.Cure += " To see each one's purpose, send the client's telemetry to `gasto serve`."
 	}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gasto-dev/gasto/internal/rules/english"
@@ -89,10 +90,6 @@ func describeStartup(f *Finding, cases []runCause, _ []*Profile) {
 		english.Count(len(cases), "run"), tokens(median(sizes)))
 	f.Assumptions = fmt.Sprintf("The start-up prompt is the first prompt less its message. "+
 		"It is cut to %s, about that of a client as installed.", tokens(leanStartup))
-	f.Cure = cures{
-		claudeCode: "See what fills it with /context. Turn off the MCP servers, plugins and skills that the project does not use, and shorten CLAUDE.md.",
-		codex:      "Turn off the MCP servers that the project does not use in config.toml, and shorten AGENTS.md.",
-		geminiCLI:  "Turn off the MCP servers and extensions that the project does not use, and shorten GEMINI.md.",
-		author:     "Give the agent only the tools that its task needs, and let it fetch reference text when it wants it.",
-	}.fitting(cases)
+	f.Cure = cmp.Or(curesFor(cases).StartupOverhead,
+		"Give the agent only the tools that its task needs, and let it fetch reference text when it wants it.")
 }

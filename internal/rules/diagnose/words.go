@@ -29,24 +29,3 @@ func duration(d time.Duration) string {
 	}
 	return english.Count(int64(d/(24*time.Hour)), "day")
 }
-
-// cures holds a finding's cure for each client that needs its own wording.
-type cures struct {
-	claudeCode, codex, geminiCLI string
-	// author is the cure for a custom agent's author, and for a client with no cure of its own.
-	author string
-}
-
-// fitting returns the cure for the client whose runs would save the most.
-func (c cures) fitting(cases []runCause) string {
-	var byClient Details
-	for _, rc := range cases {
-		byClient.add(Detail{Name: rc.run.Client, Cost: rc.Saving})
-	}
-	byClient.sort()
-	own := map[string]string{spend.ClaudeCode: c.claudeCode, spend.Codex: c.codex, spend.GeminiCLI: c.geminiCLI}
-	if cure := own[byClient[0].Name]; cure != "" {
-		return cure
-	}
-	return c.author
-}

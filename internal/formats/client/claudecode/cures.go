@@ -1,8 +1,33 @@
 package claudecode
 
-import "github.com/gasto-dev/gasto/internal/formats/client"
+import (
+	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
+)
 
 var cures = client.Cures{
+	Findings: diagnose.ClientCures{
+		StartupOverhead: "See what fills it with /context. " +
+			"Turn off the MCP servers, plugins and skills that the project does not use, and shorten CLAUDE.md.",
+		ContextGrowth: "Use /clear between tasks, and /compact near {tokens}. " +
+			"CLAUDE_CODE_AUTO_COMPACT_WINDOW makes it compact sooner by itself.",
+		BulkyPayload: "Leave bulk reading to a subagent, " +
+			"and cap results with MAX_MCP_OUTPUT_TOKENS, or with bashOutputMaxChars in settings.json.",
+		DuplicatedPrompt: "Put standing instructions in CLAUDE.md, not in each message or hook, " +
+			"and have the agent refer to what it has read in place of fetching it again.",
+		Loop: "Tell it in CLAUDE.md to stop and report when a step gives the same result twice, " +
+			"and give unattended runs --max-turns.",
+		Polling: "Have it wait in one command that blocks until the end, such as gh run watch, " +
+			"or run the job in the background, which wakes it when done.",
+		SideCalls: "Turn off those that you do not use, " +
+			"with CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES=1 and CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false.",
+		DeepDelegation: "Leave the Agent tool out of your subagents' lists of tools, " +
+			"so that they do the work and do not pass it on.",
+		OversizedModel: "Run these tasks with --model haiku, or set model to haiku in the subagent's file.",
+		LongPause:      "Before you leave a long session, /compact it; or come back to a new one.",
+		CacheLifetime:  `set promptCacheTtl to "{ttl}" in settings.json`,
+	},
+	Fixes:       fixes,
 	SetVariable: setVariable,
 	Restart:     "Restart every running Claude Code, and its background daemon: until then they keep the old setting.",
 }

@@ -5,7 +5,17 @@ import (
 	"strings"
 
 	"github.com/gasto-dev/gasto/internal/formats/client"
+	"github.com/gasto-dev/gasto/internal/rules/alert"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 )
+
+// The rules cannot import the clients, so the clients' cures are declared to them.
+func init() {
+	for _, c := range All {
+		diagnose.DeclareCures(c.ID, c.Cures.Findings)
+	}
+	alert.DeclareFixes(FixClient().Title, FixClient().Cures.Fixes)
+}
 
 // Commands returns the command of each client that gasto can set up.
 func Commands() (commands []string) {
@@ -40,7 +50,7 @@ func HookClient() *client.Client {
 // FixClient returns the client whose settings `gasto fix` changes. Fixes are
 // stored by their kind alone, so only one client can have them.
 func FixClient() *client.Client {
-	return first(func(c *client.Client) bool { return c.Cures.SetVariable != nil })
+	return first(func(c *client.Client) bool { return len(c.Cures.Fixes) > 0 })
 }
 
 func first(matches func(*client.Client) bool) *client.Client {

@@ -100,13 +100,13 @@ func (l *Ledger) doDueWork(ps postings) (more bool, err error) {
 // holds need not wait. On a shared database, this process times each lease itself.
 func (l *Ledger) deadGates(tx *store.Tx, writing bool) (dead []int64, err error) {
 	holders, err := tx.Holders()
-	silent := l.leaseTimers.overdue(holders, l.meter.Now(), writing)
+	overdue := l.leaseTimers.overdue(holders, l.meter.Now(), writing)
 	for _, h := range holders {
 		local := h.Machine == machine()
 		gone := local && !running(h)
 		switch {
 		case l.db.Shared():
-			gone = gone || silent[h.ID]
+			gone = gone || overdue[h.ID]
 		case local:
 			gone = gone || h.LeaseUntil.Add(localGrace) < l.meter.Now()
 		default:

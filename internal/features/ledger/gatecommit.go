@@ -115,10 +115,10 @@ func (g *Gate) leaseIsDue() bool { return g.ledger.meter.Now().Sub(g.renewed).Ab
 
 // settleAll settles the holds that are open. It reads again only those that may have
 // been booked, or put under other caps, since they were placed.
-func (ps postings) settleAll(settlements []*op, now registration) error {
+func (ps postings) settleAll(settlements []*op, latest registration) error {
 	var changed []int64
 	for _, o := range settlements {
-		if o.ticket.placedUnder != now {
+		if o.ticket.placedUnder != latest {
 			changed = append(changed, o.ticket.hold.ID)
 		}
 	}
@@ -134,7 +134,7 @@ func (ps postings) settleAll(settlements []*op, now registration) error {
 		}
 		settled[t] = true
 		current := &t.hold
-		if t.placedUnder != now {
+		if t.placedUnder != latest {
 			current = stored[t.hold.ID]
 		}
 		ps.in(t.hold.Workspace).settle(t.hold, current, o.billed, t.Possible)

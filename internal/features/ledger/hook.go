@@ -25,32 +25,32 @@ type Question struct {
 // Ask checks a session by its stored calls, and returns why it must stop, or nil. It
 // writes only for a prompt or a stop. A refusal is valid even if there is an error too.
 func (r Runs) Ask(ctx context.Context, workspace string, q Question) (*limit.Refusal, error) {
-	var check hookCheck
+	var h hookCheck
 	err := r.ledger.db.Read(ctx, func(tx *store.Tx) error {
-		check.posting = r.ledger.begin(tx, workspace, nil)
-		check.evaluate(q)
-		return check.Err
+		h.posting = r.ledger.begin(tx, workspace, nil)
+		h.evaluate(q)
+		return h.Err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if check.session.RowID == 0 || check.found.Refusal == nil && !check.changed {
-		return check.found.Refusal, nil
+	if h.session.RowID == 0 || h.found.Refusal == nil && !h.changed {
+		return h.found.Refusal, nil
 	}
-	checked := check.control(check.session)
+	updated := h.control(h.session)
 	err = r.ledger.post(ctx, workspace, func(p *posting) error {
-		if session := p.Run(check.session.RowID); check.changed && session != nil {
+		if session := p.Run(h.session.RowID); h.changed && session != nil {
 			control := p.editControl(session)
-			control.SpokeAt = max(control.SpokeAt, checked.SpokeAt)
-			control.Attended = checked.Attended
-			control.Halted = checked.Halted
+			control.SpokeAt = max(control.SpokeAt, updated.SpokeAt)
+			control.Attended = updated.Attended
+			control.Halted = updated.Halted
 		}
-		if check.found.run != nil {
-			check.found.Refusal = p.stop(denial{check.found.Refusal, p.Run(check.found.run.RowID)})
+		if h.found.run != nil {
+			h.found.Refusal = p.stop(denial{h.found.Refusal, p.Run(h.found.run.RowID)})
 		}
 		return nil
 	})
-	return check.found.Refusal, err
+	return h.found.Refusal, err
 }
 
 // hookCheck answers a Question in a posting that is never saved. It rebuilds from the
@@ -63,56 +63,58 @@ type hookCheck struct {
 	changed bool
 }
 
-func (check *hookCheck) evaluate(q Question) {
-	check.session = cmp.Or(check.FindRun(q.Session), &store.Run{Run: spend.Run{RunKey: q.Session}})
-	check.session.Labels = check.session.Labels.Or(q.Labels)
-	control := check.control(check.session)
-	lineage := check.Lineage(check.session)
+func (h *hookCheck) evaluate(q Question) {
+	h.session = cmp.Or(h.FindRun(q.Session), &store.Run{Run: spend.Run{RunKey: q.Session}})
+	h.session.Labels = h.session.Labels.Or(q.Labels)
+	control := h.control(h.session)
+	lineage := h.Lineage(h.session)
 	if q.PersonSpoke {
-		control.SpokeAt = check.Now
-		control.Attended = check.treeTotals(check.session).Calls
+		control.SpokeAt = h.Now
+		control.Attended = h.treeTotals(h.session).Calls
 		control.Halted = 0
-		check.changed = true
+		h.changed = true
 	}
-	check.control(lineage[len(lineage)-1]).Unattended = check.unattended(check.limits(lineage).Limit(limit.MaxUnattended))
+	root := lineage[len(lineage)-1]
+	maxUnattended := h.limits(lineage).Limit(limit.MaxUnattended)
+	h.control(root).Unattended = h.unattended(maxUnattended)
 
-	asker := check.session
+	asker := h.session
 	if q.Subagent != "" {
-		asker = cmp.Or(check.FindRun(spend.RunKey{Client: q.Session.Client, Scope: q.Session.ID, ID: q.Subagent}), asker)
+		asker = cmp.Or(h.FindRun(spend.RunKey{Client: q.Session.Client, Scope: q.Session.ID, ID: q.Subagent}), asker)
 	}
-	check.found = check.checkRun(asker)
+	h.found = h.checkRun(asker)
 	// A client stops only the subagent that asked, and its parent would start another.
-	switch halted := check.Run(control.Halted); {
-	case check.found.Refusal == nil && halted != nil:
-		check.found = check.checkRun(halted)
-	case check.found.Refusal != nil && asker != check.session && check.found.Limit != limit.MaxDepth:
+	switch halted := h.Run(control.Halted); {
+	case h.found.Refusal == nil && halted != nil:
+		h.found = h.checkRun(halted)
+	case h.found.Refusal != nil && asker != h.session && h.found.Limit != limit.MaxDepth:
 		control.Halted = asker.RowID
-		check.changed = true
+		h.changed = true
 	}
 }
 
 // unattended counts the calls since a person spoke. Totals give a count that is
 // too high if the hook missed a prompt, so the calls are read before it stops a run.
-func (check *hookCheck) unattended(most int64) int64 {
-	control := check.control(check.session)
-	total := check.treeTotals(check.session).Calls
+func (h *hookCheck) unattended(most int64) int64 {
+	control := h.control(h.session)
+	total := h.treeTotals(h.session).Calls
 	if total-control.Attended < most {
 		return total - control.Attended
 	}
-	own, err := check.Tx.Calls(check.session.RowID)
-	check.Note(err)
+	own, err := h.Tx.Calls(h.session.RowID)
+	h.Note(err)
 	var spoke spend.Instant
 	for _, call := range own {
 		if slices.ContainsFunc(call.Shape.Inputs, func(in spend.Input) bool { return in.Author == spend.Person }) {
 			spoke = call.At
 		}
 	}
-	below, err := check.Tx.Descendants([]int64{check.session.RowID})
-	check.Note(err)
+	descendants, err := h.Tx.Descendants([]int64{h.session.RowID})
+	h.Note(err)
 	var since int64
-	for _, run := range append(below, check.session) {
-		calls, err := check.Tx.Calls(run.RowID)
-		check.Note(err)
+	for _, run := range append(descendants, h.session) {
+		calls, err := h.Tx.Calls(run.RowID)
+		h.Note(err)
 		for _, call := range calls {
 			if call.Kind == spend.Single && call.At >= max(spoke, control.SpokeAt) {
 				since++
@@ -120,45 +122,45 @@ func (check *hookCheck) unattended(most int64) int64 {
 		}
 	}
 	control.Attended = total - since
-	check.changed = true
+	h.changed = true
 	return since
 }
 
 // checkRun returns why a run's next call would be refused, if it would.
-func (check *hookCheck) checkRun(run *store.Run) denial {
+func (h *hookCheck) checkRun(run *store.Run) denial {
 	// A round more than the limit allows is enough to see the longest cycle.
 	wanted := 1
-	if most := check.limits(check.Lineage(run)).Limit(limit.MaxLoop); most != limit.None {
+	if most := h.limits(h.Lineage(run)).Limit(limit.MaxLoop); most != limit.None {
 		wanted = int(max(most, loop.MinRounds)+1) * loop.MaxPeriod
 	}
-	turns, err := check.Tx.LatestTurns(run.RowID, wanted)
-	check.Note(err)
+	turns, err := h.Tx.LatestTurns(run.RowID, wanted)
+	h.Note(err)
 
 	var breaker limit.Breaker
 	latest := &spend.Call{}
 	for _, turn := range turns {
-		if turn.At > check.control(check.session).SpokeAt {
+		if turn.At > h.control(h.session).SpokeAt {
 			breaker.Hear(turn.Shape.Inputs)
 			breaker.Answer(&turn.Sighting)
 			latest = turn
 		}
 	}
-	check.control(run).Breaker = breaker
-	check.noteCall(run, &latest.Labels)
-	if denied, _ := check.checkNextCall(run, latest.Usage.Prompt()); denied.Refusal != nil {
+	h.control(run).Breaker = breaker
+	h.noteCall(run, &latest.Labels)
+	if denied, _ := h.checkNextCall(run, latest.Usage.Prompt()); denied.Refusal != nil {
 		return denied
 	}
-	return denial{Refusal: cmp.Or(check.overBudgetFor(run, &latest.Labels), check.checkUnpriced(run, latest))}
+	return denial{Refusal: cmp.Or(h.overBudgetFor(run, &latest.Labels), h.checkUnpriced(run, latest))}
 }
 
 // checkUnpriced refuses to go on after a call with no price, if a cap should have counted it.
-func (check *hookCheck) checkUnpriced(run *store.Run, call *spend.Call) *limit.Refusal {
+func (h *hookCheck) checkUnpriced(run *store.Run, call *spend.Call) *limit.Refusal {
 	if call.Usage.Tokens() == 0 || call.Basis != spend.Unpriced {
 		return nil
 	}
 	next := *run
 	next.Labels = call.Labels.Within(&run.Labels)
-	check.control(run).UnpricedModel = call.Labels[spend.Model]
-	denied, _ := check.checkNextCall(&next, 0)
+	h.control(run).UnpricedModel = call.Labels[spend.Model]
+	denied, _ := h.checkNextCall(&next, 0)
 	return denied.Refusal
 }

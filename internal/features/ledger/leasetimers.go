@@ -35,19 +35,19 @@ func (s *leaseTimers) overdue(holders []store.Holder, now spend.Instant, writing
 	if writing {
 		enough = gateLease
 	}
-	listed := make(map[int64]leaseTimer, len(holders))
-	silent := map[int64]bool{}
+	timers := make(map[int64]leaseTimer, len(holders))
+	isOverdue := map[int64]bool{}
 	for _, h := range holders {
-		timed := s.byGate[h.ID]
-		if timed.lease != h.LeaseUntil {
-			timed = leaseTimer{lease: h.LeaseUntil, checked: now}
-		} else if timed.elapsed < enough {
-			timed.elapsed += min(max(now.Sub(timed.checked), 0), maxGap)
-			timed.checked = now
+		timer := s.byGate[h.ID]
+		if timer.lease != h.LeaseUntil {
+			timer = leaseTimer{lease: h.LeaseUntil, checked: now}
+		} else if timer.elapsed < enough {
+			timer.elapsed += min(max(now.Sub(timer.checked), 0), maxGap)
+			timer.checked = now
 		}
-		listed[h.ID] = timed
-		silent[h.ID] = timed.elapsed >= enough
+		timers[h.ID] = timer
+		isOverdue[h.ID] = timer.elapsed >= enough
 	}
-	s.byGate = listed
-	return silent
+	s.byGate = timers
+	return isOverdue
 }

@@ -92,7 +92,7 @@ func (h *home) alerts(args ...string) []alert {
 	return list.Alerts
 }
 
-func (s *served) alertsOf(key string) []alert {
+func (s *runningServer) alertsOf(key string) []alert {
 	s.t.Helper()
 	var list struct{ Alerts []alert }
 	s.get(&list, "/api/v1/alerts", key)

@@ -17,7 +17,7 @@ func (h *home) populate() string {
 	h.ok("credits", "add", "--usd", "50", "--id", "invoice-1")
 	h.ok("budgets", "set", "all", "--limit", "100", "--per", "month")
 	h.ok("limits", "set", "--max-cost", "7")
-	l := &ledger{served: h.serve(), agent: h.key("agent", "--name", "worker")}
+	l := &ledger{runningServer: h.serve(), agent: h.key("agent", "--name", "worker")}
 	l.export(l.agent, apiRequests("exported", "req", 3))
 	l.spend("declared", `, "agent": "grader"`, "0.25")
 	l.say(http.StatusOK, "runs/declared/finish", "")
@@ -68,7 +68,7 @@ func TestABackupUnderLoadHasAllThatWasAcknowledged(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t, always(dime), "")
 	g.ok("credits", "add", "--usd", "100000")
-	tr, before := startTraffic(t, []*gatewayed{g}), &traffic{stop: func() {}}
+	tr, before := startTraffic(t, []*gatewayServer{g}), &traffic{stop: func() {}}
 	for run := range tr.acknowledged.Range {
 		before.acknowledged.Store(run, true)
 	}

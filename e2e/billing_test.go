@@ -16,7 +16,7 @@ import (
 )
 
 // bookThroughGateway makes each call in a run that is named after it.
-func bookThroughGateway(t *testing.T, calls map[string]billedCall) *served {
+func bookThroughGateway(t *testing.T, calls map[string]billedCall) *runningServer {
 	t.Helper()
 	var next atomic.Value
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -77,8 +77,8 @@ func TestDoctorSeesLogsGoOnAfterTelemetryHasStopped(t *testing.T) {
 		if err := tx.InsertKey(&key); err != nil {
 			return err
 		}
-		who := store.ArrivalKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.ClaudeCode, Signal: store.Logs}
-		return tx.SaveArrival(store.Arrival{ArrivalKey: who, First: then, Last: then})
+		who := store.LastSeenKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.ClaudeCode, Signal: store.Logs}
+		return tx.SaveArrival(store.LastSeen{LastSeenKey: who, First: then, Last: then})
 	}))
 	must(t, db.Close())
 	s := h.serve()

@@ -165,7 +165,7 @@ func TestExecServesOnlyItsCommandAndPassesOnSignals(t *testing.T) {
 	address, err := bufio.NewReader(out).ReadString('\n')
 	must(t, err)
 	parts := strings.Split(address, "/")
-	s := &served{home: h, url: "http://" + parts[2], client: http.DefaultClient}
+	s := &runningServer{home: h, url: "http://" + parts[2], client: http.DefaultClient}
 	wantStatus(t, "no key", s.send(http.MethodPost, "/anthropic/v1/messages", "", dimeRequest), 401)
 	wantStatus(t, "another secret", s.send(http.MethodPost, "/gasto_WRONG/anthropic/v1/messages", "", dimeRequest), 404)
 	wantStatus(t, "its key", s.send(http.MethodPost, "/anthropic/v1/messages", "", dimeRequest, "Gasto-Key", parts[3]), 200)

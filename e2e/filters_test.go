@@ -13,14 +13,14 @@ import (
 )
 
 // askOpenAI asks a model for as much output as costs ten cents on gpt-4o.
-func (g *gatewayed) askOpenAI(model string, headers ...string) answer {
+func (g *gatewayServer) askOpenAI(model string, headers ...string) answer {
 	g.t.Helper()
 	body := fmt.Sprintf(`{"model":%q,"max_tokens":10000,"messages":[{"role":"user","content":"hi"}]}`, model)
 	return g.send(http.MethodPost, "/openai/v1/chat/completions", g.agent, body, headers...)
 }
 
 // chatsAnswered asks a model again and again, and counts the answers.
-func (g *gatewayed) chatsAnswered(tries int, model string, headers ...string) (answered int) {
+func (g *gatewayServer) chatsAnswered(tries int, model string, headers ...string) (answered int) {
 	g.t.Helper()
 	for range tries {
 		if g.askOpenAI(model, headers...).status == http.StatusOK {
@@ -83,7 +83,7 @@ func TestACapOnAModelHoldsUnderEveryName(t *testing.T) {
 			}
 			wantStatus(t, "another model", g.askOpenAI("gpt-4o-mini"), http.StatusOK)
 			g.stop()
-			g.served = g.serve()
+			g.runningServer = g.serve()
 			wantStatus(t, "after a restart", g.askOpenAI(c.asked), http.StatusPaymentRequired)
 			g.ok("check")
 		})
@@ -117,7 +117,7 @@ func TestALimitOnAModelBindsTheRunsThatCallIt(t *testing.T) {
 		}
 	}
 
-	declared := &ledger{served: g.served, agent: g.agent}
+	declared := &ledger{runningServer: g.runningServer, agent: g.agent}
 	declared.say(200, "runs", `{"id": "declared"}`)
 	for i := 1; i <= 3; i++ {
 		got := declared.say(200, "runs/declared/calls", fmt.Sprintf(`{"id": "%d", "model": "GPT-4o", "output_tokens": 1}`, i))
@@ -139,7 +139,7 @@ where = ["user != ana"]
 tier = "economy"
 `)
 	g.stop()
-	g.served = g.serve()
+	g.runningServer = g.serve()
 	wantHeaders(t, g.askOpenAI("gpt-4o-2024-08-06"), "Gasto-Model", "gpt-4o-mini")
 	wantHeaders(t, g.askOpenAI("gpt-4o", "Gasto-User", "ana"), "Gasto-Model", "")
 	wantHeaders(t, g.askOpenAI("gpt-4.1"), "Gasto-Model", "")

@@ -42,7 +42,7 @@ func callsOf(at time.Time, session, purpose string, calls int, more ...string) [
 
 // fixedServer returns a server that saw a summary for every two turns of a
 // subagent in the session "old", after which they were turned off.
-func fixedServer(t *testing.T) *served {
+func fixedServer(t *testing.T) *runningServer {
 	s, earlier := newHome(t).serve(), time.Now().Add(-2*time.Hour)
 	s.export(s.admin, telemetry(newClaude, slices.Concat(callsOf(earlier, "old", subagentTurn, 20), callsOf(earlier, "old", "agent_summary", 10))...))
 	wantText(t, s.ok("fix", "side-calls", "--yes"), "10 agent_summary calls", "33%")

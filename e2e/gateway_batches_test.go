@@ -108,7 +108,7 @@ func chatResult(n int) string {
 	return fmt.Sprintf(`{"custom_id":"%d","response":{"status_code":200,"request_id":"req_%[1]d","body":%s}}`, n, chatAnswer("gpt-5.4-2026-03-05"))
 }
 
-func (g *gatewayed) messageBatches(key string, options ...anthropicoption.RequestOption) *anthropic.MessageBatchService {
+func (g *gatewayServer) messageBatches(key string, options ...anthropicoption.RequestOption) *anthropic.MessageBatchService {
 	options = append(options, anthropicoption.WithBaseURL(g.url+"/anthropic"), anthropicoption.WithAPIKey(key), anthropicoption.WithMaxRetries(0))
 	return new(anthropic.NewMessageBatchService(options...))
 }
@@ -127,7 +127,7 @@ func messageBatch(requests int) (batch anthropic.MessageBatchNewParams) {
 }
 
 // held returns what is set aside under the only budget.
-func (g *gatewayed) held() float64 {
+func (g *gatewayServer) held() float64 {
 	g.t.Helper()
 	var report struct {
 		Budgets []struct {
@@ -238,12 +238,12 @@ func TestABatchCountsUnderItsRunsLimits(t *testing.T) {
 
 const chatLine = `{"custom_id":"a","method":"POST","url":"/v1/chat/completions","body":{"model":"gpt-5.4","max_completion_tokens":10000,"messages":[]}}` + "\n"
 
-func (g *gatewayed) chatBatch(key string) (*openai.Batch, error) {
+func (g *gatewayServer) chatBatch(key string) (*openai.Batch, error) {
 	batches := openai.NewBatchService(g.openAI("/openai/v1", key)...)
 	return batches.New(g.t.Context(), openai.BatchNewParams{InputFileID: "file-in", Endpoint: "/v1/chat/completions", CompletionWindow: "24h"})
 }
 
-func (g *gatewayed) uploadBatch(lines string) {
+func (g *gatewayServer) uploadBatch(lines string) {
 	g.t.Helper()
 	files := openai.NewFileService(g.openAI("/openai/v1", g.agent)...)
 	_, err := files.New(g.t.Context(), openai.FileNewParams{File: strings.NewReader(lines), Purpose: "batch"})

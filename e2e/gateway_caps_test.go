@@ -267,14 +267,14 @@ func TestANewBudgetCountsCallsInFlight(t *testing.T) {
 }
 
 func TestANewLimitCountsCallsInFlight(t *testing.T) {
-	command := func(line string) func(*gatewayed) {
-		return func(g *gatewayed) { g.ok(strings.Fields(line)...) }
+	command := func(line string) func(*gatewayServer) {
+		return func(g *gatewayServer) { g.ok(strings.Fields(line)...) }
 	}
-	for name, set := range map[string]func(*gatewayed){
+	for name, set := range map[string]func(*gatewayServer){
 		"a rule":          command("limits set --max-cost 0.35"),
 		"a rule on calls": command("limits set --max-calls 3"),
 		"a lift":          command("limits lift root --max-cost 0.35"),
-		"a declaration": func(g *gatewayed) {
+		"a declaration": func(g *gatewayServer) {
 			wantStatus(g.t, "the start", g.send("POST", "/api/v1/runs", g.agent, `{"id":"root","limits":{"max_cost_usd":0.35}}`), 200)
 		},
 	} {

@@ -14,7 +14,7 @@ import (
 )
 
 // openAI returns the options with which OpenAI's SDK calls a path of the gateway.
-func (g *gatewayed) openAI(path, key string) []option.RequestOption {
+func (g *gatewayServer) openAI(path, key string) []option.RequestOption {
 	return []option.RequestOption{option.WithBaseURL(g.url + path), option.WithAPIKey(key), option.WithMaxRetries(0)}
 }
 

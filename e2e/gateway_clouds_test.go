@@ -47,13 +47,13 @@ func (c *cannedProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // restart kills the server and starts another.
-func (g *gatewayed) restart() {
+func (g *gatewayServer) restart() {
 	g.kill()
-	g.served = g.serve()
+	g.runningServer = g.serve()
 }
 
 // added returns what a step adds to the bill, and how much of that is estimated.
-func (g *gatewayed) added(step func()) (cost, estimated float64) {
+func (g *gatewayServer) added(step func()) (cost, estimated float64) {
 	g.t.Helper()
 	before := g.total()
 	step()
@@ -112,7 +112,7 @@ func TestTheCloudsServeOtherMakersFormats(t *testing.T) {
 	predictions := `{"predictions":[` + strings.Repeat(prediction+",", 199) + prediction + `]}`
 
 	var provider cannedProvider
-	gateways := map[string]*gatewayed{}
+	gateways := map[string]*gatewayServer{}
 	for _, c := range []struct {
 		format, path, request, answer, keyHeader string
 		cost                                     float64

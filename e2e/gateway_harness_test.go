@@ -14,23 +14,23 @@ import (
 // providerKey is the server's own key for the scripted provider.
 const providerKey = "made-up-provider-key"
 
-// gatewayed is a gasto server whose gateway forwards to a scripted provider. The
+// gatewayServer is a gasto server whose gateway forwards to a scripted provider. The
 // provider is configured once under the name of each format.
-type gatewayed struct {
-	*served
+type gatewayServer struct {
+	*runningServer
 	provider *scripted.Provider
 	upstream string
 	agent    string // is the secret of an agent key
 }
 
 // newGateway starts a scripted provider and a gateway. The settings are added to each provider's section.
-func newGateway(t *testing.T, script func(*scripted.Call) scripted.Script, settings string) *gatewayed {
+func newGateway(t *testing.T, script func(*scripted.Call) scripted.Script, settings string) *gatewayServer {
 	t.Helper()
 	return startGateway(t, &scripted.Provider{Script: script}, "", settings)
 }
 
 // startGateway starts a gateway in front of a provider. Its gasto.toml begins with config.
-func startGateway(t *testing.T, provider http.Handler, config, providerSettings string) *gatewayed {
+func startGateway(t *testing.T, provider http.Handler, config, providerSettings string) *gatewayServer {
 	t.Helper()
 	upstream := httptest.NewServer(provider)
 	t.Cleanup(upstream.Close)
@@ -41,7 +41,7 @@ func startGateway(t *testing.T, provider http.Handler, config, providerSettings 
 	h.write("gasto/gasto.toml", config)
 	h.env = []string{"PROVIDER_KEY=" + providerKey}
 	script, _ := provider.(*scripted.Provider)
-	return &gatewayed{provider: script, upstream: upstream.URL, served: h.serve(), agent: h.key("agent")}
+	return &gatewayServer{provider: script, upstream: upstream.URL, runningServer: h.serve(), agent: h.key("agent")}
 }
 
 func always(script scripted.Script) func(*scripted.Call) scripted.Script {
@@ -54,14 +54,14 @@ var dime = scripted.Script{Usage: spend.Usage{Output: 4000}, Text: "ok"}
 const dimeRequest = `{"model":"claude-opus-5","max_tokens":4000,"messages":[{"role":"user","content":"hi"}]}`
 
 // message sends an Anthropic request with the agent's key.
-func (g *gatewayed) message(body string, headers ...string) answer {
+func (g *gatewayServer) message(body string, headers ...string) answer {
 	g.t.Helper()
 	return g.send(http.MethodPost, "/anthropic/v1/messages", g.agent, body, headers...)
 }
 
 // atOnce sends a request n times concurrently, and counts the answers by status.
 // Requests that got no answer are counted under 0.
-func (g *gatewayed) atOnce(n int, body string, headers ...string) map[int]int {
+func (g *gatewayServer) atOnce(n int, body string, headers ...string) map[int]int {
 	statuses := map[int]int{}
 	var mutex sync.Mutex
 	var callers sync.WaitGroup

@@ -20,7 +20,7 @@ const (
 
 // postAll sends a request many times together. The function that it returns
 // waits for the answers, and counts them by status.
-func (g *gatewayed) postAll(n int, path, body string, headers ...string) (wait func() map[int]int) {
+func (g *gatewayServer) postAll(n int, path, body string, headers ...string) (wait func() map[int]int) {
 	statuses := map[int]int{}
 	var mutex sync.Mutex
 	var callers sync.WaitGroup
@@ -39,7 +39,7 @@ func (g *gatewayed) postAll(n int, path, body string, headers ...string) (wait f
 }
 
 // awaitCalls waits until the provider has had so many requests.
-func (g *gatewayed) awaitCalls(n int) {
+func (g *gatewayServer) awaitCalls(n int) {
 	g.t.Helper()
 	eventually(g.t, fmt.Sprint("the provider has ", n, " calls"), func() bool { return len(g.provider.Calls()) == n })
 }
@@ -140,13 +140,13 @@ func TestANewSessionWaitsForTheLabelsThatWouldStopIt(t *testing.T) {
 }
 
 // promptTelemetry sends the event with which Claude Code begins a turn.
-func (g *gatewayed) promptTelemetry(session, team string) {
+func (g *gatewayServer) promptTelemetry(session, team string) {
 	g.t.Helper()
 	g.claudeEvent(team, "event.name", "user_prompt", "session.id", session, "user.email", coder)
 }
 
 // claudeEvent takes an event's attributes as alternating names and values.
-func (g *gatewayed) claudeEvent(team string, attributes ...any) {
+func (g *gatewayServer) claudeEvent(team string, attributes ...any) {
 	g.t.Helper()
 	body := fmt.Sprintf(`{"resourceLogs":[{"resource":{"attributes":%s},"scopeLogs":[{"logRecords":[{"timeUnixNano":"%d","attributes":%s}]}]}]}`,
 		otlpAttributes("service.name", "claude-code", "team", team), time.Now().UnixNano(), otlpAttributes(attributes...))

@@ -140,7 +140,7 @@ func TestUnreachableProviderCostsNothing(t *testing.T) {
 	g := newGateway(t, always(dime), "")
 	g.kill()
 	g.write("gasto/gasto.toml", fmt.Sprintf("[providers.anthropic]\nurl = %q\n", g.url)) // where nothing listens now
-	g.served = g.serve()
+	g.runningServer = g.serve()
 	got := g.message(dimeRequest)
 	if wantText(t, got.body, "cannot be reached"); got.status != 502 || g.total().Calls != 0 {
 		t.Errorf("got %+v, and booked %+v", got, g.total())

@@ -16,7 +16,7 @@ import (
 )
 
 // abandon sends a request, and hangs up once the provider has it.
-func (g *gatewayed) abandon(path, body string) (reached bool) {
+func (g *gatewayServer) abandon(path, body string) (reached bool) {
 	g.t.Helper()
 	before := len(g.provider.Calls())
 	ctx, hangUp := context.WithCancel(g.t.Context())
@@ -90,7 +90,7 @@ func TestCrashesCannotSpendPastABudget(t *testing.T) {
 					g.abandon(messagesPath, dimeRequest)
 				}
 				g.kill()
-				g.served = g.serve()
+				g.runningServer = g.serve()
 			}
 			total, budget := g.total(), g.onlyBudget()
 			if made := len(g.provider.Calls()); made != most || total.Calls != int64(made) || total.Estimated != total.Cost {

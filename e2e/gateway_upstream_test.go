@@ -12,7 +12,7 @@ import (
 )
 
 // gatewayTo starts a server whose providers all lead to a handler.
-func gatewayTo(t *testing.T, handler http.HandlerFunc, format string, names ...string) *gatewayed {
+func gatewayTo(t *testing.T, handler http.HandlerFunc, format string, names ...string) *gatewayServer {
 	t.Helper()
 	upstream := httptest.NewServer(handler)
 	t.Cleanup(upstream.Close)
@@ -22,10 +22,10 @@ func gatewayTo(t *testing.T, handler http.HandlerFunc, format string, names ...s
 	}
 	h.write("gasto/gasto.toml", config)
 	h.env = []string{"PROVIDER_KEY=" + providerKey}
-	return &gatewayed{served: h.serve(), agent: h.key("agent")}
+	return &gatewayServer{runningServer: h.serve(), agent: h.key("agent")}
 }
 
-func (g *gatewayed) complete(provider, model string, headers ...string) answer {
+func (g *gatewayServer) complete(provider, model string, headers ...string) answer {
 	g.t.Helper()
 	return g.send("POST", "/"+provider+"/v1/chat/completions", g.agent, fmt.Sprintf(`{"model":%q,"max_tokens":1000}`, model), headers...)
 }

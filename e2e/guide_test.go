@@ -47,7 +47,7 @@ func guideBlocks(t *testing.T, language string) (blocks []string) {
 const guideCallCost = 0.0003 + 0.0006 + 0.00003
 
 // serveGuide starts a server with the guide's settings, in front of a scripted provider.
-func serveGuide(t *testing.T) (s *served, providerURL string) {
+func serveGuide(t *testing.T) (s *runningServer, providerURL string) {
 	script := scripted.Script{Usage: spend.Usage{Input: 2000, CacheRead: 8000, Output: 50}, Text: "Hello"}
 	upstream := httptest.NewServer(&scripted.Provider{Script: always(script)})
 	t.Cleanup(upstream.Close)

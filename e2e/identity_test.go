@@ -35,20 +35,20 @@ func unitSpan(trace string, id int, at time.Time, more ...string) string {
 		trace, id, at.Add(-time.Millisecond).UnixNano(), at.UnixNano(), strings.Join(attributes, ","))
 }
 
-func (s *served) accepts(path, key, body string) {
+func (s *runningServer) accepts(path, key, body string) {
 	s.t.Helper()
 	wantStatus(s.t, path, s.send(http.MethodPost, path, key, body), http.StatusOK)
 }
 
 // reportCall reports a unit call in a run, with more members of its JSON.
-func (s *served) reportCall(key, run, id, members string) {
+func (s *runningServer) reportCall(key, run, id, members string) {
 	s.t.Helper()
 	s.accepts("/api/v1/runs", key, fmt.Sprintf(`{"id":%q}`, run))
 	s.accepts("/api/v1/runs/"+run+"/calls", key,
 		fmt.Sprintf(`{"id":%q,"model":"claude-sonnet-4-6","input_tokens":10000,"output_tokens":1000%s}`, id, members))
 }
 
-func (g *gatewayed) lastResponseID() string {
+func (g *gatewayServer) lastResponseID() string {
 	calls := g.provider.Calls()
 	return calls[len(calls)-1].ResponseID
 }
@@ -218,13 +218,13 @@ func TestATraceparentGroupsCallsWithTheirSpans(t *testing.T) {
 
 func TestATableOrAReportCorrectsWhatACrashLeft(t *testing.T) {
 	t.Parallel()
-	for source, tell := range map[string]func(*gatewayed){
-		"a report": func(g *gatewayed) { g.reportCall(g.key("admin"), "r", "call", `,"response_id":"msg_1"`) },
-		"a span": func(g *gatewayed) {
+	for source, tell := range map[string]func(*gatewayServer){
+		"a report": func(g *gatewayServer) { g.reportCall(g.key("admin"), "r", "call", `,"response_id":"msg_1"`) },
+		"a span": func(g *gatewayServer) {
 			g.accepts("/v1/traces", g.key("admin"), unitSpan(oneTrace, 1, time.Now(),
 				"gen_ai.usage.cache_read.input_tokens", "0", "gen_ai.usage.cache_creation.input_tokens", "0"))
 		},
-		"a table": func(g *gatewayed) {
+		"a table": func(g *gatewayServer) {
 			g.write("calls.csv", "call_id,timestamp,model,input_tokens,output_tokens\n"+
 				"row,"+time.Now().UTC().Format(time.RFC3339)+",claude-sonnet-4-6,10000,1000\n")
 			g.ok("import", "calls.csv")
@@ -238,7 +238,7 @@ func TestATableOrAReportCorrectsWhatACrashLeft(t *testing.T) {
 			g.ok("budgets", "set", "all", "--limit", "1", "--per", "month", "--strict")
 			g.abandon(messagesPath, strings.Replace(unitRequest, "1000", "30000", 1))
 			g.kill()
-			g.served = g.serve()
+			g.runningServer = g.serve()
 			if budget := g.onlyBudget(); budget.Unconfirmed == 0 {
 				t.Errorf("after the crash: %+v", budget)
 			}

@@ -71,7 +71,7 @@ func TestEachPrintedCommandLiftsItsRefusal(t *testing.T) {
 
 // in returns the ledger of a new workspace, in which a command has run.
 func (l *ledger) in(t *testing.T, workspace, command string) *ledger {
-	s, h := *l.served, *l.home
+	s, h := *l.runningServer, *l.home
 	s.home, h.t = &h, t
 	own := &ledger{&s, h.key("agent", "--workspace", workspace)}
 	h.shell("gasto " + command + " --workspace " + workspace)

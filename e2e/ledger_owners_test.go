@@ -11,7 +11,7 @@ import (
 func TestAnAgentLearnsNothingOfOthersRuns(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t, always(dime), "")
-	l := &ledger{served: g.served, agent: g.agent}
+	l := &ledger{runningServer: g.runningServer, agent: g.agent}
 	other := l.key("agent", "--name", "other")
 	for run, key := range map[string]string{"admins": l.admin, "others": other, "done": l.admin} {
 		l.sayAs(key, 200, "runs", `{"id": "`+run+`", "agent": "writer", "estimate_usd": 7.31}`)

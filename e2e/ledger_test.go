@@ -11,13 +11,13 @@ import (
 
 // ledger is a server with an agent's key. Its accounts must be consistent when the test ends.
 type ledger struct {
-	*served
+	*runningServer
 	agent string
 }
 
 func newLedger(t *testing.T) *ledger {
 	t.Parallel()
-	l := &ledger{served: newHome(t).serve()}
+	l := &ledger{runningServer: newHome(t).serve()}
 	l.agent = l.key("agent", "--name", "worker")
 	t.Cleanup(func() { l.ok("check") })
 	return l
@@ -82,7 +82,7 @@ func (l *ledger) listed(key, query string) string {
 func TestConcurrentStartsNeverOverdrawTheCredits(t *testing.T) {
 	l := newLedger(t)
 	l.ok("credits", "add", "--usd", "1")
-	servers := []*served{l.served, l.serve()} // two processes share the one balance
+	servers := []*runningServer{l.runningServer, l.serve()} // two processes share the one balance
 	statuses := make([]int, 200)
 	var starts sync.WaitGroup
 	for i := range statuses {

@@ -78,7 +78,7 @@ func TestCountsThatMayHoldTheCacheTwiceAreAnEstimate(t *testing.T) {
 func TestACallThroughTheGatewayThatIsReportedTooCountsOnce(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t, always(scripted.Script{Usage: spend.Usage{Input: 2000, CacheRead: 8000, Output: 500}, Text: "ok"}), "")
-	l := &ledger{served: g.served, agent: g.agent}
+	l := &ledger{runningServer: g.runningServer, agent: g.agent}
 	l.say(200, "runs", `{"id": "r"}`)
 	for i := range 4 {
 		var answer struct {

@@ -15,7 +15,7 @@ import (
 // scraped is the samples at /metrics, by their names with their labels.
 type scraped map[string]float64
 
-func (s *served) scrape(key string) scraped {
+func (s *runningServer) scrape(key string) scraped {
 	s.t.Helper()
 	const label = `[a-zA-Z]\w*="(?:[^"\\]|\\[\\"n])*"`
 	sample := regexp.MustCompile(`^(\w+\{` + label + `(?:,` + label + `)*\}) (\S+)\n$`)
@@ -58,7 +58,7 @@ func (all scraped) want(t testing.TB, name, labels string, want float64) {
 
 // emfSums stops a server, checks each line of its standard output against CloudWatch's
 // rules, and returns the sums that CloudWatch would show.
-func (s *served) emfSums() scraped {
+func (s *runningServer) emfSums() scraped {
 	s.t.Helper()
 	s.stop()
 	printable := regexp.MustCompile(`^[ -~]*[!-~][ -~]*$`)

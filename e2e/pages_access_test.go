@@ -67,7 +67,7 @@ func TestASessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 	secret := h.key("viewer", "--name", "finance")
 	one, other := h.serve(), h.serve()
 	// A load balancer gives both replicas one host name.
-	ask := func(s *served, method, path, cookie string) answer {
+	ask := func(s *runningServer, method, path, cookie string) answer {
 		request, err := http.NewRequest(method, s.url+path, nil)
 		must(t, err)
 		request.Host = "localhost"

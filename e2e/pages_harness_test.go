@@ -15,7 +15,7 @@ import (
 var pages = []string{"/", "/explore", "/runs", "/findings", "/budgets"}
 
 // link returns a sign-in link for the server that runs, with more arguments to `gasto open`.
-func (s *served) link(args ...string) string {
+func (s *runningServer) link(args ...string) string {
 	s.t.Helper()
 	var opened struct{ URL string }
 	s.json(&opened, append([]string{"open"}, args...)...)
@@ -23,7 +23,7 @@ func (s *served) link(args ...string) string {
 }
 
 // dashboard starts `gasto open` or `gasto demo`, and returns its sign-in link too.
-func (h *home) dashboard(command string) (s *served, link string) {
+func (h *home) dashboard(command string) (s *runningServer, link string) {
 	h.t.Helper()
 	must(h.t, os.MkdirAll(h.path("tmp"), 0o700))
 	cmd := h.command(command, "--no-browser", "--listen", "127.0.0.1:0")
@@ -34,22 +34,22 @@ func (h *home) dashboard(command string) (s *served, link string) {
 }
 
 // visitor returns the server with a new HTTP client that keeps cookies, like a new browser.
-func (s *served) visitor() *served {
+func (s *runningServer) visitor() *runningServer {
 	jar, err := cookiejar.New(nil)
 	must(s.t, err)
 	visitor := *s
-	visitor.client = &http.Client{Transport: s.client.Transport, Timeout: patience, Jar: jar}
+	visitor.client = &http.Client{Transport: s.client.Transport, Timeout: testTimeout, Jar: jar}
 	return &visitor
 }
 
 // follow opens a link to the server.
-func (s *served) follow(link string) answer {
+func (s *runningServer) follow(link string) answer {
 	s.t.Helper()
 	return s.send(http.MethodGet, strings.TrimPrefix(link, s.url), "", "")
 }
 
 // signedIn returns a new visitor who has followed a sign-in link.
-func (s *served) signedIn(link string) *served {
+func (s *runningServer) signedIn(link string) *runningServer {
 	s.t.Helper()
 	visitor := s.visitor()
 	wantStatus(s.t, "signing in", visitor.follow(link), http.StatusOK)
@@ -57,7 +57,7 @@ func (s *served) signedIn(link string) *served {
 }
 
 // page returns the HTML of a page that must be there.
-func (s *served) page(path string) string {
+func (s *runningServer) page(path string) string {
 	s.t.Helper()
 	a := s.follow(path)
 	wantStatus(s.t, path, a, http.StatusOK)
@@ -65,7 +65,7 @@ func (s *served) page(path string) string {
 }
 
 // submit posts a form, with headers as send takes them.
-func (s *served) submit(path string, form url.Values, headers ...string) answer {
+func (s *runningServer) submit(path string, form url.Values, headers ...string) answer {
 	s.t.Helper()
 	return s.send(http.MethodPost, path, "", form.Encode(), append(headers, "Content-Type", "application/x-www-form-urlencoded")...)
 }

@@ -33,7 +33,7 @@ func TestARequestThatIsRefusedTrimmedGoesWhole(t *testing.T) {
 
 // suggest works as Claude Code does: after each turn, a side call sends the
 // conversation again. It ends with a call for a title, which has none of it.
-func (g *gatewayed) suggest(turns int) (title answer) {
+func (g *gatewayServer) suggest(turns int) (title answer) {
 	ask := func(tools, messages, class string) answer {
 		got := g.message(fmt.Sprintf(`{"model":%q,"max_tokens":99,"cache_control":{"type":"ephemeral"},"tools":[%s],"messages":[%s]}`, opus, tools, messages),
 			"X-Claude-Code-Session-Id", "s1", "X-Claude-Code-Request-Class", class)
@@ -73,7 +73,7 @@ func TestSavingsWhereOnlyTheSystemPromptIsCached(t *testing.T) {
 	t.Parallel()
 	const policies = "[[policy]]\nkeep_messages = 6"
 	plain, steered := newPolicyGateway(t, billedBySize(nil), ""), newPolicyGateway(t, billedBySize(nil), policies)
-	for _, g := range []*gatewayed{plain, steered} {
+	for _, g := range []*gatewayServer{plain, steered} {
 		history := `{"role":"user","content":"Begin."}`
 		for n := range 40 {
 			wantStatus(t, "a turn", g.message(fmt.Sprintf(`{"model":%q,"max_tokens":99,"system":[{"type":"text","text":%q,"cache_control":{"type":"ephemeral"}}],"messages":[%s]}`,

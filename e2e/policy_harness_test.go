@@ -25,20 +25,20 @@ economy = "gemini-2.5-flash-lite"
 )
 
 // newPolicyGateway starts a gateway with tiers and policies in front of a provider.
-func newPolicyGateway(t *testing.T, provider http.Handler, policies string) *gatewayed {
+func newPolicyGateway(t *testing.T, provider http.Handler, policies string) *gatewayServer {
 	t.Helper()
 	return startGateway(t, provider, policies+"\n", "")
 }
 
 // converse sends a Bedrock Converse request for Nova Pro.
-func (g *gatewayed) converse(text string, headers ...string) answer {
+func (g *gatewayServer) converse(text string, headers ...string) answer {
 	g.t.Helper()
 	body := fmt.Sprintf(`{"messages":[{"role":"user","content":[{"text":%q}]}],"inferenceConfig":{"maxTokens":100}}`, text)
 	return g.send(http.MethodPost, "/bedrock/model/us.amazon.nova-pro-v1%3A0/converse", g.agent, body, headers...)
 }
 
 // modelsAsked returns the model of each request that reached the provider.
-func (g *gatewayed) modelsAsked() (models []string) {
+func (g *gatewayServer) modelsAsked() (models []string) {
 	for _, call := range g.provider.Calls() {
 		models = append(models, call.Model)
 	}
@@ -55,7 +55,7 @@ func wantHeaders(t *testing.T, got answer, namesAndValues ...string) {
 }
 
 // saving stops the server, so that its last edits are written, and returns what they saved.
-func (g *gatewayed) saving() float64 {
+func (g *gatewayServer) saving() float64 {
 	g.stop()
 	var measured struct {
 		Saving float64 `json:"saving_usd"`

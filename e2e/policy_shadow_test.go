@@ -17,7 +17,7 @@ type trial struct {
 }
 
 // trialsAfter waits for a number of verdicts, and returns the trials by agent.
-func (g *gatewayed) trialsAfter(samples int) (byAgent map[string]trial) {
+func (g *gatewayServer) trialsAfter(samples int) (byAgent map[string]trial) {
 	eventually(g.t, "the verdicts are in", func() bool {
 		var got struct{ Trials []trial }
 		g.get(&got, "/api/v1/shadow", g.admin)

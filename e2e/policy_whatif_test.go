@@ -37,7 +37,7 @@ func billedBySize(refuses func(*scripted.Call) bool) *scripted.Provider {
 }
 
 // chat holds a cached conversation, and returns the last answer.
-func (g *gatewayed) chat(turns int, taskOf func(turn int) string) (last answer) {
+func (g *gatewayServer) chat(turns int, taskOf func(turn int) string) (last answer) {
 	history := `{"role":"user","content":"Begin."}`
 	for n := range turns {
 		body := fmt.Sprintf(`{"model":%q,"max_tokens":99,"cache_control":{"type":"ephemeral"},"system":[{"type":"text","text":%q,"cache_control":{"type":"ephemeral"}}],"messages":[%s]}`,

@@ -15,14 +15,14 @@ import (
 )
 
 // newReplicas starts gateways that share a database and a provider.
-func newReplicas(t *testing.T, n int, database string, script scripted.Script) (replicas []*gatewayed) {
+func newReplicas(t *testing.T, n int, database string, script scripted.Script) (replicas []*gatewayServer) {
 	provider := &scripted.Provider{Script: always(script)}
 	upstream := httptest.NewServer(provider)
 	t.Cleanup(upstream.Close)
 	config := fmt.Sprintf("[providers.anthropic]\nurl = %q\nkey_env = \"PROVIDER_KEY\"\n", upstream.URL)
 	agent := machine(t, database, config).key("agent")
 	for range n {
-		replicas = append(replicas, &gatewayed{served: machine(t, database, config).serve(), provider: provider, agent: agent})
+		replicas = append(replicas, &gatewayServer{runningServer: machine(t, database, config).serve(), provider: provider, agent: agent})
 	}
 	return replicas
 }
@@ -61,7 +61,7 @@ type traffic struct {
 	stop         func()
 }
 
-func startTraffic(t *testing.T, replicas []*gatewayed) *traffic {
+func startTraffic(t *testing.T, replicas []*gatewayServer) *traffic {
 	var senders sync.WaitGroup
 	var stopped atomic.Bool
 	var runs atomic.Int64
@@ -127,7 +127,7 @@ func TestKillingAReplicaLosesNothingAcknowledged(t *testing.T) {
 	}
 }
 
-func (g *gatewayed) wantRefusedWhileAway() {
+func (g *gatewayServer) wantRefusedWhileAway() {
 	g.t.Helper()
 	refused := g.message(dimeRequest)
 	wantStatus(g.t, "a call", refused, http.StatusServiceUnavailable)
@@ -136,7 +136,7 @@ func (g *gatewayed) wantRefusedWhileAway() {
 	wantStatus(g.t, "its health", g.send("GET", "/healthz", "", ""), http.StatusServiceUnavailable)
 }
 
-func (g *gatewayed) waitUntilBooked() {
+func (g *gatewayServer) waitUntilBooked() {
 	g.t.Helper()
 	eventually(g.t, "no hold is left", func() bool { return len(pgtest.Exec(g.t, g.database, "SELECT id FROM holds")) == 0 })
 }

@@ -29,7 +29,7 @@ func machine(t *testing.T, database, config string) *home {
 
 func TestReplicasThatStartTogetherMakeOneSchemaAndOneKey(t *testing.T) {
 	database := sharedDatabase(t)
-	replicas := make([]*served, 3)
+	replicas := make([]*runningServer, 3)
 	var starts sync.WaitGroup
 	for i := range replicas {
 		starts.Go(func() { replicas[i] = machine(t, database, "").serve() })
@@ -50,7 +50,7 @@ func TestReplicasThatStartTogetherMakeOneSchemaAndOneKey(t *testing.T) {
 
 func TestReplicasSendAnAlertOnce(t *testing.T) {
 	database, in := sharedDatabase(t), newWebhookReceiver(t)
-	var replicas []*served
+	var replicas []*runningServer
 	for range 3 {
 		replicas = append(replicas, machine(t, database, fmt.Sprintf("[[webhook]]\nurl = %q\n", in.URL+"/hook")).serve())
 	}
@@ -62,7 +62,7 @@ func TestReplicasSendAnAlertOnce(t *testing.T) {
 		wantKinds(t, "on each replica", s.alertsOf(admin), "new")
 	}
 	eventually(t, "the alert arrives", func() bool { return len(in.got("/hook")) > 0 })
-	time.Sleep(2 * watch.Period) // in which each replica looks for deliveries again
+	time.Sleep(2 * watch.PollInterval) // in which each replica looks for deliveries again
 	if got := in.got("/hook"); len(got) != 1 {
 		t.Errorf("the webhook got %q", got)
 	}
@@ -79,7 +79,7 @@ func TestReplicasWithOtherPricesDoNotRepriceInTurns(t *testing.T) {
 	eventually(t, "the first replica says so", func() bool { return strings.Contains(old.log.String(), "other prices") })
 
 	laptop := machine(t, database, "")
-	for i, s := range []*served{old, latest, old} {
+	for i, s := range []*runningServer{old, latest, old} {
 		s.export(old.admin, apiRequests("s", fmt.Sprint("req", i), 1))
 		for _, h := range []*home{old.home, laptop, latest.home} {
 			wantUSD(t, "the total", h.total().Cost, 2*float64(i+2))

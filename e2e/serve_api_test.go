@@ -21,7 +21,7 @@ type openAPI struct {
 	compiler *jsonschema.Compiler
 }
 
-func (s *served) openAPI() *openAPI {
+func (s *runningServer) openAPI() *openAPI {
 	s.t.Helper()
 	var whole any
 	var parts struct{ Paths map[string]map[string]any }

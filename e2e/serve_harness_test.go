@@ -14,11 +14,11 @@ import (
 	"time"
 )
 
-// patience is how long a test waits for something that should happen at once.
-const patience = 30 * time.Second
+// testTimeout is how long a test waits for something that should happen at once.
+const testTimeout = 30 * time.Second
 
-// served is a running `gasto serve`.
-type served struct {
+// runningServer is a running `gasto serve`.
+type runningServer struct {
 	*home
 	url string
 	// admin is the key that the server created, if this was its first start.
@@ -50,16 +50,16 @@ func (o *output) String() string {
 }
 
 // serve starts a server on a free port of loopback, and kills it after the test.
-func (h *home) serve(args ...string) *served {
+func (h *home) serve(args ...string) *runningServer {
 	h.t.Helper()
 	return h.start(h.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...))
 }
 
-func (h *home) start(cmd *exec.Cmd) *served {
+func (h *home) start(cmd *exec.Cmd) *runningServer {
 	h.t.Helper()
-	s := &served{
+	s := &runningServer{
 		home: h, cmd: cmd, stdout: &output{}, log: &output{}, exited: make(chan struct{}),
-		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: patience},
+		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: testTimeout},
 	}
 	cmd.Stdout, cmd.Stderr = s.stdout, s.log
 	must(h.t, cmd.Start())
@@ -89,21 +89,21 @@ func (h *home) start(cmd *exec.Cmd) *served {
 }
 
 // kill ends the server as kill -9 does.
-func (s *served) kill() {
+func (s *runningServer) kill() {
 	_ = s.cmd.Process.Kill() // it may have ended already
 	<-s.exited
 	s.client.CloseIdleConnections()
 }
 
 // stop sends SIGTERM, and returns the exit status.
-func (s *served) stop() int {
+func (s *runningServer) stop() int {
 	s.t.Helper()
 	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		s.t.Skip("this system cannot send SIGTERM:", err)
 	}
 	select {
 	case <-s.exited:
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		s.t.Fatalf("the server did not stop:\n%s", s.log)
 	}
 	return s.cmd.ProcessState.ExitCode()
@@ -126,7 +126,7 @@ type answer struct {
 
 // send makes a request. The key may be empty, and headers has alternating names and
 // values. The body is JSON unless a header says otherwise.
-func (s *served) send(method, path, key, body string, headers ...string) answer {
+func (s *runningServer) send(method, path, key, body string, headers ...string) answer {
 	s.t.Helper()
 	a, err := s.try(method, path, key, body, headers...)
 	must(s.t, err)
@@ -134,7 +134,7 @@ func (s *served) send(method, path, key, body string, headers ...string) answer 
 }
 
 // try is like send, but returns an error if the request gets no answer.
-func (s *served) try(method, path, key, body string, headers ...string) (answer, error) {
+func (s *runningServer) try(method, path, key, body string, headers ...string) (answer, error) {
 	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
 	if err != nil {
 		return answer{}, err
@@ -158,7 +158,7 @@ func (s *served) try(method, path, key, body string, headers ...string) (answer,
 }
 
 // get makes a request that must succeed, and decodes its JSON.
-func (s *served) get(into any, path, key string) {
+func (s *runningServer) get(into any, path, key string) {
 	s.t.Helper()
 	a := s.send(http.MethodGet, path, key, "")
 	wantStatus(s.t, path, a, http.StatusOK)
@@ -175,7 +175,7 @@ func wantStatus(t testing.TB, what string, got answer, want int) {
 // eventually waits until a condition is true.
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting until %s", what)
 		}

@@ -35,7 +35,7 @@ func apiRequests(session, idPrefix string, calls int) string {
 }
 
 // export sends logs, all of which must be accepted.
-func (s *served) export(key, body string) {
+func (s *runningServer) export(key, body string) {
 	s.t.Helper()
 	a := s.send(http.MethodPost, "/v1/logs", key, body)
 	if wantStatus(s.t, "the export", a, http.StatusOK); a.body != "{}" {
@@ -44,7 +44,7 @@ func (s *served) export(key, body string) {
 }
 
 // calls returns how many calls a key can see.
-func (s *served) calls(key string) int64 {
+func (s *runningServer) calls(key string) int64 {
 	s.t.Helper()
 	var report struct{ Total sum }
 	s.get(&report, "/api/v1/report", key)

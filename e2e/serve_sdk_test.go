@@ -34,7 +34,7 @@ import (
 
 // serveTLS starts a server with net/http's certificate for loopback, and
 // returns the settings of a client that trusts it.
-func (h *home) serveTLS() (*served, *tls.Config) {
+func (h *home) serveTLS() (*runningServer, *tls.Config) {
 	h.t.Helper()
 	lender := httptest.NewTLSServer(nil)
 	lender.Close()
@@ -49,7 +49,7 @@ func (h *home) serveTLS() (*served, *tls.Config) {
 	return s, trust
 }
 
-func (s *served) dialGRPC(trust *tls.Config) *grpc.ClientConn {
+func (s *runningServer) dialGRPC(trust *tls.Config) *grpc.ClientConn {
 	s.t.Helper()
 	security := insecure.NewCredentials()
 	if trust != nil {
@@ -64,7 +64,7 @@ func (s *served) dialGRPC(trust *tls.Config) *grpc.ClientConn {
 }
 
 // exporters returns the SDK's exporters for spans and for logs.
-func (s *served) exporters(t *testing.T, overGRPC bool, trust *tls.Config) (sdktrace.SpanExporter, sdklog.Exporter) {
+func (s *runningServer) exporters(t *testing.T, overGRPC bool, trust *tls.Config) (sdktrace.SpanExporter, sdklog.Exporter) {
 	headers := map[string]string{"Authorization": "Bearer " + s.key("agent")}
 	if overGRPC {
 		conn := s.dialGRPC(trust)
@@ -88,7 +88,7 @@ func TestTheOpenTelemetrySDKReports(t *testing.T) {
 	for _, way := range []string{"HTTP", "gRPC", "HTTP with TLS", "gRPC with TLS"} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
-			var s *served
+			var s *runningServer
 			var trust *tls.Config
 			if strings.HasSuffix(way, "TLS") {
 				s, trust = newHome(t).serveTLS()

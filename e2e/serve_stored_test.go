@@ -106,7 +106,7 @@ func TestAFullDiskIsRefusedSoThatExportersRetry(t *testing.T) {
 }
 
 // begin starts an export whose body the caller goes on to write.
-func (s *served) begin(key string) (body *io.PipeWriter, status <-chan int) {
+func (s *runningServer) begin(key string) (body *io.PipeWriter, status <-chan int) {
 	from, body := io.Pipe()
 	request, err := http.NewRequest(http.MethodPost, s.url+"/v1/logs", from)
 	must(s.t, err)
@@ -116,7 +116,7 @@ func (s *served) begin(key string) (body *io.PipeWriter, status <-chan int) {
 	go func() {
 		defer close(answered)
 		// The body is held back until the handler asks for it.
-		if response, err := (&http.Transport{ExpectContinueTimeout: patience}).RoundTrip(request); err == nil {
+		if response, err := (&http.Transport{ExpectContinueTimeout: testTimeout}).RoundTrip(request); err == nil {
 			answered <- response.StatusCode
 			_ = response.Body.Close()
 		}

@@ -203,7 +203,7 @@ func (s *simulation) crash() {
 		s.flying[0].lost = true
 		s.finish(s.flying[0])
 	}
-	s.served = s.serve()
+	s.runningServer = s.serve()
 }
 
 func (s *simulation) raiseLimit() {

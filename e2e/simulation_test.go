@@ -87,7 +87,7 @@ type simBudget struct {
 }
 
 type simulation struct {
-	*gatewayed
+	*gatewayServer
 	*rand.Rand
 	strict   bool
 	limits   map[string]float64
@@ -112,7 +112,7 @@ func newSimulation(t *testing.T, seed uint64, seen map[string]int) *simulation {
 		Rand: rand.New(rand.NewPCG(seed, 0)), strict: seed%2 == 0, seen: seen, arrived: make(chan struct{}, 1),
 		limits: map[string]float64{"model": 0.5, "team": 0.3}, keys: map[string]string{},
 	}
-	s.gatewayed = newGateway(t, func(*scripted.Call) scripted.Script {
+	s.gatewayServer = newGateway(t, func(*scripted.Call) scripted.Script {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		s.arrived <- struct{}{}

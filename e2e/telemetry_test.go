@@ -53,7 +53,7 @@ func loadRecording(t *testing.T, name string) (e recording) {
 }
 
 // deliver sends requests in JSON, each to the path of its signal.
-func (s *served) deliver(bodies ...string) {
+func (s *runningServer) deliver(bodies ...string) {
 	s.t.Helper()
 	for _, body := range bodies {
 		path := "/v1/logs"
@@ -67,7 +67,7 @@ func (s *served) deliver(bodies ...string) {
 }
 
 // inBothOrders runs a test twice on a run's logs and telemetry: with the logs first, and with the telemetry first.
-func inBothOrders(t *testing.T, name string, test func(t *testing.T, s *served, e recording)) {
+func inBothOrders(t *testing.T, name string, test func(t *testing.T, s *runningServer, e recording)) {
 	e := loadRecording(t, name)
 	t.Run(name+" with logs first", func(t *testing.T) {
 		t.Parallel()
@@ -102,7 +102,7 @@ func TestLogsAndTelemetryMakeOneBill(t *testing.T) {
 	cases, err := os.ReadDir("testdata/telemetry")
 	must(t, err)
 	for _, c := range cases {
-		inBothOrders(t, c.Name(), func(t *testing.T, s *served, e recording) {
+		inBothOrders(t, c.Name(), func(t *testing.T, s *runningServer, e recording) {
 			e.wantTotal(t, s.total(), e.PromptTokens.Both)
 			const everyWay = "run,purpose,source,agent,state"
 			once := s.ok("report", "--by", everyWay, "--json")
@@ -145,7 +145,7 @@ func TestTelemetryNamesWhatLogsMissAndLogsWhatItMasks(t *testing.T) {
 			"trigger": {"automation": 3, "delegation": 3},
 		},
 	} {
-		inBothOrders(t, name, func(t *testing.T, s *served, _ recording) {
+		inBothOrders(t, name, func(t *testing.T, s *runningServer, _ recording) {
 			for dimension, want := range dimensions {
 				wantCalls(t, s.by(dimension), want)
 			}

@@ -19,9 +19,9 @@ var ListAlerts = define(Spec{
 	Summary: "The open alerts, the latest first",
 }, func(ctx context.Context, env Env, in AlertsRequest) (watch.Alerts, error) {
 	if env.inServer() {
-		return env.Patrol.Outlook(ctx, env.Key.Workspace, in.All)
+		return env.Patrol.AlertsAndTrends(ctx, env.Key.Workspace, in.All)
 	}
-	return env.Watcher.Outlook(ctx, env.Key.Workspace, in.All)
+	return env.Watcher.AlertsAndTrends(ctx, env.Key.Workspace, in.All)
 })
 
 // AlertID names an alert.

@@ -76,7 +76,7 @@ var SetPlan = define(Spec{
 	if in.Body == (ledger.PlanChange{}) {
 		return ledger.Credits{}, fault.Invalid("give something to change, such as monthly_usd")
 	}
-	if err := env.Ledger.SetPlan(ctx, env.Key.Workspace, in.Body.In(config.MachineZone())); err != nil {
+	if err := env.Ledger.SetPlan(ctx, env.Key.Workspace, in.Body.WithDefaultZone(config.MachineZone())); err != nil {
 		return ledger.Credits{}, err
 	}
 	return env.Ledger.Credits(ctx, env.Key.Workspace)

@@ -41,5 +41,5 @@ var Arrivals = define(Spec{
 	ID: "arrivals", Route: "GET /arrivals", Need: access.Read,
 	Summary: "When each client's telemetry last arrived",
 }, func(ctx context.Context, env Env, _ None) (senders.Arrivals, error) {
-	return env.Senders.Arrivals(ctx, env.Key.Workspace)
+	return env.Senders.LastSeen(ctx, env.Key.Workspace)
 })

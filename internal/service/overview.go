@@ -33,7 +33,7 @@ type Overview struct {
 
 func overview(ctx context.Context, env Env, q report.Query, _ Filter) (Overview, error) {
 	if !env.inServer() { // a server's patrol has looked for new alerts already
-		if err := env.Watcher.Glance(ctx, q.Workspace); err != nil {
+		if err := env.Watcher.EvaluateIfNewDay(ctx, q.Workspace); err != nil {
 			return Overview{}, err
 		}
 	}

@@ -78,7 +78,7 @@ var ChangeState = define(Spec{
 	ID: "changeState", Route: "POST /runs/{run}/state", Need: access.Write,
 	Summary: "Change a run's state",
 }, func(ctx context.Context, env Env, in ForRun[StateBody]) (ledger.Standing, error) {
-	return env.Ledger.Runs().ChangeState(ctx, env.Key, in.Run, in.Body.ID, in.Body.Change)
+	return env.Ledger.Runs().ChangeState(ctx, env.Key, in.Run, in.Body.ID, in.Body.StateChange)
 })
 
 var FinishRun = define(Spec{
@@ -94,7 +94,7 @@ var CancelRun = define(Spec{
 	Summary: "Cancel a run and all below it",
 }, func(ctx context.Context, env Env, in ForRun[*CancelBody]) (ledger.Standing, error) {
 	b := cmp.Or(in.Body, &CancelBody{})
-	change := spend.Change{State: spend.Cancelled, Message: b.Message}
+	change := spend.StateChange{State: spend.Cancelled, Message: b.Message}
 	return env.Ledger.Runs().ChangeState(ctx, env.Key, in.Run, "", change)
 })
 

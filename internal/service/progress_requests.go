@@ -77,7 +77,7 @@ type RoundBody struct {
 
 // StateBody changes a run's state.
 type StateBody struct {
-	spend.Change
+	spend.StateChange
 	ID string `json:"id,omitempty" doc:"With one, a retry that comes after later changes is safe too"`
 }
 

@@ -23,7 +23,7 @@ var ListRuns = defineQuery(Spec{
 	ID: "listRuns", Route: "GET /runs", Need: access.AnyKey,
 	Summary: "Runs, the latest or the dearest first",
 }, func(ctx context.Context, env Env, q report.Query, in RunsRequest) (report.RunList, error) {
-	return env.Reader.ChosenRuns(ctx, q, report.RunChoice{
+	return env.Reader.ListRuns(ctx, q, report.RunListOptions{
 		Owner: report.OwnerFor(env.Key), State: in.State, ByCost: in.Sort == "cost", Page: report.Page(in.Paging),
 	})
 })

@@ -24,7 +24,7 @@ type Env struct {
 	// Key decides the workspace. A request never names one.
 	Key *access.Key
 	// Patrol looks for alerts in the background. It is nil outside a server.
-	Patrol *watch.Patrol
+	Patrol *watch.Scheduler
 }
 
 func (env Env) inServer() bool { return env.Patrol != nil }

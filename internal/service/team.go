@@ -68,5 +68,5 @@ var Hook = define(Spec{
 	ID: "hook", Route: "POST /hook", Need: access.Write,
 	Summary: "Whether a session on a laptop may go on",
 }, func(ctx context.Context, env Env, in WithBody[teamsync.Asked]) (teamsync.Verdict, error) {
-	return env.Sync.AskAs(ctx, env.Key, in.Body)
+	return env.Sync.CheckSession(ctx, env.Key, in.Body)
 })

@@ -160,9 +160,9 @@ func (c *Call) Sources() (all Source) {
 	return all
 }
 
-// Side reports whether the client made the call for its own purposes, such as compacting
+// IsSideCall reports whether the client made the call for its own purposes, such as compacting
 // the context, rather than as a turn of the conversation.
-func (c *Call) Side() bool {
+func (c *Call) IsSideCall() bool {
 	purpose := c.Labels[Purpose]
 	return c.Kind != Statement && purpose != "" && purpose != PurposeMain && purpose != PurposeSubagent
 }
@@ -173,7 +173,7 @@ func (c *Call) Hidden() bool {
 	if c.Kind == Remainder {
 		return true
 	}
-	return c.Sources()&Logs == 0 && (c.Side() || c.Failed) && TraitsOf(c.Labels[Client]).LogsOmitSideCalls
+	return c.Sources()&Logs == 0 && (c.IsSideCall() || c.Failed) && TraitsOf(c.Labels[Client]).LogsOmitSideCalls
 }
 
 // Batch is what a source delivers to be recorded in one transaction.

@@ -1,28 +1,28 @@
 package spend
 
-// Decision is the state of an approval.
-type Decision string
+// ApprovalState is the state of an approval.
+type ApprovalState string
 
 // An approval is withdrawn if its run ends before anyone decides.
 const (
-	Pending   Decision = "pending"
-	Approved  Decision = "approved"
-	Denied    Decision = "denied"
-	Withdrawn Decision = "withdrawn"
+	Pending   ApprovalState = "pending"
+	Approved  ApprovalState = "approved"
+	Denied    ApprovalState = "denied"
+	Withdrawn ApprovalState = "withdrawn"
 )
 
 // These are the kinds of event in a declared run's history. Each of the last three has
 // a type below, which is stored as JSON.
 const (
-	StartEvent  = "start"
-	CallEvent   = "call"
-	ChangeEvent = "state"
-	ToolEvent   = "tool"
-	RoundEvent  = "round"
+	StartEvent = "start"
+	CallEvent  = "call"
+	StateEvent = "state"
+	ToolEvent  = "tool"
+	RoundEvent = "round"
 )
 
-// Change is a change of a run's state.
-type Change struct {
+// StateChange is a change of a run's state.
+type StateChange struct {
 	State State `json:"state"`
 	// ErrorCode is for a run that failed. Any change may have a Message.
 	ErrorCode string `json:"error_code,omitempty"`

@@ -26,7 +26,7 @@ func FuzzName(f *testing.F) {
 	f.Add("shop\x1b[2J\u202e\xff")
 	f.Add(strings.Repeat("ñ", MaxNameBytes))
 	f.Fuzz(func(t *testing.T, text string) {
-		if name := Name(text); !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || utf8.RuneCountInString(name) > MaxNameBytes {
+		if name := CleanName(text); !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || utf8.RuneCountInString(name) > MaxNameBytes {
 			t.Fatalf("the name is %q", name)
 		}
 	})

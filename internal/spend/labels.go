@@ -98,9 +98,9 @@ func (l Labels) Or(fallback Labels) Labels {
 	return l
 }
 
-// Within returns a call's labels, with the missing ones filled from its run's labels.
+// Inherit returns a call's labels, with the missing ones filled from its run's labels.
 // Attributes are filled one by one.
-func (l Labels) Within(run *Labels) Labels {
+func (l Labels) Inherit(run *Labels) Labels {
 	switch own, runs := l[Attributes], run[Attributes]; {
 	case own == "" || runs == "" || own == runs || hasPairs(own, runs):
 	case hasPairs(runs, own):
@@ -147,11 +147,11 @@ func (l *Labels) Get(name string) string {
 // Set gives a value to a dimension or attribute by name.
 func (l *Labels) Set(name, value string) {
 	if d, ok := DimNamed(name); ok {
-		l[d] = Name(value)
+		l[d] = CleanName(value)
 		return
 	}
 	attributes := l.Attributes()
-	attributes.Set(Name(name), Name(value))
+	attributes.Set(CleanName(name), CleanName(value))
 	l[Attributes] = attributes.Encode()
 }
 
@@ -164,9 +164,9 @@ func (l *Labels) Attributes() url.Values {
 // MaxNameBytes limits a stored name or id, so that prose cannot be stored as one.
 const MaxNameBytes = 256
 
-// Name makes untrusted text safe to store. The result is limited in length, is valid
+// CleanName makes untrusted text safe to store. The result is limited in length, is valid
 // UTF-8, and has no control characters that could drive a terminal or reorder a line.
-func Name(text string) string {
+func CleanName(text string) string {
 	plain := len(text) <= MaxNameBytes
 	for i := 0; i < len(text) && plain; i++ {
 		plain = text[i] >= ' ' && text[i] <= '~'

@@ -9,7 +9,7 @@ func TestACallsAttributesWinOverItsRuns(t *testing.T) {
 		{"team=pay", "key=a&team=payments", "key=a&team=pay"},
 		{"", "team=pay", "team=pay"},
 	} {
-		if got := (Labels{Attributes: c[0]}).Within(&Labels{Attributes: c[1]})[Attributes]; got != c[2] {
+		if got := (Labels{Attributes: c[0]}).Inherit(&Labels{Attributes: c[1]})[Attributes]; got != c[2] {
 			t.Errorf("%q within %q is %q, want %q", c[0], c[1], got, c[2])
 		}
 	}

@@ -13,8 +13,8 @@ const (
 	BoundSuffix = "+user"
 )
 
-// Bound reports whether the sighting's user is the one that its key is bound to.
-func (s *Sighting) Bound() bool { return strings.HasSuffix(s.Reporter, BoundSuffix) }
+// UserIsBound reports whether the sighting's user is the one that its key is bound to.
+func (s *Sighting) UserIsBound() bool { return strings.HasSuffix(s.Reporter, BoundSuffix) }
 
 // FromAgent reports whether an agent key reported the sighting.
 func (s *Sighting) FromAgent() bool { return strings.HasPrefix(s.Reporter, ByAgent) }
@@ -22,6 +22,8 @@ func (s *Sighting) FromAgent() bool { return strings.HasPrefix(s.Reporter, ByAge
 // FromAdmin reports whether an admin key reported the sighting.
 func (s *Sighting) FromAdmin() bool { return strings.HasPrefix(s.Reporter, ByAdmin) }
 
-// Measured reports whether this database's own gateway saw the call. A sighting that
+// FromOwnGateway reports whether this database's own gateway saw the call. A sighting that
 // was pushed from another gateway does not count, since it cannot be verified.
-func (s *Sighting) Measured() bool { return s.Source == Gateway && !s.FromAgent() && !s.FromAdmin() }
+func (s *Sighting) FromOwnGateway() bool {
+	return s.Source == Gateway && !s.FromAgent() && !s.FromAdmin()
+}

@@ -1,7 +1,7 @@
 package spend
 
-// Requests is a group of requests in a provider's batch that have the same worst case.
-type Requests struct {
+// RequestGroup is a group of requests in a provider's batch that have the same worst case.
+type RequestGroup struct {
 	Count   int64
 	Model   string
 	Service Service

@@ -46,7 +46,7 @@ func (s *Service) SetTier(name string) {
 	case "reserved", "scale", "provisioned_throughput": // capacity that is paid for in advance
 		s.Tier = "reserved"
 	default:
-		s.Tier = Name(tier)
+		s.Tier = CleanName(tier)
 		s.NoteUnknown("tier " + tier)
 	}
 }
@@ -76,7 +76,7 @@ const (
 // "tool translate_call". The names are kept sorted, so that the order in
 // which they were noted does not matter.
 func (s *Service) NoteUnknown(name string) {
-	name = Name(strings.ReplaceAll(name, ",", " "))
+	name = CleanName(strings.ReplaceAll(name, ",", " "))
 	name = strings.ToValidUTF8(name[:min(len(name), maxUnknownNameBytes)], "")
 	names := s.Unknowns()
 	if i, found := slices.BinarySearch(names, name); !found && name != "" {

@@ -57,19 +57,19 @@ func (s *Shape) AddInput(input Input) {
 // prompt and the definitions of its tools.
 type Startup struct {
 	SystemBytes int64
-	ToolBytes   int64  // is the size of the client's own tools
-	MCPServers  []Part // has the size of each server's tools
+	ToolBytes   int64        // is the size of the client's own tools
+	MCPServers  []PromptPart // has the size of each server's tools
 }
 
 // AddTool counts a tool's definition, under its MCP server if it has one.
 func (s *Startup) AddTool(name string, size int64) {
 	server := ServerOfTool(name)
-	i := slices.IndexFunc(s.MCPServers, func(p Part) bool { return p.Name == server })
+	i := slices.IndexFunc(s.MCPServers, func(p PromptPart) bool { return p.Name == server })
 	switch {
 	case i >= 0:
 		s.MCPServers[i].Bytes += size
 	case server != "" && len(s.MCPServers) < MaxShapeItems:
-		s.MCPServers = append(s.MCPServers, Part{server, size})
+		s.MCPServers = append(s.MCPServers, PromptPart{server, size})
 	default:
 		s.ToolBytes += size
 	}
@@ -82,11 +82,11 @@ func ServerOfTool(name string) string {
 		return ""
 	}
 	server, _, _ := strings.Cut(rest, "__")
-	return Name(server)
+	return CleanName(server)
 }
 
-// Part is the name and size of a part of a prompt.
-type Part struct {
+// PromptPart is the name and size of a part of a prompt.
+type PromptPart struct {
 	Name  string
 	Bytes int64
 }

@@ -7,20 +7,20 @@ type Span struct {
 	// Instrument is the library that wrote the span.
 	Instrument string
 	Lacks      Lacks
-	// Holds has the key of a descendant span whose usage this span repeats, or
+	// Includes has the key of a descendant span whose usage this span repeats, or
 	// includes in its sum. The two spans then count as one call.
-	Holds []string `json:"Holds"`
+	Includes []string `json:"Holds"`
 	// Node is set until the span's trace has been arranged into runs and calls. Until then
 	// the sighting may not be a call at all, and has only the span's own values.
 	Node *Node
 }
 
-// Role is the kind of work that a span represents. The numbers are stored.
-type Role uint8
+// SpanRole is the kind of work that a span represents. The numbers are stored.
+type SpanRole uint8
 
 // If a span has the signs of two roles, the later one in this list is used.
 const (
-	OtherSpan Role = iota
+	OtherSpan SpanRole = iota
 	CallSpan
 	// SideCallSpan is a call that is not an agent's turn, such as an embedding.
 	SideCallSpan
@@ -33,13 +33,13 @@ const (
 )
 
 // IsCall reports whether a span in this role is a request to a model.
-func (r Role) IsCall() bool { return r == CallSpan || r == SideCallSpan }
+func (r SpanRole) IsCall() bool { return r == CallSpan || r == SideCallSpan }
 
 // Node is a span's place in its trace.
 type Node struct {
 	// Parent is the id of the parent span, or empty.
 	Parent string
-	Role   Role
+	Role   SpanRole
 	// Name is the name of an agent or a chain.
 	Name string
 	// Outermost is true if the span has no ancestor in the same process.

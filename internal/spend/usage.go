@@ -36,8 +36,8 @@ func (u *Usage) Set(unit Unit, count int64) {
 	}
 }
 
-// Whole returns the count that includes a unit, or nil if the unit is not a kind of token.
-func (u *Usage) Whole(unit Unit) *int64 {
+// ParentCount returns the count that includes a unit, or nil if the unit is not a kind of token.
+func (u *Usage) ParentCount(unit Unit) *int64 {
 	switch unit {
 	case AudioInput, ImageInput, VideoInput, RetrievedInput:
 		return &u.Input
@@ -58,7 +58,7 @@ func (u Usage) Split() (plain Usage, counts [UnitCount]int64) {
 	plain = u
 	plain.Detail = ""
 	for unit, count := range u.Detail.All {
-		if whole := plain.Whole(unit); whole != nil {
+		if whole := plain.ParentCount(unit); whole != nil {
 			count = min(count, max(*whole, 0))
 			*whole -= count
 		}
@@ -82,7 +82,7 @@ func (u Usage) CheckParts() error {
 func (u Usage) Fees() Usage {
 	fees := Usage{WebSearches: u.WebSearches, Images: u.Images}
 	for unit, count := range u.Detail.All {
-		if u.Whole(unit) == nil {
+		if u.ParentCount(unit) == nil {
 			fees.Set(unit, count)
 		}
 	}

@@ -43,7 +43,7 @@ func TestSplittingKeepsEveryToken(t *testing.T) {
 		plain, counts := u.Split()
 		tokens := plain.Tokens()
 		for unit := range spend.UnitCount {
-			if u.Whole(unit) != nil {
+			if u.ParentCount(unit) != nil {
 				tokens += counts[unit]
 			}
 		}

@@ -55,20 +55,20 @@ func (c CapName) Unconfirmed(start spend.Instant) Account {
 	return Account(unconfirmedPrefix + strconv.FormatInt(int64(start), 10) + labelSeparator + string(c))
 }
 
-// Flying names the account that counts the calls that are not booked yet. Only runs' caps have one.
-func (c CapName) Flying() Account { return Account(inFlightPrefix + c) }
+// InFlight names the account that counts the calls that are not booked yet. Only runs' caps have one.
+func (c CapName) InFlight() Account { return Account(inFlightPrefix + c) }
 
 // OfRun reports whether the cap is a run's.
 func (c CapName) OfRun() bool { return strings.HasPrefix(string(c), "run") }
 
-// Spent names the account that sums a budget's spend in the period that begins at start.
+// SpentAccount names the account that sums a budget's spend in the period that begins at start.
 // With the value "", the name is also a prefix of the accounts of all values.
-func Spent(budget string, start spend.Instant, value string) Account {
-	return SpentUnder(budget) + Account(strconv.FormatInt(int64(start), 10)+labelSeparator+value)
+func SpentAccount(budget string, start spend.Instant, value string) Account {
+	return SpentPrefix(budget) + Account(strconv.FormatInt(int64(start), 10)+labelSeparator+value)
 }
 
-// SpentUnder returns the prefix of all the accounts that sum a budget's spend.
-func SpentUnder(budget string) Account { return Account(spentPrefix + budget + labelSeparator) }
+// SpentPrefix returns the prefix of all the accounts that sum a budget's spend.
+func SpentPrefix(budget string) Account { return Account(spentPrefix + budget + labelSeparator) }
 
 func (a Account) String() string {
 	return strings.TrimSpace(strings.ReplaceAll(string(a), labelSeparator, " "))
@@ -128,7 +128,7 @@ func (tx *Tx) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (
 		caps[""] = limit.Cap{Limit: b.Limit, Strict: b.Strict}
 	}
 	all := BudgetCap(b.Name, "")
-	prefixes := []Account{Spent(b.Name, start, ""), all.Reserved(), all.Held(), all.Unconfirmed(start)}
+	prefixes := []Account{SpentAccount(b.Name, start, ""), all.Reserved(), all.Held(), all.Unconfirmed(start)}
 	for i, prefix := range prefixes {
 		accounts, err := tx.Accounts(workspace, prefix)
 		if err != nil {

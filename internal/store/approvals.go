@@ -7,7 +7,7 @@ type Approval struct {
 	ID             string
 	RunRowID       int64
 	Reason         string
-	State          spend.Decision
+	State          spend.ApprovalState
 	Asked, Decided spend.Instant
 	DecidedBy      string
 }
@@ -35,7 +35,7 @@ func (tx *Tx) Approval(workspace, id string) (*Approval, error) {
 }
 
 // Approvals returns the latest of a workspace's approvals in a state, the newest first.
-func (tx *Tx) Approvals(workspace string, state spend.Decision, limit int) ([]Approval, error) {
+func (tx *Tx) Approvals(workspace string, state spend.ApprovalState, limit int) ([]Approval, error) {
 	const condition = "workspace = ? AND state = ? ORDER BY asked_at DESC, name LIMIT ?"
 	return tx.approvalsWhere(condition, workspace, string(state), limit)
 }

@@ -21,7 +21,7 @@ type Batch struct {
 	// Call has the run and the labels of the batch's calls. Trigger is set if the batch is a run of its own.
 	Call     spend.Sighting
 	Trigger  spend.Trigger
-	Requests []spend.Requests
+	Requests []spend.RequestGroup
 	// Asked is the model or deployment that the requests name, if they all name the same one.
 	Asked string
 

@@ -20,17 +20,17 @@ const (
 	rollupsSeries = "rollups/" // is followed by a workspace
 )
 
-// ErrDamagedPack is returned if a cache block cannot be read. Its rows can still be read.
-var ErrDamagedPack = errors.New("a copy of the totals is damaged; `gasto check --repair` makes it anew")
+// ErrDamagedCache is returned if a cache block cannot be read. Its rows can still be read.
+var ErrDamagedCache = errors.New("a copy of the totals is damaged; `gasto check --repair` makes it anew")
 
-// Extent is the rows that a cache block covers: a range of runs' row ids, or a
+// CacheRange is the rows that a cache block covers: a range of runs' row ids, or a
 // period of one workspace's rollups.
-type Extent struct {
+type CacheRange struct {
 	series       string
 	since, until int64
 }
 
-func (e Extent) String() string {
+func (e CacheRange) String() string {
 	if workspace, ok := strings.CutPrefix(e.series, rollupsSeries); ok {
 		until := spend.Instant(e.until).Time().Format("2006-01-02T15:04Z07:00")
 		return fmt.Sprintf("the rollups of %s before %s", workspace, until)
@@ -38,20 +38,20 @@ func (e Extent) String() string {
 	return fmt.Sprintf("runs %d to %d", e.since, e.until-1)
 }
 
-func (tx *Tx) cachedRangesWhere(condition string, args ...any) ([]Extent, error) {
-	var e Extent
+func (tx *Tx) cachedRangesWhere(condition string, args ...any) ([]CacheRange, error) {
+	var e CacheRange
 	query := "SELECT series, since_at, until_at FROM cache_blocks WHERE part = 0" + condition +
 		" ORDER BY series, until_at"
 	return selectRows(tx, &e, query, args, &e.series, &e.since, &e.until)
 }
 
 // cachedRanges returns the ranges of the cache blocks that overlap e, in order.
-func (tx *Tx) cachedRanges(e Extent) ([]Extent, error) {
+func (tx *Tx) cachedRanges(e CacheRange) ([]CacheRange, error) {
 	return tx.cachedRangesWhere(" AND series = ? AND until_at > ? AND since_at < ?", e.series, e.since, e.until)
 }
 
 // readCachePart returns a part of a cache block, or "" if there is no such block.
-func (tx *Tx) readCachePart(e Extent, part int) (body string, err error) {
+func (tx *Tx) readCachePart(e CacheRange, part int) (body string, err error) {
 	const query = "SELECT body FROM cache_blocks WHERE series = ? AND until_at = ? AND part = ?"
 	err = tx.get(query, []any{e.series, e.until, part}, &body)
 	return body, err
@@ -71,7 +71,7 @@ func (tx *Tx) invalidate(series string, at int64) error {
 		}
 		tx.cachedUntil[series] = end
 	}
-	row := Extent{series, at, at}
+	row := CacheRange{series, at, at}
 	if at >= end || row == tx.lastInvalidated { // Rows mostly change in order, so this skips most repeats.
 		return nil
 	}
@@ -82,7 +82,7 @@ func (tx *Tx) invalidate(series string, at int64) error {
 
 // Unpacked returns the ranges that are worth a cache block and have none. It leaves out
 // the rollups from settled on, because calls are still arriving for that time.
-func (tx *Tx) Unpacked(settled spend.Instant) ([]Extent, error) {
+func (tx *Tx) Unpacked(settled spend.Instant) ([]CacheRange, error) {
 	const nextWorkspace = "SELECT COALESCE(MIN(workspace), '') FROM rollups WHERE workspace > ?"
 	due, err := tx.uncachedRuns()
 	for workspace := ""; err == nil; {
@@ -90,7 +90,7 @@ func (tx *Tx) Unpacked(settled spend.Instant) ([]Extent, error) {
 		if err != nil || workspace == "" {
 			break
 		}
-		var more []Extent
+		var more []CacheRange
 		more, err = tx.uncachedRollups(workspace, settled)
 		due = append(due, more...)
 	}
@@ -98,13 +98,13 @@ func (tx *Tx) Unpacked(settled spend.Instant) ([]Extent, error) {
 }
 
 // Pack stores a cache block of a range's current rows, and deletes the blocks that overlap it.
-func (tx *Tx) Pack(e Extent) error {
+func (tx *Tx) Pack(e CacheRange) error {
 	parts, err := tx.packRange(e)
 	if err != nil {
 		return err
 	}
 	delete(tx.cachedUntil, e.series)
-	tx.lastInvalidated = Extent{}
+	tx.lastInvalidated = CacheRange{}
 	const deleteOverlapping = "DELETE FROM cache_blocks WHERE series = ? AND until_at > ? AND since_at < ?"
 	if err := tx.exec(deleteOverlapping, e.series, e.since, e.until); err != nil {
 		return err
@@ -119,9 +119,9 @@ func (tx *Tx) Pack(e Extent) error {
 }
 
 // packRange packs a range's rows as the parts of a cache block.
-func (tx *Tx) packRange(e Extent) ([][]byte, error) {
+func (tx *Tx) packRange(e CacheRange) ([][]byte, error) {
 	if workspace, ok := strings.CutPrefix(e.series, rollupsSeries); ok {
-		var s Stretch
+		var s RollupRange
 		err := tx.readRollupRange(&s, workspace, e)
 		return [][]byte{s.pack()}, err
 	}
@@ -130,7 +130,7 @@ func (tx *Tx) packRange(e Extent) ([][]byte, error) {
 }
 
 // UntruePacks returns the ranges whose cache blocks differ from their rows.
-func (tx *Tx) UntruePacks() (stale []Extent, err error) {
+func (tx *Tx) UntruePacks() (stale []CacheRange, err error) {
 	all, err := tx.cachedRangesWhere("")
 	if err != nil {
 		return nil, err
@@ -156,4 +156,4 @@ func (tx *Tx) UntruePacks() (stale []Extent, err error) {
 // DropPacks deletes every cache block.
 func (tx *Tx) DropPacks() error { return tx.exec("DELETE FROM cache_blocks") }
 
-func wholeSeries(series string) Extent { return Extent{series, 0, math.MaxInt64} }
+func wholeSeries(series string) CacheRange { return CacheRange{series, 0, math.MaxInt64} }

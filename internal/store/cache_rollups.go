@@ -10,9 +10,9 @@ import (
 // rollupsPerRange is how many rollups fill a range. The range then ends with the last one's quarter.
 const rollupsPerRange = 1024
 
-// Stretch is the rollups of consecutive quarters of an hour, in order of time and then
+// RollupRange is the rollups of consecutive quarters of an hour, in order of time and then
 // of run. In it, a rollup's LabelsID is an index into Labels.
-type Stretch struct {
+type RollupRange struct {
 	Rollups []Rollup
 	Labels  []spend.Labels
 }
@@ -28,11 +28,11 @@ const (
 
 // splitPeriod divides a period into the ranges of its cache blocks, and ranges of the rows between them.
 func (tx *Tx) splitPeriod(
-	workspace string, since, until spend.Instant, visit func(Extent, rangeState) error,
+	workspace string, since, until spend.Instant, visit func(CacheRange, rangeState) error,
 ) error {
 	const lastQuarterIfFull = `SELECT quarter FROM rollups WHERE workspace = ? AND quarter >= ? AND quarter < ?
 		ORDER BY quarter LIMIT 1 OFFSET ?`
-	rest := Extent{rollupsSeries + workspace, int64(since), int64(until)}
+	rest := CacheRange{rollupsSeries + workspace, int64(since), int64(until)}
 	cached, err := tx.cachedRanges(rest)
 	if err != nil {
 		return err
@@ -69,8 +69,8 @@ func (tx *Tx) splitPeriod(
 	return nil
 }
 
-func (tx *Tx) uncachedRollups(workspace string, settled spend.Instant) (due []Extent, err error) {
-	err = tx.splitPeriod(workspace, 0, settled.Truncate(Quarter), func(e Extent, kind rangeState) error {
+func (tx *Tx) uncachedRollups(workspace string, settled spend.Instant) (due []CacheRange, err error) {
+	err = tx.splitPeriod(workspace, 0, settled.Truncate(Quarter), func(e CacheRange, kind rangeState) error {
 		if kind == rangeComplete {
 			due = append(due, e)
 		}
@@ -80,7 +80,7 @@ func (tx *Tx) uncachedRollups(workspace string, settled spend.Instant) (due []Ex
 }
 
 // readRollupRange fills s from the rows of the rollups table.
-func (tx *Tx) readRollupRange(s *Stretch, workspace string, e Extent) error {
+func (tx *Tx) readRollupRange(s *RollupRange, workspace string, e CacheRange) error {
 	s.Rollups, s.Labels = s.Rollups[:0], s.Labels[:0]
 	indexes := map[int64]int64{}
 	err := tx.eachRollup(workspace, spend.Instant(e.since), spend.Instant(e.until), func(r *Rollup) error {
@@ -106,13 +106,13 @@ func (tx *Tx) readRollupRange(s *Stretch, workspace string, e Extent) error {
 	return nil
 }
 
-func (s *Stretch) pack() []byte {
+func (s *RollupRange) pack() []byte {
 	g := newInternPacker()
 	g.rollupRange(s)
 	return g.packed()
 }
 
-func (g *internPacker) rollupRange(s *Stretch) {
+func (g *internPacker) rollupRange(s *RollupRange) {
 	p := &g.packer
 	s.Labels = resized(s.Labels, p.length(len(s.Labels)))
 	for i := range s.Labels {

@@ -84,22 +84,22 @@ func openRunPart(body string) (*runPart, error) {
 	}
 	part.all = part.in
 	if part.damaged || int(part.starts[runsPerBlock]) != len(part.all) {
-		return nil, ErrDamagedPack
+		return nil, ErrDamagedCache
 	}
 	return part, nil
 }
 
-func blockRange(number int64) Extent {
-	return Extent{runsSeries, number * runsPerBlock, (number + 1) * runsPerBlock}
+func blockRange(number int64) CacheRange {
+	return CacheRange{runsSeries, number * runsPerBlock, (number + 1) * runsPerBlock}
 }
 
-func (tx *Tx) runsWithin(e Extent) ([]*Run, error) {
+func (tx *Tx) runsWithin(e CacheRange) ([]*Run, error) {
 	return tx.runsWhere("r.id >= ? AND r.id < ? ORDER BY r.id", e.since, e.until)
 }
 
 // uncachedRuns returns the ranges of runs that have no cache block. It leaves out the
 // last range, to which runs are still being added.
-func (tx *Tx) uncachedRuns() (due []Extent, err error) {
+func (tx *Tx) uncachedRuns() (due []CacheRange, err error) {
 	next, err := tx.nextID("runs")
 	if err != nil {
 		return nil, err
@@ -115,9 +115,9 @@ func (tx *Tx) uncachedRuns() (due []Extent, err error) {
 	return due, err
 }
 
-// RunIndex reads very many runs by their row ids, from cache blocks where there are any.
+// RunReader reads very many runs by their row ids, from cache blocks where there are any.
 // After an error it finds no more runs, and Err returns the error.
-type RunIndex struct {
+type RunReader struct {
 	tx     *Tx
 	blocks []*runBlock
 	// uncached has the runs that were read from their rows, and nil for the ids that have no run.
@@ -129,10 +129,10 @@ type RunIndex struct {
 type runBlock [runPartCount]*runPart
 
 // Err returns the first error.
-func (x *RunIndex) Err() error { return x.err }
+func (x *RunReader) Err() error { return x.err }
 
 // block returns the cache block that covers a run, or nil if there is none.
-func (x *RunIndex) block(rowID int64) *runBlock {
+func (x *RunReader) block(rowID int64) *runBlock {
 	number := rowID / runsPerBlock
 	if missing := int(number) + 1 - len(x.blocks); missing > 0 {
 		x.blocks = append(x.blocks, make([]*runBlock, missing)...)
@@ -146,7 +146,7 @@ func (x *RunIndex) block(rowID int64) *runBlock {
 	return x.blocks[number]
 }
 
-func (x *RunIndex) open(number int64, part int) (opened *runPart) {
+func (x *RunReader) open(number int64, part int) (opened *runPart) {
 	if x.tx.bypassCache && part == 0 {
 		return nil
 	}
@@ -158,8 +158,8 @@ func (x *RunIndex) open(number int64, part int) (opened *runPart) {
 	return opened
 }
 
-// Expect reads together those of the rollups' runs that no cache block covers.
-func (x *RunIndex) Expect(s *Stretch) {
+// Prefetch reads together those of the rollups' runs that no cache block covers.
+func (x *RunReader) Prefetch(s *RollupRange) {
 	var rowIDs []int64
 	for i := range s.Rollups {
 		if id := s.Rollups[i].RunRowID; x.block(id) == nil && x.uncached[id] == nil {
@@ -169,7 +169,7 @@ func (x *RunIndex) Expect(s *Stretch) {
 	x.keep(x.tx.Runs(distinct(rowIDs)))
 }
 
-func (x *RunIndex) keep(runs []*Run, err error) {
+func (x *RunReader) keep(runs []*Run, err error) {
 	x.err = cmp.Or(x.err, err)
 	for _, run := range runs {
 		x.uncached[run.RowID] = run
@@ -178,7 +178,7 @@ func (x *RunIndex) keep(runs []*Run, err error) {
 
 // Read fills at least the given parts of run from the run with a row id, and reports
 // whether that run exists.
-func (x *RunIndex) Read(rowID int64, parts RunParts, run *Run) bool {
+func (x *RunReader) Read(rowID int64, parts RunParts, run *Run) bool {
 	block := x.block(rowID)
 	if block == nil {
 		return x.readUncached(rowID, run)
@@ -199,13 +199,13 @@ func (x *RunIndex) Read(rowID int64, parts RunParts, run *Run) bool {
 		part.in = part.all[part.starts[at]:]
 		part.run(run, 1<<i)
 		if part.damaged {
-			x.err = ErrDamagedPack
+			x.err = ErrDamagedCache
 		}
 	}
 	return x.err == nil
 }
 
-func (x *RunIndex) readUncached(rowID int64, run *Run) bool {
+func (x *RunReader) readUncached(rowID int64, run *Run) bool {
 	if _, known := x.uncached[rowID]; !known && x.err == nil {
 		x.uncached[rowID] = nil
 		x.keep(x.tx.Runs([]int64{rowID}))
@@ -218,7 +218,7 @@ func (x *RunIndex) readUncached(rowID int64, run *Run) bool {
 }
 
 // Each visits a workspace's runs with at least RunOutline filled. A run is valid only during its visit.
-func (x *RunIndex) Each(workspace string, visit func(*Run)) {
+func (x *RunReader) Each(workspace string, visit func(*Run)) {
 	next, err := x.tx.nextID("runs")
 	x.err = cmp.Or(x.err, err)
 	var run Run

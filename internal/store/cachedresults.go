@@ -5,17 +5,17 @@ import (
 	"encoding/gob"
 )
 
-// Memo is a result that is stored only because it is slow to compute.
-type Memo struct {
+// CachedResult is a result that is stored only because it is slow to compute.
+type CachedResult struct {
 	Workspace, Name string
-	// Stamp identifies all the inputs that the result was computed from.
-	Stamp string
+	// Fingerprint identifies all the inputs that the result was computed from.
+	Fingerprint string
 
 	body []byte
 }
 
-// Holding returns a copy of m that contains a value.
-func (m Memo) Holding(value any) (Memo, error) {
+// WithValue returns a copy of m that contains a value.
+func (m CachedResult) WithValue(value any) (CachedResult, error) {
 	var body bytes.Buffer
 	err := gob.NewEncoder(&body).Encode(value)
 	m.body = body.Bytes()
@@ -24,15 +24,15 @@ func (m Memo) Holding(value any) (Memo, error) {
 
 // Recall fills value from the result with m's name and fingerprint, and reports whether
 // there is one that can be decoded. If there is not, value may be partly filled.
-func (tx *Tx) Recall(m Memo, value any) (bool, error) {
+func (tx *Tx) Recall(m CachedResult, value any) (bool, error) {
 	const query = "SELECT body FROM cached_results WHERE workspace = ? AND name = ? AND stamp = ?"
-	err := tx.get(query, []any{m.Workspace, m.Name, m.Stamp}, &m.body)
+	err := tx.get(query, []any{m.Workspace, m.Name, m.Fingerprint}, &m.body)
 	return m.body != nil && gob.NewDecoder(bytes.NewReader(m.body)).Decode(value) == nil, err
 }
 
 // SaveMemo stores a result, and replaces any with the same name.
-func (tx *Tx) SaveMemo(m Memo) error {
+func (tx *Tx) SaveMemo(m CachedResult) error {
 	return tx.exec(`INSERT INTO cached_results VALUES (?, ?, ?, ?) ON CONFLICT (workspace, name) DO UPDATE
 		SET stamp = excluded.stamp, body = excluded.body`,
-		m.Workspace, m.Name, m.Stamp, m.body)
+		m.Workspace, m.Name, m.Fingerprint, m.body)
 }

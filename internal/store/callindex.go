@@ -122,7 +122,7 @@ func (tx *Tx) readIndexLog() error {
 }
 
 // PagesHinted returns the call blocks that are indexed under any of the keys.
-func (tx *Tx) PagesHinted(keys []int64) ([]*Page, error) {
+func (tx *Tx) PagesHinted(keys []int64) ([]*CallBlock, error) {
 	if err := tx.readIndexLog(); err != nil {
 		return nil, err
 	}

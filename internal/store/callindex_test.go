@@ -21,8 +21,8 @@ func TestIndexKeysAreFoundInTheLogAndInTheIndex(t *testing.T) {
 		}
 	}
 	file := func(tx *Tx, keys ...int64) error {
-		block := &Page{RunID: 1, Calls: []*spend.Call{{}}}
-		err := tx.SavePages([]*Page{block})
+		block := &CallBlock{RunRowID: 1, Calls: []*spend.Call{{}}}
+		err := tx.SavePages([]*CallBlock{block})
 		var pairs [][2]int64
 		for _, key := range keys {
 			pairs = append(pairs, [2]int64{key, block.ID})

@@ -9,15 +9,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// PageCalls is the most calls in a block. A change to one call rewrites its whole block.
-const PageCalls = 128
+// MaxBlockCalls is the most calls in a block. A change to one call rewrites its whole block.
+const MaxBlockCalls = 128
 
-// Page is some calls of one run, which are packed into one row. Writing a row for
+// CallBlock is some calls of one run, which are packed into one row. Writing a row for
 // each call would take longer than all the rest of an import.
 // cost more than all the rest of an import.
-type Page struct {
+type CallBlock struct {
 	ID        int64 // zero until it is saved
-	RunID     int64
+	RunRowID  int64
 	Workspace string
 	Calls     []*spend.Call
 }
@@ -26,10 +26,10 @@ const selectBlocks = "SELECT b.id, b.run_id, r.workspace, b.calls FROM call_bloc
 
 // collectBlocks returns the fields to scan a row of selectBlocks into, and a function
 // that unpacks the row and appends it to blocks.
-func collectBlocks(blocks *[]*Page) (fields []any, unpack func() error) {
-	var row Page
+func collectBlocks(blocks *[]*CallBlock) (fields []any, unpack func() error) {
+	var row CallBlock
 	var packed string
-	return []any{&row.ID, &row.RunID, &row.Workspace, &packed}, func() (err error) {
+	return []any{&row.ID, &row.RunRowID, &row.Workspace, &packed}, func() (err error) {
 		block := row
 		if block.Calls, err = unpackCalls(packed); err != nil {
 			return fmt.Errorf("call block %d: %w", block.ID, err)
@@ -39,15 +39,17 @@ func collectBlocks(blocks *[]*Page) (fields []any, unpack func() error) {
 	}
 }
 
-func (tx *Tx) blocksIn(column string, values []int64) (blocks []*Page, err error) {
+func (tx *Tx) blocksIn(column string, values []int64) (blocks []*CallBlock, err error) {
 	fields, unpack := collectBlocks(&blocks)
 	err = eachIn(tx, selectBlocks+column+" IN", values, fields, unpack)
-	slices.SortFunc(blocks, func(a, b *Page) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(blocks, func(a, b *CallBlock) int { return cmp.Compare(a.ID, b.ID) })
 	return blocks, err
 }
 
 // PagesOfRuns returns the blocks of some runs, the oldest first.
-func (tx *Tx) PagesOfRuns(runIDs []int64) ([]*Page, error) { return tx.blocksIn("b.run_id", runIDs) }
+func (tx *Tx) PagesOfRuns(runIDs []int64) ([]*CallBlock, error) {
+	return tx.blocksIn("b.run_id", runIDs)
+}
 
 // PageIDs returns the ids of some runs' blocks, the oldest first.
 func (tx *Tx) PageIDs(runIDs []int64) ([]int64, error) {
@@ -56,13 +58,13 @@ func (tx *Tx) PageIDs(runIDs []int64) ([]int64, error) {
 }
 
 // Pages returns the blocks that have these ids, the oldest first.
-func (tx *Tx) Pages(ids []int64) ([]*Page, error) { return tx.blocksIn("b.id", ids) }
+func (tx *Tx) Pages(ids []int64) ([]*CallBlock, error) { return tx.blocksIn("b.id", ids) }
 
-// EachPage visits every block of every workspace, with only a few in memory at a time.
+// EachBlock visits every block of every workspace, with only a few in memory at a time.
 // The visitor may save blocks.
-func (tx *Tx) EachPage(visit func(*Page) error) error {
+func (tx *Tx) EachPage(visit func(*CallBlock) error) error {
 	for after := int64(0); ; {
-		var blocks []*Page
+		var blocks []*CallBlock
 		fields, unpack := collectBlocks(&blocks)
 		err := tx.each(selectBlocks+"b.id > ? ORDER BY b.id LIMIT 128", []any{after}, fields, unpack)
 		if err != nil || blocks == nil {
@@ -79,10 +81,10 @@ func (tx *Tx) EachPage(visit func(*Page) error) error {
 
 // EachPageOf reads a run's blocks one by one, which suits a visitor that stops early.
 // EachPacked is faster for reading all of them.
-func (tx *Tx) EachPageOf(runRowID int64, visit func(*Page) error) error {
+func (tx *Tx) EachPageOf(runRowID int64, visit func(*CallBlock) error) error {
 	ids, err := tx.PageIDs([]int64{runRowID})
 	for i := 0; i < len(ids) && err == nil; i++ {
-		var blocks []*Page
+		var blocks []*CallBlock
 		if blocks, err = tx.Pages(ids[i : i+1]); len(blocks) == 1 && err == nil {
 			err = visit(blocks[0])
 		}
@@ -102,9 +104,9 @@ func (tx *Tx) Calls(runID int64) ([]*spend.Call, error) {
 }
 
 // SavePages stores blocks. It gives the new ones their ids, and deletes the empty ones.
-func (tx *Tx) SavePages(blocks []*Page) (err error) {
+func (tx *Tx) SavePages(blocks []*CallBlock) (err error) {
 	var next int64
-	if slices.ContainsFunc(blocks, func(block *Page) bool { return block.ID == 0 }) {
+	if slices.ContainsFunc(blocks, func(block *CallBlock) bool { return block.ID == 0 }) {
 		if next, err = tx.nextID("call_blocks"); err != nil {
 			return err
 		}
@@ -119,7 +121,7 @@ func (tx *Tx) SavePages(blocks []*Page) (err error) {
 		case block.ID == 0:
 			block.ID = next
 			next++
-			added = append(added, block.ID, block.RunID, slices.Clone(packed))
+			added = append(added, block.ID, block.RunRowID, slices.Clone(packed))
 		default:
 			err = tx.exec("UPDATE call_blocks SET calls = ? WHERE id = ?", packed, block.ID)
 		}
@@ -137,7 +139,7 @@ func (tx *Tx) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
 	var packed string
 	err = tx.each(query, []any{runID}, []any{&packed}, func() error {
 		calls, err := unpackCalls(packed)
-		calls = slices.DeleteFunc(calls, func(c *spend.Call) bool { return c.Kind != spend.Single || c.Side() })
+		calls = slices.DeleteFunc(calls, func(c *spend.Call) bool { return c.Kind != spend.Single || c.IsSideCall() })
 		turns = append(turns, calls...)
 		if err == nil && len(turns) >= n {
 			return errEnough

@@ -20,15 +20,15 @@ type packedBlock struct {
 	calls string
 }
 
-// EachPage unpacks and visits one block at a time, the oldest first.
-func (p PackedCalls) EachPage(visit func(*Page) error) error {
+// EachBlock unpacks and visits one block at a time, the oldest first.
+func (p PackedCalls) EachBlock(visit func(*CallBlock) error) error {
 	slices.SortFunc(p.blocks, func(a, b packedBlock) int { return cmp.Compare(a.id, b.id) })
 	for _, block := range p.blocks {
 		calls, err := unpackCalls(block.calls)
 		if err != nil {
 			return fmt.Errorf("call block %d: %w", block.id, err)
 		}
-		if err := visit(&Page{block.id, p.run.RowID, p.run.Workspace, calls}); err != nil {
+		if err := visit(&CallBlock{block.id, p.run.RowID, p.run.Workspace, calls}); err != nil {
 			return err
 		}
 	}

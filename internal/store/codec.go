@@ -143,7 +143,7 @@ func (c *codec) shape(s *spend.Shape, at spend.Instant) {
 	optional(p, &s.Startup, func(startup *spend.Startup) {
 		number(p, &startup.SystemBytes)
 		number(p, &startup.ToolBytes)
-		list(p, &startup.MCPServers, func(server *spend.Part) {
+		list(p, &startup.MCPServers, func(server *spend.PromptPart) {
 			p.text(&server.Name)
 			number(p, &server.Bytes)
 		})
@@ -209,7 +209,7 @@ func (c *codec) span(s *spend.Sighting) {
 	}
 	p.text(&s.Span.Instrument)
 	number(p, &s.Span.Lacks)
-	list(p, &s.Span.Holds, p.text)
+	list(p, &s.Span.Includes, p.text)
 	optional(p, &s.Span.Node, func(node *spend.Node) {
 		p.text(&node.Parent)
 		p.text(&node.Name)

@@ -81,12 +81,12 @@ func (c *Control) KeyName(run *Run) string {
 }
 
 // Member returns the limits that apply to the run.
-func (c *Control) Member(policy *limit.Policy, run *Run) limit.Member {
+func (c *Control) Member(policy *limit.Policy, run *Run) limit.RunLimits {
 	labels := &run.Labels
 	if c.LatestCall[spend.Model] != "" {
-		labels = new(c.LatestCall.Within(labels))
+		labels = new(c.LatestCall.Inherit(labels))
 	}
-	return limit.Member{Policy: policy.For(labels), Own: c.Own, Lifted: c.Lifted}
+	return limit.RunLimits{Policy: policy.For(labels), Own: c.Own, Lifted: c.Lifted}
 }
 
 // Loan is a part of a run's reserve that a call or a child is using.

@@ -122,9 +122,9 @@ func (db *DB) String() string { return db.name }
 // Shared reports whether other machines may use the database.
 func (db *DB) Shared() bool { return db.machine != "" }
 
-// Skew returns how far the database's clock is ahead of this machine's. Replicas add
+// ClockSkew returns how far the database's clock is ahead of this machine's. Replicas add
 // it to their own clocks, so that they agree on when a lease or a period ends.
-func (db *DB) Skew() time.Duration { return db.engine.clockSkew() }
+func (db *DB) ClockSkew() time.Duration { return db.engine.clockSkew() }
 
 // Close closes the database. No transaction may be under way.
 func (db *DB) Close() error {

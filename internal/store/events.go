@@ -2,8 +2,8 @@ package store
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// Event is one entry in a run's history.
-type Event struct {
+// RunEvent is one entry in a run's history.
+type RunEvent struct {
 	Kind string
 	// Name is unique among the run's events of the kind.
 	Name    string
@@ -13,7 +13,7 @@ type Event struct {
 }
 
 // AddEvent appends to a run's history.
-func (tx *Tx) AddEvent(runRowID int64, e Event) error {
+func (tx *Tx) AddEvent(runRowID int64, e RunEvent) error {
 	const insert = "INSERT INTO run_events VALUES (?, ?, ?, ?, ?, ?)"
 	return tx.exec(insert, runRowID, e.Kind, e.Name, e.Number, int64(e.At), e.Content)
 }
@@ -26,8 +26,8 @@ func (tx *Tx) EventContent(runRowID int64, kind, name string) (content string, e
 }
 
 // Events returns a run's events of a kind, in order.
-func (tx *Tx) Events(runRowID int64, kind string) ([]Event, error) {
+func (tx *Tx) Events(runRowID int64, kind string) ([]RunEvent, error) {
 	const query = "SELECT name, number, made_at, content FROM run_events WHERE run_id = ? AND kind = ? ORDER BY number"
-	e := Event{Kind: kind}
+	e := RunEvent{Kind: kind}
 	return selectRows(tx, &e, query, []any{runRowID, kind}, &e.Name, &e.Number, &e.At, &e.Content)
 }

@@ -8,20 +8,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Slip returns a condition of a filter that looks like a mistake, and whose value no
+// SuspectCondition returns a condition of a filter that looks like a mistake, and whose value no
 // call or run of the workspace has had. It returns nil if there is none. Most filters
 // have no condition that looks like a mistake, and then nothing is read.
-func (tx *Tx) Slip(workspace string, f filter.Filter) (*filter.Doubt, error) {
-	doubts := f.Doubts()
+func (tx *Tx) SuspectCondition(workspace string, f filter.Filter) (*filter.SuspectCondition, error) {
+	doubts := f.SuspectConditions()
 	if len(doubts) == 0 {
 		return nil, nil
 	}
 	see := func(labels *spend.Labels) {
-		doubts = slices.DeleteFunc(doubts, func(d filter.Doubt) bool {
+		doubts = slices.DeleteFunc(doubts, func(d filter.SuspectCondition) bool {
 			return filter.Value(d.Dimension, labels.Get(d.Dimension)) == filter.Value(d.Dimension, d.Value)
 		})
 	}
-	err := tx.EachStretch(workspace, 0, math.MaxInt64, func(s *Stretch) error {
+	err := tx.EachStretch(workspace, 0, math.MaxInt64, func(s *RollupRange) error {
 		for i := range s.Labels {
 			see(&s.Labels[i])
 		}

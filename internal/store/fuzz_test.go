@@ -29,7 +29,7 @@ func FuzzCacheBlockAndHold(f *testing.F) {
 	for _, part := range packRuns([]*Run{run}) {
 		f.Add(part)
 	}
-	f.Add((&Stretch{Rollups: []Rollup{{Totals: spend.Totals{Calls: 1}}}, Labels: []spend.Labels{run.Labels}}).pack())
+	f.Add((&RollupRange{Rollups: []Rollup{{Totals: spend.Totals{Calls: 1}}}, Labels: []spend.Labels{run.Labels}}).pack())
 	hold := newEncoder(nil)
 	hold.hold(&Hold{Caps: []CapName{CreditsCap}, Loans: []Loan{{1, 2}}, Sightings: []spend.Sighting{randomCalls(1)[0].Sighting}})
 	f.Add(hold.out)
@@ -38,7 +38,7 @@ func FuzzCacheBlockAndHold(f *testing.F) {
 		if hold, err := (&holdRow{packed: string(body)}).unpack(); (hold == nil) == (err == nil) {
 			t.Fatalf("the hold is %+v, with %v", hold, err)
 		}
-		var s Stretch
+		var s RollupRange
 		g := openInternPacker(string(body))
 		if g.rollupRange(&s); !g.damaged {
 			for _, r := range s.Rollups {
@@ -46,7 +46,7 @@ func FuzzCacheBlockAndHold(f *testing.F) {
 			}
 		}
 		if part, err := openRunPart(string(body)); err == nil {
-			x := RunIndex{blocks: []*runBlock{{part, part, part, part}}}
+			x := RunReader{blocks: []*runBlock{{part, part, part, part}}}
 			for rowID := range int64(runsPerBlock) {
 				if x.Read(rowID, WholeRun, &Run{}) && x.Err() != nil {
 					t.Fatalf("run %d was read from a damaged cache block", rowID)

@@ -51,7 +51,7 @@ func (h *Hold) Accounts(yield func(Account, spend.Money) bool) {
 		if !yield(account, h.Amount) {
 			return
 		}
-		if name.OfRun() && !yield(name.Flying(), spend.Money(max(h.Calls, 1))) {
+		if name.OfRun() && !yield(name.InFlight(), spend.Money(max(h.Calls, 1))) {
 			return
 		}
 		if slices.Contains(h.Overdraws, name) && !yield(name.Overdrawn(), h.Amount-h.Expected) {

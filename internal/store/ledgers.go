@@ -64,7 +64,7 @@ func (tx *Tx) Ledger(workspace string) (l Ledger, err error) {
 func (tx *Tx) SaveLedger(workspace string, l Ledger) error {
 	var due spend.Instant
 	if l.Credits != nil {
-		for _, e := range l.Credits.Fresh {
+		for _, e := range l.Credits.Unsaved {
 			err := tx.exec("INSERT INTO credit_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 				workspace, e.Number, int64(e.At), string(e.Kind), int64(e.Amount),
 				e.Grant, string(e.Origin), int64(e.Expires), e.Reference)
@@ -73,7 +73,7 @@ func (tx *Tx) SaveLedger(workspace string, l Ledger) error {
 			}
 		}
 		due = l.Credits.Due()
-		l.Credits.Fresh = nil
+		l.Credits.Unsaved = nil
 	}
 	policy, policyErr := json.Marshal(l.Policy)
 	credits, creditsErr := json.Marshal(storedCredits(l.Credits))

@@ -16,7 +16,7 @@ type Object struct {
 
 // BatchInput describes the requests in a batch's input file, or says why they cannot be metered.
 type BatchInput struct {
-	Requests    []spend.Requests
+	Requests    []spend.RequestGroup
 	Unmeterable string
 }
 

@@ -4,30 +4,30 @@ import "cmp"
 
 // A run is pushed to a server in parts. A positive part is a call block's id, and these are the other two.
 const (
-	RunPart       = 0
-	SnapshotsPart = -1
+	PushRun       = 0
+	PushSnapshots = -1
 )
 
-// RunsPart names a part of a run.
-type RunsPart struct{ RunRowID, Part int64 }
+// PushPart names a part of a run.
+type PushPart struct{ RunRowID, Part int64 }
 
-// Pushed has a hash of each part as it was last pushed to a server.
-type Pushed map[RunsPart]int64
+// PushedParts has a hash of each part as it was last pushed to a server.
+type PushedParts map[PushPart]int64
 
 // PushedRuns returns what was pushed to a server of some runs, without their call blocks.
-func (tx *Tx) PushedRuns(server string, runs []*Run) (Pushed, error) {
+func (tx *Tx) PushedRuns(server string, runs []*Run) (PushedParts, error) {
 	return tx.pushed("part <= 0", server, runs)
 }
 
 // PushedPages returns what was pushed to a server of some runs' call blocks.
-func (tx *Tx) PushedPages(server string, runs []*Run) (Pushed, error) {
+func (tx *Tx) PushedPages(server string, runs []*Run) (PushedParts, error) {
 	return tx.pushed("part > 0", server, runs)
 }
 
-func (tx *Tx) pushed(condition, server string, runs []*Run) (Pushed, error) {
-	var part RunsPart
+func (tx *Tx) pushed(condition, server string, runs []*Run) (PushedParts, error) {
+	var part PushPart
 	var stamp int64
-	parts := Pushed{}
+	parts := PushedParts{}
 	return parts, eachIn(tx, "SELECT run_id, part, stamp FROM pushes WHERE server = ? AND "+condition+" AND run_id IN",
 		RowIDs(runs), []any{&part.RunRowID, &part.Part, &stamp}, func() error {
 			parts[part] = stamp
@@ -36,7 +36,7 @@ func (tx *Tx) pushed(condition, server string, runs []*Run) (Pushed, error) {
 }
 
 // SavePushed records parts that were pushed to a server.
-func (tx *Tx) SavePushed(server string, parts Pushed) error {
+func (tx *Tx) SavePushed(server string, parts PushedParts) error {
 	for part, stamp := range parts {
 		err := tx.exec(`INSERT INTO pushes VALUES (?, ?, ?, ?) ON CONFLICT (server, run_id, part) DO UPDATE
 			SET stamp = excluded.stamp`, server, part.RunRowID, part.Part, stamp)
@@ -63,7 +63,7 @@ func (tx *Tx) ForgetPushedRuns(rowIDs []int64) (pushes bool, err error) {
 			break
 		}
 		// A placeholder row keeps the server known, even if all of its other rows are deleted.
-		err = cmp.Or(err, tx.SavePushed(server, Pushed{RunsPart{}: 0}))
+		err = cmp.Or(err, tx.SavePushed(server, PushedParts{PushPart{}: 0}))
 		for _, rowID := range rowIDs {
 			err = cmp.Or(err, tx.exec("DELETE FROM pushes WHERE server = ? AND run_id = ?", server, rowID))
 		}

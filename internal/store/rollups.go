@@ -158,9 +158,9 @@ func (tx *Tx) LatestQuarter(workspace string, until spend.Instant) (quarter spen
 
 // EachStretch visits the rollups that start from since and before until, in order of
 // time. It uses cache blocks where there are any. A range is valid only during its visit.
-func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit func(*Stretch) error) error {
-	var s Stretch
-	return tx.splitPeriod(workspace, since, until, func(e Extent, kind rangeState) error {
+func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit func(*RollupRange) error) error {
+	var s RollupRange
+	return tx.splitPeriod(workspace, since, until, func(e CacheRange, kind rangeState) error {
 		if kind != rangeCached {
 			if err := tx.readRollupRange(&s, workspace, e); err != nil {
 				return err
@@ -174,7 +174,7 @@ func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit fu
 		g := openInternPacker(body)
 		g.rollupRange(&s)
 		if g.damaged {
-			return ErrDamagedPack
+			return ErrDamagedCache
 		}
 		if e.since < int64(since) || e.until > int64(until) {
 			outside := func(r Rollup) bool { return r.Quarter < since || r.Quarter >= until }

@@ -203,7 +203,7 @@ func (tx *Tx) LatestRunsOf(workspace, agent string, limit int) ([]*Run, error) {
 }
 
 // NewRunIndex returns a reader that is valid until the transaction ends.
-func (tx *Tx) NewRunIndex() *RunIndex { return &RunIndex{tx: tx, uncached: map[int64]*Run{}} }
+func (tx *Tx) NewRunIndex() *RunReader { return &RunReader{tx: tx, uncached: map[int64]*Run{}} }
 
 // EachRuns visits all of a workspace's runs in order of row id, several at a time.
 func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {

@@ -7,24 +7,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// PassKind tells a sign-in link from the browser session that it becomes. Each lets a
+// SessionKind tells a sign-in link from the browser session that it becomes. Each lets a
 // browser act for a key, and is stored under the hash of its secret.
-type PassKind string
+type SessionKind string
 
 // These names are stored.
 const (
-	LinkPass    PassKind = "link"
-	SessionPass PassKind = "session"
+	SignInLink     SessionKind = "link"
+	BrowserSession SessionKind = "session"
 )
 
 // InsertPass stores a session or a sign-in link that acts for a key.
-func (tx *Tx) InsertPass(kind PassKind, session, key access.Hash, expires spend.Instant) error {
+func (tx *Tx) InsertPass(kind SessionKind, session, key access.Hash, expires spend.Instant) error {
 	return tx.exec("INSERT INTO sessions VALUES (?, ?, ?, ?)",
 		hex.EncodeToString(session[:]), string(kind), hex.EncodeToString(key[:]), int64(expires))
 }
 
 // KeyOfPass returns the key that a session acts for, or nil if the session has expired or the key is revoked.
-func (tx *Tx) KeyOfPass(kind PassKind, session access.Hash, now spend.Instant) (*access.Key, error) {
+func (tx *Tx) KeyOfPass(kind SessionKind, session access.Hash, now spend.Instant) (*access.Key, error) {
 	const query = `SELECT k.hash, k.workspace, k.name, k.role, k.labels, k.created_at
 		FROM sessions s JOIN keys k ON k.hash = s.key_hash
 		WHERE s.hash = ? AND s.kind = ? AND s.expires_at > ? AND k.revoked_at = 0`

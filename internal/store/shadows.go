@@ -9,8 +9,8 @@ import (
 
 const million = 1e6
 
-// Verdicts is the results of a shadow trial on one day.
-type Verdicts struct {
+// ShadowTally is the results of a shadow trial on one day.
+type ShadowTally struct {
 	policy.Trial
 	Day spend.Instant
 	// Target is the rate of agreement that the policy asked for.
@@ -19,7 +19,7 @@ type Verdicts struct {
 }
 
 // AddVerdicts adds to a day's tally.
-func (tx *Tx) AddVerdicts(workspace string, v Verdicts) error {
+func (tx *Tx) AddVerdicts(workspace string, v ShadowTally) error {
 	const upsert = `INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (workspace, provider, agent, task, project, day, model, candidate, compared) DO UPDATE SET
 			target = excluded.target,
@@ -35,8 +35,8 @@ func (tx *Tx) AddVerdicts(workspace string, v Verdicts) error {
 }
 
 // Verdicts returns the tallies of the days that start from since and before until, in order.
-func (tx *Tx) Verdicts(workspace string, since, until spend.Instant) (all []Verdicts, err error) {
-	var v Verdicts
+func (tx *Tx) Verdicts(workspace string, since, until spend.Instant) (all []ShadowTally, err error) {
+	var v ShadowTally
 	var target int64
 	const query = `SELECT provider, agent, task, project, day, model, candidate, compared,
 			target, agreed, differed, cost, candidate_cost, spent

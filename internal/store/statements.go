@@ -8,30 +8,30 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// StatedDay is a day for which a provider's statement was imported.
-type StatedDay struct {
+// StatementDay is a day for which a provider's statement was imported.
+type StatementDay struct {
 	Workspace, Provider string
 	Day                 spend.Instant
 }
 
 // StatedDays returns a workspace's days that begin from since to until, both included, in order.
-func (tx *Tx) StatedDays(workspace string, since, until spend.Instant) ([]StatedDay, error) {
+func (tx *Tx) StatedDays(workspace string, since, until spend.Instant) ([]StatementDay, error) {
 	return tx.statementDays(" WHERE workspace = ? AND day_at >= ? AND day_at <= ?", workspace, int64(since), int64(until))
 }
 
 // AllStatedDays returns the days of every workspace.
-func (tx *Tx) AllStatedDays() ([]StatedDay, error) { return tx.statementDays("") }
+func (tx *Tx) AllStatedDays() ([]StatementDay, error) { return tx.statementDays("") }
 
-func (tx *Tx) statementDays(where string, args ...any) ([]StatedDay, error) {
+func (tx *Tx) statementDays(where string, args ...any) ([]StatementDay, error) {
 	query := "SELECT workspace, day_at, provider FROM statement_days" + where + " ORDER BY workspace, day_at, provider"
-	var d StatedDay
+	var d StatementDay
 	return selectRows(tx, &d, query, args, &d.Workspace, &d.Day, &d.Provider)
 }
 
 const whereStatementDay = " WHERE workspace = ? AND day_at = ? AND provider = ?"
 
 // Seen returns what was metered on a day, or nil if the day has no statement.
-func (tx *Tx) Seen(d StatedDay) (seen statement.Seen, err error) {
+func (tx *Tx) Seen(d StatementDay) (seen statement.Seen, err error) {
 	var text []byte
 	err = tx.get("SELECT seen FROM statement_days"+whereStatementDay, []any{d.Workspace, int64(d.Day), d.Provider}, &text)
 	if err == nil && text != nil {
@@ -41,7 +41,7 @@ func (tx *Tx) Seen(d StatedDay) (seen statement.Seen, err error) {
 }
 
 // SaveSeen stores what was metered on a day that has a statement.
-func (tx *Tx) SaveSeen(d StatedDay, seen statement.Seen) error {
+func (tx *Tx) SaveSeen(d StatementDay, seen statement.Seen) error {
 	text, err := json.Marshal(seen)
 	if err != nil {
 		return err
@@ -51,20 +51,20 @@ func (tx *Tx) SaveSeen(d StatedDay, seen statement.Seen) error {
 }
 
 // DropStatedDay records that a day no longer has a statement.
-func (tx *Tx) DropStatedDay(d StatedDay) error {
+func (tx *Tx) DropStatedDay(d StatementDay) error {
 	return tx.exec("DELETE FROM statement_days"+whereStatementDay, d.Workspace, int64(d.Day), d.Provider)
 }
 
 // Metered sums the rollups of a day that belong on its provider's statement.
 func (tx *Tx) Metered(
-	d StatedDay, subscriptions statement.Subscriptions, book *price.Book,
+	d StatementDay, subscriptions statement.Subscriptions, book *price.Book,
 ) (statement.Metered, error) {
 	metered := statement.Metered{Billable: statement.Seen{}, Subscribed: statement.Seen{}}
 	index := tx.NewRunIndex()
 	var run Run
-	err := tx.EachStretch(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *Stretch) error {
+	err := tx.EachStretch(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *RollupRange) error {
 		if subscriptions != nil {
-			index.Expect(s)
+			index.Prefetch(s)
 		}
 		for i := range s.Rollups {
 			r := &s.Rollups[i]
@@ -74,7 +74,7 @@ func (tx *Tx) Metered(
 			}
 			seen := metered.Billable
 			mayBeCovered := subscriptions != nil && index.Read(r.RunRowID, RunLabels, &run)
-			if mayBeCovered && subscriptions.Cover(r.Quarter, new(labels.Within(&run.Labels))) {
+			if mayBeCovered && subscriptions.Cover(r.Quarter, new(labels.Inherit(&run.Labels))) {
 				seen = metered.Subscribed
 			}
 			seen.Add(labels[spend.Model], &r.Totals)
@@ -86,9 +86,9 @@ func (tx *Tx) Metered(
 
 // TypicalCalls returns, for each model, one of a day's calls that belong on its provider's
 // statement. The call is taken from the model's most expensive rollup.
-func (tx *Tx) TypicalCalls(d StatedDay, book *price.Book) (map[string]*spend.Call, error) {
+func (tx *Tx) TypicalCalls(d StatementDay, book *price.Book) (map[string]*spend.Call, error) {
 	mostExpensive := map[string]Rollup{}
-	err := tx.EachStretch(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *Stretch) error {
+	err := tx.EachStretch(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *RollupRange) error {
 		for _, r := range s.Rollups {
 			labels := &s.Labels[r.LabelsID]
 			if statement.Biller(book, labels, r.Sources) != d.Provider {
@@ -123,7 +123,7 @@ func (tx *Tx) TypicalCalls(d StatedDay, book *price.Book) (map[string]*spend.Cal
 
 // StatedRows returns every statement row that was imported into a day's run. It also
 // returns the call blocks that contain those rows and their top-ups.
-func (tx *Tx) StatedRows(runRowID int64) (rows []spend.Sighting, blocks []*Page, err error) {
+func (tx *Tx) StatedRows(runRowID int64) (rows []spend.Sighting, blocks []*CallBlock, err error) {
 	blocks, err = tx.PagesOfRuns([]int64{runRowID})
 	for _, block := range blocks {
 		for _, call := range block.Calls {

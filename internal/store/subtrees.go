@@ -2,23 +2,27 @@ package store
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// Outlay is the two totals that a run's limits need.
-type Outlay struct {
+// CostAndCalls is the two totals that a run's limits need.
+type CostAndCalls struct {
 	Cost  spend.Money
 	Calls int64
 }
 
 // Plus returns the sum.
-func (o Outlay) Plus(p Outlay) Outlay { return Outlay{o.Cost + p.Cost, o.Calls + p.Calls} }
+func (o CostAndCalls) Plus(p CostAndCalls) CostAndCalls {
+	return CostAndCalls{o.Cost + p.Cost, o.Calls + p.Calls}
+}
 
 // Minus returns the difference.
-func (o Outlay) Minus(p Outlay) Outlay { return Outlay{o.Cost - p.Cost, o.Calls - p.Calls} }
+func (o CostAndCalls) Minus(p CostAndCalls) CostAndCalls {
+	return CostAndCalls{o.Cost - p.Cost, o.Calls - p.Calls}
+}
 
-// Outlay returns the totals of the run's own calls.
-func (r *Run) Outlay() Outlay { return Outlay{r.Totals.Cost, r.Totals.Calls} }
+// CostAndCalls returns the totals of the run's own calls.
+func (r *Run) CostAndCalls() CostAndCalls { return CostAndCalls{r.Totals.Cost, r.Totals.Calls} }
 
 // TreeOutlay returns the totals of a run together with all its descendants.
-func (tx *Tx) TreeOutlay(rowID int64) (o Outlay, err error) {
+func (tx *Tx) TreeOutlay(rowID int64) (o CostAndCalls, err error) {
 	const query = `SELECT r.cost + COALESCE(s.cost, 0), r.calls + COALESCE(s.calls, 0)
 		FROM runs r LEFT JOIN subtree_totals s ON s.run_id = r.id WHERE r.id = ?`
 	err = tx.get(query, []any{rowID}, (*int64)(&o.Cost), &o.Calls)
@@ -26,11 +30,11 @@ func (tx *Tx) TreeOutlay(rowID int64) (o Outlay, err error) {
 }
 
 // Below returns the totals of each run's descendants, without the run's own calls.
-func (tx *Tx) Below(rowIDs []int64) (map[int64]Outlay, error) {
+func (tx *Tx) Below(rowIDs []int64) (map[int64]CostAndCalls, error) {
 	const query = "SELECT run_id, cost, calls FROM subtree_totals WHERE run_id IN"
 	var rowID int64
-	var o Outlay
-	totals := map[int64]Outlay{}
+	var o CostAndCalls
+	totals := map[int64]CostAndCalls{}
 	return totals, eachIn(tx, query, rowIDs, []any{&rowID, (*int64)(&o.Cost), &o.Calls}, func() error {
 		totals[rowID] = o
 		return nil
@@ -38,11 +42,11 @@ func (tx *Tx) Below(rowIDs []int64) (map[int64]Outlay, error) {
 }
 
 // AddBelow adds changes, which may be negative, to the totals of runs' descendants.
-func (tx *Tx) AddBelow(changes map[int64]Outlay) (err error) {
+func (tx *Tx) AddBelow(changes map[int64]CostAndCalls) (err error) {
 	const upsert = `INSERT INTO subtree_totals VALUES (?, ?, ?) ON CONFLICT (run_id) DO UPDATE
 		SET cost = subtree_totals.cost + excluded.cost, calls = subtree_totals.calls + excluded.calls`
 	for rowID, change := range changes {
-		if err == nil && change != (Outlay{}) {
+		if err == nil && change != (CostAndCalls{}) {
 			err = tx.exec(upsert, rowID, int64(change.Cost), change.Calls)
 		}
 	}

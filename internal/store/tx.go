@@ -29,7 +29,7 @@ type Tx struct {
 	runCacheChecked bool // is true once the connection's cached runs are known to be current
 	// cachedUntil has the end of the last cache block of each series that was written to.
 	cachedUntil     map[string]int64
-	lastInvalidated Extent
+	lastInvalidated CacheRange
 	bypassCache     bool
 
 	onCommit, onFailure []func()
@@ -176,8 +176,8 @@ func (tx *Tx) nextID(table string) (id int64, err error) {
 	return id, err
 }
 
-// Damage returns the problems that the engine's integrity check finds in its own files.
-func (tx *Tx) Damage() ([]string, error) { return tx.db.engine.checkIntegrity(tx) }
+// CheckIntegrity returns the problems that the engine's integrity check finds in its own files.
+func (tx *Tx) CheckIntegrity() ([]string, error) { return tx.db.engine.checkIntegrity(tx) }
 
 // distinct sorts values in place and drops duplicates. Sorted look-ups read each part of an index once.
 func distinct[T cmp.Ordered](values []T) []T {
@@ -195,9 +195,9 @@ func boolToInt(set bool) int64 {
 // errEnough is returned by a visitor to stop a query early.
 var errEnough = errors.New("enough rows")
 
-// Due reports whether there are holds to book, a backlog to merge, or any deadline that
+// HasDueWork reports whether there are holds to book, a backlog to merge, or any deadline that
 // has passed by now. Every read checks this first, so it is a single statement.
-func (tx *Tx) Due(now spend.Instant) (due bool, err error) {
+func (tx *Tx) HasDueWork(now spend.Instant) (due bool, err error) {
 	args := []any{int64(now), int64(now), int64(now), int64(now)}
 	err = tx.get(`SELECT EXISTS (SELECT 1 FROM holds WHERE `+bookable+`)
 		OR EXISTS (SELECT 1 FROM backlog)
@@ -208,5 +208,5 @@ func (tx *Tx) Due(now spend.Instant) (due bool, err error) {
 	return due, err
 }
 
-// ShunPacks makes the rest of the transaction read runs and rollups from their rows, not from cache blocks.
-func (tx *Tx) ShunPacks() { tx.bypassCache = true }
+// BypassCache makes the rest of the transaction read runs and rollups from their rows, not from cache blocks.
+func (tx *Tx) BypassCache() { tx.bypassCache = true }

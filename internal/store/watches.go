@@ -6,21 +6,21 @@ import "github.com/gasto-dev/gasto/internal/spend"
 type Watch struct {
 	// Baseline is JSON that describes the last day of the first import. It is empty until there is spend.
 	Baseline string
-	// Judged is the start of the last day that was checked.
-	Judged spend.Instant
+	// Checked is the start of the last day that was checked.
+	Checked spend.Instant
 }
 
 // Watch returns how far a workspace's spend has been checked.
 func (tx *Tx) Watch(workspace string) (w Watch, err error) {
 	const query = "SELECT baseline, judged_at FROM watches WHERE workspace = ?"
-	err = tx.get(query, []any{workspace}, &w.Baseline, (*int64)(&w.Judged))
+	err = tx.get(query, []any{workspace}, &w.Baseline, (*int64)(&w.Checked))
 	return w, err
 }
 
 // StartWatch stores a workspace's baseline, unless it has one.
 func (tx *Tx) StartWatch(workspace string, w Watch) error {
 	const insert = "INSERT INTO watches VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-	return tx.exec(insert, workspace, w.Baseline, int64(w.Judged))
+	return tx.exec(insert, workspace, w.Baseline, int64(w.Checked))
 }
 
 // AdvanceWatch records that the days up to and including day have been checked.

@@ -17,4 +17,4 @@ type Auth struct{ db *store.DB }
 func New(db *store.DB) Auth { return Auth{db} }
 
 // now returns the time by the database's clock.
-func (a Auth) now() spend.Instant { return spend.InstantOf(time.Now().Add(a.db.Skew())) }
+func (a Auth) now() spend.Instant { return spend.InstantOf(time.Now().Add(a.db.ClockSkew())) }

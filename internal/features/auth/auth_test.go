@@ -49,7 +49,7 @@ func TestAKeysNameIsTakenUntilItIsRevoked(t *testing.T) {
 	if err := a.RevokeKey(ctx, spend.DefaultWorkspace, "ana"); !errors.Is(err, ErrNoSuchKey) {
 		t.Errorf("revoking a key again: %v", err)
 	}
-	if a.AdoptKey(ctx, anasKey(), first) == nil {
+	if a.CreateKeyWithSecret(ctx, anasKey(), first) == nil {
 		t.Error("a revoked secret was accepted again")
 	}
 	_, err = a.CreateKey(ctx, anasKey())
@@ -87,7 +87,7 @@ func TestASessionEndsWithItsKeyOrItsTime(t *testing.T) {
 	if !isSignedIn(t, a, session, time.Now()) {
 		t.Fatal("a new session is not signed in")
 	}
-	if isSignedIn(t, a, session, time.Now().Add(SessionLife+time.Minute)) {
+	if isSignedIn(t, a, session, time.Now().Add(SessionLifetime+time.Minute)) {
 		t.Error("a session outlived its time")
 	}
 	succeed(t, a.RevokeKey(ctx, key.Workspace, key.Name))

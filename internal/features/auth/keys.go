@@ -39,8 +39,8 @@ func (a Auth) CreateFirstKey(ctx context.Context, key *access.Key) (secret strin
 	return secret, err
 }
 
-// AdoptKey makes a key whose secret was chosen elsewhere, unless it is there already.
-func (a Auth) AdoptKey(ctx context.Context, key *access.Key, secret string) error {
+// CreateKeyWithSecret makes a key whose secret was chosen elsewhere, unless it is there already.
+func (a Auth) CreateKeyWithSecret(ctx context.Context, key *access.Key, secret string) error {
 	if err := access.CheckSecret(secret); err != nil {
 		return err
 	}

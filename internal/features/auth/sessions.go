@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// LinkLife is time enough to copy a link from a terminal to a browser.
-	LinkLife = 15 * time.Minute
-	// SessionLife is how long a browser stays signed in.
-	SessionLife = 30 * 24 * time.Hour
+	// LinkLifetime is time enough to copy a link from a terminal to a browser.
+	LinkLifetime = 15 * time.Minute
+	// SessionLifetime is how long a browser stays signed in.
+	SessionLifetime = 30 * 24 * time.Hour
 	// ownKeyName is that of the key behind a link for which no key was named.
 	ownKeyName = "dashboard"
 )
@@ -46,7 +46,7 @@ func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link st
 				return err
 			}
 		}
-		link, err = a.issue(tx, store.LinkPass, key, LinkLife)
+		link, err = a.issue(tx, store.SignInLink, key, LinkLifetime)
 		return err
 	})
 	return link, err
@@ -56,7 +56,7 @@ func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link st
 func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err error) {
 	invalid := fault.NotFound("this link was used already, or is too old; `gasto open` makes another")
 	err = a.db.Write(ctx, func(tx *store.Tx) error {
-		key, err := tx.KeyOfPass(store.LinkPass, access.HashOf(link), a.now())
+		key, err := tx.KeyOfPass(store.SignInLink, access.HashOf(link), a.now())
 		if key == nil || err != nil {
 			return cmp.Or(err, invalid)
 		}
@@ -64,7 +64,7 @@ func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err 
 		if !deleted || err != nil {
 			return cmp.Or(err, invalid)
 		}
-		session, err = a.issue(tx, store.SessionPass, key, SessionLife)
+		session, err = a.issue(tx, store.BrowserSession, key, SessionLifetime)
 		return err
 	})
 	return session, err
@@ -73,7 +73,7 @@ func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err 
 // StartSession returns the secret of a session that acts for a key.
 func (a Auth) StartSession(ctx context.Context, key *access.Key) (string, error) {
 	return store.WriteValue(ctx, a.db, func(tx *store.Tx) (string, error) {
-		return a.issue(tx, store.SessionPass, key, SessionLife)
+		return a.issue(tx, store.BrowserSession, key, SessionLifetime)
 	})
 }
 
@@ -86,7 +86,7 @@ func (a Auth) EndSession(ctx context.Context, session string) error {
 }
 
 // issue stores a sign-in link or a session for a key, and returns its secret.
-func (a Auth) issue(tx *store.Tx, kind store.PassKind, key *access.Key, life time.Duration) (string, error) {
+func (a Auth) issue(tx *store.Tx, kind store.SessionKind, key *access.Key, life time.Duration) (string, error) {
 	if !access.Read.MetBy(key.Role) {
 		return "", fault.Forbidden("the dashboard needs a key with the role %s, and %s has %s",
 			access.Read, key.Name, key.Role)
@@ -102,6 +102,6 @@ func (a Auth) issue(tx *store.Tx, kind store.PassKind, key *access.Key, life tim
 // session has ended or the key was revoked.
 func (a Auth) SessionKey(ctx context.Context, session string, now time.Time) (*access.Key, error) {
 	return store.ReadValue(ctx, a.db, func(tx *store.Tx) (*access.Key, error) {
-		return tx.KeyOfPass(store.SessionPass, access.HashOf(session), spend.InstantOf(now))
+		return tx.KeyOfPass(store.BrowserSession, access.HashOf(session), spend.InstantOf(now))
 	})
 }

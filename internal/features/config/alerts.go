@@ -15,9 +15,9 @@ const webhookKey = "webhook"
 
 // Alerts has the settings for alerts.
 type Alerts struct {
-	// Least is the smallest amount that raises an alert, or nil for the default.
-	Least    *spend.Money
-	Webhooks []Webhook
+	// MinAmount is the smallest amount that raises an alert, or nil for the default.
+	MinAmount *spend.Money
+	Webhooks  []Webhook
 }
 
 // alertsSection is [alerts].
@@ -75,7 +75,7 @@ func (d *document) alerts(section alertsSection, webhooks []Webhook) (Alerts, er
 			return alerts, fmt.Errorf("%s: min_usd in [alerts] must be dollars, not below zero; "+
 				"write it like min_usd = 5", d.path)
 		}
-		alerts.Least = &least
+		alerts.MinAmount = &least
 	}
 	return alerts, nil
 }

@@ -39,7 +39,7 @@ func (h Home) LoadCatalogue(path string) error {
 	if err != nil {
 		return err
 	}
-	info := price.CatalogueInfo{Name: spend.Name(filepath.Base(path)), Loaded: true}
+	info := price.CatalogueInfo{Name: spend.CleanName(filepath.Base(path)), Loaded: true}
 	if file, err := os.Stat(path); err == nil {
 		info.Date = file.ModTime().UTC().Format(time.DateOnly)
 	}
@@ -50,8 +50,8 @@ func (h Home) LoadCatalogue(path string) error {
 	return replaceFile(h.cataloguePath(), packed)
 }
 
-// DropCatalogue removes the loaded catalogue, so that only the built-in one is used.
-func (h Home) DropCatalogue() error {
+// RemoveCatalogue removes the loaded catalogue, so that only the built-in one is used.
+func (h Home) RemoveCatalogue() error {
 	if err := os.Remove(h.cataloguePath()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -121,7 +121,7 @@ func (d *document) explain(err error) error {
 		line, _ := bad.Position()
 		place = fmt.Sprintf("%s:%d", d.path, line)
 	}
-	problem := spend.Name(strings.TrimPrefix(err.Error(), "toml: "))
+	problem := spend.CleanName(strings.TrimPrefix(err.Error(), "toml: "))
 	if strings.Contains(problem, "config.") { // the library names Go's types
 		problem = "this is the wrong kind of value; text goes in quotes and numbers do not, " +
 			"and sections begin like [[price]]"

@@ -46,7 +46,7 @@ func (h Home) Costs(workspace string) (bill.Declared, error) {
 
 // cost converts the section. With an error it also returns the key that caused it.
 func (s fixedSection) cost() (c bill.Cost, key string, err error) {
-	c = bill.Cost{Name: spend.Name(s.Name), Term: bill.Period{Start: math.MinInt64, End: math.MaxInt64}}
+	c = bill.Cost{Name: spend.CleanName(s.Name), Term: bill.Period{Start: math.MinInt64, End: math.MaxInt64}}
 	if c.Name == "" {
 		return c, "name", errors.New(`a cost needs a line like name = "load balancer"`)
 	}

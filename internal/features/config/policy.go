@@ -111,7 +111,7 @@ func checkTiers(tiers policy.Tiers) *keyError {
 		tier := policy.Tier(i)
 		switch {
 		case model == "":
-		case model != spend.Name(model) || strings.ContainsAny(model, " \"%?#\\") || strings.Contains(model, ".."):
+		case model != spend.CleanName(model) || strings.ContainsAny(model, " \"%?#\\") || strings.Contains(model, ".."):
 			return errorIn(tier.String(), "%.60q is not a model's id; write it as a request would", model)
 		case tiers.Of(model) != tier:
 			return errorIn(tier.String(),
@@ -126,7 +126,7 @@ func checkTiers(tiers policy.Tiers) *keyError {
 
 func (s *policySection) rule(tiers map[string]policy.Tiers) (r policy.Rule, bad *keyError) {
 	r.Scope = policy.Scope{
-		Provider: s.Provider, Agent: spend.Name(s.Agent), Task: spend.Name(s.Task), Project: spend.Name(s.Project),
+		Provider: s.Provider, Agent: spend.CleanName(s.Agent), Task: spend.CleanName(s.Task), Project: spend.CleanName(s.Project),
 	}
 	var errs [5]*keyError
 	r.Tier, errs[0] = s.tier("tier", s.Tier, tiers)
@@ -157,7 +157,7 @@ func (s *policySection) where() (filter.Filter, *keyError) {
 		return nil, nil
 	case err != nil:
 		return nil, &keyError{key, err}
-	case where.Doubts() != nil:
+	case where.SuspectConditions() != nil:
 		return nil, errorIn(key, "a value is matched whole, with no lists or patterns; "+
 			`write each like where = ["model=gpt-5", "model=o3"]`)
 	case where.Uses(filter.FromLogs...) || where.Uses(filter.FromPolicies...):
@@ -272,7 +272,7 @@ func (s *policySection) shadow(scope policy.Scope, tiers map[string]policy.Tiers
 	return shadow, bad
 }
 
-func isInvalidName(text string) bool { return text == "" || text != spend.Name(text) }
+func isInvalidName(text string) bool { return text == "" || text != spend.CleanName(text) }
 
 func (s *policySection) context() (*policy.Context, *keyError) {
 	c := &policy.Context{

@@ -50,7 +50,7 @@ type examination struct {
 // Examine returns the checks of each client, then of other senders, and then of the servers.
 func (d Doctor) Examine(ctx context.Context) (checks []senders.Check, err error) {
 	e := examination{Doctor: d, now: time.Now()}
-	if e.local, err = d.Features.Senders.LiveArrivals(ctx, spend.DefaultWorkspace, ""); err != nil {
+	if e.local, err = d.Features.Senders.LastSeenWithLiveKeys(ctx, spend.DefaultWorkspace, ""); err != nil {
 		return nil, err
 	}
 	if e.localURL, err = d.Features.Senders.ServerURL(ctx); err != nil {
@@ -79,7 +79,7 @@ func (d Doctor) Examine(ctx context.Context) (checks []senders.Check, err error)
 			checks = append(checks, sender.Check(0, e.now))
 		}
 	}
-	return slices.Concat(checks, servers, e.local.Refusals(e.now)), nil
+	return slices.Concat(checks, servers, e.local.RejectionChecks(e.now)), nil
 }
 
 func (e *examination) checkClient(ctx context.Context, c *client.Client) ([]senders.Check, error) {

@@ -94,7 +94,7 @@ func (e *examination) checkAtServer(
 
 // checkSender compares what a sender has sent with the calls in its logs since then.
 func (e *examination) checkSender(ctx context.Context, s senders.Sender, setUpAt time.Time) (senders.Check, error) {
-	missed, err := e.Features.Senders.LoggedSince(ctx, spend.DefaultWorkspace, s.Client, s.LastEvent(setUpAt), e.now)
+	missed, err := e.Features.Senders.MissedCalls(ctx, spend.DefaultWorkspace, s.Client, s.LastEvent(setUpAt), e.now)
 	return s.Check(missed, e.now), err
 }
 

@@ -17,7 +17,7 @@ type analysis struct {
 	// runCount is the number of runs that diagnoseRuns was given.
 	runCount int
 	// toCache has the results to store once the read transaction has ended.
-	toCache []store.Memo
+	toCache []store.CachedResult
 	// startups has the size in tokens of the start-up prompt that each run's forks inherit.
 	startups map[spend.RunKey]int64
 	// profileCaches has the caches that were loaded, by number, and changedCaches marks those to store again.
@@ -45,7 +45,7 @@ func (a *analysis) diagnose() (*diagnose.Diagnosis, error) {
 		return nil, err
 	}
 	key := a.cacheKey("diagnosis")
-	key.Stamp += fmt.Sprint("/", runsStamp)
+	key.Fingerprint += fmt.Sprint("/", runsStamp)
 	d := emptyDiagnosis()
 	if found, err := a.Tx.Recall(key, d); found || err != nil {
 		return d, err
@@ -73,13 +73,13 @@ func emptyDiagnosis() *diagnose.Diagnosis {
 }
 
 // cacheKey identifies a cached result that is valid for the current rules and prices.
-func (a *analysis) cacheKey(name string) store.Memo {
-	return store.Memo{Workspace: a.Workspace, Name: name, Stamp: diagnose.RulesVersion + "/" + a.book.Fingerprint()}
+func (a *analysis) cacheKey(name string) store.CachedResult {
+	return store.CachedResult{Workspace: a.Workspace, Name: name, Fingerprint: diagnose.RulesVersion + "/" + a.book.Fingerprint()}
 }
 
 // cacheLater encodes a value, and adds it to toCache.
-func (a *analysis) cacheLater(key store.Memo, value any) error {
-	result, err := key.Holding(value)
+func (a *analysis) cacheLater(key store.CachedResult, value any) error {
+	result, err := key.WithValue(value)
 	a.toCache = append(a.toCache, result)
 	return err
 }

@@ -22,8 +22,8 @@ type Comparison struct {
 	Before Period `json:"before"`
 	After  Period `json:"after"`
 	// Parts add up to Change.
-	Change spend.Money     `json:"change_usd"`
-	Parts  diagnose.Change `json:"parts"`
+	Change spend.Money         `json:"change_usd"`
+	Parts  diagnose.CostChange `json:"parts"`
 	// Agents and Projects are those whose spend changed most.
 	Agents   []Mover `json:"agents"`
 	Projects []Mover `json:"projects"`

@@ -8,8 +8,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// NoteEdits stores how policies changed calls, for each workspace.
-func (e *Explainer) NoteEdits(ctx context.Context, edits map[string][]policy.Edit) error {
+// RecordEdits stores how policies changed calls, for each workspace.
+func (e *Explainer) RecordEdits(ctx context.Context, edits map[string][]policy.CallEdit) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
 		for workspace, own := range edits {
 			for _, edit := range own {
@@ -22,12 +22,12 @@ func (e *Explainer) NoteEdits(ctx context.Context, edits map[string][]policy.Edi
 	})
 }
 
-// NoteVerdict adds the outcome of a shadow call to its trial.
-func (e *Explainer) NoteVerdict(
+// RecordShadowResult adds the outcome of a shadow call to its trial.
+func (e *Explainer) RecordShadowResult(
 	ctx context.Context, workspace string, trial policy.Trial, target float64, tally policy.Tally,
 ) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
-		return tx.AddVerdicts(workspace, store.Verdicts{Trial: trial, Day: e.today(), Target: target, Tally: tally})
+		return tx.AddVerdicts(workspace, store.ShadowTally{Trial: trial, Day: e.today(), Target: target, Tally: tally})
 	})
 }
 

@@ -28,7 +28,7 @@ type profileCache map[int64]cachedProfile
 // same revision and place. The field names are part of the stored encoding.
 type cachedProfile struct {
 	Revision int64
-	Place    diagnose.Place
+	Place    diagnose.Lineage
 	Profile  diagnose.Profile
 }
 
@@ -79,7 +79,7 @@ func (a *analysis) profileAll(selected []*selectedRun) error {
 			return err
 		}
 		cached, found := cache[r.run.RowID]
-		if found && r.selects == nil && cached.Revision == r.run.Revision && cached.Place == r.subject.Place() {
+		if found && r.selects == nil && cached.Revision == r.run.Revision && cached.Place == r.subject.Lineage() {
 			r.profile = &cached.Profile
 			r.profile.Subject = r.subject
 		} else {
@@ -93,7 +93,7 @@ func (a *analysis) profileAll(selected []*selectedRun) error {
 		if r.selects != nil {
 			continue
 		}
-		cached := cachedProfile{r.run.Revision, r.subject.Place(), *r.profile}
+		cached := cachedProfile{r.run.Revision, r.subject.Lineage(), *r.profile}
 		cached.Profile.Subject = nil
 		number := r.run.RowID / profilesPerCache
 		a.profileCaches[number][r.run.RowID] = cached
@@ -102,7 +102,7 @@ func (a *analysis) profileAll(selected []*selectedRun) error {
 	return nil
 }
 
-func (a *analysis) profileCacheKey(number int64) store.Memo {
+func (a *analysis) profileCacheKey(number int64) store.CachedResult {
 	return a.cacheKey(fmt.Sprint("profiles/", number))
 }
 

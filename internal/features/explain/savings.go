@@ -108,9 +108,9 @@ func (a *analysis) replayOriginals(
 		for i, c := range calls {
 			originals[i] = original(c)
 		}
-		for i, cost := range loaded.Restore(originals) {
+		for i, cost := range loaded.CostsWithoutPolicies(originals) {
 			if c := calls[i]; r.selects == nil || r.selects(c) {
-				visit(c, new(c.Labels.Within(&r.run.Labels)), cost)
+				visit(c, new(c.Labels.Inherit(&r.run.Labels)), cost)
 			}
 		}
 		return nil

@@ -65,7 +65,7 @@ func (a *analysis) selectRunsWith(wanted func(*report.Line) bool) (selected []*s
 	}
 	slices.Reverse(selected)
 	if err != nil || !anyPartlySelected {
-		return selected, cmp.Or(err, a.Index.Err())
+		return selected, cmp.Or(err, a.RunReader.Err())
 	}
 
 	lines, err := a.LinesWhere(func(l *report.Line) bool { return *partlySelected.At(l.Run.RowID) })

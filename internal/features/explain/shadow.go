@@ -58,8 +58,8 @@ func (e *Explainer) Shadows(ctx context.Context, q report.Query) (shadows *Shado
 		}
 		sums := sumDays(days)
 		lines, err := report.NewView(tx, q).LinesWhere(func(l *report.Line) bool {
-			labels := l.Labels.Within(l.RunLabels())
-			return slices.ContainsFunc(sums, func(sum store.Verdicts) bool { return sum.Holds(sum.Provider, &labels) })
+			labels := l.Labels.Inherit(l.RunLabels())
+			return slices.ContainsFunc(sums, func(sum store.ShadowTally) bool { return sum.Matches(sum.Provider, &labels) })
 		})
 		if err != nil {
 			return err
@@ -78,9 +78,9 @@ func (e *Explainer) Shadows(ctx context.Context, q report.Query) (shadows *Shado
 }
 
 // sumDays adds up the days of each trial. The target of the latest day is used.
-func sumDays(days []store.Verdicts) (sums []store.Verdicts) {
+func sumDays(days []store.ShadowTally) (sums []store.ShadowTally) {
 	for _, v := range days {
-		i := slices.IndexFunc(sums, func(sum store.Verdicts) bool { return sum.Trial == v.Trial })
+		i := slices.IndexFunc(sums, func(sum store.ShadowTally) bool { return sum.Trial == v.Trial })
 		if i < 0 {
 			sums = append(sums, v)
 			continue
@@ -97,7 +97,7 @@ func sumDays(days []store.Verdicts) (sums []store.Verdicts) {
 }
 
 // evaluateTrial returns a trial's advice and projected saving, and whether any of the lines belongs to the trial.
-func evaluateTrial(v store.Verdicts, lines []report.Line, end spend.Instant) (t ShadowTrial, selected bool) {
+func evaluateTrial(v store.ShadowTally, lines []report.Line, end spend.Instant) (t ShadowTrial, selected bool) {
 	t = ShadowTrial{
 		Provider: v.Provider, Agent: v.Agent, Task: v.Task, Project: v.Project,
 		Model: v.Model, Candidate: v.Candidate, Compared: v.Compared,
@@ -109,8 +109,8 @@ func evaluateTrial(v store.Verdicts, lines []report.Line, end spend.Instant) (t 
 	model := price.Canonical(v.Model)
 	for i := range lines {
 		l := &lines[i]
-		labels := l.Labels.Within(&l.Run.Labels)
-		if labels[spend.Provider] != policy.ProviderLabel(v.Provider) || !v.Holds(v.Provider, &labels) {
+		labels := l.Labels.Inherit(&l.Run.Labels)
+		if labels[spend.Provider] != policy.ProviderLabel(v.Provider) || !v.Matches(v.Provider, &labels) {
 			continue
 		}
 		isShadow := labels[spend.Purpose] == spend.PurposeShadow
@@ -134,7 +134,7 @@ func evaluateTrial(v store.Verdicts, lines []report.Line, end spend.Instant) (t 
 		t.MonthlySaving = spend.Money(recentSaving * monthDays / float64(t.Days))
 	}
 	if t.Advice == policy.Switch {
-		t.Policy = v.Lines(policy.Setting("tier", cmp.Or(tier, policy.Economy.String())))
+		t.Policy = v.TOML(policy.Setting("tier", cmp.Or(tier, policy.Economy.String())))
 	}
 	return t, selected
 }

@@ -68,7 +68,7 @@ func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
 		}
 		run := a.toReplay(r.run, converted)
 		run.Fork = subject.Fork
-		run.Counts = r.selects
+		run.Include = r.selects
 		if run.Calls, err = unpackers[len(tree)].Unpack(packed); err != nil {
 			return err
 		}

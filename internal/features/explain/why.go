@@ -108,14 +108,14 @@ func (e *Explainer) recentDiagnosis(
 
 // recentCacheKey hashes the query to one of recentSlots. The key also holds the whole
 // query, so that two queries that share a slot never get each other's result.
-func (a *analysis) recentCacheKey() store.Memo {
+func (a *analysis) recentCacheKey() store.CachedResult {
 	selection := fmt.Sprintf("/%d/%d/%q/%q", a.Since, a.Until, a.Now.Location(), a.Where)
 	key := a.cacheKey(fmt.Sprint("recent/", xxh3.HashString(selection)%recentSlots))
-	key.Stamp += selection
+	key.Fingerprint += selection
 	return key
 }
 
-func (e *Explainer) saveResults(ctx context.Context, results []store.Memo) error {
+func (e *Explainer) saveResults(ctx context.Context, results []store.CachedResult) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
 		for _, result := range results {
 			if err := tx.SaveMemo(result); err != nil {
@@ -142,7 +142,7 @@ func (e *Explainer) WhyRun(ctx context.Context, q report.Query, prefix string) (
 		if err != nil {
 			return err
 		}
-		published, err := a.Publish(runs[:1])
+		published, err := a.PublicRuns(runs[:1])
 		if err != nil {
 			return err
 		}
@@ -154,7 +154,7 @@ func (e *Explainer) WhyRun(ctx context.Context, q report.Query, prefix string) (
 				return err
 			}
 			if i == 0 {
-				story.Calls = worker.Story()
+				story.Calls = worker.ItemizedBill()
 			}
 		}
 		story.Diagnosis = diagnose.Diagnose(profiles)

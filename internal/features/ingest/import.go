@@ -155,7 +155,7 @@ func (im *importer) read(ctx context.Context, file dataFile) error {
 		return cmp.Or(im.databaseErr, ctx.Err())
 	}
 	problem := fileProblem(file.path, err)
-	if refusal, ok := errors.AsType[*table.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*table.UnreadableError](err); ok {
 		problem.Line = refusal.Line
 	}
 	im.Unreadable = append(im.Unreadable, problem)

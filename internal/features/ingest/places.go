@@ -49,5 +49,5 @@ func loginName(getenv func(string) string) string {
 			name = account.Username
 		}
 	}
-	return spend.Name(name)
+	return spend.CleanName(name)
 }

@@ -25,7 +25,7 @@ func (im *importer) withdrawEarlier(ctx context.Context, r *openedTable, result 
 	var replaced []meter.Import
 	withdrawal := im.meter.NewWithdrawal(r.Workspace)
 	candidates := im.possiblePredecessors(r)
-	successions := make([]table.Succession, len(candidates))
+	successions := make([]table.Replacement, len(candidates))
 	for i, old := range candidates {
 		var err error
 		successions[i], err = im.compare(ctx, old, r)
@@ -96,15 +96,15 @@ func overlap(a, b meter.Import) bool {
 	return a.First.Truncate(time.Minute) <= b.Last && b.First.Truncate(time.Minute) <= a.Last
 }
 
-func (im *importer) compare(ctx context.Context, old meter.Import, r *openedTable) (table.Succession, error) {
+func (im *importer) compare(ctx context.Context, old meter.Import, r *openedTable) (table.Replacement, error) {
 	samePath := old.PathHash == r.PathHash
-	facts := table.Kinship{
+	facts := table.ImportPair{
 		SamePath: samePath, SameContent: samePath && old.Digest == r.Digest,
-		Unnamed: old.PathHash == 0, Export: r.Table.Format != nil, Incomplete: r.incomplete,
+		Legacy: old.PathHash == 0, Export: r.Table.Format != nil, Incomplete: r.incomplete,
 	}
 	// gasto 0.1.0 read an export's times in this machine's zone, where they name none.
-	mayBeShifted := facts.Unnamed && facts.Export
-	var rows, shifted table.Outline
+	mayBeShifted := facts.Legacy && facts.Export
+	var rows, shifted table.Fingerprint
 	err := im.meter.EachImportedRow(ctx, old, func(s *spend.Sighting) {
 		rows.Add(s)
 		if mayBeShifted {

@@ -48,7 +48,7 @@ type Table struct {
 type openedTable struct {
 	*table.Table
 	meter.Import
-	outline table.Outline
+	outline table.Fingerprint
 	// incomplete is set if some lines cannot be read.
 	incomplete bool
 }
@@ -192,7 +192,7 @@ func (im *importer) readExport(ctx context.Context, t *table.Table, result *Tabl
 	}
 	result.OtherPrices = t.Export.Prices != im.meter.Book().Fingerprint()
 	for runs := range slices.Chunk(t.Export.Runs, runsPerWrite) {
-		if err := provenance.Note(ctx, t.Export.Identity, runs); err != nil {
+		if err := provenance.MarkSent(ctx, t.Export.Identity, runs); err != nil {
 			return err
 		}
 	}

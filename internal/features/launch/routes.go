@@ -29,7 +29,7 @@ type Upstream interface {
 	// Serve meters a call and forwards it.
 	Serve(http.ResponseWriter, *http.Request)
 	// Refuse answers with an error in the provider's own format.
-	Refuse(w http.ResponseWriter, r *http.Request, kind wire.RefusalKind, message string)
+	Refuse(w http.ResponseWriter, r *http.Request, kind wire.ErrorKind, message string)
 }
 
 // routes are the upstreams of a run's gateway. It implements settings.Gateway.

@@ -141,7 +141,7 @@ func newRun(ctx context.Context, o Options, agent string) (r *Run, server Server
 	dir, _ := os.Getwd() // without a working directory the run has no project
 	r.Record = spend.Run{
 		RunKey:  spend.RunKey{ID: "exec-" + strings.ToLower(rand.Text()[:10])},
-		Labels:  spend.Labels{spend.Agent: spend.Name(agent), spend.Project: source.Project(dir)},
+		Labels:  spend.Labels{spend.Agent: spend.CleanName(agent), spend.Project: source.Project(dir)},
 		Trigger: spend.ByTask, State: spend.Running, Started: now, Ended: now, HiddenKnown: true,
 	}
 	if r.routes, err = newRoutes(ctx, r.Features); err != nil {

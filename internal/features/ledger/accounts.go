@@ -25,7 +25,7 @@ type accounts struct {
 	controls map[int64]*store.Control
 	edited   map[int64]bool
 	// trees caches treeTotals until the next flush.
-	trees    map[int64]store.Outlay
+	trees    map[int64]store.CostAndCalls
 	balances map[store.Account]*account
 	periods  map[*limit.Budget]period
 	// unconfirmed has, by key, the calls whose unconfirmed cost is out of the accounts while they change.
@@ -48,7 +48,7 @@ func OpenAccounts(p *meter.Posting) meter.Accounts { return openAccounts(p, nil)
 func openAccounts(p *meter.Posting, earlier *accounts) *accounts {
 	a := &accounts{
 		Posting:  p,
-		controls: map[int64]*store.Control{}, edited: map[int64]bool{}, trees: map[int64]store.Outlay{},
+		controls: map[int64]*store.Control{}, edited: map[int64]bool{}, trees: map[int64]store.CostAndCalls{},
 		answers: map[alias]string{}, unconfirmed: map[string]*store.Unconfirmed{},
 	}
 	if earlier != nil {
@@ -63,7 +63,7 @@ func openAccounts(p *meter.Posting, earlier *accounts) *accounts {
 	a.caps = map[capPeriod]*capAccounts{}
 	stored, err := p.Tx.Ledger(p.Workspace)
 	if err != nil {
-		p.Note(err)
+		p.NoteError(err)
 		stored = store.Ledger{Policy: &limit.Policy{}}
 	}
 	a.Ledger = stored
@@ -106,7 +106,7 @@ func (a *accounts) account(name store.Account) *account {
 	balance := a.balances[name]
 	if balance == nil {
 		amount, err := a.Tx.Account(a.Workspace, name)
-		a.Note(err)
+		a.NoteError(err)
 		balance = &account{amount, amount}
 		a.balances[name] = balance
 	}
@@ -123,7 +123,7 @@ func (a *accounts) loadAccounts(names []store.Account) {
 		}
 	}
 	if missing != nil {
-		a.Note(a.Tx.AccountsNamed(a.Workspace, missing, func(name store.Account, amount spend.Money) {
+		a.NoteError(a.Tx.AccountsNamed(a.Workspace, missing, func(name store.Account, amount spend.Money) {
 			*a.balances[name] = account{amount, amount}
 		}))
 	}
@@ -134,7 +134,7 @@ func (a *accounts) loadAccounts(names []store.Account) {
 func (a *accounts) control(run *store.Run) *store.Control {
 	if a.controls[run.RowID] == nil {
 		stored, err := a.Tx.Controls([]int64{run.RowID})
-		a.Note(err)
+		a.NoteError(err)
 		a.controls[run.RowID] = cmp.Or(stored[run.RowID], &store.Control{})
 	}
 	return a.controls[run.RowID]
@@ -149,13 +149,13 @@ func (a *accounts) editControl(run *store.Run) *store.Control {
 func (a *accounts) alert(alert spend.Alert) {
 	alert.At = a.Now
 	_, err := a.Tx.RaiseAlert(a.Workspace, alert)
-	a.Note(err)
+	a.NoteError(err)
 }
 
 // Save writes the controls, the accounts and the settings that have changed.
 func (a *accounts) Save() error {
 	for _, rowID := range slices.Sorted(maps.Keys(a.edited)) {
-		a.Note(a.Tx.SaveControl(rowID, a.controls[rowID]))
+		a.NoteError(a.Tx.SaveControl(rowID, a.controls[rowID]))
 	}
 	clear(a.edited)
 	changed := map[store.Account]spend.Money{}
@@ -165,9 +165,9 @@ func (a *accounts) Save() error {
 			balance.saved = balance.amount
 		}
 	}
-	a.Note(a.Tx.SetAccounts(a.Workspace, changed))
-	if a.settingsChanged || a.Credits != nil && len(a.Credits.Fresh) > 0 {
-		a.Note(a.Tx.SaveLedger(a.Workspace, a.Ledger))
+	a.NoteError(a.Tx.SetAccounts(a.Workspace, changed))
+	if a.settingsChanged || a.Credits != nil && len(a.Credits.Unsaved) > 0 {
+		a.NoteError(a.Tx.SaveLedger(a.Workspace, a.Ledger))
 	}
 	return a.Err
 }

@@ -129,7 +129,7 @@ func (p *posting) admit(r *Request, hold *store.Hold, final bool) error {
 // inheritLabels gives a request the labels of its run, and puts the run under the limits
 // that match the request. It returns errAwaitLabels if the request should wait for labels.
 func (p *posting) inheritLabels(r *Request, lineage []*store.Run) error {
-	r.Call.Labels = r.Call.Labels.Within(&lineage[0].Labels)
+	r.Call.Labels = r.Call.Labels.Inherit(&lineage[0].Labels)
 	if r.awaitsLabels && p.shouldAwaitLabels(r, lineage) {
 		return errAwaitLabels
 	}
@@ -144,10 +144,10 @@ func (p *posting) inheritLabels(r *Request, lineage []*store.Run) error {
 func (p *posting) observeInputs(r *Request, run *store.Run) (breaker limit.Breaker, personSpoke bool) {
 	breaker = p.control(run).Breaker
 	breaker.Asked = slices.Clone(breaker.Asked)
-	if (&spend.Call{Sighting: r.Call}).Side() {
+	if (&spend.Call{Sighting: r.Call}).IsSideCall() {
 		return breaker, false
 	}
-	hasUserMessage := breaker.Hear(r.Call.Shape.Inputs)
+	hasUserMessage := breaker.ObserveInputs(r.Call.Shape.Inputs)
 	mayBePerson := r.Attended && (!run.Managed || run.Trigger == spend.Chat)
 	return breaker, hasUserMessage && mayBePerson
 }

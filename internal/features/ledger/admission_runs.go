@@ -34,7 +34,7 @@ func (p *posting) recordNamedRuns(r *Request) ([]*store.Run, error) {
 			reports = append(reports, named)
 		}
 	}
-	p.Note(p.RecordRuns(spend.Batch{Runs: reports}))
+	p.NoteError(p.RecordRuns(spend.Batch{Runs: reports}))
 	for _, named := range slices.Backward(resumed) {
 		p.carryOver(p.FindRun(named.RunKey), p.FindRun(named.Parent))
 	}
@@ -104,7 +104,7 @@ func (p *posting) carryOver(session, parent *store.Run) {
 	spent.Cost += p.control(session).CarriedCost
 	spent.Calls += p.control(session).CarriedCalls
 	session.Parent, session.ParentRowID = parent.RunKey, parent.RowID
-	p.Note(p.Runs.Save())
+	p.NoteError(p.Runs.Save())
 	clear(p.trees)
 	p.addCarried(oldAncestors, -spent.Cost, -spent.Calls)
 	p.addCarried(p.Lineage(session)[1:], spent.Cost, spent.Calls)

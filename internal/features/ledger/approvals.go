@@ -16,7 +16,7 @@ func (r Runs) AskApproval(ctx context.Context, key *access.Key, runID, id, reaso
 	if err := checkID("an approval", id); err != nil {
 		return status, err
 	}
-	reason = spend.Name(reason)
+	reason = spend.CleanName(reason)
 	err = r.onRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
 		if err := p.authorizeState(key, run, spend.WaitingApproval); err != nil {
 			return err
@@ -39,7 +39,7 @@ func (r Runs) AskApproval(ctx context.Context, key *access.Key, runID, id, reaso
 }
 
 func (p *posting) awaitApproval(run *store.Run, id, reason string) {
-	p.enterState(run, spend.Change{State: spend.WaitingApproval, Message: spend.Name(reason)}, "")
+	p.enterState(run, spend.StateChange{State: spend.WaitingApproval, Message: spend.CleanName(reason)}, "")
 	p.openApproval(run, id, reason)
 }
 
@@ -47,23 +47,23 @@ func (p *posting) openApproval(run *store.Run, id, reason string) {
 	// A caller may already have used a generated id, and that approval's decision must not count for this one.
 	for p.Err == nil {
 		earlier, err := p.Tx.Approval(p.Workspace, id)
-		p.Note(err)
+		p.NoteError(err)
 		if earlier == nil {
 			break
 		}
 		id += "+"
 	}
 	p.editControl(run).Approval = id
-	approval := store.Approval{ID: id, RunRowID: run.RowID, Reason: spend.Name(reason), State: spend.Pending, Asked: p.Now}
-	p.Note(p.Tx.SaveApproval(p.Workspace, &approval))
+	approval := store.Approval{ID: id, RunRowID: run.RowID, Reason: spend.CleanName(reason), State: spend.Pending, Asked: p.Now}
+	p.NoteError(p.Tx.SaveApproval(p.Workspace, &approval))
 }
 
 // closeApproval decides the approval that a run waits for, if there is one.
-func (p *posting) closeApproval(run *store.Run, decision spend.Decision, by string) {
+func (p *posting) closeApproval(run *store.Run, decision spend.ApprovalState, by string) {
 	control := p.editControl(run)
 	if control.Approval != "" {
 		approval := store.Approval{ID: control.Approval, State: decision, Decided: p.Now, DecidedBy: by}
-		p.Note(p.Tx.SaveApproval(p.Workspace, &approval))
+		p.NoteError(p.Tx.SaveApproval(p.Workspace, &approval))
 		control.Approval = ""
 	}
 }
@@ -71,7 +71,7 @@ func (p *posting) closeApproval(run *store.Run, decision spend.Decision, by stri
 // Decide approves or denies. An approved run goes on, with the limit that paused
 // it raised, and a denied one is cancelled. Only an admin decides.
 func (r Runs) Decide(
-	ctx context.Context, key *access.Key, id string, decision spend.Decision,
+	ctx context.Context, key *access.Key, id string, decision spend.ApprovalState,
 ) (status Standing, err error) {
 	if !access.Manage.MetBy(key.Role) {
 		return status, fault.Forbidden("only an admin's key can approve or deny")
@@ -103,16 +103,16 @@ func (r Runs) Decide(
 	return status, err
 }
 
-func (p *posting) decide(run *store.Run, decision spend.Decision, by string) {
+func (p *posting) decide(run *store.Run, decision spend.ApprovalState, by string) {
 	p.closeApproval(run, decision, by)
-	message := spend.Name(string(decision) + " by " + by)
+	message := spend.CleanName(string(decision) + " by " + by)
 	switch control := p.control(run); {
 	case decision == spend.Denied:
-		p.enterState(run, spend.Change{State: spend.Cancelled, Message: message}, "")
+		p.enterState(run, spend.StateChange{State: spend.Cancelled, Message: message}, "")
 	case control.Stopped != nil:
 		p.lift(run, limit.Limits{Max: map[limit.Kind]int64{control.Stopped.Limit: control.Raise}}, by)
 	default:
-		p.enterState(run, spend.Change{State: spend.Running, Message: message}, "")
+		p.enterState(run, spend.StateChange{State: spend.Running, Message: message}, "")
 	}
 }
 

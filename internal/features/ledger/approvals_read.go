@@ -21,14 +21,14 @@ const (
 
 // Approval is a run's question to a person.
 type Approval struct {
-	ID        string         `json:"id"`
-	Run       string         `json:"run"`
-	Agent     string         `json:"agent"`
-	Reason    string         `json:"reason"`
-	State     spend.Decision `json:"state"`
-	Asked     time.Time      `json:"asked_at"`
-	Decided   *time.Time     `json:"decided_at"`
-	DecidedBy string         `json:"decided_by,omitempty"`
+	ID        string              `json:"id"`
+	Run       string              `json:"run"`
+	Agent     string              `json:"agent"`
+	Reason    string              `json:"reason"`
+	State     spend.ApprovalState `json:"state"`
+	Asked     time.Time           `json:"asked_at"`
+	Decided   *time.Time          `json:"decided_at"`
+	DecidedBy string              `json:"decided_by,omitempty"`
 }
 
 func publishApproval(a *store.Approval, run *store.Run) Approval {
@@ -46,7 +46,7 @@ type Approvals struct {
 // Approvals returns the pending approvals. With all, it adds the latest decided ones.
 // With an owner, it returns only those of the runs of the agent key of that name.
 func (r Runs) Approvals(ctx context.Context, workspace, owner string, all bool) (list Approvals, err error) {
-	most := map[spend.Decision]int{spend.Pending: 1 << 30}
+	most := map[spend.ApprovalState]int{spend.Pending: 1 << 30}
 	if all {
 		most[spend.Approved] = maxApprovals
 		most[spend.Denied] = maxApprovals
@@ -107,7 +107,7 @@ func (r Runs) AwaitAnswer(
 		case <-time.After(min(left, decisionPoll)):
 		}
 	}
-	stops, err := r.Obstacles(ctx, workspace, run)
+	stops, err := r.StopReasons(ctx, workspace, run)
 	answer.Outlook = outlookOf(stops[0])
 	return answer, err
 }

@@ -16,7 +16,7 @@ import (
 func (a *accounts) Audit(audit *meter.Audit) error {
 	expected := a.expectedAccounts()
 	stored, err := a.Tx.Accounts(a.Workspace, "")
-	a.Note(err)
+	a.NoteError(err)
 	names := slices.Concat(slices.Collect(maps.Keys(expected)), slices.Collect(maps.Keys(stored)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -36,7 +36,7 @@ func (a *accounts) Audit(audit *meter.Audit) error {
 func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
 	expected := map[store.Account]spend.Money{}
 	holds, err := a.Tx.Holds()
-	a.Note(err)
+	a.NoteError(err)
 	for _, hold := range holds {
 		if hold.Workspace != a.Workspace {
 			continue
@@ -46,14 +46,14 @@ func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
 		}
 	}
 	unconfirmed, err := a.Tx.Unconfirmed(a.Workspace)
-	a.Note(err)
+	a.NoteError(err)
 	for _, u := range unconfirmed {
 		for name, amount := range u.Counted {
 			expected[name] += amount
 		}
 	}
 	open, err := a.Tx.RunsOpen(a.Workspace)
-	a.Note(err)
+	a.NoteError(err)
 	for _, run := range open {
 		control := a.control(run)
 		for _, name := range control.Caps {
@@ -68,7 +68,7 @@ func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
 
 func (a *accounts) auditCredits(audit *meter.Audit) {
 	var balance credit.Balance
-	a.Note(a.Tx.EachEntry(a.Workspace, func(e credit.Entry) error {
+	a.NoteError(a.Tx.EachEntry(a.Workspace, func(e credit.Entry) error {
 		if e.Number != balance.Entries+1 {
 			audit.Fault("the credits of workspace %s lack entry %d", a.Workspace, balance.Entries+1)
 		}
@@ -76,7 +76,7 @@ func (a *accounts) auditCredits(audit *meter.Audit) {
 		return nil
 	}))
 	stored := a.Credits.Balance
-	if !balance.Sound() {
+	if !balance.Consistent() {
 		audit.Fault("the grants of workspace %s do not hold the %s that its entries leave", a.Workspace, balance.Left())
 	}
 	if charged := audit.Charged[a.Workspace]; charged != balance.Consumed {

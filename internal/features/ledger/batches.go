@@ -47,7 +47,7 @@ func (bs Batches) HoldBatch(ctx context.Context, r *Request, b *Batch, window ti
 	r.Call.Run = r.Runs[0].RunKey
 
 	// Each model has a hold of its own, since a budget may cover only some.
-	byModel := map[string][]spend.Requests{}
+	byModel := map[string][]spend.RequestGroup{}
 	for _, group := range b.Requests {
 		byModel[group.Model] = append(byModel[group.Model], group)
 	}
@@ -70,7 +70,7 @@ func (bs Batches) HoldBatch(ctx context.Context, r *Request, b *Batch, window ti
 }
 
 // holdRequests places the hold for a batch's requests to one model.
-func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) error {
+func (p *posting) holdRequests(r Request, b *Batch, requests []spend.RequestGroup) error {
 	id, err := p.Tx.NextBatchHoldID()
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (p *posting) holdRequests(r Request, b *Batch, requests []spend.Requests) e
 }
 
 // costOfAll prices a group of requests one by one, as a long context has rates of its own.
-func (p *posting) costOfAll(call spend.Sighting, group spend.Requests) (limit.Cost, bool) {
+func (p *posting) costOfAll(call spend.Sighting, group spend.RequestGroup) (limit.Cost, bool) {
 	call.Labels[spend.Model] = group.Model
 	call.Service, call.Usage = group.Service, group.Expected
 	cost, priced := p.cost(&Request{Call: call, Worst: group.Worst})
@@ -128,7 +128,7 @@ func explainBatchRefusal(r *limit.Refusal, b *Batch) {
 		return
 	}
 	r.Message += " A batch must fit at its worst, so a smaller one or a lower limit on each request's output needs less."
-	if i := slices.IndexFunc(b.Requests, func(group spend.Requests) bool { return group.UnknownModel }); i >= 0 {
+	if i := slices.IndexFunc(b.Requests, func(group spend.RequestGroup) bool { return group.UnknownModel }); i >= 0 {
 		r.Message += fmt.Sprintf(" So does naming the model of the deployment %q under `models` in gasto.toml.",
 			b.Requests[i].Model)
 	}
@@ -260,7 +260,7 @@ func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant)
 	for _, hold := range holds {
 		p.subtractHeld(hold)
 		p.repay(hold.Loans, unlimited)
-		p.Note(p.Tx.DeleteHold(hold.ID))
+		p.NoteError(p.Tx.DeleteHold(hold.ID))
 	}
 	for i, call := range calls {
 		call.Key = batchCallKey(b, int64(i))

@@ -18,7 +18,7 @@ var batchRates = map[string]spend.Money{"claude-opus-5": 125 * spend.Cent / 100,
 func batchAccounts(t *testing.T, m *fixture) (spent, reserved spend.Money) {
 	succeed(t, m.CatchUp(t.Context()))
 	succeed(t, m.db.Read(t.Context(), func(tx *store.Tx) error {
-		accounts, err := tx.Accounts(admin.Workspace, store.SpentUnder("all"))
+		accounts, err := tx.Accounts(admin.Workspace, store.SpentPrefix("all"))
 		for _, amount := range accounts {
 			spent += amount
 		}
@@ -52,7 +52,7 @@ func TestBatchesStayUnderTheirCapAndCountOnce(t *testing.T) {
 		for range 25 {
 			b := made{Batch: &Batch{Provider: "anthropic"}}
 			for _, model := range []string{"claude-opus-5", "claude-haiku-4-5"} {
-				like := spend.Requests{
+				like := spend.RequestGroup{
 					Count: 1 + random.Int64N(4), Model: model, Service: spend.Service{Tier: "batch"},
 					Expected: spend.Usage{Output: 1000}, Worst: spend.Usage{Output: 4000},
 				}
@@ -108,7 +108,7 @@ func TestBatchesStayUnderTheirCapAndCountOnce(t *testing.T) {
 func TestABatchThatIsStillAtWorkKeepsItsHold(t *testing.T) {
 	m, now := meterWithRun(t), opening
 	m.SetClock(func() time.Time { return now.Time() })
-	b := &Batch{Provider: "anthropic", Requests: []spend.Requests{{Count: 1, Model: "claude-opus-5", Worst: spend.Usage{Output: 4000}}}}
+	b := &Batch{Provider: "anthropic", Requests: []spend.RequestGroup{{Count: 1, Model: "claude-opus-5", Worst: spend.Usage{Output: 4000}}}}
 	succeed(t, m.HoldBatch(t.Context(), &Request{Key: admin, Trigger: spend.Automation, Call: spend.Sighting{At: now}}, b, 24*time.Hour))
 	succeed(t, m.NameBatch(t.Context(), b, "slow", "/slow"))
 	stored := func() *Batch {

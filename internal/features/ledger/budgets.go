@@ -53,7 +53,7 @@ func (l *Ledger) RemoveBudget(ctx context.Context, workspace, name string) error
 			return fault.NotFound("no budget is named %q; `gasto budgets` lists them", name)
 		}
 		p.setPolicy(limit.Policy{Budgets: budgets, Rules: p.Policy.Rules})
-		p.replaceAccounts(store.SpentUnder(name), nil)
+		p.replaceAccounts(store.SpentPrefix(name), nil)
 		return nil
 	})
 }
@@ -66,8 +66,8 @@ func (p *posting) setPolicy(policy limit.Policy) {
 	p.reassignHolds(func(hold *store.Hold) *spend.Labels { return p.labelsOf(&hold.Sightings[0]) })
 	p.recountUnconfirmed()
 	open, err := p.Tx.RunsOpen(p.Workspace)
-	p.Note(err)
-	p.Runs.Keep(open)
+	p.NoteError(err)
+	p.Runs.Track(open)
 	for _, stored := range open {
 		run := p.Run(stored.RowID)
 		control := p.editControl(run)
@@ -87,7 +87,7 @@ func (a *accounts) labelsOf(s *spend.Sighting) *spend.Labels {
 		return &s.Labels
 	}
 	if run := a.FindRun(s.Run); run != nil {
-		return new(s.Labels.Within(&run.Labels))
+		return new(s.Labels.Inherit(&run.Labels))
 	}
 	return &s.Labels
 }
@@ -96,7 +96,7 @@ func (a *accounts) labelsOf(s *spend.Sighting) *spend.Labels {
 // that returns nil, the hold stays as it is.
 func (a *accounts) reassignHolds(labelsFor func(*store.Hold) *spend.Labels) {
 	holds, err := a.Tx.Holds()
-	a.Note(err)
+	a.NoteError(err)
 	for _, hold := range holds {
 		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 {
 			continue
@@ -105,7 +105,7 @@ func (a *accounts) reassignHolds(labelsFor func(*store.Hold) *spend.Labels) {
 			a.subtractHeld(hold)
 			a.assignBudgets(hold, labels)
 			a.addHeld(hold)
-			a.Note(a.Tx.RefileHold(hold))
+			a.NoteError(a.Tx.RefileHold(hold))
 		}
 	}
 }

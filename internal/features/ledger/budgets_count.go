@@ -62,7 +62,7 @@ func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 			if hold.Sightings[0].Run != run.RunKey {
 				return nil
 			}
-			return new(hold.Sightings[0].Labels.Within(labels))
+			return new(hold.Sightings[0].Labels.Inherit(labels))
 		})
 	}
 	if run.Totals.Cost == 0 {
@@ -72,12 +72,12 @@ func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 		a.countUnconfirmed(u, labels)
 	}
 	calls, err := a.Tx.Calls(run.RowID)
-	a.Note(err)
+	a.NoteError(err)
 	for i := range a.Policy.Budgets {
 		s := a.newSpending(&a.Policy.Budgets[i])
 		for _, call := range calls {
-			s.add(call.At, new(call.Labels.Within(&run.Labels)), -call.Cost)
-			s.add(call.At, new(call.Labels.Within(labels)), call.Cost)
+			s.add(call.At, new(call.Labels.Inherit(&run.Labels)), -call.Cost)
+			s.add(call.At, new(call.Labels.Inherit(labels)), call.Cost)
 		}
 		s.apply()
 	}
@@ -108,7 +108,7 @@ func (s spending) add(at spend.Instant, labels *spend.Labels, cost spend.Money) 
 
 func (s spending) apply() {
 	for part, cost := range s.sums {
-		spent := s.account(store.Spent(s.budget.Name, part.start, part.value))
+		spent := s.account(store.SpentAccount(s.budget.Name, part.start, part.value))
 		spent.amount += cost
 		s.warn(part, spent.amount-cost, spent.amount)
 	}
@@ -122,7 +122,7 @@ func (s spending) warn(part bucket, before, after spend.Money) {
 	}
 	for _, percent := range b.Crossed(before, after) {
 		summary := fmt.Sprintf("The %s has passed %d%%: %s of %s %s.",
-			b.Title(part.value), percent, after, b.Limit, b.Current())
+			b.Title(part.value), percent, after, b.Limit, b.CurrentPeriodName())
 		if out := limit.RunsOut(b.Limit, after, part.start, part.end, s.Now); out > s.Now {
 			summary += " At this pace it runs out on " + out.Time().In(b.Zone.Location()).Format("2 Jan at 15:04") + "."
 		}
@@ -139,11 +139,11 @@ func (s spending) warn(part bucket, before, after spend.Money) {
 // block must not stop it, since a change of prices needs it before a repair can begin.
 func (a *accounts) sumSpend(b *limit.Budget) spending {
 	s, err := a.sumRollups(b)
-	if errors.Is(err, store.ErrDamagedPack) {
-		a.Tx.ShunPacks()
+	if errors.Is(err, store.ErrDamagedCache) {
+		a.Tx.BypassCache()
 		s, err = a.sumRollups(b)
 	}
-	a.Note(err)
+	a.NoteError(err)
 	return s
 }
 
@@ -151,11 +151,11 @@ func (a *accounts) sumRollups(b *limit.Budget) (spending, error) {
 	s := a.newSpending(b)
 	runs := a.Tx.NewRunIndex()
 	var run store.Run
-	return s, a.Tx.EachStretch(a.Workspace, b.From, math.MaxInt64, func(rollups *store.Stretch) error {
-		runs.Expect(rollups)
+	return s, a.Tx.EachStretch(a.Workspace, b.From, math.MaxInt64, func(rollups *store.RollupRange) error {
+		runs.Prefetch(rollups)
 		for _, r := range rollups.Rollups {
 			if runs.Read(r.RunRowID, store.RunLabels, &run) {
-				s.add(r.Quarter, new(rollups.Labels[r.LabelsID].Within(&run.Labels)), r.Totals.Cost)
+				s.add(r.Quarter, new(rollups.Labels[r.LabelsID].Inherit(&run.Labels)), r.Totals.Cost)
 			}
 		}
 		return runs.Err()
@@ -165,7 +165,7 @@ func (a *accounts) sumRollups(b *limit.Budget) (spending, error) {
 func (s spending) amounts() map[store.Account]spend.Money {
 	accounts := map[store.Account]spend.Money{}
 	for part, cost := range s.sums {
-		accounts[store.Spent(s.budget.Name, part.start, part.value)] = cost
+		accounts[store.SpentAccount(s.budget.Name, part.start, part.value)] = cost
 	}
 	return accounts
 }
@@ -173,7 +173,7 @@ func (s spending) amounts() map[store.Account]spend.Money {
 // recount replaces a budget's accounts of spend with fresh sums, and raises the alerts that are due.
 func (a *accounts) recount(b *limit.Budget) {
 	s := a.sumSpend(b)
-	a.replaceAccounts(store.SpentUnder(b.Name), s.amounts())
+	a.replaceAccounts(store.SpentPrefix(b.Name), s.amounts())
 	for part, cost := range s.sums {
 		s.warn(part, 0, cost)
 	}
@@ -189,7 +189,7 @@ func (a *accounts) Recount() {
 // replaceAccounts makes the accounts under a prefix the given ones, and no others.
 func (a *accounts) replaceAccounts(prefix store.Account, amounts map[store.Account]spend.Money) {
 	stored, err := a.Tx.Accounts(a.Workspace, prefix)
-	a.Note(err)
+	a.NoteError(err)
 	clear(a.caps)
 	for name, amount := range stored {
 		a.balances[name] = &account{saved: amount}

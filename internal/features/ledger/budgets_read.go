@@ -118,7 +118,7 @@ func publishBudget(b *limit.Budget, caps map[string]limit.Cap, now spend.Instant
 // whyBroken says what is wrong with a stored filter, or returns "". An earlier gasto
 // stored some that are refused today. problem is the result of the caller's own check.
 func whyBroken(tx *store.Tx, workspace string, where filter.Filter, problem error) (string, error) {
-	suspicious, err := tx.Slip(workspace, where)
+	suspicious, err := tx.SuspectCondition(workspace, where)
 	if problem == nil && suspicious != nil {
 		problem = suspicious
 	}
@@ -134,7 +134,7 @@ func (l *Ledger) BudgetsAfterSetting(ctx context.Context, workspace, name string
 	for _, b := range all.Budgets {
 		if b.Name == name {
 			where, _ := filter.Parse(b.Where) // it was checked when it was set
-			all.Warnings, err = l.reports.Unmatched(ctx, workspace, where, b.Each)
+			all.Warnings, err = l.reports.UnmatchedFilterWarnings(ctx, workspace, where, b.Each)
 		}
 	}
 	return all, err

@@ -122,12 +122,12 @@ func (r Runs) ReportCall(
 			return err
 		}
 		s := &spend.Sighting{
-			Key: "call/" + c.ID, RequestID: spend.Name(c.RequestID), ResponseID: spend.Name(c.ResponseID),
+			Key: "call/" + c.ID, RequestID: spend.CleanName(c.RequestID), ResponseID: spend.CleanName(c.ResponseID),
 			At: c.At, DurationMillis: c.DurationMillis, Usage: c.Usage, Service: c.Service, Billed: c.Billed,
 		}
-		s.Labels[spend.Model] = spend.Name(c.Model)
-		s.Labels[spend.Provider] = spend.Name(c.Provider)
-		s.Labels[spend.Purpose] = spend.Name(c.Purpose)
+		s.Labels[spend.Model] = spend.CleanName(c.Model)
+		s.Labels[spend.Provider] = spend.CleanName(c.Provider)
+		s.Labels[spend.Purpose] = spend.CleanName(c.Purpose)
 		p.label(key, run, s)
 		if c.inputMayHoldCache(&s.Labels) {
 			s.Service.NoteUnknown("input_tokens that may hold the cached ones")
@@ -160,7 +160,7 @@ func (p *posting) bookReported(key *access.Key, run *store.Run, s *spend.Sightin
 	}
 	p.countUnattended(run, c.PersonSpoke)
 	p.noteCall(run, &s.Labels)
-	if p.editControl(run).Breaker.Answer(s) {
+	if p.editControl(run).Breaker.ObserveAnswer(s) {
 		p.alertSuspectedLoop(run)
 	}
 	return nil
@@ -170,7 +170,7 @@ func (p *posting) bookReported(key *access.Key, run *store.Run, s *spend.Sightin
 // into an earlier period of a budget that covers it.
 func (p *posting) isBackdated(run *store.Run, s *spend.Sighting) bool {
 	return s.At != 0 && s.At < run.Started && slices.ContainsFunc(p.Policy.Budgets, func(b limit.Budget) bool {
-		_, covered := b.Covers(new(s.Labels.Within(&run.Labels)))
+		_, covered := b.Covers(new(s.Labels.Inherit(&run.Labels)))
 		start, _ := b.Span(run.Started)
 		return covered && s.At < start
 	})

@@ -24,12 +24,12 @@ type appliedCap struct {
 }
 
 // treeTotals returns the cost and calls of a run and its descendants, as its limits count them.
-func (a *accounts) treeTotals(run *store.Run) store.Outlay {
+func (a *accounts) treeTotals(run *store.Run) store.CostAndCalls {
 	outlay, known := a.trees[run.RowID]
 	if !known {
 		stored, err := a.Tx.TreeOutlay(run.RowID)
-		a.Note(err)
-		outlay = stored.Minus(store.Outlay{Cost: a.control(run).CarriedCost, Calls: a.control(run).CarriedCalls})
+		a.NoteError(err)
+		outlay = stored.Minus(store.CostAndCalls{Cost: a.control(run).CarriedCost, Calls: a.control(run).CarriedCalls})
 		a.trees[run.RowID] = outlay
 	}
 	return outlay
@@ -78,7 +78,7 @@ func (a *accounts) accountsOf(c *appliedCap) *capAccounts {
 	}
 	names := []store.Account{c.name.Unconfirmed(c.start), c.name.Reserved(), c.name.Held(), c.name.Overdrawn()}
 	if c.budget != nil {
-		names = append(names, store.Spent(c.budget.Name, c.start, c.value))
+		names = append(names, store.SpentAccount(c.budget.Name, c.start, c.value))
 	}
 	a.loadAccounts(names)
 	found := &capAccounts{
@@ -118,7 +118,7 @@ func (a *accounts) runCaps(lineage []*store.Run) (all []appliedCap) {
 // after the calls were admitted.
 func (a *accounts) addRunCapsToHolds() {
 	holds, err := a.Tx.Holds()
-	a.Note(err)
+	a.NoteError(err)
 	for _, hold := range holds {
 		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 || namesNoRun(&hold.Sightings[0]) {
 			continue
@@ -132,7 +132,7 @@ func (a *accounts) addRunCapsToHolds() {
 		if newer.Caps != nil {
 			a.addHeld(&newer)
 			hold.Caps = append(hold.Caps, newer.Caps...)
-			a.Note(a.Tx.RefileHold(hold))
+			a.NoteError(a.Tx.RefileHold(hold))
 		}
 	}
 }

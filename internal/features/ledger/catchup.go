@@ -43,7 +43,7 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 			dead, err := l.deadGates(tx, false)
 			due = dead != nil
 			if err == nil && !due {
-				due, err = tx.Due(l.meter.Now())
+				due, err = tx.HasDueWork(l.meter.Now())
 			}
 			return err
 		})
@@ -89,7 +89,7 @@ func (l *Ledger) doDueWork(ps postings) (more bool, err error) {
 	runs, err := ps.tx.RunsDue(l.meter.Now(), maxRunsExpiredAtOnce)
 	for _, stored := range runs {
 		p := ps.in(stored.Workspace)
-		p.Runs.Keep([]*store.Run{stored})
+		p.Runs.Track([]*store.Run{stored})
 		p.expireRun(p.Run(stored.RowID))
 	}
 	return len(runs) == maxRunsExpiredAtOnce, err

@@ -7,7 +7,7 @@ import (
 
 // checkID refuses an id that could not be stored and shown as it is.
 func checkID(of, id string) error {
-	if id == "" || id != spend.Name(id) {
+	if id == "" || id != spend.CleanName(id) {
 		return fault.Invalid("%s needs an id of up to %d bytes, without control characters", of, spend.MaxNameBytes)
 	}
 	return nil

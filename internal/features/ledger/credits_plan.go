@@ -16,8 +16,8 @@ type PlanChange struct {
 	Zone        spend.Zone   `json:"tz,omitempty" doc:"The zone in which periods begin; the server's at first"`
 }
 
-// In returns the change as SetPlan takes it, with the zone for a plan that has none.
-func (c PlanChange) In(zone spend.Zone) func(*credit.Plan) error {
+// WithDefaultZone returns the change as SetPlan takes it, with the zone for a plan that has none.
+func (c PlanChange) WithDefaultZone(zone spend.Zone) func(*credit.Plan) error {
 	return func(p *credit.Plan) error {
 		p.Value = *cmp.Or(c.Value, &p.Value)
 		p.Monthly = *cmp.Or(c.Monthly, &p.Monthly)

@@ -15,7 +15,7 @@ func (p *posting) checkFilter(where filter.Filter) error {
 	if err := where.Check(); err != nil {
 		return fault.AsInvalid(err)
 	}
-	suspicious, err := p.Tx.Slip(p.Workspace, where)
+	suspicious, err := p.Tx.SuspectCondition(p.Workspace, where)
 	if suspicious != nil {
 		return fault.AsInvalid(suspicious)
 	}

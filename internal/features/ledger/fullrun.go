@@ -57,7 +57,7 @@ type Extra struct {
 // StateChange is a line of a run's history.
 type StateChange struct {
 	At time.Time `json:"at"`
-	spend.Change
+	spend.StateChange
 }
 
 // FullTree returns a run and its descendants, each in full. With an owner, it finds only
@@ -82,7 +82,7 @@ func (r Runs) FullTree(ctx context.Context, q report.Query, owner, prefix string
 	if err != nil {
 		return nil, err
 	}
-	stops, err := r.Obstacles(ctx, q.Workspace, keys...)
+	stops, err := r.StopReasons(ctx, q.Workspace, keys...)
 	for i, stop := range stops {
 		tree[i].Outlook = outlookOf(stop)
 	}
@@ -98,7 +98,7 @@ type detailer struct {
 }
 
 func (d *detailer) detail(runs []*store.Run) ([]FullRun, error) {
-	published, err := d.Publish(runs)
+	published, err := d.PublicRuns(runs)
 	if err != nil {
 		return nil, err
 	}
@@ -190,7 +190,7 @@ func (d *detailer) addHistory(full *FullRun, run *store.Run) error {
 		full.Approvals = append(full.Approvals, publishApproval(&a, run))
 	}
 	return cmp.Or(err,
-		report.EachEvent(d.View, run, spend.ChangeEvent, func(at spend.Instant, c spend.Change) {
+		report.EachEvent(d.View, run, spend.StateEvent, func(at spend.Instant, c spend.StateChange) {
 			full.History = append(full.History, StateChange{at.Time().In(d.Now.Location()), c})
 		}),
 		report.EachEvent(d.View, run, spend.RoundEvent, func(_ spend.Instant, round spend.Round) {

@@ -20,7 +20,7 @@ type gateCommit struct {
 	registration registration
 	renewed      spend.Instant
 	// mark and postings let the next commit go on from what this one has read.
-	mark     store.Mark
+	mark     store.WritePosition
 	postings map[string]*posting
 }
 
@@ -95,7 +95,7 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 func (g *Gate) begin(tx *store.Tx, c *gateCommit) (ps postings, err error) {
 	c.postings = map[string]*posting{}
 	ps = postings{ledger: g.ledger, tx: tx, all: c.postings}
-	c.mark, err = tx.Mark()
+	c.mark, err = tx.Position()
 	if err != nil {
 		return ps, err
 	}

@@ -112,7 +112,7 @@ func (p *posting) setBilled(hold *store.Hold, billed []spend.Sighting, possible 
 
 // observeAnswer renews the leases of a settled call's runs, and shows its answer to the loop breaker.
 func (p *posting) observeAnswer(s *spend.Sighting) {
-	if namesNoRun(s) || (&spend.Call{Sighting: *s}).Side() {
+	if namesNoRun(s) || (&spend.Call{Sighting: *s}).IsSideCall() {
 		return
 	}
 	run := p.FindRun(s.Run)
@@ -120,7 +120,7 @@ func (p *posting) observeAnswer(s *spend.Sighting) {
 		return
 	}
 	p.renewLeases(p.Lineage(run))
-	if p.editControl(run).Breaker.Answer(s) {
+	if p.editControl(run).Breaker.ObserveAnswer(s) {
 		p.alertSuspectedLoop(run)
 	}
 }

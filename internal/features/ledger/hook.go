@@ -11,8 +11,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Question is a client's hook asking whether a session may go on.
-type Question struct {
+// HookQuestion is a client's hook asking whether a session may go on.
+type HookQuestion struct {
 	Session spend.RunKey
 	// Subagent is the id of the one that asks, if one does.
 	Subagent string
@@ -22,9 +22,9 @@ type Question struct {
 	PersonSpoke bool
 }
 
-// Ask checks a session by its stored calls, and returns why it must stop, or nil. It
+// CheckSession checks a session by its stored calls, and returns why it must stop, or nil. It
 // writes only for a prompt or a stop. A refusal is valid even if there is an error too.
-func (r Runs) Ask(ctx context.Context, workspace string, q Question) (*limit.Refusal, error) {
+func (r Runs) CheckSession(ctx context.Context, workspace string, q HookQuestion) (*limit.Refusal, error) {
 	var h hookCheck
 	err := r.ledger.db.Read(ctx, func(tx *store.Tx) error {
 		h.posting = r.ledger.begin(tx, workspace, nil)
@@ -63,7 +63,7 @@ type hookCheck struct {
 	changed bool
 }
 
-func (h *hookCheck) evaluate(q Question) {
+func (h *hookCheck) evaluate(q HookQuestion) {
 	h.session = cmp.Or(h.FindRun(q.Session), &store.Run{Run: spend.Run{RunKey: q.Session}})
 	h.session.Labels = h.session.Labels.Or(q.Labels)
 	control := h.control(h.session)
@@ -102,7 +102,7 @@ func (h *hookCheck) unattended(most int64) int64 {
 		return total - control.Attended
 	}
 	own, err := h.Tx.Calls(h.session.RowID)
-	h.Note(err)
+	h.NoteError(err)
 	var spoke spend.Instant
 	for _, call := range own {
 		if slices.ContainsFunc(call.Shape.Inputs, func(in spend.Input) bool { return in.Author == spend.Person }) {
@@ -110,11 +110,11 @@ func (h *hookCheck) unattended(most int64) int64 {
 		}
 	}
 	descendants, err := h.Tx.Descendants([]int64{h.session.RowID})
-	h.Note(err)
+	h.NoteError(err)
 	var since int64
 	for _, run := range append(descendants, h.session) {
 		calls, err := h.Tx.Calls(run.RowID)
-		h.Note(err)
+		h.NoteError(err)
 		for _, call := range calls {
 			if call.Kind == spend.Single && call.At >= max(spoke, control.SpokeAt) {
 				since++
@@ -134,14 +134,14 @@ func (h *hookCheck) checkRun(run *store.Run) denial {
 		wanted = int(max(most, loop.MinRounds)+1) * loop.MaxPeriod
 	}
 	turns, err := h.Tx.LatestTurns(run.RowID, wanted)
-	h.Note(err)
+	h.NoteError(err)
 
 	var breaker limit.Breaker
 	latest := &spend.Call{}
 	for _, turn := range turns {
 		if turn.At > h.control(h.session).SpokeAt {
-			breaker.Hear(turn.Shape.Inputs)
-			breaker.Answer(&turn.Sighting)
+			breaker.ObserveInputs(turn.Shape.Inputs)
+			breaker.ObserveAnswer(&turn.Sighting)
 			latest = turn
 		}
 	}
@@ -159,7 +159,7 @@ func (h *hookCheck) checkUnpriced(run *store.Run, call *spend.Call) *limit.Refus
 		return nil
 	}
 	next := *run
-	next.Labels = call.Labels.Within(&run.Labels)
+	next.Labels = call.Labels.Inherit(&run.Labels)
 	h.control(run).UnpricedModel = call.Labels[spend.Model]
 	denied, _ := h.checkNextCall(&next, 0)
 	return denied.Refusal

@@ -41,12 +41,12 @@ func (p *posting) shouldAwaitLabels(r *Request, lineage []*store.Run) bool {
 		known[spend.User] = ""
 	}
 	recent, err := p.Tx.LatestRunsOf(p.Workspace, client, recentSessions)
-	p.Note(err)
+	p.NoteError(err)
 	cost, _ := p.cost(r)
 	tried := []spend.Labels{known, r.Call.Labels}
 	for _, run := range recent {
 		payer := spend.Labels{spend.User: run.Labels[spend.User], spend.Attributes: run.Labels[spend.Attributes]}
-		likely := known.Within(&payer)
+		likely := known.Inherit(&payer)
 		if run.Labels.Get(access.KeyAttribute) != r.Key.Name || slices.Contains(tried, likely) {
 			continue
 		}

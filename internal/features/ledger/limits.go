@@ -88,7 +88,7 @@ func (p *posting) lift(run *store.Run, limits limit.Limits, by string) {
 		control.HaltedMillis += p.Now.Sub(cmp.Or(control.Finished, control.WaitingSince, p.Now)).Milliseconds()
 		p.closeApproval(run, spend.Approved, by)
 		message := "the limit on " + string(control.Stopped.Limit) + " was lifted"
-		p.enterState(run, spend.Change{State: spend.Running, Message: message}, "")
+		p.enterState(run, spend.StateChange{State: spend.Running, Message: message}, "")
 		control.Stopped, control.Raise = nil, 0
 	}
 }
@@ -158,7 +158,7 @@ func (p *posting) overLimit(lineage []*store.Run, c activity) denial {
 			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxDuration, elapsed))
 		}
 		if limits[i:].Limit(limit.MaxCalls) != limit.None {
-			inFlight := int64(p.account(store.RunCap(run.RowID).Flying()).amount)
+			inFlight := int64(p.account(store.RunCap(run.RowID).InFlight()).amount)
 			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxCalls, p.treeTotals(run).Calls+inFlight+c.calls))
 		}
 	}
@@ -186,7 +186,7 @@ func (p *posting) stop(denied denial) *limit.Refusal {
 		denied.Lift = limit.Command(p.Workspace, "approvals approve", control.Approval)
 		control.Stopped, control.Raise = denied.Refusal, denied.Raised
 	case run.Managed:
-		p.enterState(run, spend.Change{State: spend.Failed, ErrorCode: code, Message: spend.Name(denied.Message)}, "")
+		p.enterState(run, spend.StateChange{State: spend.Failed, ErrorCode: code, Message: spend.CleanName(denied.Message)}, "")
 		p.editControl(run).Stopped = denied.Refusal
 	default:
 		// A client's session is judged anew at each call, as a person may step in.

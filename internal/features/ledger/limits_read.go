@@ -52,7 +52,7 @@ func (l *Ledger) LimitsAfterSetting(ctx context.Context, workspace string, condi
 	all, err := l.Limits(ctx, workspace)
 	where, parseErr := filter.Parse(conditions)
 	if err == nil && parseErr == nil { // a rule with a broken filter can only have been removed
-		all.Warnings, err = l.reports.Unmatched(ctx, workspace, where, "")
+		all.Warnings, err = l.reports.UnmatchedFilterWarnings(ctx, workspace, where, "")
 	}
 	return all, err
 }

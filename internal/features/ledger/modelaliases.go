@@ -21,7 +21,7 @@ func (a *accounts) answeredBy(requested alias) string {
 	if !known {
 		var err error
 		model, err = a.Tx.AnsweredBy(a.Workspace, requested.provider, requested.name)
-		a.Note(err)
+		a.NoteError(err)
 		a.answers[requested] = model
 	}
 	return model
@@ -55,6 +55,6 @@ func (a *accounts) noteAnswer(request, call *spend.Labels) {
 	}
 	if a.answeredBy(requested) != model {
 		a.answers[requested] = model
-		a.Note(a.Tx.SetAnsweredBy(a.Workspace, requested.provider, requested.name, model))
+		a.NoteError(a.Tx.SetAnsweredBy(a.Workspace, requested.provider, requested.name, model))
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// LabelsWithin returns the labels that a request's call will have once it is
+// InheritedLabels returns the labels that a request's call will have once it is
 // admitted: its own, and those that its run was started with.
-func (l *Ledger) LabelsWithin(ctx context.Context, r *Request) (spend.Labels, error) {
+func (l *Ledger) InheritedLabels(ctx context.Context, r *Request) (spend.Labels, error) {
 	labels := r.Call.Labels
 	if len(r.Runs) == 0 {
 		return labels, nil
@@ -18,7 +18,7 @@ func (l *Ledger) LabelsWithin(ctx context.Context, r *Request) (spend.Labels, er
 		named, err := tx.RunsNamed(r.Key.Workspace, []string{r.Runs[0].ID})
 		for _, run := range named {
 			if run.RunKey == r.Runs[0].RunKey {
-				labels = labels.Within(&run.Labels)
+				labels = labels.Inherit(&run.Labels)
 			}
 		}
 		return err
@@ -26,9 +26,9 @@ func (l *Ledger) LabelsWithin(ctx context.Context, r *Request) (spend.Labels, er
 	return labels, err
 }
 
-// Withdraw takes an admitted request off its run's count of unattended calls.
+// UncountRequest takes an admitted request off its run's count of unattended calls.
 // It is for one that got no answer, and is about to be admitted in another form.
-func (l *Ledger) Withdraw(ctx context.Context, r *Request) error {
+func (l *Ledger) UncountRequest(ctx context.Context, r *Request) error {
 	if len(r.Runs) == 0 {
 		return nil
 	}

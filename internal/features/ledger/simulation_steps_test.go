@@ -144,7 +144,7 @@ func (s *simulation) next(run *modelRun) func(context.Context, *fixture) error {
 			return m.ReportCall(ctx, admin, id, *report)
 		}
 	case run.state == spend.WaitingApproval:
-		decision := pick(s, []spend.Decision{spend.Approved, spend.Approved, spend.Denied})
+		decision := pick(s, []spend.ApprovalState{spend.Approved, spend.Approved, spend.Denied})
 		if run.state = spend.Running; decision == spend.Denied {
 			s.cancel(run)
 		}

@@ -72,7 +72,7 @@ func (s *Start) check() error {
 func (s *Start) gatherLabels() error {
 	for d, value := range s.Labels {
 		if spend.Dim(d) != spend.Attributes {
-			s.Labels[d] = spend.Name(value)
+			s.Labels[d] = spend.CleanName(value)
 		}
 	}
 	for name, value := range s.Attributes {
@@ -121,12 +121,12 @@ func (p *posting) start(key *access.Key, run *store.Run, s Start) error {
 		return err
 	}
 	if !s.Queued {
-		return p.startRunning(run, spend.Change{State: spend.Running}, "")
+		return p.startRunning(run, spend.StateChange{State: spend.Running}, "")
 	}
 	if refusal := p.ancestorRefusal(run); refusal != nil {
 		return refusal
 	}
-	p.enterState(run, spend.Change{State: spend.Queued}, "")
+	p.enterState(run, spend.StateChange{State: spend.Queued}, "")
 	return nil
 }
 
@@ -152,7 +152,7 @@ func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
 		for _, d := range [...]spend.Dim{spend.Project, spend.User, spend.Attributes} {
 			inherited[d] = parent.Labels[d]
 		}
-		s.Labels = s.Labels.Within(&inherited)
+		s.Labels = s.Labels.Inherit(&inherited)
 	}
 	labels := key.Bind(s.Labels)
 	labels[spend.Mode] = spend.Automated
@@ -190,7 +190,7 @@ func (p *posting) findDeclared(id string) *store.Run {
 		return run
 	}
 	named, err := p.Tx.RunsNamed(p.Workspace, []string{id})
-	p.Note(err)
+	p.NoteError(err)
 	if len(named) != 1 {
 		return nil
 	}
@@ -203,7 +203,7 @@ func (p *posting) estimate(key *access.Key, agent string) (mean spend.Money, kno
 		return 0, false
 	}
 	history, err := p.Tx.LatestRunsOf(p.Workspace, agent, historyRuns)
-	p.Note(err)
+	p.NoteError(err)
 	var sum, n spend.Money
 	for _, run := range history {
 		if run.StateAt(p.Now) == spend.Succeeded && n < estimateRuns && p.owns(key, run) {
@@ -223,7 +223,7 @@ func (p *posting) ancestorRefusal(run *store.Run) *limit.Refusal {
 }
 
 // startRunning starts a run that is new or queued.
-func (p *posting) startRunning(run *store.Run, change spend.Change, name string) error {
+func (p *posting) startRunning(run *store.Run, change spend.StateChange, name string) error {
 	if run.State == spend.Queued {
 		run.Started = p.Now // its time in the queue is no part of its duration
 	}
@@ -267,8 +267,8 @@ func (p *posting) addEvent(run *store.Run, kind, id string, content any) {
 		id = fmt.Sprint("\x1f", control.Events)
 	}
 	text, err := json.Marshal(content)
-	event := store.Event{Kind: kind, Name: id, Number: control.Events, At: p.Now, Content: string(text)}
-	p.Note(errors.Join(err, p.Tx.AddEvent(run.RowID, event)))
+	event := store.RunEvent{Kind: kind, Name: id, Number: control.Events, At: p.Now, Content: string(text)}
+	p.NoteError(errors.Join(err, p.Tx.AddEvent(run.RowID, event)))
 }
 
 func unknownRun(id string) error { return fault.NotFound("there is no run %q; start it first", id) }

@@ -15,7 +15,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-func checkChange(id string, c spend.Change) error {
+func checkChange(id string, c spend.StateChange) error {
 	switch {
 	case !slices.Contains(spend.States, c.State):
 		return fault.Invalid("%.40q is not a state; use one of %v", string(c.State), spend.States)
@@ -31,14 +31,14 @@ func checkChange(id string, c spend.Change) error {
 // changes nothing. With an id, neither does a late retry. A run that
 // a client began can only be cancelled. Starting a queued run fails as StartRun does.
 func (r Runs) ChangeState(
-	ctx context.Context, key *access.Key, runID, id string, c spend.Change,
+	ctx context.Context, key *access.Key, runID, id string, c spend.StateChange,
 ) (status Standing, err error) {
 	if err := checkChange(id, c); err != nil {
 		return status, err
 	}
-	c.ErrorCode = spend.Name(c.ErrorCode)
-	c.Message = spend.Name(c.Message)
-	c.To = spend.Name(c.To)
+	c.ErrorCode = spend.CleanName(c.ErrorCode)
+	c.Message = spend.CleanName(c.Message)
+	c.To = spend.CleanName(c.To)
 	err = r.onRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
 		if err := p.authorizeState(key, run, c.State); err != nil {
 			return err
@@ -51,7 +51,7 @@ func (r Runs) ChangeState(
 
 // Finish ends a declared run: as failed if there is an error code, and else as succeeded.
 func (r Runs) Finish(ctx context.Context, key *access.Key, runID, errorCode, message string) (Standing, error) {
-	c := spend.Change{State: spend.Succeeded, ErrorCode: errorCode, Message: message}
+	c := spend.StateChange{State: spend.Succeeded, ErrorCode: errorCode, Message: message}
 	if errorCode != "" {
 		c.State = spend.Failed
 	}
@@ -63,13 +63,13 @@ func (r Runs) Cancel(
 	ctx context.Context, workspace string, key spend.RunKey, message string,
 ) (status Standing, err error) {
 	err = r.onKnownRun(ctx, workspace, key, &status, func(p *posting, run *store.Run) error {
-		status.Repeat, err = p.changeState(run, "", spend.Change{State: spend.Cancelled, Message: spend.Name(message)})
+		status.Repeat, err = p.changeState(run, "", spend.StateChange{State: spend.Cancelled, Message: spend.CleanName(message)})
 		return err
 	})
 	return status, err
 }
 
-func (p *posting) changeState(run *store.Run, id string, c spend.Change) (repeat bool, err error) {
+func (p *posting) changeState(run *store.Run, id string, c spend.StateChange) (repeat bool, err error) {
 	if repeat, err = p.isRepeatedChange(run, id, c); err != nil || repeat {
 		return repeat, err
 	}
@@ -112,10 +112,10 @@ func mayBecome(s spend.State) string {
 	return fmt.Sprintf("; it can become one of %v", s.Next())
 }
 
-func (p *posting) isRepeatedChange(run *store.Run, id string, c spend.Change) (bool, error) {
+func (p *posting) isRepeatedChange(run *store.Run, id string, c spend.StateChange) (bool, error) {
 	if id != "" {
-		stored, err := p.Tx.EventContent(run.RowID, spend.ChangeEvent, id)
-		var earlier spend.Change
+		stored, err := p.Tx.EventContent(run.RowID, spend.StateEvent, id)
+		var earlier spend.StateChange
 		if stored != "" && (json.Unmarshal([]byte(stored), &earlier) != nil || earlier != c) {
 			return false, fault.Conflict("change %q of run %q was sent with other content; give this one another id", id, run.ID)
 		} else if stored != "" || err != nil {
@@ -132,7 +132,7 @@ func (p *posting) isRepeatedChange(run *store.Run, id string, c spend.Change) (b
 }
 
 // enterState puts a run in a state, with all that follows from it.
-func (p *posting) enterState(run *store.Run, c spend.Change, id string) {
+func (p *posting) enterState(run *store.Run, c spend.StateChange, id string) {
 	control := p.editControl(run)
 	if c.State.Waits() && !run.State.Waits() {
 		control.WaitingSince = p.Now
@@ -146,7 +146,7 @@ func (p *posting) enterState(run *store.Run, c spend.Change, id string) {
 	control.LeaseUntil, control.Finished = 0, 0
 	control.ErrorMessage = ""
 	control.EscalatedTo = cmp.Or(c.To, control.EscalatedTo)
-	p.addEvent(run, spend.ChangeEvent, id, c)
+	p.addEvent(run, spend.StateEvent, id, c)
 	p.renewLease(run, 1)
 	if !c.State.Ended() {
 		return
@@ -168,7 +168,7 @@ func (p *posting) cancelDescendants(run *store.Run) {
 	// The deepest are cancelled first, so that none has descendants left to cancel.
 	for _, child := range slices.Backward(p.Descendants(run)) {
 		if !child.StateAt(p.Now).Ended() {
-			p.enterState(child, spend.Change{State: spend.Cancelled, Message: spend.Name("with run " + run.ID)}, "")
+			p.enterState(child, spend.StateChange{State: spend.Cancelled, Message: spend.CleanName("with run " + run.ID)}, "")
 		}
 	}
 }
@@ -219,7 +219,7 @@ func (p *posting) expireRun(run *store.Run) {
 		lease := time.Duration(control.LeaseMillis) * time.Millisecond
 		last := run.Ended
 		message := fmt.Sprintf("nothing was heard of it for %s", lease)
-		p.enterState(run, spend.Change{State: spend.Failed, ErrorCode: "lease_expired", Message: message}, "")
+		p.enterState(run, spend.StateChange{State: spend.Failed, ErrorCode: "lease_expired", Message: message}, "")
 		run.Ended, control.Finished = last, last
 	}
 	if control.AlertAt != 0 && control.AlertAt <= p.Now {

@@ -130,7 +130,7 @@ func (p *posting) overBudgetFor(run *store.Run, call *spend.Labels) *limit.Refus
 		return nil
 	}
 	next := *run
-	next.Labels = call.Within(&run.Labels)
+	next.Labels = call.Inherit(&run.Labels)
 	if denied, _ := p.checkNextCall(&next, 0); denied.Refusal != nil && denied.Limit == limit.OverBudget {
 		return denied.Refusal
 	}
@@ -148,8 +148,8 @@ func (p *posting) enforceLimits(run *store.Run, promptTokens int64, asks bool) *
 	return denied.Refusal
 }
 
-// Obstacles returns, for each run, why it may not go on, or nil. It only reads.
-func (r Runs) Obstacles(ctx context.Context, workspace string, runs ...spend.RunKey) ([]*limit.Refusal, error) {
+// StopReasons returns, for each run, why it may not go on, or nil. It only reads.
+func (r Runs) StopReasons(ctx context.Context, workspace string, runs ...spend.RunKey) ([]*limit.Refusal, error) {
 	refusals := make([]*limit.Refusal, len(runs))
 	return refusals, r.ledger.db.Read(ctx, func(tx *store.Tx) error {
 		p := r.ledger.begin(tx, workspace, nil)

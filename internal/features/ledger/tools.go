@@ -17,7 +17,7 @@ import (
 func (r Runs) ReportTool(
 	ctx context.Context, key *access.Key, runID, id string, t spend.ToolReport,
 ) (status Standing, err error) {
-	t.Name = spend.Name(t.Name)
+	t.Name = spend.CleanName(t.Name)
 	if t.Name == "" || t.DurationMillis < 0 || t.DurationMillis > maxLease.Milliseconds() {
 		return status, fault.Invalid("a tool use needs a name, and a duration from 0 to 30 days")
 	}

@@ -78,7 +78,7 @@ func (a *accounts) countUnconfirmed(u *store.Unconfirmed, runLabels *spend.Label
 	for _, run := range a.Lineage(a.Run(u.RunRowID)) {
 		u.Counted[store.RunCap(run.RowID).Unconfirmed(0)] = possible
 	}
-	labels := u.Labels.Within(runLabels)
+	labels := u.Labels.Inherit(runLabels)
 	for i := range a.Policy.Budgets {
 		b := &a.Policy.Budgets[i]
 		value, covered := b.Covers(&labels)
@@ -94,12 +94,12 @@ func (a *accounts) countUnconfirmed(u *store.Unconfirmed, runLabels *spend.Label
 	for name, amount := range u.Counted {
 		a.account(name).amount += amount
 	}
-	a.Note(a.Tx.SaveUnconfirmed(u))
+	a.NoteError(a.Tx.SaveUnconfirmed(u))
 }
 
 // uncountUnconfirmed subtracts from the accounts the unconfirmed costs that a query has just deleted.
 func (a *accounts) uncountUnconfirmed(taken []*store.Unconfirmed, err error) []*store.Unconfirmed {
-	a.Note(err)
+	a.NoteError(err)
 	for _, u := range taken {
 		for name, amount := range u.Counted {
 			a.account(name).amount -= amount

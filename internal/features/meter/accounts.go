@@ -54,7 +54,7 @@ func (p *Posting) costChanges(yield func(CostChange) bool) {
 		if run == nil || change.Cost == 0 {
 			continue
 		}
-		labels := p.delta.labelSets[key.LabelsID].Within(&run.Labels)
+		labels := p.delta.labelSets[key.LabelsID].Inherit(&run.Labels)
 		if !yield(CostChange{key.Quarter, labels, change.Cost}) {
 			return
 		}

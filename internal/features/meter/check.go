@@ -69,26 +69,26 @@ func (m *Meter) Repair(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return m.Pack(ctx)
+	return m.BuildReportCache(ctx)
 }
 
 // audit compares the stored prices and totals with the calls. It returns the changes
 // that would correct the totals, which are empty when all is well.
 func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err error) {
-	if audit.Faults, err = tx.Damage(); err != nil {
+	if audit.Faults, err = tx.CheckIntegrity(); err != nil {
 		return nil, err
 	}
-	tx.ShunPacks() // Check verifies the cache blocks separately.
+	tx.BypassCache() // Check verifies the cache blocks separately.
 	missing = newTotalsDelta()
 	audit.Charged = map[string]spend.Money{}
-	err = tx.EachPage(func(block *store.Page) error {
+	err = tx.EachPage(func(block *store.CallBlock) error {
 		for _, call := range block.Calls {
 			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
 				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
 			}
 			audit.Calls += call.Totals().Calls
 			audit.Charged[block.Workspace] += call.Charged
-			missing.add(block.Workspace, block.RunID, call, call.Totals())
+			missing.add(block.Workspace, block.RunRowID, call, call.Totals())
 		}
 		return nil
 	})
@@ -133,7 +133,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 }
 
 func subtractRollups(tx *store.Tx, workspace string, missing *totalsDelta, audit *Audit) error {
-	return tx.EachStretch(workspace, 0, math.MaxInt64, func(s *store.Stretch) error {
+	return tx.EachStretch(workspace, 0, math.MaxInt64, func(s *store.RollupRange) error {
 		for _, r := range s.Rollups {
 			audit.Rollups++
 			r.LabelsID = missing.index(&s.Labels[r.LabelsID])

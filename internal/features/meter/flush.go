@@ -28,10 +28,10 @@ func (p *Posting) flush() error {
 
 // writeChanged counts each changed call, and saves it in a block of its run.
 func (p *Posting) writeChanged() error {
-	var dirty []*store.Page
-	isDirty := map[*store.Page]bool{}
-	filling := map[int64]*store.Page{}
-	placedIn := make([]*store.Page, len(p.changed))
+	var dirty []*store.CallBlock
+	isDirty := map[*store.CallBlock]bool{}
+	filling := map[int64]*store.CallBlock{}
+	placedIn := make([]*store.CallBlock, len(p.changed))
 	for i, call := range p.changed {
 		runRowID, err := p.priceAndCount(call)
 		if err != nil {
@@ -39,7 +39,7 @@ func (p *Posting) writeChanged() error {
 		}
 		stored := p.blockOf[call]
 		placedIn[i] = p.placeInBlock(call, stored, runRowID, filling)
-		for _, block := range [...]*store.Page{stored, placedIn[i]} {
+		for _, block := range [...]*store.CallBlock{stored, placedIn[i]} {
 			if block != nil && !isDirty[block] {
 				isDirty[block] = true
 				dirty = append(dirty, block)
@@ -78,10 +78,10 @@ func (p *Posting) priceAndCount(call *spend.Call) (runRowID int64, err error) {
 // its stored block unless its run has changed. Others go into the run's new block, which
 // filling has. A removed call, whose runRowID is zero, gets nil.
 func (p *Posting) placeInBlock(
-	call *spend.Call, stored *store.Page, runRowID int64, filling map[int64]*store.Page,
-) *store.Page {
+	call *spend.Call, stored *store.CallBlock, runRowID int64, filling map[int64]*store.CallBlock,
+) *store.CallBlock {
 	if stored != nil {
-		if stored.RunID == runRowID {
+		if stored.RunRowID == runRowID {
 			return stored
 		}
 		stored.Calls = slices.DeleteFunc(stored.Calls, func(c *spend.Call) bool { return c == call })
@@ -90,8 +90,8 @@ func (p *Posting) placeInBlock(
 		return nil
 	}
 	block := filling[runRowID]
-	if block == nil || len(block.Calls) == store.PageCalls {
-		block = &store.Page{RunID: runRowID, Workspace: p.Workspace}
+	if block == nil || len(block.Calls) == store.MaxBlockCalls {
+		block = &store.CallBlock{RunRowID: runRowID, Workspace: p.Workspace}
 		filling[runRowID] = block
 	}
 	block.Calls = append(block.Calls, call)
@@ -100,16 +100,16 @@ func (p *Posting) placeInBlock(
 
 // indexChanged adds the changed calls to the call index, through which later sightings
 // find them. placedIn has the block of each.
-func (p *Posting) indexChanged(placedIn []*store.Page) error {
+func (p *Posting) indexChanged(placedIn []*store.CallBlock) error {
 	entries := make([][2]int64, 0, 2*len(p.changed))
-	var keys []merge.Hint
+	var keys []merge.IndexKey
 	for i, call := range p.changed {
 		if placedIn[i] == nil || call.Kind == spend.Remainder || call.Kind == spend.Statement {
 			continue
 		}
 		keys = keys[:0]
 		for s := range call.Sightings {
-			keys = merge.Hints(keys, s)
+			keys = merge.AppendIndexKeys(keys, s)
 		}
 		for _, key := range keys {
 			entries = append(entries, [2]int64{key, placedIn[i].ID})

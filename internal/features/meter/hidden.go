@@ -132,9 +132,9 @@ func (p *Posting) deriveGroups(groups [][]int64) error {
 	if err != nil {
 		return err
 	}
-	blocks := make([][]*store.Page, len(groups))
+	blocks := make([][]*store.CallBlock, len(groups))
 	for _, block := range all {
-		blocks[groupOf[block.RunID]] = append(blocks[groupOf[block.RunID]], block)
+		blocks[groupOf[block.RunRowID]] = append(blocks[groupOf[block.RunRowID]], block)
 	}
 	for i, group := range groups {
 		p.deriveGroup(group, snapshots, blocks[i])
@@ -142,7 +142,7 @@ func (p *Posting) deriveGroups(groups [][]int64) error {
 	return nil
 }
 
-func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, blocks []*store.Page) {
+func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, blocks []*store.CallBlock) {
 	var roots []spend.Run
 	var snapshots []spend.Snapshot
 	for _, rowID := range rowIDs {
@@ -154,7 +154,7 @@ func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spe
 	for _, block := range blocks {
 		calls = append(calls, block.Calls...)
 	}
-	group := merge.NewFamily(roots, snapshots, calls)
+	group := merge.NewLinkedRuns(roots, snapshots, calls)
 
 	origins := group.Origins()
 	for _, rowID := range rowIDs {
@@ -162,12 +162,12 @@ func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spe
 			member.Origin = origins[member.RunKey]
 		}
 	}
-	blocks = slices.DeleteFunc(blocks, func(block *store.Page) bool { return !slices.Contains(rowIDs, block.RunID) })
+	blocks = slices.DeleteFunc(blocks, func(block *store.CallBlock) bool { return !slices.Contains(rowIDs, block.RunRowID) })
 	p.replaceRemainders(blocks, group.Remainders())
 }
 
 // blocksOf returns the runs' call blocks. It reads only those that this posting has not saved.
-func (p *Posting) blocksOf(runRowIDs []int64) ([]*store.Page, error) {
+func (p *Posting) blocksOf(runRowIDs []int64) ([]*store.CallBlock, error) {
 	ids, err := p.Tx.PageIDs(runRowIDs)
 	if err != nil {
 		return nil, err
@@ -184,7 +184,7 @@ func (p *Posting) blocksOf(runRowIDs []int64) ([]*store.Page, error) {
 
 // replaceRemainders replaces the stored remainders that have changed. It keeps no
 // reference to any other block, so that only a few groups are in memory at a time.
-func (p *Posting) replaceRemainders(blocks []*store.Page, remainders []*spend.Sighting) {
+func (p *Posting) replaceRemainders(blocks []*store.CallBlock, remainders []*spend.Sighting) {
 	wanted := map[string]*spend.Sighting{}
 	for _, s := range remainders {
 		p.NameProvider(s)

@@ -38,7 +38,7 @@ func (c *KeyScope) owns(labels *spend.Labels) bool {
 // push can change those.
 func (c *KeyScope) OwnsCall(call *spend.Call) bool {
 	for s := range call.Sightings {
-		shared := s.Measured() && s.Labels[spend.User] == "" && spend.IsCodingClient(s.Labels[spend.Client])
+		shared := s.FromOwnGateway() && s.Labels[spend.User] == "" && spend.IsCodingClient(s.Labels[spend.Client])
 		if !shared && !c.owns(&s.Labels) {
 			return false
 		}
@@ -70,7 +70,7 @@ func (c *KeyScope) mayChangeRun(run *store.Run) bool {
 	}
 	// The run's first call, if it has one, shows who owns it.
 	allowed := unclaimed(run) || c.owns(&run.Labels)
-	err := c.Tx.EachPageOf(run.RowID, func(block *store.Page) error {
+	err := c.Tx.EachPageOf(run.RowID, func(block *store.CallBlock) error {
 		for _, call := range block.Calls {
 			if call.Kind != spend.Remainder {
 				allowed = c.OwnsCall(call)
@@ -80,7 +80,7 @@ func (c *KeyScope) mayChangeRun(run *store.Run) bool {
 		return nil
 	})
 	if !errors.Is(err, errStopScan) {
-		c.Note(err)
+		c.NoteError(err)
 	}
 	return allowed
 }

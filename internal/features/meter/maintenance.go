@@ -24,10 +24,10 @@ const (
 	maxCacheWrite = 20 * time.Millisecond
 )
 
-// Pack builds the cache blocks from which reports read a long history quickly. No
+// BuildReportCache builds the cache blocks from which reports read a long history quickly. No
 // answer depends on them, and with nothing to do it writes nothing.
-func (m *Meter) Pack(ctx context.Context) error {
-	due, err := store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]store.Extent, error) {
+func (m *Meter) BuildReportCache(ctx context.Context) error {
+	due, err := store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]store.CacheRange, error) {
 		return tx.Unpacked(m.Now().Add(-cacheAfter))
 	})
 	for err == nil && len(due) > 0 {
@@ -43,9 +43,9 @@ func (m *Meter) Pack(ctx context.Context) error {
 	return err
 }
 
-// Warm builds the Bloom filters with which this process records into a long history
+// BuildBloomFilters builds the Bloom filters with which this process records into a long history
 // about as fast as into a short one. It changes no data, and is quick if they are built.
-func (m *Meter) Warm(ctx context.Context) (err error) {
+func (m *Meter) BuildBloomFilters(ctx context.Context) (err error) {
 	for more := true; more && err == nil; {
 		more, err = store.WriteValue(ctx, m.db, (*store.Tx).BuildSieves)
 	}

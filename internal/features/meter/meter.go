@@ -68,7 +68,7 @@ func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error)
 		return nil, err
 	}
 	m := &Meter{db: db, loadBook: loadBook, openAccounts: openAccounts}
-	m.clock = func() time.Time { return time.Now().Add(db.Skew()) }
+	m.clock = func() time.Time { return time.Now().Add(db.ClockSkew()) }
 	m.book.Store(book)
 
 	pricedWith, err := store.ReadValue(ctx, db, func(tx *store.Tx) (string, error) { return tx.Setting(pricesSetting) })
@@ -168,8 +168,8 @@ func (m *Meter) record(ctx context.Context, write func(context.Context, func(*st
 	return recorded, err
 }
 
-// Deliver is Record for telemetry. The batch gets the labels that its key is bound to.
-func (m *Meter) Deliver(ctx context.Context, key *access.Key, batch spend.Batch) error {
+// RecordTelemetry is Record for telemetry. The batch gets the labels that its key is bound to.
+func (m *Meter) RecordTelemetry(ctx context.Context, key *access.Key, batch spend.Batch) error {
 	if err := checkBatch(batch); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func namePayers(batch spend.Batch) {
 	for i := 0; i < len(batch.Runs) && len(events) > 0; i++ {
 		run := &batch.Runs[i]
 		if event := events[run.RunKey]; event != nil {
-			run.Labels = run.Labels.Within(new(payerOf(&event.Labels)))
+			run.Labels = run.Labels.Inherit(new(payerOf(&event.Labels)))
 		}
 	}
 }
@@ -38,7 +38,7 @@ func payerOf(labels *spend.Labels) (payer spend.Labels) {
 
 // keepPayers removes the payer from reports of runs that are known to be another user's.
 func (c *KeyScope) keepPayers(reports []spend.Run) {
-	c.Note(c.Runs.fetch(runsNamedIn(spend.Batch{Runs: reports})...))
+	c.NoteError(c.Runs.fetch(runsNamedIn(spend.Batch{Runs: reports})...))
 	for i := range reports {
 		labels := &reports[i].Labels
 		run := c.FindRun(reports[i].RunKey)
@@ -65,7 +65,7 @@ func (c *KeyScope) nameSession(s *spend.Sighting) {
 	session := c.FindRun(spend.RunKey{Client: s.Run.Client, ID: cmp.Or(s.Session, s.Run.ID)})
 	if session != nil && session.Labels[spend.User] != user && c.hasLoginName(session) {
 		report := spend.Run{RunKey: session.RunKey, Labels: payerOf(&s.Labels)}
-		c.Note(c.RecordRuns(spend.Batch{Runs: []spend.Run{report}}))
+		c.NoteError(c.RecordRuns(spend.Batch{Runs: []spend.Run{report}}))
 	}
 }
 
@@ -78,7 +78,7 @@ func (c *KeyScope) hasLoginName(run *store.Run) bool {
 // dropLoginName removes from a gateway's call the login name that it was admitted
 // under. The call then inherits its run's user, which telemetry may still change.
 func (p *Posting) dropLoginName(s *spend.Sighting) {
-	if s.Source != spend.Gateway || s.Bound() || s.Labels[spend.User] == "" {
+	if s.Source != spend.Gateway || s.UserIsBound() || s.Labels[spend.User] == "" {
 		return
 	}
 	if run := p.Runs.byKey[s.Run]; run != nil && run.Born != 0 && s.Labels[spend.User] == merge.LoginName(&run.Run.Run) {

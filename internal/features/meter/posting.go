@@ -37,11 +37,11 @@ type Posting struct {
 	// call is one that was set to zero.
 	changed []*spend.Call
 	// blockOf has the block of each stored call that was loaded.
-	blockOf map[*spend.Call]*store.Page
+	blockOf map[*spend.Call]*store.CallBlock
 	// subtracted has the calls that are out of the totals, with how they were counted.
 	subtracted map[*spend.Call]Counted
 	// savedBlocks has the blocks that this posting has saved, by id.
-	savedBlocks map[int64]*store.Page
+	savedBlocks map[int64]*store.CallBlock
 	// priced sums the calls that were priced, and stops just past MaxSum.
 	priced spend.Money
 }
@@ -53,9 +53,9 @@ func (m *Meter) NewPosting(tx *store.Tx, workspace string, openAccounts func(*Po
 		Tx: tx, Workspace: workspace, Now: m.Now(), Book: m.Book(), Runs: newRunSet(tx, workspace),
 		delta:       newTotalsDelta(),
 		notifier:    m.watchers.newNotifier(),
-		blockOf:     map[*spend.Call]*store.Page{},
+		blockOf:     map[*spend.Call]*store.CallBlock{},
 		subtracted:  map[*spend.Call]Counted{},
-		savedBlocks: map[int64]*store.Page{},
+		savedBlocks: map[int64]*store.CallBlock{},
 	}
 	p.accounts = openAccounts(p)
 	return p
@@ -65,15 +65,15 @@ func (m *Meter) newPosting(tx *store.Tx, workspace string) *Posting {
 	return m.NewPosting(tx, workspace, m.openAccounts)
 }
 
-// Note keeps an error in Err, unless there is one already.
-func (p *Posting) Note(err error) { p.Err = cmp.Or(p.Err, err) }
+// NoteError keeps an error in Err, unless there is one already.
+func (p *Posting) NoteError(err error) { p.Err = cmp.Or(p.Err, err) }
 
 // Save writes the runs and the accounts that have changed.
 func (p *Posting) Save() error {
 	if p.Err != nil {
 		return p.Err
 	}
-	p.Note(p.Runs.Save())
+	p.NoteError(p.Runs.Save())
 	return p.accounts.Save()
 }
 
@@ -185,11 +185,11 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 		return set, nil
 	}
 
-	lookupKeys := make([]merge.Hint, 0, 2*len(sightings))
+	lookupKeys := make([]merge.IndexKey, 0, 2*len(sightings))
 	guessedIn := map[int64]bool{}
 	for _, s := range sightings {
-		lookupKeys = merge.Probes(lookupKeys, s, inUse)
-		if !merge.IsGuess(s) {
+		lookupKeys = merge.AppendLookupKeys(lookupKeys, s, inUse)
+		if !merge.IsGatewayEstimate(s) {
 			continue
 		}
 		// The call that this estimates may have been recorded first, and is then in the same run.
@@ -200,7 +200,7 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 	blocks, err := p.Tx.PagesHinted(lookupKeys)
 	ofRuns, runsErr := p.Tx.PagesOfRuns(slices.Collect(maps.Keys(guessedIn)))
 	for _, block := range ofRuns {
-		if !slices.ContainsFunc(blocks, func(indexed *store.Page) bool { return indexed.ID == block.ID }) {
+		if !slices.ContainsFunc(blocks, func(indexed *store.CallBlock) bool { return indexed.ID == block.ID }) {
 			blocks = append(blocks, block)
 		}
 	}
@@ -211,7 +211,7 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 }
 
 // openBlocks returns the calls in this workspace's blocks, and notes the block of each.
-func (p *Posting) openBlocks(blocks []*store.Page) (calls []*spend.Call) {
+func (p *Posting) openBlocks(blocks []*store.CallBlock) (calls []*spend.Call) {
 	for _, block := range blocks {
 		if block.Workspace != p.Workspace {
 			continue
@@ -231,9 +231,9 @@ func (p *Posting) beginChange(call *spend.Call) {
 	if block == nil || p.subtracted[call].RunRowID != 0 {
 		return
 	}
-	p.subtracted[call] = Counted{RunRowID: block.RunID, Cost: call.Cost, Charged: call.Charged}
+	p.subtracted[call] = Counted{RunRowID: block.RunRowID, Cost: call.Cost, Charged: call.Charged}
 	p.noteBefore(call)
 	p.accounts.BeforeChange(call)
 	p.changed = append(p.changed, call)
-	p.delta.add(p.Workspace, block.RunID, call, call.Totals().Negated())
+	p.delta.add(p.Workspace, block.RunRowID, call, call.Totals().Negated())
 }

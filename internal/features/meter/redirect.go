@@ -23,7 +23,7 @@ func (c *KeyScope) ownedByOtherUser(labels *spend.Labels) bool {
 func (c *KeyScope) hasKey(user string) bool {
 	if c.usersWithKeys == nil {
 		keys, err := c.Tx.Keys()
-		c.Note(err)
+		c.NoteError(err)
 		c.usersWithKeys = map[string]bool{}
 		for _, key := range keys {
 			if key.Workspace == c.Workspace {
@@ -84,12 +84,12 @@ func (c *KeyScope) RedirectBatch(batch spend.Batch) spend.Batch {
 	if c.key.Labels[spend.User] == "" {
 		return batch
 	}
-	c.Note(c.Runs.fetch(runsNamedIn(batch)...))
+	c.NoteError(c.Runs.fetch(runsNamedIn(batch)...))
 	mayBeCopy := func(s *spend.Sighting) bool { return s.Source == spend.Logs && c.isRedirected(s.Run) }
 	stored := c.storedCandidates(batch.Sightings, mayBeCopy)
 	isOtherUsers := func(call *spend.Call) bool { return c.ownedByOtherUser(&call.Labels) }
 	batch.Sightings = slices.DeleteFunc(batch.Sightings, func(s *spend.Sighting) bool {
-		return mayBeCopy(s) && slices.ContainsFunc(stored.Originals(s), isOtherUsers)
+		return mayBeCopy(s) && slices.ContainsFunc(stored.ClaimedCalls(s), isOtherUsers)
 	})
 	batch.Snapshots = slices.DeleteFunc(batch.Snapshots, func(s spend.Snapshot) bool { return c.isRedirected(s.Run) })
 	for i := range batch.Runs {
@@ -119,10 +119,10 @@ func runsNamedIn(batch spend.Batch) (keys []spend.RunKey) {
 // storedCandidates returns the stored calls that some of the sightings may belong to.
 func (c *KeyScope) storedCandidates(sightings []*spend.Sighting, chosen func(*spend.Sighting) bool) *merge.Set {
 	const sources = spend.Logs | spend.Telemetry | spend.Gateway | spend.API
-	var lookupKeys []merge.Hint
+	var lookupKeys []merge.IndexKey
 	for _, s := range sightings {
 		if chosen(s) {
-			lookupKeys = merge.Probes(lookupKeys, s, sources)
+			lookupKeys = merge.AppendLookupKeys(lookupKeys, s, sources)
 		}
 	}
 	set := merge.NewSet(sources, 0)
@@ -130,7 +130,7 @@ func (c *KeyScope) storedCandidates(sightings []*spend.Sighting, chosen func(*sp
 		return set
 	}
 	blocks, err := c.Tx.PagesHinted(lookupKeys)
-	c.Note(err)
+	c.NoteError(err)
 	for _, block := range blocks {
 		if block.Workspace != c.Workspace {
 			continue

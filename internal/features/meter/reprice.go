@@ -55,20 +55,20 @@ func (m *Meter) setPrices(tx *store.Tx, book *price.Book) error {
 // charges to credits as they were made.
 func (m *Meter) reprice(tx *store.Tx) error {
 	book, changes := m.Book(), newTotalsDelta()
-	err := tx.EachPage(func(block *store.Page) error {
+	err := tx.EachPage(func(block *store.CallBlock) error {
 		changed := false
 		for _, call := range block.Calls {
 			if cost, basis := book.Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
-				changes.add(block.Workspace, block.RunID, call, call.Totals().Negated())
+				changes.add(block.Workspace, block.RunRowID, call, call.Totals().Negated())
 				call.Cost, call.Basis = cost, basis
 				changed = true
-				changes.add(block.Workspace, block.RunID, call, call.Totals())
+				changes.add(block.Workspace, block.RunRowID, call, call.Totals())
 			}
 		}
 		if !changed {
 			return nil
 		}
-		if err := tx.SavePages([]*store.Page{block}); err != nil || len(changes.rollups) < maxPendingRollups {
+		if err := tx.SavePages([]*store.CallBlock{block}); err != nil || len(changes.rollups) < maxPendingRollups {
 			return err
 		}
 		return changes.save(tx, newRunSet(tx, ""))

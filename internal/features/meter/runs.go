@@ -58,7 +58,7 @@ func (set *RunSet) record(batch spend.Batch, relabel func(*store.Run, *spend.Lab
 		merged := merge.Run(run.Run.Run, reports[i])
 		if parent := set.byKey[merged.Parent]; parent != nil {
 			run.ParentRowID = parent.RowID
-			merged.Labels = merge.Inherit(&merged, &parent.Run.Run)
+			merged.Labels = merge.InheritPayer(&merged, &parent.Run.Run)
 		}
 		if hasNewPayer(run, &merged.Labels) {
 			renamed = append(renamed, run.Run)
@@ -86,7 +86,7 @@ func (set *RunSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run,
 	if err != nil {
 		return err
 	}
-	set.Keep(descendants)
+	set.Track(descendants)
 	children := map[int64][]*store.Run{}
 	for _, row := range set.rows {
 		children[row.ParentRowID] = append(children[row.ParentRowID], row.Run)
@@ -94,7 +94,7 @@ func (set *RunSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run,
 	for i := 0; i < len(renamed); i++ {
 		parent := renamed[i]
 		for _, child := range children[parent.RowID] {
-			if labels := merge.Inherit(&child.Run, &parent.Run); labels != child.Labels {
+			if labels := merge.InheritPayer(&child.Run, &parent.Run); labels != child.Labels {
 				relabel(child, &labels)
 				child.Labels = labels
 				renamed = append(renamed, child)
@@ -129,7 +129,7 @@ func (set *RunSet) fetch(keys ...spend.RunKey) error {
 		return nil
 	}
 	stored, err := set.tx.RunsNamed(set.workspace, missing)
-	set.Keep(stored)
+	set.Track(stored)
 	return err
 }
 
@@ -160,7 +160,7 @@ func (set *RunSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 		}
 	}
 	stored, err := set.tx.Runs(missing)
-	set.Keep(stored)
+	set.Track(stored)
 	for _, id := range rowIDs {
 		if row := set.byRowID[id]; row != nil {
 			runs = append(runs, row.Run)
@@ -169,8 +169,8 @@ func (set *RunSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 	return runs, err
 }
 
-// Keep adds runs that the caller has read to the set, unless it has them already.
-func (set *RunSet) Keep(stored []*store.Run) {
+// Track adds runs that the caller has read to the set, unless it has them already.
+func (set *RunSet) Track(stored []*store.Run) {
 	for _, run := range stored {
 		if set.byRowID[run.RowID] == nil {
 			set.add(&runRow{Run: run, saved: *run})
@@ -216,7 +216,7 @@ func (p *Posting) Run(rowID int64) *store.Run {
 		return nil
 	}
 	runs, err := p.Runs.withRowIDs([]int64{rowID})
-	p.Note(err)
+	p.NoteError(err)
 	if len(runs) == 0 {
 		return nil
 	}
@@ -225,7 +225,7 @@ func (p *Posting) Run(rowID int64) *store.Run {
 
 // FindRun returns a run by its key, or nil.
 func (p *Posting) FindRun(key spend.RunKey) *store.Run {
-	p.Note(p.Runs.fetch(key))
+	p.NoteError(p.Runs.fetch(key))
 	if row := p.Runs.byKey[key]; row != nil {
 		return row.Run
 	}
@@ -243,8 +243,8 @@ func (p *Posting) Lineage(run *store.Run) (lineage []*store.Run) {
 // Descendants returns a run's descendants, the highest first.
 func (p *Posting) Descendants(run *store.Run) []*store.Run {
 	descendants, err := p.Tx.Descendants([]int64{run.RowID})
-	p.Note(err)
-	p.Runs.Keep(descendants)
+	p.NoteError(err)
+	p.Runs.Track(descendants)
 	for i, stored := range descendants {
 		descendants[i] = p.Run(stored.RowID)
 	}

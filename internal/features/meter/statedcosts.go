@@ -77,7 +77,7 @@ func (p *Posting) topUp(session *store.Run, stated []*spend.Sighting) error {
 	calls := p.openBlocks(blocks)
 	topUps := topup.Derive(stated, calls, list)
 	for _, call := range calls {
-		if topup.Is(call) {
+		if topup.IsTopUp(call) {
 			p.beginChange(call)
 			*call = spend.Call{}
 		}

@@ -22,13 +22,13 @@ const rowsPerContainer = 256
 
 // statementDay is the run of one day's statements, loaded to be changed.
 type statementDay struct {
-	store.StatedDay
+	store.StatementDay
 	rows               []spend.Sighting
 	containers, topUps []*spend.Call
 }
 
-func (p *Posting) openStatementDay(key store.StatedDay) (*statementDay, error) {
-	d := &statementDay{StatedDay: key}
+func (p *Posting) openStatementDay(key store.StatementDay) (*statementDay, error) {
+	d := &statementDay{StatementDay: key}
 	run := p.FindRun(statement.RunOf(key.Provider, key.Day))
 	if run == nil {
 		return d, p.Err
@@ -100,14 +100,14 @@ func (p *Posting) editStatements(sightings []*spend.Sighting, edit rowEditor) er
 	if err := p.flush(); err != nil { // so that no block is loaded twice
 		return err
 	}
-	var days []store.StatedDay
-	given := map[store.StatedDay][]*spend.Sighting{}
+	var days []store.StatementDay
+	given := map[store.StatementDay][]*spend.Sighting{}
 	for _, s := range sightings {
 		if s.Kind != spend.Statement {
 			continue
 		}
 		day := s.At.Truncate(statement.Day)
-		key := store.StatedDay{Workspace: p.Workspace, Provider: s.Labels[spend.Provider], Day: day}
+		key := store.StatementDay{Workspace: p.Workspace, Provider: s.Labels[spend.Provider], Day: day}
 		if given[key] == nil {
 			days = append(days, key)
 		}
@@ -173,7 +173,7 @@ func (p *Posting) replaceCalls(stored, wanted []*spend.Call) {
 }
 
 // sumMetered sums the metered calls that a day's statement also bills.
-func sumMetered(tx *store.Tx, book *price.Book, key store.StatedDay) (statement.Seen, error) {
+func sumMetered(tx *store.Tx, book *price.Book, key store.StatementDay) (statement.Seen, error) {
 	subscriptions, err := tx.Subscriptions(key.Workspace)
 	if err != nil {
 		return nil, err
@@ -189,7 +189,7 @@ func (p *Posting) deriveTopUps(d *statementDay, seen statement.Seen) error {
 	}
 	p.replaceCalls(d.topUps, topUps)
 	if len(d.rows) == 0 {
-		return p.Tx.DropStatedDay(d.StatedDay)
+		return p.Tx.DropStatedDay(d.StatementDay)
 	}
-	return p.Tx.SaveSeen(d.StatedDay, seen)
+	return p.Tx.SaveSeen(d.StatementDay, seen)
 }

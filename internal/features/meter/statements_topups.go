@@ -43,7 +43,7 @@ func (p *Posting) adjustTopUps() error {
 }
 
 // changedStatementDays returns the days that have a statement, from the earliest change to the latest.
-func (p *Posting) changedStatementDays() ([]store.StatedDay, error) {
+func (p *Posting) changedStatementDays() ([]store.StatementDay, error) {
 	first := spend.Instant(math.MaxInt64)
 	last := spend.Instant(0)
 	for _, call := range p.changed {
@@ -63,16 +63,16 @@ func (p *Posting) changedStatementDays() ([]store.StatedDay, error) {
 }
 
 // meteredChanges returns what the flush is about to add to some days' metered totals.
-func (p *Posting) meteredChanges(days []store.StatedDay) (map[store.StatedDay]statement.Seen, error) {
-	changes := map[store.StatedDay]statement.Seen{}
+func (p *Posting) meteredChanges(days []store.StatementDay) (map[store.StatementDay]statement.Seen, error) {
+	changes := map[store.StatementDay]statement.Seen{}
 	for _, key := range days {
 		changes[key] = statement.Seen{}
 	}
 	subscriptions, err := p.Tx.Subscriptions(p.Workspace)
 	add := func(at spend.Instant, run *store.Run, labels *spend.Labels, sources spend.Source, change *spend.Totals) {
 		biller := statement.Biller(p.Book, labels, sources)
-		key := store.StatedDay{Workspace: p.Workspace, Provider: biller, Day: at.Truncate(statement.Day)}
-		subscribed := run != nil && subscriptions != nil && subscriptions.Cover(at, new(labels.Within(&run.Labels)))
+		key := store.StatementDay{Workspace: p.Workspace, Provider: biller, Day: at.Truncate(statement.Day)}
+		subscribed := run != nil && subscriptions != nil && subscriptions.Cover(at, new(labels.Inherit(&run.Labels)))
 		if changes[key] != nil && !subscribed {
 			changes[key].Add(labels[spend.Model], change)
 		}
@@ -116,7 +116,7 @@ func (m *Meter) rebuildTopUps(tx *store.Tx) error {
 	return err
 }
 
-func (p *Posting) rebuildTopUps(key store.StatedDay) error {
+func (p *Posting) rebuildTopUps(key store.StatementDay) error {
 	seen, err := sumMetered(p.Tx, p.Book, key)
 	if err != nil {
 		return err
@@ -148,7 +148,7 @@ func (p *Posting) rebuildTopUps(key store.StatedDay) error {
 	}
 	for call, amount := range charged {
 		if amount != 0 {
-			err = cmp.Or(err, p.Tx.SavePages([]*store.Page{blockOf[call], blockOf[keeper]}))
+			err = cmp.Or(err, p.Tx.SavePages([]*store.CallBlock{blockOf[call], blockOf[keeper]}))
 		}
 	}
 	return cmp.Or(err, p.Save())

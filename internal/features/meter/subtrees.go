@@ -16,7 +16,7 @@ func (set *RunSet) updateSubtreeTotals() error {
 	var changed []*runRow
 	var movedIDs []int64
 	for _, row := range set.rows {
-		if row.moved() || row.ParentRowID != 0 && row.Outlay() != row.saved.Outlay() {
+		if row.moved() || row.ParentRowID != 0 && row.CostAndCalls() != row.saved.CostAndCalls() {
 			changed = append(changed, row)
 		}
 		if row.moved() && row.saved.RowID != 0 {
@@ -36,16 +36,16 @@ func (set *RunSet) updateSubtreeTotals() error {
 	}
 
 	changed = set.childrenFirst(changed)
-	subtrees := map[int64]store.Outlay{}
+	subtrees := map[int64]store.CostAndCalls{}
 	for _, row := range changed {
 		if from, to := row.saved.ParentRowID, row.ParentRowID; from != to {
-			tree := row.saved.Outlay().Plus(carried[row.RowID])
+			tree := row.saved.CostAndCalls().Plus(carried[row.RowID])
 			subtrees[from] = subtrees[from].Minus(tree)
 			subtrees[to] = subtrees[to].Plus(tree)
 		}
 	}
 	for _, row := range changed {
-		own := row.Outlay().Minus(row.saved.Outlay())
+		own := row.CostAndCalls().Minus(row.saved.CostAndCalls())
 		subtrees[row.ParentRowID] = subtrees[row.ParentRowID].Plus(subtrees[row.RowID]).Plus(own)
 	}
 	delete(subtrees, 0) // the parent id of the roots
@@ -118,12 +118,12 @@ func auditSubtreeTotals(tx *store.Tx, runs []*store.Run, audit *Audit) error {
 	if err != nil {
 		return err
 	}
-	children := map[int64]store.Outlay{}
+	children := map[int64]store.CostAndCalls{}
 	for _, run := range runs {
-		children[run.ParentRowID] = children[run.ParentRowID].Plus(run.Outlay()).Plus(stored[run.RowID])
+		children[run.ParentRowID] = children[run.ParentRowID].Plus(run.CostAndCalls()).Plus(stored[run.RowID])
 	}
 	for _, run := range runs {
-		if gap := children[run.RowID].Minus(stored[run.RowID]); gap != (store.Outlay{}) {
+		if gap := children[run.RowID].Minus(stored[run.RowID]); gap != (store.CostAndCalls{}) {
 			audit.Fault("the subtree totals of run %s differ from its children by %d calls and %s dollars",
 				run.ID, gap.Calls, gap.Cost.Decimal())
 		}

@@ -61,9 +61,9 @@ func compareTrees(tx *store.Tx, workspace string) error {
 	return tx.EachRuns(workspace, func(runs []*store.Run) error {
 		for _, run := range runs {
 			below, err := tx.Descendants([]int64{run.RowID})
-			want := run.Outlay()
+			want := run.CostAndCalls()
 			for _, other := range below {
-				want = want.Plus(other.Outlay())
+				want = want.Plus(other.CostAndCalls())
 			}
 			if got, treeErr := tx.TreeOutlay(run.RowID); err != nil || treeErr != nil || got != want {
 				return fmt.Errorf("%s has %+v, want %+v: %w", run.ID, got, want, errors.Join(err, treeErr))

@@ -66,7 +66,7 @@ func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 func (p *Posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting, error) {
 	kept := sightings[:0]
 	for _, s := range sightings {
-		if s.Kind == spend.Summed && len(s.Span.Holds) == 0 {
+		if s.Kind == spend.Summed && len(s.Span.Includes) == 0 {
 			calls, err := p.gatewayCalls(s.Start().Add(-merge.GatewaySlack), s.At.Add(merge.GatewaySlack))
 			if err != nil {
 				return nil, err

@@ -22,7 +22,7 @@ type madeUpTrace struct {
 }
 
 // begin starts a span, which lasts until end is called.
-func (m *madeUpTrace) begin(parent *spend.Sighting, role spend.Role, instrument string) *spend.Sighting {
+func (m *madeUpTrace) begin(parent *spend.Sighting, role spend.SpanRole, instrument string) *spend.Sighting {
 	m.clock += 10
 	node := &spend.Node{Role: role, Outermost: parent == nil}
 	if parent != nil {

@@ -6,9 +6,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Change is what a commit did to a call. Before is nil for a new call, and After is nil
+// CallChange is what a commit did to a call. Before is nil for a new call, and After is nil
 // for a removed one. A call that was merely seen again has the same totals in both.
-type Change struct {
+type CallChange struct {
 	Workspace     string
 	Before, After *spend.Call
 	// BeforeRun and AfterRun are the labels of their runs.
@@ -18,14 +18,14 @@ type Change struct {
 // watchers is safe for concurrent use.
 type watchers struct {
 	mutex sync.RWMutex
-	all   []func([]Change)
+	all   []func([]CallChange)
 }
 
 // Watch registers a function that is given every change that this process records, except
 // a repricing. It is called once the change is on disk, in the order of the commits, and
 // before the sender is answered. Writes wait for watch, so it must be quick, must not
 // write, and must not modify the calls.
-func (m *Meter) Watch(watch func([]Change)) {
+func (m *Meter) Watch(watch func([]CallChange)) {
 	m.watchers.mutex.Lock()
 	defer m.watchers.mutex.Unlock()
 	m.watchers.all = append(m.watchers.all, watch)
@@ -33,7 +33,7 @@ func (m *Meter) Watch(watch func([]Change)) {
 
 // notifier has what one posting needs to notify the watchers.
 type notifier struct {
-	watchers []func([]Change)
+	watchers []func([]CallChange)
 	before   map[*spend.Call]*spend.Call
 }
 
@@ -55,9 +55,9 @@ func (p *Posting) notifyOnCommit() {
 	if len(p.watchers) == 0 || len(p.changed) == 0 {
 		return
 	}
-	changes := make([]Change, 0, len(p.changed))
+	changes := make([]CallChange, 0, len(p.changed))
 	for _, call := range p.changed {
-		change := Change{Workspace: p.Workspace, Before: p.before[call]}
+		change := CallChange{Workspace: p.Workspace, Before: p.before[call]}
 		if call.Source != 0 {
 			change.After = call
 			change.AfterRun = p.labelsOfRun(call)
@@ -80,7 +80,7 @@ func (p *Posting) notifyOnCommit() {
 func (p *Posting) labelsOfRun(call *spend.Call) *spend.Labels {
 	run, err := p.Runs.GetOrCreate(call.Run)
 	if err != nil {
-		p.Note(err)
+		p.NoteError(err)
 		return &spend.Labels{}
 	}
 	return new(run.Labels)

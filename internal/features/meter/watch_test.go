@@ -9,7 +9,7 @@ import (
 func TestWatchedChangesAddUpToTheBill(t *testing.T) {
 	m := newTestMeter(t)
 	var watched spend.Totals
-	m.Watch(func(changes []Change) {
+	m.Watch(func(changes []CallChange) {
 		for _, change := range changes {
 			if change.Before != nil {
 				watched.Add(change.Before.Totals().Negated())

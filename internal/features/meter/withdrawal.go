@@ -166,10 +166,10 @@ func (p *Posting) removeRows(
 		}
 		return remove
 	}
-	var indexKeys []merge.Hint
+	var indexKeys []merge.IndexKey
 	var keys []spend.RunKey
 	for _, s := range rows {
-		indexKeys = merge.Hints(indexKeys, &spend.Sighting{Source: spend.Import, Kind: spend.Summed, Key: s.Key})
+		indexKeys = merge.AppendIndexKeys(indexKeys, &spend.Sighting{Source: spend.Import, Kind: spend.Summed, Key: s.Key})
 		keys = append(keys, s.Run)
 	}
 	blocks, err := p.Tx.PagesHinted(indexKeys)
@@ -182,7 +182,7 @@ func (p *Posting) removeRows(
 		if call.Kind == spend.Statement || !slices.ContainsFunc(slices.Collect(call.Sightings), isChosen) {
 			continue
 		}
-		runs = append(runs, p.blockOf[call].RunID)
+		runs = append(runs, p.blockOf[call].RunRowID)
 		p.beginChange(call)
 		others.Sightings = append(others.Sightings, slices.DeleteFunc(takeImported(call), removes)...)
 	}

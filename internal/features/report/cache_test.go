@@ -138,7 +138,7 @@ func TestCachingAndPagingChangeNoAnswer(t *testing.T) {
 	record(t, randomBatch(0, historyCalls, historyRuns))
 	rapid.Check(t, func(t *rapid.T) {
 		if rapid.Bool().Draw(t, "pack") {
-			must(t, cached.Pack(ctx))
+			must(t, cached.BuildReportCache(ctx))
 		}
 		record(t, randomBatch(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 1).Draw(t, "calls"), rapid.IntRange(0, 1).Draw(t, "runs")))
 		q, page := drawQuery(t), report.Page{Offset: rapid.IntRange(0, 20).Draw(t, "offset"), Limit: rapid.IntRange(1, 60).Draw(t, "limit")}
@@ -149,10 +149,10 @@ func TestCachingAndPagingChangeNoAnswer(t *testing.T) {
 			want, wantErr := uncached.Spread(ctx, q)
 			same(t, "spread", []any{got, fmt.Sprint(err)}, []any{want, fmt.Sprint(wantErr)})
 		case 1:
-			choice := report.RunChoice{ByCost: rapid.Bool().Draw(t, "by cost"), State: rapid.SampledFrom([]string{"", "failed"}).Draw(t, "state")}
-			want, wantErr := uncached.ChosenRuns(ctx, q, choice)
+			choice := report.RunListOptions{ByCost: rapid.Bool().Draw(t, "by cost"), State: rapid.SampledFrom([]string{"", "failed"}).Draw(t, "state")}
+			want, wantErr := uncached.ListRuns(ctx, q, choice)
 			choice.Page = page
-			got, err := cached.ChosenRuns(ctx, q, choice)
+			got, err := cached.ListRuns(ctx, q, choice)
 			same(t, "runs", []any{append([]report.Run{}, got.Runs...), got.Count, fmt.Sprint(err)}, []any{slicePage(want.Runs, page), len(want.Runs), fmt.Sprint(wantErr)})
 			if choice.ByCost && !slices.IsSortedFunc(want.Runs, func(a, b report.Run) int { return int(b.TreeCost - a.TreeCost) }) {
 				t.Fatal("the most expensive tree is not first")
@@ -175,7 +175,7 @@ func TestCachingAndPagingChangeNoAnswer(t *testing.T) {
 func TestRunsAreCountedOnceInEachRow(t *testing.T) {
 	ctx, b, batch := t.Context(), newFixture(t), randomBatch(1, historyCalls, 0)
 	b.record(t, batch)
-	must(t, b.Pack(ctx))
+	must(t, b.BuildReportCache(ctx))
 	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()}
 	tables, err := b.Reports(ctx, q, []string{"model"}, []string{"model", "run"})
 	must(t, err)
@@ -196,7 +196,7 @@ func TestCheckFindsAndRepairsDamagedCacheBlocks(t *testing.T) {
 	q := report.Query{Workspace: spend.DefaultWorkspace, Until: math.MaxInt64, Now: time.Now()}
 	want, err := b.Report(ctx, q, "run")
 	must(t, err)
-	must(t, b.Pack(ctx))
+	must(t, b.BuildReportCache(ctx))
 	b.SetClock(historyStart.Time)
 	must(t, b.ledger.SetBudget(ctx, spend.DefaultWorkspace, "projects", func(budget *limit.Budget) error {
 		budget.Per, budget.Each, budget.Limit = limit.Month, "project", spend.Dollar

@@ -38,11 +38,11 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 	rows := map[string]*EstimateRow{}
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := NewView(tx, q)
-		runs, err := v.selectRuns(RunChoice{State: string(spend.Succeeded), managedOnly: true})
+		runs, err := v.selectRuns(RunListOptions{State: string(spend.Succeeded), managedOnly: true})
 		if err != nil {
 			return err
 		}
-		published, err := v.Publish(runs)
+		published, err := v.PublicRuns(runs)
 		if err != nil {
 			return err
 		}

@@ -15,9 +15,9 @@ type Exported struct {
 	// Call is nil for a run by itself. Only such an item has Snapshots.
 	Call      *spend.Call
 	Snapshots []spend.Snapshot
-	// Cut says that the run's hidden spend is exported without its snapshots. The filter left out
+	// SnapshotsOmitted says that the run's hidden spend is exported without its snapshots. The filter left out
 	// some of the calls that they count, and an import would take those calls for hidden spend.
-	Cut bool
+	SnapshotsOmitted bool
 }
 
 // Export visits the calls that a query selects, run by run, and then their runs, all
@@ -53,7 +53,7 @@ type exporter struct {
 
 func (e *exporter) calls(runs []*store.Run) error {
 	return e.Tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error {
-		return packed.EachPage(func(block *store.Page) error {
+		return packed.EachBlock(func(block *store.CallBlock) error {
 			for _, call := range block.Calls {
 				if e.Narrows() && !e.selectCall(runs[i], call) {
 					continue
@@ -79,7 +79,7 @@ func (e *exporter) selectCall(run *store.Run, call *spend.Call) bool {
 	}
 	var ancestor store.Run
 	for id := run.RowID; id != 0 && !*e.wanted.At(id); id = ancestor.ParentRowID {
-		if !e.Index.Read(id, store.RunOutline, &ancestor) {
+		if !e.RunReader.Read(id, store.RunOutline, &ancestor) {
 			break
 		}
 		*e.wanted.At(id) = true
@@ -118,11 +118,11 @@ func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
 	}
 	if !complete {
 		exported.Snapshots = nil
-		exported.Cut = *e.hidden.At(run.RowID)
+		exported.SnapshotsOmitted = *e.hidden.At(run.RowID)
 		run.HiddenKnown = false
 	}
 	if !wanted {
-		return e.Index.Err()
+		return e.RunReader.Err()
 	}
 	return e.visit(exported)
 }

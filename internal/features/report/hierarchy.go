@@ -19,14 +19,14 @@ type hierarchy struct {
 // loadHierarchy must be called after Scan, which marks the runs that have rollups in the period.
 func (v *View) loadHierarchy() *hierarchy {
 	h := &hierarchy{}
-	v.Index.Each(v.Workspace, func(run *store.Run) {
+	v.RunReader.Each(v.Workspace, func(run *store.Run) {
 		*h.parents.At(run.RowID) = run.ParentRowID
 		*h.candidates.At(run.RowID) = run.Ended >= v.Since && run.Started < v.Until || *v.scanned.At(run.RowID)
 	})
 	var run store.Run
 	for rowID := range h.candidates.All() {
 		parent := *h.parents.At(rowID)
-		if parent != 0 && !*v.scanned.At(rowID) && v.Index.Read(rowID, store.WholeRun, &run) && isEmptyTraceRun(&run) {
+		if parent != 0 && !*v.scanned.At(rowID) && v.RunReader.Read(rowID, store.WholeRun, &run) && isEmptyTraceRun(&run) {
 			continue
 		}
 		for id := parent; id != 0 && !*h.ancestors.At(id); id = *h.parents.At(id) {
@@ -43,7 +43,7 @@ func (v *View) sumTreeCosts(h *hierarchy) {
 	add := func(rowID int64) {
 		loaded := false // the run's totals are read only if a candidate needs them
 		walkUp(rowID, func(id int64) int64 {
-			if *h.candidates.At(id) && (loaded || v.Index.Read(rowID, store.RunTotals, &run)) {
+			if *h.candidates.At(id) && (loaded || v.RunReader.Read(rowID, store.RunTotals, &run)) {
 				*h.treeCosts.At(id) += run.Totals.Cost
 				loaded = true
 			}

@@ -57,7 +57,7 @@ func (r *Reader) Reconcile(
 			from := len(all.Rows)
 			for day := first[provider]; day <= last[provider] && err == nil; day = day.Add(statement.Day) {
 				if noon := statement.Noon(day); noon >= q.Since && noon < q.Until {
-					stated := store.StatedDay{Workspace: q.Workspace, Provider: provider, Day: day}
+					stated := store.StatementDay{Workspace: q.Workspace, Provider: provider, Day: day}
 					err = all.addDay(tx, stated, book, subscriptions)
 				}
 			}
@@ -73,7 +73,7 @@ func (r *Reader) Reconcile(
 }
 
 func (all *Reconciliation) addDay(
-	tx *store.Tx, d store.StatedDay, book *price.Book, subscriptions statement.Subscriptions,
+	tx *store.Tx, d store.StatementDay, book *price.Book, subscriptions statement.Subscriptions,
 ) error {
 	run, err := RunByKey(tx, d.Workspace, statement.RunOf(d.Provider, d.Day))
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 // anyWait stands for every state in which a run waits.
 const anyWait = "waiting"
 
-// RunChoice filters, orders and pages a list of runs.
-type RunChoice struct {
+// RunListOptions filters, orders and pages a list of runs.
+type RunListOptions struct {
 	// Owner keeps only the runs that the agent key of this name started.
 	Owner string
 	// State is one of RunStates, or empty for all.
@@ -30,7 +30,7 @@ type RunChoice struct {
 	managedOnly bool
 }
 
-// RunStates returns the valid values of RunChoice.State.
+// RunStates returns the valid values of RunListOptions.State.
 func RunStates() []string {
 	names := []string{anyWait}
 	for _, state := range spend.States {
@@ -39,7 +39,7 @@ func RunStates() []string {
 	return names
 }
 
-// OwnerFor returns the RunChoice.Owner that a key is limited to, or "" if it may read all runs.
+// OwnerFor returns the RunListOptions.Owner that a key is limited to, or "" if it may read all runs.
 func OwnerFor(key *access.Key) string {
 	if access.Read.MetBy(key.Role) {
 		return ""
@@ -47,7 +47,7 @@ func OwnerFor(key *access.Key) string {
 	return key.Name
 }
 
-func (c RunChoice) check() error {
+func (c RunListOptions) check() error {
 	if c.State != "" && !slices.Contains(RunStates(), c.State) {
 		return fault.Invalid("%.40q is not a state; use one of %v", c.State, RunStates())
 	}
@@ -56,7 +56,7 @@ func (c RunChoice) check() error {
 
 // matches reports whether a run passes a choice's filters, other than Owner. The run's
 // outline must be loaded. Its other parts are read only if a filter needs them.
-func (v *View) matches(c *RunChoice, run *store.Run, bands *Spread) bool {
+func (v *View) matches(c *RunListOptions, run *store.Run, bands *Spread) bool {
 	if c.State != "" {
 		state := run.StateAt(spend.InstantOf(v.Now))
 		if c.State != string(state) && (c.State != anyWait || !state.Waits()) {
@@ -66,17 +66,17 @@ func (v *View) matches(c *RunChoice, run *store.Run, bands *Spread) bool {
 	if c.managedOnly && !run.Managed {
 		return false
 	}
-	if c.Band != "" && (!v.Index.Read(run.RowID, store.RunTotals, run) || !bands.inBand(c.Band, &run.Totals)) {
+	if c.Band != "" && (!v.RunReader.Read(run.RowID, store.RunTotals, run) || !bands.inBand(c.Band, &run.Totals)) {
 		return false
 	}
-	return c.IDs == nil || v.Index.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID]
+	return c.IDs == nil || v.RunReader.Read(run.RowID, store.RunNames, run) && c.IDs[run.ID]
 }
 
 // needsControls reports whether the page depends on the runs' control rows,
 // which hold a run's owner and the start of its wait.
-func (c RunChoice) needsControls() bool { return c.Owner != "" || c.sortsByWait() }
+func (c RunListOptions) needsControls() bool { return c.Owner != "" || c.sortsByWait() }
 
-func (c RunChoice) sortsByWait() bool {
+func (c RunListOptions) sortsByWait() bool {
 	return !c.ByCost && (c.State == anyWait || spend.State(c.State).Waits())
 }
 

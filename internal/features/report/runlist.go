@@ -24,9 +24,9 @@ type RunList struct {
 	Similar []string `json:"similar_ids,omitempty"`
 }
 
-// ChosenRuns lists the runs that have spend which the query selects. It also lists runs
+// ListRuns lists the runs that have spend which the query selects. It also lists runs
 // that spent nothing themselves, if a caller started them, or they failed, are forks or have children.
-func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (list RunList, err error) {
+func (r *Reader) ListRuns(ctx context.Context, q Query, choice RunListOptions) (list RunList, err error) {
 	if choice.Owner != "" {
 		// The owner is the stricter filter. Also, Scan would reject the condition if no call had a key yet.
 		q.Where = maps.Clone(q.Where)
@@ -57,15 +57,15 @@ func (r *Reader) ChosenRuns(ctx context.Context, q Query, choice RunChoice) (lis
 	return list, err
 }
 
-// RunsSurvey is a Spread, a report by model and some lists of runs, all for the same query.
-type RunsSurvey struct {
+// RunsOverview is a Spread, a report by model and some lists of runs, all for the same query.
+type RunsOverview struct {
 	Spread  *Spread
 	ByModel *Table
 	Lists   []RunList
 }
 
-// SurveyRuns computes the spread, the report by model and one list for each choice in a single scan.
-func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) (s RunsSurvey, err error) {
+// RunsOverview computes the spread, the report by model and one list for each choice in a single scan.
+func (r *Reader) RunsOverview(ctx context.Context, q Query, choices ...RunListOptions) (s RunsOverview, err error) {
 	err = r.db.Read(ctx, func(tx *store.Tx) error {
 		v := NewView(tx, q)
 		whole := newGrouping(&q)
@@ -82,7 +82,7 @@ func (r *Reader) SurveyRuns(ctx context.Context, q Query, choices ...RunChoice) 
 	return s, err
 }
 
-func (v *View) runLists(costs *ByRun[selectedCost], choices ...RunChoice) (lists []RunList, err error) {
+func (v *View) runLists(costs *ByRun[selectedCost], choices ...RunListOptions) (lists []RunList, err error) {
 	for _, choice := range choices {
 		if err := choice.check(); err != nil {
 			return nil, err
@@ -95,17 +95,17 @@ func (v *View) runLists(costs *ByRun[selectedCost], choices ...RunChoice) (lists
 		}
 		lists = append(lists, list)
 	}
-	return lists, v.Index.Err()
+	return lists, v.RunReader.Err()
 }
 
 // selectRuns returns the runs of all pages of a list, fully loaded.
-func (v *View) selectRuns(choice RunChoice) ([]*store.Run, error) {
+func (v *View) selectRuns(choice RunListOptions) ([]*store.Run, error) {
 	costs, err := v.costsByRun()
 	if err != nil {
 		return nil, err
 	}
-	ranked := v.rankRuns(costs, []RunChoice{choice})[0]
-	return v.loadRuns(ranked.sorted()), v.Index.Err()
+	ranked := v.rankRuns(costs, []RunListOptions{choice})[0]
+	return v.loadRuns(ranked.sorted()), v.RunReader.Err()
 }
 
 // runSortKey is what a list of runs is ordered by.
@@ -117,36 +117,36 @@ type runSortKey struct {
 
 // ranking holds the runs that match a choice, as far as the end of its page.
 type ranking struct {
-	RunChoice
+	RunListOptions
 	topN[runSortKey]
 	// count is the number of matching runs on all pages.
 	count int
 }
 
 // rankRuns returns a ranking for each choice, from a single pass over the runs.
-func (v *View) rankRuns(costs *ByRun[selectedCost], choices []RunChoice) (rankings []*ranking) {
+func (v *View) rankRuns(costs *ByRun[selectedCost], choices []RunListOptions) (rankings []*ranking) {
 	for _, choice := range choices {
-		r := &ranking{RunChoice: choice, topN: topN[runSortKey]{limit: math.MaxInt, compare: v.runOrder()}}
+		r := &ranking{RunListOptions: choice, topN: topN[runSortKey]{limit: math.MaxInt, compare: v.runOrder()}}
 		if !choice.needsControls() {
 			r.limit = choice.Page.end(math.MaxInt)
 		}
 		rankings = append(rankings, r)
 	}
 	h := v.loadHierarchy()
-	if slices.ContainsFunc(choices, func(c RunChoice) bool { return c.ByCost }) {
+	if slices.ContainsFunc(choices, func(c RunListOptions) bool { return c.ByCost }) {
 		v.sumTreeCosts(h)
 	}
 	var run store.Run
 	bands := newSpread()
 	for rowID := range h.candidates.All() {
-		if !v.Index.Read(rowID, store.RunOutline, &run) {
+		if !v.RunReader.Read(rowID, store.RunOutline, &run) {
 			continue
 		}
 		if !costs.At(rowID).hasLines && !v.listedWithoutSpend(&run, *h.ancestors.At(rowID)) {
 			continue
 		}
 		for _, r := range rankings {
-			if !v.matches(&r.RunChoice, &run, bands) {
+			if !v.matches(&r.RunListOptions, &run, bands) {
 				continue
 			}
 			key := runSortKey{rowID: rowID, ended: run.Ended}
@@ -164,14 +164,14 @@ func (v *View) rankRuns(costs *ByRun[selectedCost], choices []RunChoice) (rankin
 // the page depends on their control rows.
 func (v *View) runList(r *ranking) (RunList, error) {
 	if !r.needsControls() {
-		runs, err := v.Publish(v.loadRuns(pageOf(r.sorted(), r.Page)))
+		runs, err := v.PublicRuns(v.loadRuns(pageOf(r.sorted(), r.Page)))
 		return RunList{Runs: runs, Count: r.count}, err
 	}
 	owned, err := OwnedBy(v.Tx, r.Owner, v.loadRuns(r.sorted()))
 	if err != nil {
 		return RunList{}, err
 	}
-	runs, err := v.Publish(owned)
+	runs, err := v.PublicRuns(owned)
 	if r.sortsByWait() {
 		longestWaitFirst(runs)
 	}
@@ -192,18 +192,18 @@ func (v *View) runOrder() func(a, b runSortKey) int {
 		if order := cmp.Or(cmp.Compare(b.treeCost, a.treeCost), cmp.Compare(b.ended, a.ended)); order != 0 {
 			return order
 		}
-		v.Index.Read(a.rowID, store.RunNames, &runA)
-		v.Index.Read(b.rowID, store.RunNames, &runB)
+		v.RunReader.Read(a.rowID, store.RunNames, &runA)
+		v.RunReader.Read(b.rowID, store.RunNames, &runB)
 		return runA.Compare(runB.RunKey)
 	}
 }
 
 // listedWithoutSpend reports whether a run has never spent anything and is listed all the same.
 func (v *View) listedWithoutSpend(run *store.Run, hasChildren bool) bool {
-	if !v.Index.Read(run.RowID, store.RunTotals, run) || run.Totals != (spend.Totals{}) {
+	if !v.RunReader.Read(run.RowID, store.RunTotals, run) || run.Totals != (spend.Totals{}) {
 		return false
 	}
-	if !v.Index.Read(run.RowID, store.WholeRun, run) {
+	if !v.RunReader.Read(run.RowID, store.WholeRun, run) {
 		return false
 	}
 	empty := Line{Run: run, Labels: &run.Labels, Quarter: run.Started}

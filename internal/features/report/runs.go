@@ -40,8 +40,8 @@ type Run struct {
 	Tools []Tool `json:"tools,omitempty"`
 }
 
-// Publish converts runs that the view has loaded to their public form, with their depths and tree costs.
-func (v *View) Publish(runs []*store.Run) ([]Run, error) {
+// PublicRuns converts runs that the view has loaded to their public form, with their depths and tree costs.
+func (v *View) PublicRuns(runs []*store.Run) ([]Run, error) {
 	descendants, err := v.Tx.Descendants(store.RowIDs(runs))
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // during its visit. Its run has only its outline, and the parts that the dimensions in by need.
 // Scan fails if by or the filter names an attribute that no line has.
 func (v *View) Scan(by []Dimension, visit func(*Line)) error {
-	suspect, err := v.Tx.Slip(v.Workspace, v.Where)
+	suspect, err := v.Tx.SuspectCondition(v.Workspace, v.Where)
 	if err != nil {
 		return err
 	}
@@ -36,15 +36,15 @@ func (v *View) Scan(by []Dimension, visit func(*Line)) error {
 			from = 0
 		}
 	}
-	err = v.Tx.EachStretch(v.Workspace, from, v.Until, func(batch *store.Stretch) error {
-		v.Index.Expect(batch)
+	err = v.Tx.EachStretch(v.Workspace, from, v.Until, func(batch *store.RollupRange) error {
+		v.RunReader.Prefetch(batch)
 		for i := range batch.Rollups {
 			r := &batch.Rollups[i]
 			if err := s.scanRollup(r, &batch.Labels[r.LabelsID]); err != nil {
 				return err
 			}
 		}
-		return v.Index.Err()
+		return v.RunReader.Err()
 	})
 	if err == nil && len(s.unseen) > 0 {
 		return s.unseen[0].unknownError()
@@ -112,8 +112,8 @@ func (s *scanner) scanRollup(r *store.Rollup, labels *spend.Labels) error {
 // setRun loads another run into the line, and finds the run's root.
 func (s *scanner) setRun(rowID int64) {
 	l := &s.line
-	l.labelReader = s.Index
-	if !s.Index.Read(rowID, s.parts, l.Run) {
+	l.labelReader = s.RunReader
+	if !s.RunReader.Read(rowID, s.parts, l.Run) {
 		*l.Run = store.Run{RowID: rowID}
 		l.labelReader = nil
 	}
@@ -121,7 +121,7 @@ func (s *scanner) setRun(rowID int64) {
 	s.calls = nil
 	root := l.Run
 	for depth := 0; root.ParentRowID != 0 && depth < MaxDepth; depth++ {
-		if !s.Index.Read(root.ParentRowID, store.RunOutline, &s.ancestor) {
+		if !s.RunReader.Read(root.ParentRowID, store.RunOutline, &s.ancestor) {
 			break
 		}
 		root = &s.ancestor

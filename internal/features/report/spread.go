@@ -56,7 +56,7 @@ func (r *Reader) Spread(ctx context.Context, q Query) (spread *Spread, err error
 		v := NewView(tx, q)
 		selected, err := v.costsByRun()
 		spread = v.spreadOf(selected)
-		return cmp.Or(err, v.Index.Err())
+		return cmp.Or(err, v.RunReader.Err())
 	})
 	return spread, err
 }
@@ -113,7 +113,7 @@ func (v *View) spreadOf(selected *ByRun[selectedCost]) *Spread {
 	}
 	var run store.Run
 	for rowID, own := range selected.All() {
-		if !v.Index.Read(rowID, store.RunTotals, &run) {
+		if !v.RunReader.Read(rowID, store.RunTotals, &run) {
 			run.Totals = spend.Totals{}
 		}
 		s.add(s.byTokens(&run.Totals), own.cost)

@@ -35,7 +35,7 @@ func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, 
 		if err != nil {
 			return err
 		}
-		if tree, err = v.Publish(runs); err != nil {
+		if tree, err = v.PublicRuns(runs); err != nil {
 			return err
 		}
 		for i, run := range runs {

@@ -62,11 +62,11 @@ func (r *Reader) UnitCosts(ctx context.Context, q Query, declared bill.Declared)
 		if u.Start.AddDate(bill.MaxYears, 0, 0).Before(u.End) {
 			return fault.Invalid("monthly costs are added up over at most %d years; begin the period later", bill.MaxYears)
 		}
-		period := bill.Period{Start: bill.Wall(v.Since, zone), End: bill.Wall(v.Until, zone)}
-		u.Bill = tally.Bill(period, bill.Wall(spend.InstantOf(v.Now), zone), v.finishedRuns())
+		period := bill.Period{Start: bill.WallClock(v.Since, zone), End: bill.WallClock(v.Until, zone)}
+		u.Bill = tally.Bill(period, bill.WallClock(spend.InstantOf(v.Now), zone), v.finishedRuns())
 		u.Usage = whole.total()
 		u.ByModel = byModel.table(u.Usage, Page{})
-		return v.Index.Err()
+		return v.RunReader.Err()
 	})
 	return u, err
 }
@@ -85,14 +85,14 @@ func (v *View) tallyEarlier(tally *bill.Tally) error {
 }
 
 func (v *View) useOf(l *Line) *bill.Use {
-	at := bill.Wall(l.Quarter, v.Now.Location())
-	return &bill.Use{At: at, Labels: l.Labels.Within(l.RunLabels()), Cost: l.Totals.Cost}
+	at := bill.WallClock(l.Quarter, v.Now.Location())
+	return &bill.Use{At: at, Labels: l.Labels.Inherit(l.RunLabels()), Cost: l.Totals.Cost}
 }
 
 // finishedRuns counts the root runs that succeeded in the period.
 func (v *View) finishedRuns() (n int64) {
 	now := spend.InstantOf(v.Now)
-	v.Index.Each(v.Workspace, func(run *store.Run) {
+	v.RunReader.Each(v.Workspace, func(run *store.Run) {
 		inPeriod := run.Ended >= v.Since && max(run.Started, run.Ended) < v.Until
 		if run.ParentRowID == 0 && inPeriod && run.StateAt(now) == spend.Succeeded {
 			n++

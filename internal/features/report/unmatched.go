@@ -11,9 +11,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
-// Unmatched returns a warning for each label and value in a budget's filter that no call has had
+// UnmatchedFilterWarnings returns a warning for each label and value in a budget's filter that no call has had
 // so far, and likewise for the label by which the budget is split. Each is most likely a typo.
-func (r *Reader) Unmatched(
+func (r *Reader) UnmatchedFilterWarnings(
 	ctx context.Context, workspace string, where filter.Filter, each string,
 ) (warnings []string, err error) {
 	// Look for each label with any value (NAME!=""), and then for each of the filter's values.

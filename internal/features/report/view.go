@@ -28,7 +28,7 @@ type Line struct {
 	// hiddenKnown says that hidden spend is known for the root or for the line's own run.
 	hiddenKnown bool
 	// labelReader loads the run's labels on first use. It is nil once they are loaded.
-	labelReader *store.RunIndex
+	labelReader *store.RunReader
 }
 
 // RunLabels returns the labels of the line's run, which apply wherever the line has none of its own.
@@ -67,8 +67,8 @@ type View struct {
 	Query
 	// Tx is the transaction.
 	Tx *store.Tx
-	// Index reads parts of runs by row id. Check its Err after reading.
-	Index *store.RunIndex
+	// RunReader reads parts of runs by row id. Check its Err after reading.
+	RunReader *store.RunReader
 	// Runs has the runs that were fully loaded so far, with all their ancestors, by row id.
 	Runs map[int64]*store.Run
 
@@ -79,7 +79,7 @@ type View struct {
 
 // NewView returns a view that has read nothing yet.
 func NewView(tx *store.Tx, q Query) *View {
-	v := &View{Query: q, Tx: tx, Index: tx.NewRunIndex(), Runs: map[int64]*store.Run{}}
+	v := &View{Query: q, Tx: tx, RunReader: tx.NewRunIndex(), Runs: map[int64]*store.Run{}}
 	for _, clause := range q.Where.Clauses() {
 		v.where = append(v.where, condition{DimensionNamed(clause.Dimension), clause})
 	}
@@ -114,7 +114,7 @@ func (v *View) LinesWhere(wanted func(*Line) bool) (lines []Line, err error) {
 func (v *View) LoadRun(rowID int64) *store.Run {
 	for id := rowID; id != 0 && v.Runs[id] == nil; id = v.Runs[id].ParentRowID {
 		run := &store.Run{}
-		if !v.Index.Read(id, store.WholeRun, run) {
+		if !v.RunReader.Read(id, store.WholeRun, run) {
 			break
 		}
 		v.Runs[id] = run
@@ -137,7 +137,7 @@ func (v *View) LoadAncestors(runs []*store.Run) error {
 			v.LoadRun(run.ParentRowID)
 		}
 	}
-	return v.Index.Err()
+	return v.RunReader.Err()
 }
 
 // MaxDepth limits a walk up a tree of runs, since a damaged log can make a run its own ancestor.

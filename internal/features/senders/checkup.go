@@ -55,16 +55,16 @@ func (s Senders) Checkup(ctx context.Context, key *access.Key, now time.Time) (C
 	if readsAll {
 		name = ""
 	}
-	arrivals, err := s.LiveArrivals(ctx, key.Workspace, name)
+	arrivals, err := s.LastSeenWithLiveKeys(ctx, key.Workspace, name)
 	if err != nil {
 		return Checkup{}, err
 	}
-	checkup := Checkup{arrivals, arrivals.Refusals(now)}
+	checkup := Checkup{arrivals, arrivals.RejectionChecks(now)}
 	for _, sender := range arrivals.Senders {
 		var missed int64
 		if readsAll {
 			since := sender.LastEvent(sender.First)
-			if missed, err = s.LoggedSince(ctx, key.Workspace, sender.Client, since, now); err != nil {
+			if missed, err = s.MissedCalls(ctx, key.Workspace, sender.Client, since, now); err != nil {
 				return Checkup{}, err
 			}
 		}
@@ -73,8 +73,8 @@ func (s Senders) Checkup(ctx context.Context, key *access.Key, now time.Time) (C
 	return checkup, nil
 }
 
-// Refusals returns warnings about the exports that the server has rejected recently.
-func (all *Arrivals) Refusals(now time.Time) []Check {
+// RejectionChecks returns warnings about the exports that the server has rejected recently.
+func (all *Arrivals) RejectionChecks(now time.Time) []Check {
 	checks := []Check{}
 	if r := all.Refused; r != nil && now.Sub(r.At) < refusalShownFor {
 		checks = append(checks, Check{
@@ -152,9 +152,9 @@ func (s Sender) Check(missed int64, now time.Time) Check {
 	return check
 }
 
-// LoggedSince counts a client's calls that are in its logs, and whose telemetry
+// MissedCalls counts a client's calls that are in its logs, and whose telemetry
 // should have reached the server by now but has not.
-func (s Senders) LoggedSince(ctx context.Context, workspace, client string, since, now time.Time) (int64, error) {
+func (s Senders) MissedCalls(ctx context.Context, workspace, client string, since, now time.Time) (int64, error) {
 	q := report.Query{
 		Workspace: workspace, Now: now,
 		Since: spend.InstantOf(since.Add(exportLag)), Until: spend.InstantOf(now.Add(-exportLag)),

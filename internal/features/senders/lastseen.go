@@ -39,16 +39,16 @@ type RejectedExport struct {
 	Key    string    `json:"key,omitempty"` // the key's name
 }
 
-// Arrivals returns when each of a workspace's senders was last seen.
-func (s Senders) Arrivals(ctx context.Context, workspace string) (Arrivals, error) {
+// LastSeen returns when each of a workspace's senders was last seen.
+func (s Senders) LastSeen(ctx context.Context, workspace string) (Arrivals, error) {
 	stored, err := store.ReadValue(ctx, s.db, (*store.Tx).Arrivals)
 	return summarize(stored, workspace), err
 }
 
-// LiveArrivals is like Arrivals, but leaves out what was sent with keys that are now revoked.
+// LastSeenWithLiveKeys is like Arrivals, but leaves out what was sent with keys that are now revoked.
 // Given a key's name, it returns only what was sent with that key since it was created.
-func (s Senders) LiveArrivals(ctx context.Context, workspace, keyName string) (Arrivals, error) {
-	var kept []store.Arrival
+func (s Senders) LastSeenWithLiveKeys(ctx context.Context, workspace, keyName string) (Arrivals, error) {
+	var kept []store.LastSeen
 	err := s.db.Read(ctx, func(tx *store.Tx) error {
 		keys, err := tx.Keys()
 		if err != nil {
@@ -83,14 +83,14 @@ func (all *Arrivals) Sender(client string) Sender {
 }
 
 // summarize combines a workspace's stored rows, which must be sorted by client and then by time.
-func summarize(stored []store.Arrival, workspace string) Arrivals {
+func summarize(stored []store.LastSeen, workspace string) Arrivals {
 	all := Arrivals{Senders: []Sender{}}
 	for _, a := range stored {
 		switch {
 		case a.Workspace == "":
 			all.Keyless = &RejectedExport{At: a.Last.Time(), Reason: a.Reason}
 		case a.Workspace != workspace:
-		case a.Signal == store.Refusal:
+		case a.Signal == store.RefusalSignal:
 			all.Refused = &RejectedExport{At: a.Last.Time(), Reason: a.Reason, Key: a.KeyName}
 		default:
 			all.add(a)
@@ -99,7 +99,7 @@ func summarize(stored []store.Arrival, workspace string) Arrivals {
 	return all
 }
 
-func (all *Arrivals) add(a store.Arrival) {
+func (all *Arrivals) add(a store.LastSeen) {
 	if n := len(all.Senders); n == 0 || all.Senders[n-1].Client != a.Client {
 		all.Senders = append(all.Senders, Sender{Client: a.Client, First: a.First.Time()})
 	}

@@ -37,8 +37,8 @@ type Recorder struct {
 	db *store.DB
 
 	mutex     sync.Mutex
-	known     map[store.ArrivalKey]store.Arrival
-	unsaved   map[store.ArrivalKey]store.Arrival
+	known     map[store.LastSeenKey]store.LastSeen
+	unsaved   map[store.LastSeenKey]store.LastSeen
 	rowCounts map[[2]string]int // by workspace and key name
 	loadedAt  time.Time
 }
@@ -47,7 +47,7 @@ type Recorder struct {
 func (s Senders) NewRecorder(ctx context.Context) (*Recorder, error) {
 	r := &Recorder{
 		db: s.db, rowCounts: map[[2]string]int{},
-		known: map[store.ArrivalKey]store.Arrival{}, unsaved: map[store.ArrivalKey]store.Arrival{},
+		known: map[store.LastSeenKey]store.LastSeen{}, unsaved: map[store.LastSeenKey]store.LastSeen{},
 	}
 	return r, r.load(ctx)
 }
@@ -59,12 +59,12 @@ func (r *Recorder) load(ctx context.Context) error {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
 		for _, row := range stored {
-			own, known := r.known[row.ArrivalKey]
+			own, known := r.known[row.LastSeenKey]
 			if !known {
-				r.rowCounts[owner(row.ArrivalKey)]++
+				r.rowCounts[owner(row.LastSeenKey)]++
 			}
 			if row.Last > own.Last {
-				r.known[row.ArrivalKey] = row
+				r.known[row.LastSeenKey] = row
 			}
 		}
 		r.loadedAt = time.Now()
@@ -72,30 +72,30 @@ func (r *Recorder) load(ctx context.Context) error {
 	})
 }
 
-// Note records that a client has just sent a signal, and returns when it first did.
-func (r *Recorder) Note(key *access.Key, client string, signal Signal) (first spend.Instant) {
+// Record records that a client has just sent a signal, and returns when it first did.
+func (r *Recorder) Record(key *access.Key, client string, signal Signal) (first spend.Instant) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.note(r.rowKey(key, client, signal), "")
 }
 
-// NoteAdvice records how a client could make its spans show the cost of its calls.
-func (r *Recorder) NoteAdvice(key *access.Key, client, topic, advice string) {
+// RecordAdvice records how a client could make its spans show the cost of its calls.
+func (r *Recorder) RecordAdvice(key *access.Key, client, topic, advice string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.note(r.rowKey(key, client, store.Advice+Signal(topic)), advice)
+	r.note(r.rowKey(key, client, store.AdviceSignal+Signal(topic)), advice)
 }
 
-// NoteRefusal records why an export was rejected. The key is nil if the export had none.
-func (r *Recorder) NoteRefusal(key *access.Key, reason string) {
-	who := store.ArrivalKey{Signal: store.Refusal}
+// RecordRejection records why an export was rejected. The key is nil if the export had none.
+func (r *Recorder) RecordRejection(key *access.Key, reason string) {
+	who := store.LastSeenKey{Signal: store.RefusalSignal}
 	if key != nil {
 		who.Workspace = key.Workspace
 		who.KeyName = key.Name
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.note(who, spend.Name(reason))
+	r.note(who, spend.CleanName(reason))
 }
 
 // Last returns when a client last sent a signal with a key, or zero.
@@ -106,24 +106,24 @@ func (r *Recorder) Last(key *access.Key, client string, signal Signal) spend.Ins
 }
 
 // rowKey returns the row that a signal is recorded in.
-func (r *Recorder) rowKey(key *access.Key, client string, signal Signal) store.ArrivalKey {
-	who := store.ArrivalKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.Name(client), Signal: signal}
+func (r *Recorder) rowKey(key *access.Key, client string, signal Signal) store.LastSeenKey {
+	who := store.LastSeenKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.CleanName(client), Signal: signal}
 	if !spend.IsCodingClient(client) && r.known[who].Last == 0 && r.rowCounts[owner(who)] >= maxRowsPerKey {
 		who.Client = otherClients
 	}
 	return who
 }
 
-func owner(who store.ArrivalKey) [2]string { return [2]string{who.Workspace, who.KeyName} }
+func owner(who store.LastSeenKey) [2]string { return [2]string{who.Workspace, who.KeyName} }
 
-func (r *Recorder) note(who store.ArrivalKey, reason string) (first spend.Instant) {
+func (r *Recorder) note(who store.LastSeenKey, reason string) (first spend.Instant) {
 	now := spend.InstantOf(time.Now())
 	first = r.known[who].First
 	if first == 0 {
 		first = now
 		r.rowCounts[owner(who)]++
 	}
-	row := store.Arrival{ArrivalKey: who, First: first, Last: now, Reason: reason}
+	row := store.LastSeen{LastSeenKey: who, First: first, Last: now, Reason: reason}
 	r.known[who] = row
 	r.unsaved[who] = row
 	return first
@@ -157,8 +157,8 @@ func (r *Recorder) Save(ctx context.Context) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, note := range notes {
-		if r.unsaved[note.ArrivalKey] == note {
-			delete(r.unsaved, note.ArrivalKey)
+		if r.unsaved[note.LastSeenKey] == note {
+			delete(r.unsaved, note.LastSeenKey)
 		}
 	}
 	return nil

@@ -47,11 +47,11 @@ func TestMemberState(t *testing.T) {
 		seen activity
 		want string
 	}{
-		"no calls":               {activity{}, NeverHeard},
-		"never had telemetry":    {activity{last: before(time.Hour)}, Heard},
-		"after a long weekend":   {activity{before(5 * day), before(5 * day)}, Heard},
+		"no calls":               {activity{}, NeverSeen},
+		"never had telemetry":    {activity{last: before(time.Hour)}, Active},
+		"after a long weekend":   {activity{before(5 * day), before(5 * day)}, Active},
 		"silent":                 {activity{before(6 * day), before(9 * day)}, Silent},
-		"telemetry a day behind": {activity{before(0), before(day)}, Heard},
+		"telemetry a day behind": {activity{before(0), before(day)}, Active},
 		"telemetry stopped":      {activity{before(0), before(day + time.Hour)}, NoTelemetry},
 	} {
 		if got := c.seen.state(spend.InstantOf(now)); got != c.want {

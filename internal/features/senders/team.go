@@ -41,8 +41,8 @@ type Member struct {
 const (
 	Silent      = "silent"
 	NoTelemetry = "no_telemetry" // telemetry has stopped, while other sources continue
-	NeverHeard  = "never"
-	Heard       = "ok"
+	NeverSeen   = "never"
+	Active      = "ok"
 )
 
 type memberID struct{ name, kind string }
@@ -114,7 +114,7 @@ func newTeam(members map[memberID]activity, now spend.Instant) Team {
 			Last: seen.last.TimeOrNil(), Telemetry: seen.telemetry.TimeOrNil(),
 		})
 	}
-	order := []string{Silent, NoTelemetry, NeverHeard, Heard}
+	order := []string{Silent, NoTelemetry, NeverSeen, Active}
 	slices.SortFunc(team.Members, func(a, b Member) int {
 		byState := slices.Index(order, a.State) - slices.Index(order, b.State)
 		return cmp.Or(byState, cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
@@ -125,11 +125,11 @@ func newTeam(members map[memberID]activity, now spend.Instant) Team {
 func (a activity) state(now spend.Instant) string {
 	switch {
 	case a.last == 0:
-		return NeverHeard
+		return NeverSeen
 	case now.Sub(a.last) > silentAfter:
 		return Silent
 	case a.telemetry != 0 && a.last.Sub(a.telemetry) > maxTelemetryLag:
 		return NoTelemetry
 	}
-	return Heard
+	return Active
 }

@@ -95,7 +95,7 @@ func (e Editor) Fix(
 	}
 	o.Next += fmt.Sprintf(" `gasto fix %s --undo` takes this back.", fix.Kind)
 	// A setting that the user made by hand is watched too, from now on.
-	return o, nil, opened.Watcher.WatchFix(ctx, spend.DefaultWorkspace, fix.Kind, time.Now())
+	return o, nil, opened.Watcher.RecordFix(ctx, spend.DefaultWorkspace, fix.Kind, time.Now())
 }
 
 // versionNotes warns if the client may be too old for a fix. Its version is empty if it is unknown.

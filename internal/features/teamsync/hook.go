@@ -22,7 +22,7 @@ type Asked struct {
 }
 
 // AskedOf returns what a server needs of a question.
-func AskedOf(q ledger.Question) Asked {
+func AskedOf(q ledger.HookQuestion) Asked {
 	return Asked{q.Session.ID, q.Subagent, q.Labels[spend.Project], q.PersonSpoke}
 }
 
@@ -31,14 +31,14 @@ type Verdict struct {
 	Stop *limit.Refusal `json:"stop"`
 }
 
-// AskAs answers a hook's question under a key's labels. The session must be the key's own.
-func (s Sync) AskAs(ctx context.Context, key *access.Key, asked Asked) (Verdict, error) {
+// CheckSession answers a hook's question under a key's labels. The session must be the key's own.
+func (s Sync) CheckSession(ctx context.Context, key *access.Key, asked Asked) (Verdict, error) {
 	labels := spend.Labels{
-		spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: spend.Name(asked.Project),
+		spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: spend.CleanName(asked.Project),
 	}
-	q := ledger.Question{
-		Session:     spend.RunKey{Client: spend.ClaudeCode, ID: spend.Name(asked.Session)},
-		Subagent:    spend.Name(asked.Subagent),
+	q := ledger.HookQuestion{
+		Session:     spend.RunKey{Client: spend.ClaudeCode, ID: spend.CleanName(asked.Session)},
+		Subagent:    spend.CleanName(asked.Subagent),
 		Labels:      key.Bind(labels),
 		PersonSpoke: asked.PersonSpoke,
 	}
@@ -53,7 +53,7 @@ func (s Sync) AskAs(ctx context.Context, key *access.Key, asked Asked) (Verdict,
 	if err != nil {
 		return Verdict{}, err
 	}
-	refusal, err := s.runs.Ask(ctx, key.Workspace, q)
+	refusal, err := s.runs.CheckSession(ctx, key.Workspace, q)
 	if refusal != nil { // it is valid even if it could not be stored
 		err = nil
 	}

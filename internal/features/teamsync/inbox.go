@@ -100,7 +100,7 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 	}
 	// Sessions whose counters began together have their hidden spend derived together.
 	sameEpoch, err := in.Tx.RunsCountingLike(in.Workspace, batch.Snapshots)
-	in.Note(err)
+	in.NoteError(err)
 	for _, snapshot := range batch.Snapshots {
 		in.checkOwner(snapshot.Run, slices.Clip(sameEpoch[snapshot.Epoch])...)
 		if snapshot.At > latest {
@@ -131,7 +131,7 @@ func (in *inbox) checkCalls(sightings []*spend.Sighting) error {
 		}
 		matches := set.Match(s)
 		isOtherKeys := func(call *spend.Call) bool { return !in.OwnsCall(call) }
-		if slices.ContainsFunc(matches, isOtherKeys) || slices.ContainsFunc(set.Originals(s), isOtherKeys) {
+		if slices.ContainsFunc(matches, isOtherKeys) || slices.ContainsFunc(set.ClaimedCalls(s), isOtherKeys) {
 			in.refuse(s.Run, reasonTaken)
 		} else {
 			set.Add(s, matches)

@@ -24,7 +24,7 @@ type Part struct {
 	Calls     int64
 	Snapshots bool
 
-	id store.RunsPart
+	id store.PushPart
 	// checksum is stored once the part is sent, and shows whether it has changed since.
 	checksum int64
 }
@@ -58,7 +58,7 @@ func (s Sync) Unsent(ctx context.Context, server string, session spend.RunKey, v
 
 // MarkSent notes that a server has some parts.
 func (s Sync) MarkSent(ctx context.Context, server string, parts []Part) error {
-	pushed := store.Pushed{}
+	pushed := store.PushedParts{}
 	for _, p := range parts {
 		pushed[p.id] = p.checksum
 	}
@@ -98,7 +98,7 @@ func (o outbox) calls(runs []*store.Run) error {
 	var changed []*store.Run
 	var openings []Part
 	for _, run := range runs {
-		opening, err := partOf(run, store.RunPart, spend.Batch{Runs: []spend.Run{run.Run}})
+		opening, err := partOf(run, store.PushRun, spend.Batch{Runs: []spend.Run{run.Run}})
 		if err != nil {
 			return err
 		}
@@ -117,19 +117,19 @@ func (o outbox) calls(runs []*store.Run) error {
 		if err := o.visit(opening); err != nil {
 			return err
 		}
-		visitBlock := func(block *store.Page) error { return o.block(changed[i], block, pushed) }
-		if err := packed.EachPage(visitBlock); err != nil {
+		visitBlock := func(block *store.CallBlock) error { return o.block(changed[i], block, pushed) }
+		if err := packed.EachBlock(visitBlock); err != nil {
 			return err
 		}
 		return o.visit(closing)
 	})
 }
 
-func (o outbox) block(run *store.Run, block *store.Page, pushed store.Pushed) error {
+func (o outbox) block(run *store.Run, block *store.CallBlock, pushed store.PushedParts) error {
 	var batch spend.Batch
 	var calls int64
 	for _, call := range block.Calls {
-		if call.Kind != spend.Remainder && !topup.Is(call) {
+		if call.Kind != spend.Remainder && !topup.IsTopUp(call) {
 			batch.Sightings = slices.AppendSeq(batch.Sightings, call.Sightings)
 			calls++
 		}
@@ -156,7 +156,7 @@ func (o outbox) snapshots(runs []*store.Run) error {
 	}
 	for _, run := range runs {
 		batch := spend.Batch{Sightings: stated[run.RowID], Snapshots: snapshots[run.RunKey]}
-		part, err := partOf(run, store.SnapshotsPart, batch)
+		part, err := partOf(run, store.PushSnapshots, batch)
 		part.Snapshots = true
 		if err == nil && !part.isSent(pushed) {
 			err = o.visit(part)
@@ -175,15 +175,17 @@ func partOf(run *store.Run, id int64, batch spend.Batch) (Part, error) {
 	for _, line := range lines {
 		checksum += xxh3.Hash(line) // a sum, so that the order of the lines does not matter
 	}
-	if id == store.RunPart { // a run's checksum changes with its calls too
+	if id == store.PushRun { // a run's checksum changes with its calls too
 		checksum += xxh3.HashString(strconv.FormatInt(run.Revision, 10))
 	}
-	partID := store.RunsPart{RunRowID: run.RowID, Part: id}
+	partID := store.PushPart{RunRowID: run.RowID, Part: id}
 	return Part{Run: run.RunKey, Lines: lines, id: partID, checksum: int64(checksum)}, err
 }
 
 // isSent reports whether a part has nothing that a server lacks.
-func (p Part) isSent(pushed store.Pushed) bool { return p.Lines == nil || pushed[p.id] == p.checksum }
+func (p Part) isSent(pushed store.PushedParts) bool {
+	return p.Lines == nil || pushed[p.id] == p.checksum
+}
 
 // retractions visits the retractions that a server lacks. They are noted as parts of run zero.
 func (o outbox) retractions() error {
@@ -197,7 +199,7 @@ func (o outbox) retractions() error {
 		return err
 	}
 	for _, id := range ids {
-		if _, sent := pushed[store.RunsPart{Part: id}]; sent {
+		if _, sent := pushed[store.PushPart{Part: id}]; sent {
 			continue
 		}
 		stored, err := o.tx.ImportPart(id)

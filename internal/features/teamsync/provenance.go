@@ -23,15 +23,15 @@ func NewProvenance(ctx context.Context, db *store.DB) (Provenance, error) {
 	return Provenance{db: db, before: last}, err
 }
 
-// Note marks runs, with all that is recorded of them, as already sent to a server.
-func (p Provenance) Note(ctx context.Context, server string, keys []spend.RunKey) error {
+// MarkSent marks runs, with all that is recorded of them, as already sent to a server.
+func (p Provenance) MarkSent(ctx context.Context, server string, keys []spend.RunKey) error {
 	return p.db.Write(ctx, func(tx *store.Tx) error {
 		runs, err := storedRuns(tx, spend.DefaultWorkspace, keys)
 		if err != nil {
 			return err
 		}
 		runs = slices.DeleteFunc(runs, func(run *store.Run) bool { return run.RowID <= p.before })
-		pushed := store.Pushed{}
+		pushed := store.PushedParts{}
 		o := outbox{tx, server, func(p Part) error {
 			pushed[p.id] = p.checksum
 			return nil

@@ -80,7 +80,7 @@ func (w Watcher) deliverTo(ctx context.Context, hook webhook.Hook) error {
 func (w Watcher) claimDelivery(
 	ctx context.Context, workspace, hookID string, now spend.Instant,
 ) (*store.Delivery, error) {
-	now = now.Add(w.db.Skew())
+	now = now.Add(w.db.ClockSkew())
 	findDue := func(tx *store.Tx) (*store.Delivery, error) {
 		return tx.DueDelivery(workspace, hookID, now.Add(-maxAlertAge), now)
 	}
@@ -110,7 +110,7 @@ func (w Watcher) recordAttempt(
 		for range d.Attempts - 1 {
 			wait *= 3
 		}
-		d.RetryAt = now.Add(w.db.Skew() + min(max(wait, retryAfter), longestRetry))
+		d.RetryAt = now.Add(w.db.ClockSkew() + min(max(wait, retryAfter), longestRetry))
 	}
 	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveDelivery(d) })
 }

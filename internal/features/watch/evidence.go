@@ -19,9 +19,9 @@ const clockSlack = 24 * time.Hour
 
 // evidence is the input of the alert rules for one workspace.
 type evidence struct {
-	alert.Case
+	alert.History
 	// exports has each client's telemetry and logged spend, to detect telemetry that has stopped.
-	exports []*alert.Export
+	exports []*alert.TelemetryTracker
 }
 
 // loadEvidence returns nil for a workspace that has no baseline.
@@ -31,7 +31,7 @@ func (w Watcher) loadEvidence(ctx context.Context, workspace string) (*evidence,
 		if err != nil || state.Baseline == "" {
 			return nil, err
 		}
-		e := &evidence{Case: alert.Case{From: state.Judged}}
+		e := &evidence{History: alert.History{From: state.Checked}}
 		if err := json.Unmarshal([]byte(state.Baseline), &e.Baseline); err != nil {
 			return nil, err
 		}
@@ -42,7 +42,7 @@ func (w Watcher) loadEvidence(ctx context.Context, workspace string) (*evidence,
 		for _, a := range fired {
 			e.Fired = append(e.Fired, a.Alert)
 		}
-		if err := e.sumDays(tx, workspace, alert.Span, now()); err != nil {
+		if err := e.sumDays(tx, workspace, alert.HistoryLength, now()); err != nil {
 			return nil, err
 		}
 		return e, e.loadLastSeen(tx, workspace)
@@ -55,7 +55,7 @@ func (e *evidence) sumDays(tx *store.Tx, workspace string, span time.Duration, n
 	if err != nil || latest == 0 {
 		return err
 	}
-	exports := map[string]*alert.Export{}
+	exports := map[string]*alert.TelemetryTracker{}
 	end := latest.Truncate(alert.DayLength).Add(alert.DayLength)
 	day := spend.Instant(-1)
 	q := report.Query{Workspace: workspace, Since: end.Add(-span), Until: latest.Add(store.Quarter)}
@@ -68,7 +68,7 @@ func (e *evidence) sumDays(tx *store.Tx, workspace string, span time.Duration, n
 		e.Days[len(e.Days)-1].Add(l.Quarter, &labels, l.Totals.Cost)
 		client := labels[spend.Client]
 		if exports[client] == nil {
-			exports[client] = &alert.Export{Client: client}
+			exports[client] = &alert.TelemetryTracker{Client: client}
 			e.exports = append(e.exports, exports[client])
 		}
 		if l.Totals.Calls > 0 { // hidden spend has no calls, so telemetry has not missed it
@@ -89,13 +89,13 @@ func (e *evidence) loadLastSeen(tx *store.Tx, workspace string) error {
 	for _, export := range e.exports {
 		export.Arrived = lastSeen[export.Client]
 	}
-	slices.SortFunc(e.exports, func(a, b *alert.Export) int { return cmp.Compare(a.Client, b.Client) })
+	slices.SortFunc(e.exports, func(a, b *alert.TelemetryTracker) int { return cmp.Compare(a.Client, b.Client) })
 	return err
 }
 
-// Begin stores the latest day of spend as a workspace's baseline. It does
+// EnsureBaseline stores the latest day of spend as a workspace's baseline. It does
 // nothing if the workspace already has a baseline, or has no spend.
-func (w Watcher) Begin(ctx context.Context, workspace string) error {
+func (w Watcher) EnsureBaseline(ctx context.Context, workspace string) error {
 	at := now()
 	var e evidence
 	err := w.db.Read(ctx, func(tx *store.Tx) error {
@@ -126,6 +126,6 @@ func (w Watcher) Begin(ctx context.Context, workspace string) error {
 	}
 	// StartWatch keeps a baseline that another process has stored in the meantime.
 	return w.db.Write(ctx, func(tx *store.Tx) error {
-		return tx.StartWatch(workspace, store.Watch{Baseline: string(baseline), Judged: day.Start})
+		return tx.StartWatch(workspace, store.Watch{Baseline: string(baseline), Checked: day.Start})
 	})
 }

@@ -24,13 +24,13 @@ type Fix struct {
 	Kind     string `json:"kind"`
 	Variable string `json:"variable"`
 	// Applied is nil for a fix that is not applied. Such a fix has no Verdict and no After.
-	Applied *time.Time    `json:"applied_at"`
-	Verdict alert.Verdict `json:"verdict,omitempty"`
+	Applied *time.Time      `json:"applied_at"`
+	Verdict alert.FixStatus `json:"verdict,omitempty"`
 	// Before covers the two weeks before the fix was applied, or the last two weeks if it was not.
-	Before alert.Stretch `json:"before"`
+	Before alert.FixPeriod `json:"before"`
 	// After covers the time since then, at most the last four weeks. It is nil if no
 	// telemetry arrived, which is not the same as no spend.
-	After *alert.Stretch `json:"after"`
+	After *alert.FixPeriod `json:"after"`
 
 	Effect *alert.Effect `json:"-"`
 }
@@ -63,7 +63,7 @@ func (w Watcher) Fixes(ctx context.Context, workspace string, now spend.Instant,
 			if isApplied {
 				published.Applied = at.TimeOrNil()
 				published.Verdict = effect.Verdict
-				if effect.After != (alert.Stretch{}) {
+				if effect.After != (alert.FixPeriod{}) {
 					published.After = &effect.After
 				}
 			}
@@ -129,8 +129,8 @@ func (s *fixSamples) version() string {
 	return ""
 }
 
-// WatchFix records when a fix was applied, so that its effect can be measured.
-func (w Watcher) WatchFix(ctx context.Context, workspace, kind string, at time.Time) error {
+// RecordFix records when a fix was applied, so that its effect can be measured.
+func (w Watcher) RecordFix(ctx context.Context, workspace, kind string, at time.Time) error {
 	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveFix(workspace, kind, spend.InstantOf(at)) })
 }
 

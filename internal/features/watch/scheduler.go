@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// Period is how often a server should call Scheduler.Poll and Watcher.Deliver.
-	Period = 500 * time.Millisecond
+	// PollInterval is how often a server should call Scheduler.Poll and Watcher.Deliver.
+	PollInterval = 500 * time.Millisecond
 	// evaluateEvery is the usual longest time between evaluations. Without it there would be
 	// none while spend arrives without a pause, or while none arrives at all.
 	evaluateEvery = 10 * time.Minute
@@ -25,8 +25,8 @@ const (
 	maxRequestWait = 3 * time.Second
 )
 
-// Patrol decides when a server evaluates its workspaces. It is safe for concurrent use.
-type Patrol struct {
+// Scheduler decides when a server evaluates its workspaces. It is safe for concurrent use.
+type Scheduler struct {
 	watcher Watcher
 	log     *slog.Logger
 
@@ -38,14 +38,14 @@ type Patrol struct {
 	took time.Duration
 }
 
-// NewPatrol returns a scheduler that logs each alert that is raised.
-func NewPatrol(w Watcher, log *slog.Logger) *Patrol {
-	return &Patrol{watcher: w, log: log, polled: -1, evaluated: -1, evaluatedAt: time.Now()}
+// NewScheduler returns a scheduler that logs each alert that is raised.
+func NewScheduler(w Watcher, log *slog.Logger) *Scheduler {
+	return &Scheduler{watcher: w, log: log, polled: -1, evaluated: -1, evaluatedAt: time.Now()}
 }
 
-// Round evaluates new spend once it has stopped arriving, so that half an import
+// Poll evaluates new spend once it has stopped arriving, so that half an import
 // is not mistaken for the baseline or for a trend.
-func (s *Patrol) Round(ctx context.Context) error {
+func (s *Scheduler) Poll(ctx context.Context) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	position, err := s.writePosition(ctx)
@@ -61,21 +61,21 @@ func (s *Patrol) Round(ctx context.Context) error {
 	return s.evaluateAll(ctx, position)
 }
 
-// Outlook evaluates any new spend, and then returns Watcher.AlertsAndTrends.
-func (s *Patrol) Outlook(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
+// AlertsAndTrends evaluates any new spend, and then returns Watcher.AlertsAndTrends.
+func (s *Scheduler) AlertsAndTrends(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
 	// Poll gets the same error, which is then logged. The alerts already raised can still be returned.
 	_ = s.evaluateNow(ctx)
-	return s.watcher.Outlook(ctx, workspace, dismissedToo)
+	return s.watcher.AlertsAndTrends(ctx, workspace, dismissedToo)
 }
 
 // Pause blocks evaluations until resume is called, for example during a first import.
-func (s *Patrol) Pause() (resume func()) {
+func (s *Scheduler) Pause() (resume func()) {
 	s.mutex.Lock()
 	return s.mutex.Unlock
 }
 
 // evaluateNow evaluates new spend without waiting for it to stop arriving.
-func (s *Patrol) evaluateNow(ctx context.Context) error {
+func (s *Scheduler) evaluateNow(ctx context.Context) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	position, err := s.writePosition(ctx)
@@ -86,19 +86,19 @@ func (s *Patrol) evaluateNow(ctx context.Context) error {
 }
 
 // writePosition returns a number that changes as calls are stored. It is very cheap to read.
-func (s *Patrol) writePosition(ctx context.Context) (int64, error) {
+func (s *Scheduler) writePosition(ctx context.Context) (int64, error) {
 	return store.ReadValue(ctx, s.watcher.db, (*store.Tx).LastPageID)
 }
 
-func (s *Patrol) inCooldown() bool {
+func (s *Scheduler) inCooldown() bool {
 	return time.Since(s.evaluatedAt) < min(cooldownFactor*(s.took-fastEvaluation), maxCooldown)
 }
 
-func (s *Patrol) evaluateAll(ctx context.Context, position int64) error {
+func (s *Scheduler) evaluateAll(ctx context.Context, position int64) error {
 	start := time.Now()
 	workspaces, err := s.watcher.reports.Workspaces(ctx)
 	for _, workspace := range workspaces {
-		raised, failure := s.watcher.Judge(ctx, workspace)
+		raised, failure := s.watcher.Evaluate(ctx, workspace)
 		if failure != nil {
 			err = errors.Join(err, failure)
 			continue

@@ -15,8 +15,8 @@ import (
 )
 
 // warnings converts the early warnings of `gasto why` to alerts, if they are new and involve enough money.
-func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) (alerts []spend.Alert, err error) {
-	if !c.Grown() {
+func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.History) (alerts []spend.Alert, err error) {
+	if !c.HasNewSpend() {
 		return nil, nil
 	}
 	q := report.Query{Workspace: workspace, Since: c.Days[0].Start, Until: c.End(), Now: time.Now()}
@@ -27,9 +27,9 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 	for _, warning := range present.Warnings {
 		a := spend.Alert{
 			Key: warning.Key, Kind: string(warning.Kind), At: spend.InstantOf(warning.At), Summary: warning.Summary,
-			Cure: strings.ReplaceAll(warning.Cure, " RUN`", " "+alert.ShellWord(warning.Run)+"`"),
+			Cure: strings.ReplaceAll(warning.Cure, " RUN`", " "+alert.ShellQuote(warning.Run)+"`"),
 		}
-		if !c.IsNews(a.At) || c.HasFired(a.Key) {
+		if !c.IsRecent(a.At) || c.HasFired(a.Key) {
 			continue
 		}
 		cost := c.AgentCost(warning.Agent)
@@ -42,7 +42,7 @@ func (w Watcher) warnings(ctx context.Context, workspace string, c *alert.Case) 
 				return nil, err
 			}
 		}
-		if cost >= c.Least {
+		if cost >= c.MinAmount {
 			alerts = append(alerts, a)
 		}
 	}

@@ -34,44 +34,44 @@ func New(db *store.DB, reports *report.Reader, explainer *explain.Explainer, hom
 
 func now() spend.Instant { return spend.InstantOf(time.Now()) }
 
-// Glance is a cheaper Evaluate, for commands that should be fast. It evaluates
+// EvaluateIfNewDay is a cheaper Evaluate, for commands that should be fast. It evaluates
 // only if the workspace has spend on a later day than the last one evaluated.
-func (w Watcher) Glance(ctx context.Context, workspace string) error {
+func (w Watcher) EvaluateIfNewDay(ctx context.Context, workspace string) error {
 	hasNewDay, err := store.ReadValue(ctx, w.db, func(tx *store.Tx) (bool, error) {
 		state, err := tx.Watch(workspace)
 		if err != nil {
 			return false, err
 		}
 		latest, err := tx.LatestQuarter(workspace, now().Add(clockSlack))
-		return latest.Truncate(alert.DayLength) > state.Judged, err
+		return latest.Truncate(alert.DayLength) > state.Checked, err
 	})
 	if err == nil && hasNewDay {
-		_, err = w.Judge(ctx, workspace)
+		_, err = w.Evaluate(ctx, workspace)
 	}
 	return err
 }
 
-// Judge applies the alert rules to a workspace's spend, and returns the alerts that it
+// Evaluate applies the alert rules to a workspace's spend, and returns the alerts that it
 // newly raised. If the workspace has no baseline yet, it only stores one.
-func (w Watcher) Judge(ctx context.Context, workspace string) (raised []spend.Alert, err error) {
+func (w Watcher) Evaluate(ctx context.Context, workspace string) (raised []spend.Alert, err error) {
 	e, err := w.loadEvidence(ctx, workspace)
 	if err != nil {
 		return nil, err
 	}
 	if e == nil || len(e.Days) == 0 {
-		return nil, w.Begin(ctx, workspace)
+		return nil, w.EnsureBaseline(ctx, workspace)
 	}
-	if e.Least, err = w.minAlertCost(); err != nil {
+	if e.MinAmount, err = w.minAlertCost(); err != nil {
 		return nil, err
 	}
 
-	alerts, err := w.warnings(ctx, workspace, &e.Case)
+	alerts, err := w.warnings(ctx, workspace, &e.History)
 	if err != nil {
 		return nil, err
 	}
-	alerts = append(alerts, alert.Judge(e.Case)...)
+	alerts = append(alerts, alert.Judge(e.History)...)
 	for _, export := range e.exports {
-		alerts = append(alerts, export.Quiet(&e.Case, now())...)
+		alerts = append(alerts, export.Quiet(&e.History, now())...)
 	}
 	fixes, err := w.Fixes(ctx, workspace, now(), false)
 	if err != nil {
@@ -89,8 +89,8 @@ func (w Watcher) Judge(ctx context.Context, workspace string) (raised []spend.Al
 	return w.raiseAlerts(ctx, workspace, latest.Start, alerts)
 }
 
-// Outlook returns a workspace's alerts, and the rising trends that began too early to raise one.
-func (w Watcher) Outlook(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
+// AlertsAndTrends returns a workspace's alerts, and the rising trends that began too early to raise one.
+func (w Watcher) AlertsAndTrends(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
 	all, err := w.Alerts(ctx, workspace, dismissedToo)
 	if err != nil {
 		return all, err
@@ -100,8 +100,8 @@ func (w Watcher) Outlook(ctx context.Context, workspace string, dismissedToo boo
 		return all, err
 	}
 	// Evaluate reports an error in the settings. The alerts already raised can still be returned.
-	e.Least, _ = w.minAlertCost()
-	for _, climb := range alert.Unfired(e.Case) {
+	e.MinAmount, _ = w.minAlertCost()
+	for _, climb := range alert.ClimbsInFirstImport(e.History) {
 		all.Climbing = append(all.Climbing, Climb{Summary: climb.Summary, Cure: climb.Cure, Cost: climb.Cost})
 	}
 	return all, nil
@@ -110,8 +110,8 @@ func (w Watcher) Outlook(ctx context.Context, workspace string, dismissedToo boo
 // minAlertCost returns the smallest amount that is worth an alert. On an error it returns the default too.
 func (w Watcher) minAlertCost() (spend.Money, error) {
 	settings, err := config.Load(w.home)
-	if err != nil || settings.Alerts.Least == nil {
-		return alert.DefaultLeast, err
+	if err != nil || settings.Alerts.MinAmount == nil {
+		return alert.DefaultMinAmount, err
 	}
-	return *settings.Alerts.Least, nil
+	return *settings.Alerts.MinAmount, nil
 }

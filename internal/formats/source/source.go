@@ -46,7 +46,7 @@ func Project(dir string) string {
 	dir, _, _ = strings.Cut(dir, "/.claude/worktrees/")
 	trimmed := strings.TrimRight(dir, "/")
 	if trimmed == "" {
-		return spend.Name(dir)
+		return spend.CleanName(dir)
 	}
-	return spend.Name(trimmed[strings.LastIndexByte(trimmed, '/')+1:])
+	return spend.CleanName(trimmed[strings.LastIndexByte(trimmed, '/')+1:])
 }

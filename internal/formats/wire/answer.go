@@ -14,7 +14,7 @@ type Decoder interface {
 	Decode(s *jsonscan.Scanner, answer *Answer)
 }
 
-// Answer is the Reply that all formats share. It accumulates what a Decoder
+// Answer is the ReplyReader that all formats share. It accumulates what a Decoder
 // finds, and estimates the usage if the provider never reports it.
 type Answer struct {
 	// Request is the request being answered. Its Body must not be read.
@@ -53,14 +53,14 @@ func NewAnswer(request *Request, status int, header http.Header, decoder Decoder
 	requestID := cmp.Or(header.Get("Request-Id"), header.Get("X-Request-Id"), header.Get("X-Amzn-Requestid"))
 	return &Answer{
 		Known: Result{
-			RequestID: spend.Name(requestID), Model: request.Model,
+			RequestID: spend.CleanName(requestID), Model: request.Model,
 			Quality: spend.Guessed, Service: request.Service, Shape: request.Shape,
 		},
 		Request: request, decoder: decoder, framing: framing, errorStatus: status < 200 || status > 299,
 	}
 }
 
-// Feed implements Reply.
+// Feed implements ReplyReader.
 func (a *Answer) Feed(chunk []byte) []byte {
 	if a.errorStatus {
 		return chunk
@@ -68,7 +68,7 @@ func (a *Answer) Feed(chunk []byte) []byte {
 	return a.framing.Feed(chunk, a)
 }
 
-// End implements Reply.
+// End implements ReplyReader.
 func (a *Answer) End() []byte {
 	if text, is := a.framing.(*textFraming); is {
 		return text.end(a)
@@ -76,8 +76,8 @@ func (a *Answer) End() []byte {
 	return nil
 }
 
-// Ending implements Reply.
-func (a *Answer) Ending() bool { return a.Ended }
+// Complete implements ReplyReader.
+func (a *Answer) Complete() bool { return a.Ended }
 
 // DecodeValue passes one JSON value of the reply to the Decoder.
 func (a *Answer) DecodeValue(value []byte) {
@@ -114,7 +114,7 @@ func (a *Answer) ReadError(s *jsonscan.Scanner) {
 	}
 }
 
-// Result implements Reply.
+// Result implements ReplyReader.
 func (a *Answer) Result() Result {
 	result := a.Known
 	result.Usage = a.tokens.Max(a.Known.Usage)

@@ -49,7 +49,7 @@ func (a *Answer) AddToolUse(id uint32, name []byte, arguments spend.Text, sleeps
 	a.Known.Shape.AddUse(toolUse(id, toolName(name), arguments, sleeps))
 }
 
-func toolName(escaped []byte) string { return spend.Name(string(jsonscan.Unescape(escaped))) }
+func toolName(escaped []byte) string { return spend.CleanName(string(jsonscan.Unescape(escaped))) }
 
 func toolUse(id uint32, name string, arguments spend.Text, sleeps bool) spend.ToolUse {
 	return spend.ToolUse{ID: id, Name: name, Arguments: arguments, Waits: sleeps || digest.WaitingTool(name)}

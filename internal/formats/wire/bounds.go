@@ -53,7 +53,9 @@ const (
 const MaxResultTokens = 30_000
 
 // MarkUnbounded records why the cost has no upper bound. The first reason is kept.
-func (b *RequestBuilder) MarkUnbounded(reason string) { b.Unbounded = cmp.Or(b.Unbounded, reason) }
+func (b *RequestBuilder) MarkUnbounded(reason string) {
+	b.UnboundedReason = cmp.Or(b.UnboundedReason, reason)
+}
 
 // markUnseen records that the body refers to content elsewhere, which may fill the context window.
 func (b *RequestBuilder) markUnseen(reason string) {
@@ -157,7 +159,7 @@ func (b *RequestBuilder) AddLinkedMedia(mimeType []byte) {
 
 // AddHostedTool counts a tool that the provider runs, and whose results it adds to the prompt.
 func (b *RequestBuilder) AddHostedTool(tool []byte) {
-	reason := "the provider's tool " + spend.Name(string(tool)) + " can add any amount to the prompt"
+	reason := "the provider's tool " + spend.CleanName(string(tool)) + " can add any amount to the prompt"
 	b.MarkUnbounded(reason)
 	if hasPrefix(tool, "tool_search") { // it finds only tools that the body defines
 		b.MaxToolUses = max(b.MaxToolUses, 1)

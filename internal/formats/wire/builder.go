@@ -44,7 +44,7 @@ type input struct {
 // NewRequestBuilder returns a builder for a body, and the scanner to read the body with.
 func NewRequestBuilder(route Route, body []byte) (*RequestBuilder, *jsonscan.Scanner) {
 	b := &RequestBuilder{MaxImageTokens: maxImageTokens, s: jsonscan.New(body)}
-	b.Request = Request{Endpoint: route.Endpoint, Model: spend.Name(route.Model), Stream: route.Stream, Body: body}
+	b.Request = Request{Endpoint: route.Endpoint, Model: spend.CleanName(route.Model), Stream: route.Stream, Body: body}
 	if b.s.Peek() != jsonscan.Object {
 		b.s.Fail(errors.New("it is not a JSON object"))
 	}

@@ -7,40 +7,40 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// RefusalKind is why the gateway answers a request itself.
-type RefusalKind uint8
+// ErrorKind is why the gateway answers a request itself.
+type ErrorKind uint8
 
 // The kinds of error. Only the last two are worth retrying.
 const (
-	OverLimit RefusalKind = iota
+	OverLimit ErrorKind = iota
 	Unauthorized
 	BadRequest
 	TooLarge
 	Unavailable
 	BadGateway
 
-	// RefusalKinds is the length of a table with an entry for each kind.
-	RefusalKinds
+	// ErrorKindCount is the length of a table with an entry for each kind.
+	ErrorKindCount
 )
 
-// Refusal is an error that the gateway returns in place of the provider's reply.
-type Refusal struct {
-	Kind    RefusalKind
+// GatewayError is an error that the gateway returns in place of the provider's reply.
+type GatewayError struct {
+	Kind    ErrorKind
 	Message string
 }
 
-func (r Refusal) permanent() bool { return r.Kind < Unavailable }
+func (r GatewayError) permanent() bool { return r.Kind < Unavailable }
 
 // Status returns the HTTP status that makes a client react correctly:
 // it should stop on a permanent error, and retry on a temporary one.
-func (r Refusal) Status(client string) int {
+func (r GatewayError) Status(client string) int {
 	switch traits := spend.TraitsOf(client); {
 	case traits.RetriesUnlessBadRequest && r.permanent():
 		return http.StatusBadRequest
 	case traits.SwitchesModelOnBadRequest && r.Kind == BadRequest:
 		return http.StatusPaymentRequired
 	}
-	return [RefusalKinds]int{
+	return [ErrorKindCount]int{
 		OverLimit:    http.StatusPaymentRequired,
 		Unauthorized: http.StatusUnauthorized,
 		BadRequest:   http.StatusBadRequest,
@@ -51,7 +51,7 @@ func (r Refusal) Status(client string) int {
 }
 
 // Encode returns the response header, and shape as the JSON body.
-func (r Refusal) Encode(shape map[string]any) (http.Header, []byte) {
+func (r GatewayError) Encode(shape map[string]any) (http.Header, []byte) {
 	header := http.Header{"Content-Type": {"application/json"}}
 	if r.permanent() {
 		header.Set("X-Should-Retry", "false")

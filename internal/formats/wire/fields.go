@@ -85,7 +85,7 @@ func ReadString(s *jsonscan.Scanner) []byte { return jsonscan.Unescape(s.Escaped
 // if the name changes, as every event of a stream may repeat it.
 func ReadName(name *string, s *jsonscan.Scanner) {
 	if escaped := s.Escaped(); len(escaped) > 0 && *name != string(escaped) {
-		*name = spend.Name(string(jsonscan.Unescape(escaped)))
+		*name = spend.CleanName(string(jsonscan.Unescape(escaped)))
 	}
 }
 

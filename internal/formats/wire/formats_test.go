@@ -95,7 +95,7 @@ func (e endpoint) feed(t testing.TB, header http.Header, body []byte, next func(
 		clear(buffer)
 	}
 	forwarded = append(forwarded, reply.End()...)
-	return fed{reply.Result(), reply.Ending(), string(forwarded)}
+	return fed{reply.Result(), reply.Complete(), string(forwarded)}
 }
 
 func atOnce() int { return 1 << 30 }
@@ -195,7 +195,7 @@ func TestRefusalsStopEachClient(t *testing.T) {
 	for _, c := range []struct {
 		format wire.Format
 		agent  string
-		kind   wire.RefusalKind
+		kind   wire.ErrorKind
 		want   int
 	}{
 		{anthropic.Format, "claude-cli/2.1.358 (external, cli)", wire.OverLimit, 402},
@@ -209,7 +209,7 @@ func TestRefusalsStopEachClient(t *testing.T) {
 		{gemini.Format, "", wire.BadGateway, 502},
 	} {
 		sender := registry.SenderOf(http.Header{"User-Agent": {c.agent}})
-		status, header, body := c.format.Refusal(wire.Refusal{Kind: c.kind, Message: `"shop" is spent`}, sender)
+		status, header, body := c.format.EncodeError(wire.GatewayError{Kind: c.kind, Message: `"shop" is spent`}, sender)
 		if status != c.want || (header.Get("X-Should-Retry") == "false") != (status < 500) || !strings.Contains(string(body), `"message":"\"shop\" is spent"`) {
 			t.Errorf("%s, kind %d: got %d %v %s", c.agent, c.kind, status, header, body)
 		}

@@ -8,7 +8,7 @@ import (
 
 // Framing splits a reply's body into the JSON values that it carries.
 type Framing interface {
-	// Feed works like Reply.Feed, and passes each value to answer.DecodeValue.
+	// Feed works like ReplyReader.Feed, and passes each value to answer.DecodeValue.
 	Feed(chunk []byte, answer *Answer) (forward []byte)
 }
 

@@ -59,7 +59,7 @@ func (h history) rounds() int64 {
 	// Examine more and more steps, until the cycle starts within them.
 	for n := (loop.MinRounds + 1) * loop.MaxPeriod; ; n *= 4 {
 		var detector loop.Detector
-		var verdict loop.Verdict
+		var verdict loop.Repetition
 		for _, s := range h[max(len(h)-n, 0):] {
 			verdict = detector.Step(s.digest())
 		}

@@ -75,7 +75,7 @@ func TestTheResultIsCompleteWhenTheEndIsAnnounced(t *testing.T) {
 	for _, e := range endpoints {
 		header, call := e.play(t, script)
 		reply, at := e.format.Reply(e.request(t), http.StatusOK, header), 0
-		for ; at < len(call.Reply) && !reply.Ending(); at++ {
+		for ; at < len(call.Reply) && !reply.Complete(); at++ {
 			reply.Feed(call.Reply[at : at+1])
 		}
 		if got := reply.Result(); !reflect.DeepEqual(got, e.feed(t, header, call.Reply, atOnce).Result) || len(bytes.Trim(call.Reply[at:], "]\r\n")) > 0 {
@@ -197,7 +197,7 @@ func TestALargeReplyIsReadInLittleMemory(t *testing.T) {
 		}
 		runtime.ReadMemStats(&after)
 		got, allocated := reply.Result(), after.TotalAlloc-before.TotalAlloc
-		if withoutDetail(got.Usage) != call.Served || !reply.Ending() || allocated > 2<<20 || !reflect.DeepEqual(got, e.feed(t, header, call.Reply, atOnce).Result) {
+		if withoutDetail(got.Usage) != call.Served || !reply.Complete() || allocated > 2<<20 || !reflect.DeepEqual(got, e.feed(t, header, call.Reply, atOnce).Result) {
 			t.Errorf("%s: %d bytes took %d, and gave %+v", e, len(call.Reply), allocated, got)
 		}
 	}

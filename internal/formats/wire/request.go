@@ -41,9 +41,9 @@ type Request struct {
 	// UnseenReason is set if the prompt includes content that the gateway cannot
 	// see, so that only the model's context window bounds it.
 	UnseenReason string
-	// Unbounded is set if the cost has no upper bound. The other figures
+	// UnboundedReason is set if the cost has no upper bound. The other figures
 	// are then generous assumptions.
-	Unbounded string
+	UnboundedReason string
 	// MaxToolUses is how many times the provider may run a tool and add its result to
 	// the prompt. Attempts is how many times it may bill the request, if more than once.
 	MaxToolUses, Attempts     int64

@@ -85,7 +85,7 @@ func TestWhatARequestAsksFor(t *testing.T) {
 		generate.with(`"tools":[{"googleSearch":{}}]`):                                         {searches: 20, unbounded: true},
 	} {
 		r := e.request(t)
-		if got := (asks{r.MaxOutput, r.MaxWebSearches, r.MaxImages, r.Cache, r.Service, r.Unbounded+r.UnseenReason != "", r.UnmeterableReason != ""}); got != want {
+		if got := (asks{r.MaxOutput, r.MaxWebSearches, r.MaxImages, r.Cache, r.Service, r.UnboundedReason+r.UnseenReason != "", r.UnmeterableReason != ""}); got != want {
 			t.Errorf("%s: got %+v, want %+v", e, got, want)
 		}
 	}
@@ -118,7 +118,7 @@ func TestReferencedContentMayFillTheContextWindow(t *testing.T) {
 		generate.with(`"contents":{"parts":{"text":"hi","fileData":null}}`):                     ordinary,
 	} {
 		r, got := e.request(t), ordinary
-		if r.Unbounded != "" {
+		if r.UnboundedReason != "" {
 			got = unbounded
 		}
 		if r.WorstPrompt > 1_000_000 {
@@ -140,7 +140,7 @@ func TestMediaAreNotCountedAsText(t *testing.T) {
 	} {
 		for _, size := range []int{8, 1 << 20} {
 			r := e.with(fmt.Sprintf(part, strings.Repeat("A", size))).request(t)
-			if r.ExpectedPrompt < 1500 || r.ExpectedPrompt > 1600 || r.WorstPrompt < 5000 || r.WorstPrompt > 26_000 || r.Unbounded != "" {
+			if r.ExpectedPrompt < 1500 || r.ExpectedPrompt > 1600 || r.WorstPrompt < 5000 || r.WorstPrompt > 26_000 || r.UnboundedReason != "" {
 				t.Errorf("%s, %d bytes: expected %d, worst %d", e, size, r.ExpectedPrompt, r.WorstPrompt)
 			}
 		}

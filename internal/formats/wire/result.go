@@ -6,17 +6,17 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Reply reads an upstream's reply while the gateway forwards it.
-type Reply interface {
+// ReplyReader reads an upstream's reply while the gateway forwards it.
+type ReplyReader interface {
 	// Feed reads the next chunk of the decompressed body, and returns the bytes to
 	// forward. They are valid until the next Feed. It does not retain chunk.
 	Feed(chunk []byte) (forward []byte)
 	// End marks the end of the body, and returns the bytes still to forward.
 	End() (forward []byte)
-	// Ending reports whether the final event, or the end of a whole answer, has
+	// Complete reports whether the final event, or the end of a whole answer, has
 	// been fed. Result is then complete. Once true, it stays true. It is never
 	// true for an error status or a truncated stream.
-	Ending() bool
+	Complete() bool
 	// Result returns what is known so far.
 	Result() Result
 }

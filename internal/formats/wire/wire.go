@@ -20,10 +20,10 @@ type Format interface {
 	Request(route Route, header http.Header, body []byte) (Request, error)
 	// Reply returns a reader for the upstream's reply. It does not retain request.Body.
 	// If no reply came, Reply(request, http.StatusOK, nil).Result() estimates the usage.
-	Reply(request *Request, status int, header http.Header) Reply
-	// Refusal encodes r in the provider's error format. The client is the
+	Reply(request *Request, status int, header http.Header) ReplyReader
+	// EncodeError encodes r in the provider's error format. The client is the
 	// coding agent that gets the error, or "" for any other program.
-	Refusal(r Refusal, client string) (status int, h http.Header, body []byte)
+	EncodeError(r GatewayError, client string) (status int, h http.Header, body []byte)
 	// Authorize replaces whatever credentials r has with c. Call it last, once
 	// the URL and the body are final, since a signature covers both.
 	Authorize(r *http.Request, body []byte, c Credentials) error

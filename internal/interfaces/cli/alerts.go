@@ -20,9 +20,9 @@ func init() { register(alertsCommand) }
 // alertsPart has the server check new spend for alerts, and deliver them to webhooks.
 func alertsPart(a *app, _ *cobra.Command) mount {
 	return func(_ context.Context, s *server.Server) error {
-		s.Patrol = watch.NewPatrol(a.Watcher, s.Log)
-		s.Every(server.Job{Name: "alerts", Period: watch.Period, Run: s.Patrol.Round})
-		s.Every(server.Job{Name: "webhooks", Period: watch.Period, Run: a.Watcher.Deliver})
+		s.Scheduler = watch.NewScheduler(a.Watcher, s.Log)
+		s.Every(server.Job{Name: "alerts", Period: watch.PollInterval, Run: s.Scheduler.Poll})
+		s.Every(server.Job{Name: "webhooks", Period: watch.PollInterval, Run: a.Watcher.Deliver})
 		return nil
 	}
 }
@@ -90,7 +90,7 @@ func raiseAndDeliverAlerts(ctx context.Context, a *app) error {
 	if !slices.Contains(workspaces, a.workspace) {
 		return usageError("there is no workspace %q; there are: %s", a.workspace, strings.Join(workspaces, ", "))
 	}
-	if _, err := a.Watcher.Judge(ctx, a.workspace); err != nil {
+	if _, err := a.Watcher.Evaluate(ctx, a.workspace); err != nil {
 		return err
 	}
 	if err := a.Watcher.Deliver(ctx); err != nil {

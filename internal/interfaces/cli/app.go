@@ -109,7 +109,7 @@ func (a *app) query(ctx context.Context) (report.Query, error) {
 		return q, err
 	}
 	if a.server == nil {
-		_ = a.Meter.Pack(ctx) // this only makes reports faster, so a full disk must not fail the command
+		_ = a.Meter.BuildReportCache(ctx) // this only makes reports faster, so a full disk must not fail the command
 	}
 	return q, a.checkWorkspace(ctx)
 }
@@ -139,7 +139,7 @@ func (a *app) catchUp(ctx context.Context) (err error) {
 	if err != nil || a.local.New == 0 {
 		return err
 	}
-	return a.Watcher.Begin(ctx, spend.DefaultWorkspace)
+	return a.Watcher.EnsureBaseline(ctx, spend.DefaultWorkspace)
 }
 
 func (a *app) read(ctx context.Context, places []ingest.Place) (ingest.Result, error) {

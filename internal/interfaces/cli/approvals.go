@@ -99,8 +99,8 @@ func drawApprovals(out *tty.Screen, list ledger.Approvals, workspace string) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "approval", Exact: true}, {Title: "run"}, {Title: "agent", Spare: 1},
-		{Title: "state", Exact: true}, {Title: "reason"},
+		{Title: "approval", NeverTruncate: true}, {Title: "run"}, {Title: "agent", DropOrder: 1},
+		{Title: "state", NeverTruncate: true}, {Title: "reason"},
 	}}
 	for _, approval := range list.Approvals {
 		table.Row(tty.Accent.Of(approval.ID), tty.Plain.Of(approval.Run), valueCell(approval.Agent),

@@ -80,9 +80,9 @@ func drawBudgets(out *tty.Screen, budgets []ledger.Budget, workspace string) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "budget"}, {Title: "limit", Number: true}, {Title: "per", Exact: true}, {Title: "spent", Number: true},
-		{Title: "held", Number: true, Spare: 1}, {Title: "left", Number: true}, {Title: "share", Number: true},
-		{Title: "runs out", Exact: true}, {Title: "covers", Spare: 2},
+		{Title: "budget"}, {Title: "limit", Number: true}, {Title: "per", NeverTruncate: true}, {Title: "spent", Number: true},
+		{Title: "held", Number: true, DropOrder: 1}, {Title: "left", Number: true}, {Title: "share", Number: true},
+		{Title: "runs out", NeverTruncate: true}, {Title: "covers", DropOrder: 2},
 	}}
 	hasUnconfirmed := func(use ledger.BudgetUse) bool { return use.Unconfirmed > 0 }
 	unconfirmed := slices.ContainsFunc(budgets, func(b ledger.Budget) bool {
@@ -120,7 +120,7 @@ func drawBudgets(out *tty.Screen, budgets []ledger.Budget, workspace string) {
 
 func budgetCells(b ledger.Budget, use ledger.BudgetUse, unconfirmed bool) []tty.Span {
 	style := tty.Plain
-	forecast := tty.Dim.Of("not " + (&limit.Budget{Per: b.Per}).Current())
+	forecast := tty.Dim.Of("not " + (&limit.Budget{Per: b.Per}).CurrentPeriodName())
 	switch {
 	case b.Broken != "":
 		forecast = tty.Danger.Of("broken")

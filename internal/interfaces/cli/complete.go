@@ -49,7 +49,7 @@ func (a *app) completeRun(cmd *cobra.Command, args []string, typed string) ([]st
 		q.Where["run"] = []string{typed}
 	}
 	// A shell has nowhere to show an error.
-	list, _ := a.Reader.ChosenRuns(cmd.Context(), q, report.RunChoice{Page: report.Page{Limit: defaultRunsShown}})
+	list, _ := a.Reader.ListRuns(cmd.Context(), q, report.RunListOptions{Page: report.Page{Limit: defaultRunsShown}})
 	var choices []string
 	for _, run := range list.Runs {
 		// Some shells expand what they are offered.

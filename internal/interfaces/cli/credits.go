@@ -126,7 +126,7 @@ func drawCredits(out *tty.Screen, c ledger.Credits, workspace string) {
 	}
 	zone := c.Plan.Zone.Location()
 	table := tty.Table{Columns: []tty.Column{
-		{Exact: true}, {Title: "credits", Number: true}, {Title: "dollars", Number: true}, {Spare: 1},
+		{NeverTruncate: true}, {Title: "credits", Number: true}, {Title: "dollars", Number: true}, {DropOrder: 1},
 	}}
 	row := func(style tty.Style, name string, amount spend.Money, note string) {
 		table.Row(style.Of(name), style.Of(creditsText(c.Plan, amount)), style.Of(amount.String()), tty.Dim.Of(note))
@@ -156,9 +156,9 @@ func drawCredits(out *tty.Screen, c ledger.Credits, workspace string) {
 
 func drawStatement(out *tty.Screen, s ledger.Statement, workspace string, eachEntry bool) {
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "entry", Number: true, Spare: 1}, {Title: "time (" + string(s.Plan.Zone) + ")", Exact: true},
+		{Title: "entry", Number: true, DropOrder: 1}, {Title: "time (" + string(s.Plan.Zone) + ")", NeverTruncate: true},
 		{Title: "what"}, {Title: "for"},
-		{Title: "credits", Number: true, Spare: 2}, {Title: "dollars", Number: true}, {Title: "balance", Number: true},
+		{Title: "credits", Number: true, DropOrder: 2}, {Title: "dollars", Number: true}, {Title: "balance", Number: true},
 	}}
 	if s.Before != 0 {
 		var blank tty.Span

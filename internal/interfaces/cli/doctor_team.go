@@ -36,7 +36,7 @@ func drawTeam(out *tty.Screen, team senders.Team) {
 	}
 	states := map[string]tty.Span{
 		senders.Silent: tty.Danger.Of("silent"), senders.NoTelemetry: tty.Warning.Of("telemetry stopped"),
-		senders.NeverHeard: tty.Dim.Of("nothing yet"), senders.Heard: tty.Accent.Of("ok"),
+		senders.NeverSeen: tty.Dim.Of("nothing yet"), senders.Active: tty.Accent.Of("ok"),
 	}
 	day := func(at *time.Time) tty.Span {
 		if at == nil {
@@ -46,9 +46,9 @@ func drawTeam(out *tty.Screen, team senders.Team) {
 	}
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "user"},
-		{Title: "state", Exact: true},
-		{Title: "last call", Exact: true},
-		{Title: "last telemetry", Exact: true, Spare: 1},
+		{Title: "state", NeverTruncate: true},
+		{Title: "last call", NeverTruncate: true},
+		{Title: "last telemetry", NeverTruncate: true, DropOrder: 1},
 	}}
 	for _, member := range team.Members {
 		name := member.Name

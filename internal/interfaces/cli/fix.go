@@ -79,7 +79,7 @@ func recentSpend(fix alert.Fix, state watch.Fix) string {
 	if fix.Purpose == "" || state.Applied != nil || state.Before.Calls <= 0 {
 		return ""
 	}
-	return "In the last two weeks: " + phrase.Stretch(fix, state.Before) + "."
+	return "In the last two weeks: " + phrase.FixPeriod(fix, state.Before) + "."
 }
 
 func drawFix(out *tty.Screen, fix alert.Fix, state watch.Fix) {
@@ -93,12 +93,12 @@ func drawFix(out *tty.Screen, fix alert.Fix, state watch.Fix) {
 	}
 	out.Line(tty.Bold.Of(fix.Kind), tty.Dim.Of(" · applied on "+state.Applied.Local().Format("2 Jan 2006")))
 	page := screenLayout{Screen: out}
-	page.text("Before", tty.Plain.Of(phrase.Stretch(fix, state.Before)))
-	page.text("After", tty.Plain.Of(phrase.Stretch(fix, state.Effect.After)))
+	page.text("Before", tty.Plain.Of(phrase.FixPeriod(fix, state.Before)))
+	page.text("After", tty.Plain.Of(phrase.FixPeriod(fix, state.Effect.After)))
 	page.text("So far", verdictText(state.Verdict))
 }
 
-func verdictText(verdict alert.Verdict) tty.Span {
+func verdictText(verdict alert.FixStatus) tty.Span {
 	style := tty.Plain
 	switch verdict {
 	case alert.Working:
@@ -108,5 +108,5 @@ func verdictText(verdict alert.Verdict) tty.Span {
 	case alert.Unrestarted, alert.NoTelemetry:
 		style = tty.Warning
 	}
-	return style.Of(phrase.Verdict(verdict))
+	return style.Of(phrase.FixStatus(verdict))
 }

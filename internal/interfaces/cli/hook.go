@@ -102,13 +102,13 @@ func checkSession(ctx context.Context, a *app, c *client.Client, event client.Ho
 	if err := readSessionLogs(ctx, a, c, event.HookSession); err != nil {
 		return nil, err
 	}
-	q := ledger.Question{
-		Session:     spend.RunKey{Client: c.ID, ID: spend.Name(event.ID)},
-		Subagent:    spend.Name(event.Subagent),
+	q := ledger.HookQuestion{
+		Session:     spend.RunKey{Client: c.ID, ID: spend.CleanName(event.ID)},
+		Subagent:    spend.CleanName(event.Subagent),
 		Labels:      spend.Labels{spend.Client: c.ID, spend.Agent: c.ID, spend.Project: source.Project(event.Directory)},
 		PersonSpoke: event.PersonSpoke,
 	}
-	refusal, err := a.Ledger.Runs().Ask(ctx, spend.DefaultWorkspace, q)
+	refusal, err := a.Ledger.Runs().CheckSession(ctx, spend.DefaultWorkspace, q)
 	switch {
 	case !hasTeam():
 	case refusal != nil && refusal.Lift != "":
@@ -120,7 +120,7 @@ func checkSession(ctx context.Context, a *app, c *client.Client, event client.Ho
 }
 
 // checkSessionOnServer pushes the session's latest calls before it asks.
-func checkSessionOnServer(ctx context.Context, sync teamsync.Sync, q ledger.Question) (*limit.Refusal, error) {
+func checkSessionOnServer(ctx context.Context, sync teamsync.Sync, q ledger.HookQuestion) (*limit.Refusal, error) {
 	server, err := teamServer()
 	if err != nil {
 		return nil, err

@@ -150,7 +150,7 @@ func importPaths(ctx context.Context, a *app, paths []string, f importFlags) err
 			return err
 		}
 	}
-	if err := a.Watcher.Glance(ctx, spend.DefaultWorkspace); err != nil {
+	if err := a.Watcher.EvaluateIfNewDay(ctx, spend.DefaultWorkspace); err != nil {
 		return err
 	}
 

@@ -126,8 +126,8 @@ func drawKeys(out *tty.Screen, keys []auth.Key) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "name", Exact: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", Spare: 1},
-		{Title: "made", Spare: 2}, {Title: "state"},
+		{Title: "name", NeverTruncate: true}, {Title: "role"}, {Title: "workspace"}, {Title: "labels", DropOrder: 1},
+		{Title: "made", DropOrder: 2}, {Title: "state"},
 	}}
 	for _, key := range keys {
 		var labels []string

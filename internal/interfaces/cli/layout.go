@@ -103,10 +103,10 @@ func markdown(text string) string {
 	var escaped strings.Builder
 	if before, rest, found := strings.Cut(text, "`gasto "); found {
 		if code, after, closed := strings.Cut(rest, "`"); closed && !strings.Contains(code, "|") {
-			return markdown(before) + "`gasto " + tty.Harmless(code) + "`" + markdown(after)
+			return markdown(before) + "`gasto " + tty.Sanitize(code) + "`" + markdown(after)
 		}
 	}
-	for _, r := range tty.Harmless(text) {
+	for _, r := range tty.Sanitize(text) {
 		if strings.ContainsRune("\\`*_[]<>|~$&#@", r) {
 			escaped.WriteByte('\\')
 		}

@@ -137,7 +137,7 @@ func (a *app) showLimits(all ledger.Limits, err error) error {
 func drawLimits(out *tty.Screen, all ledger.Limits, workspace string) {
 	inForce := all.InForce.Limits()
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "limit", Exact: true}, {Title: "in force", Number: true}, {Title: "bounds", Spare: 1},
+		{Title: "limit", NeverTruncate: true}, {Title: "in force", Number: true}, {Title: "bounds", DropOrder: 1},
 	}}
 	for _, kind := range limit.Kinds {
 		value := tty.Dim.Of("none")

@@ -193,7 +193,7 @@ func printLink(ctx context.Context, a *app, serverURL string, o dashboardOptions
 	if o.firstKey != "" {
 		a.errs.Line(tty.Plain.Of("Your admin key for the API, which is not shown again: "), tty.Bold.Of(o.firstKey))
 	}
-	a.errs.Line(tty.Plain.Sprintf("This link signs in once, within %.0f minutes:", auth.LinkLife.Minutes()))
+	a.errs.Line(tty.Plain.Sprintf("This link signs in once, within %.0f minutes:", auth.LinkLifetime.Minutes()))
 	a.out.Line(tty.Accent.Of(link))
 	if err := a.stdout.Flush(); err != nil {
 		return err

@@ -89,7 +89,7 @@ func drawOverview(out *tty.Screen, o service.Overview, now time.Time, allTime bo
 
 // drawDays charts the days up to the last one with any spend.
 func drawDays(out *tty.Screen, costs map[time.Time]spend.Money, last time.Time) {
-	days := min(chartDays, out.ChartRoom("$10,000.00"))
+	days := min(chartDays, out.ChartCapacity("$10,000.00"))
 	first := last.AddDate(0, 0, 1-days)
 	chart := tty.Chart{Height: chartHeight, First: first.Format("2 Jan"), Last: last.Format("2 Jan")}
 	var top spend.Money
@@ -105,7 +105,7 @@ func drawDays(out *tty.Screen, costs map[time.Time]spend.Money, last time.Time) 
 // drawTopSpenders lists the most expensive models and projects, side by side if there is room.
 func drawTopSpenders(out *tty.Screen, o service.Overview) {
 	columns := func(title string) []tty.Column {
-		return []tty.Column{{Title: title}, {Title: "cost", Number: true}, {Number: true, Spare: 1}, {Exact: true, Spare: 2}}
+		return []tty.Column{{Title: title}, {Title: "cost", Number: true}, {Number: true, DropOrder: 1}, {NeverTruncate: true, DropOrder: 2}}
 	}
 	row := func(rows []report.Row, i int) []tty.Span {
 		if i >= len(rows) {

@@ -52,12 +52,12 @@ func drawPrices(out *tty.Screen, prices report.Prices) {
 func drawRates(out *tty.Screen, prices []report.Price) {
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "model"},
-		{Title: "since", Exact: true, Spare: 3},
+		{Title: "since", NeverTruncate: true, DropOrder: 3},
 		{Title: "input", Number: true},
 		{Title: "output", Number: true},
-		{Title: "read", Number: true, Spare: 1},
-		{Title: "write", Number: true, Spare: 2},
-		{Title: "write 1h", Number: true, Spare: 4},
+		{Title: "read", Number: true, DropOrder: 1},
+		{Title: "write", Number: true, DropOrder: 2},
+		{Title: "write 1h", Number: true, DropOrder: 4},
 		{Title: "from"},
 	}}
 	var notes []string

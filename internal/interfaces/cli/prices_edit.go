@@ -105,7 +105,7 @@ func loadCatalogueCommand(a *app) *cobra.Command {
 				return usageError("give either a FILE or --builtin")
 			}
 			if builtIn {
-				return changePrices(cmd.Context(), a, config.Home.DropCatalogue)
+				return changePrices(cmd.Context(), a, config.Home.RemoveCatalogue)
 			}
 			return changePrices(cmd.Context(), a, func(home config.Home) error { return home.LoadCatalogue(args[0]) })
 		},

@@ -49,7 +49,7 @@ func push(ctx context.Context, a *app, options teamsync.PushOptions, quiet bool)
 	}
 	pushed, err := a.Sync.Push(ctx, server, options)
 	switch {
-	case quiet && errors.Is(err, remote.ErrAway):
+	case quiet && errors.Is(err, remote.ErrUnreachable):
 		return nil
 	case err != nil:
 		return fmt.Errorf("%w; nothing is lost, and the next push goes on from here", err)

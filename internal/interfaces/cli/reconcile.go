@@ -40,9 +40,9 @@ func drawReconciliation(out *tty.Screen, r report.Reconciliation) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "day (UTC)"}, {Title: "provider", Spare: 1}, {Title: "model"},
+		{Title: "day (UTC)"}, {Title: "provider", DropOrder: 1}, {Title: "model"},
 		{Title: "statement", Number: true}, {Title: "metered", Number: true}, {Title: "difference", Number: true},
-		{Title: "mostly", Spare: 2},
+		{Title: "mostly", DropOrder: 2},
 	}}
 	for _, l := range r.Rows {
 		stated := dollars(l.Stated)

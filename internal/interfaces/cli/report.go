@@ -107,14 +107,14 @@ func drawReport(out *tty.Screen, t, byModel *report.Table) {
 		table.Columns = append(table.Columns, tty.Column{Title: name})
 	}
 	table.Columns = append(table.Columns,
-		tty.Column{Title: "calls", Number: true, Spare: 1},
-		tty.Column{Title: "input", Number: true, Spare: 5},
-		tty.Column{Title: "cache read", Number: true, Spare: 4},
-		tty.Column{Title: "cache write", Number: true, Spare: 6},
-		tty.Column{Title: "output", Number: true, Spare: 3},
-		tty.Column{Title: "hidden", Number: true, Spare: 2},
+		tty.Column{Title: "calls", Number: true, DropOrder: 1},
+		tty.Column{Title: "input", Number: true, DropOrder: 5},
+		tty.Column{Title: "cache read", Number: true, DropOrder: 4},
+		tty.Column{Title: "cache write", Number: true, DropOrder: 6},
+		tty.Column{Title: "output", Number: true, DropOrder: 3},
+		tty.Column{Title: "hidden", Number: true, DropOrder: 2},
 		tty.Column{Title: "cost", Number: true},
-		tty.Column{Exact: true, Spare: 7},
+		tty.Column{NeverTruncate: true, DropOrder: 7},
 	)
 	add := func(row []tty.Span, style tty.Style, sum report.Sum, bar string) {
 		tokens := sum.Tokens

@@ -145,16 +145,16 @@ func runRows(runs []report.Run) [][]any {
 
 func drawRuns(out *tty.Screen, list report.RunList) {
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "run", Exact: true},
-		{Title: "started", Exact: true, Spare: 3},
-		{Title: "agent", Spare: 4},
-		{Title: "project", Spare: 2},
+		{Title: "run", NeverTruncate: true},
+		{Title: "started", NeverTruncate: true, DropOrder: 3},
+		{Title: "agent", DropOrder: 4},
+		{Title: "project", DropOrder: 2},
 		{Title: "trigger"},
 		{Title: "state"},
 		{Title: "depth", Number: true},
-		{Title: "calls", Number: true, Spare: 5},
+		{Title: "calls", Number: true, DropOrder: 5},
 		{Title: "cost", Number: true},
-		{Title: "with children", Number: true, Spare: 1},
+		{Title: "with children", Number: true, DropOrder: 1},
 	}}
 	short := shortIDs(list.Runs, list.Similar...)
 	delegated := false

@@ -110,7 +110,7 @@ func drawEstimates(out *tty.Screen, all report.Estimates) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "agent"}, {Title: "runs", Number: true}, {Title: "from history", Number: true, Spare: 1},
+		{Title: "agent"}, {Title: "runs", Number: true}, {Title: "from history", Number: true, DropOrder: 1},
 		{Title: "estimated", Number: true}, {Title: "cost", Number: true},
 		{Title: "median error", Number: true}, {Title: "over estimate", Number: true},
 	}}

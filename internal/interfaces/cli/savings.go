@@ -30,7 +30,7 @@ func drawSavings(out *tty.Screen, savings *explain.Savings) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "agent"}, {Title: "policy"}, {Title: "calls", Number: true, Spare: 1},
+		{Title: "agent"}, {Title: "policy"}, {Title: "calls", Number: true, DropOrder: 1},
 		{Title: "without", Number: true}, {Title: "cost", Number: true}, {Title: "saved", Number: true},
 	}}
 	for _, row := range savings.Rows {

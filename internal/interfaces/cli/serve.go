@@ -150,7 +150,7 @@ func listRoutes(a *app, routes []server.Route) error {
 		Roles   []access.Role `json:"roles"`
 	}
 	var all []listed
-	table := tty.Table{Columns: []tty.Column{{Title: "route", Exact: true}, {Title: "for", Exact: true}}}
+	table := tty.Table{Columns: []tty.Column{{Title: "route", NeverTruncate: true}, {Title: "for", NeverTruncate: true}}}
 	for _, route := range routes {
 		all = append(all, listed{route.Pattern, route.Need == access.Open, route.Need.Roles()})
 		table.Row(tty.Plain.Of(route.Pattern), tty.Plain.Of(route.Need.String()))

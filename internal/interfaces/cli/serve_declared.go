@@ -18,7 +18,7 @@ func applyDeclared(ctx context.Context, a *app) error {
 		return err
 	}
 	for _, key := range settings.Keys {
-		if err := a.Auth.AdoptKey(ctx, key.Access(), strings.TrimSpace(os.Getenv(key.KeyEnv))); err != nil {
+		if err := a.Auth.CreateKeyWithSecret(ctx, key.Access(), strings.TrimSpace(os.Getenv(key.KeyEnv))); err != nil {
 			return fmt.Errorf("the key in the variable %s: %w", key.KeyEnv, err)
 		}
 	}

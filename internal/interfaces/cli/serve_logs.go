@@ -28,7 +28,7 @@ func logsPart(a *app, cmd *cobra.Command) mount {
 		first := true
 		s.Every(server.Job{Name: "logs", Period: followPeriod, Run: func(ctx context.Context) error {
 			if first { // half of a history must not become the alerts' baseline
-				defer s.Patrol.Pause()()
+				defer s.Scheduler.Pause()()
 				first = false
 			}
 			options := ingest.Options{Workspace: spend.DefaultWorkspace}

@@ -33,7 +33,7 @@ func drawShadows(out *tty.Screen, shadows *explain.Shadows) {
 	if len(shadows.Trials) == 0 {
 		p.heading("No shadow run has a verdict yet. " +
 			"To start one, name your tiers in gasto.toml, add this, and restart `gasto serve`:")
-		drawPolicy(out, policy.Scope{Agent: "classifier"}.Lines(`shadow = "economy"`))
+		drawPolicy(out, policy.Scope{Agent: "classifier"}.TOML(`shadow = "economy"`))
 	}
 	for i := range shadows.Trials {
 		drawTrial(p, &shadows.Trials[i])
@@ -41,7 +41,7 @@ func drawShadows(out *tty.Screen, shadows *explain.Shadows) {
 }
 
 func drawTrial(p *screenLayout, t *explain.ShadowTrial) {
-	words := phrase.OfTrial(t)
+	words := phrase.DescribeTrial(t)
 	p.heading(words.Title)
 	p.text("Agrees", tty.Plain.Of(words.Agrees))
 	p.text("Saves", tty.Plain.Of(words.Saves))

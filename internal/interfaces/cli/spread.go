@@ -100,14 +100,14 @@ func drawBands(out *tty.Screen, s *report.Spread) {
 		longest = max(longest, b.RunShare, b.CostShare)
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "by tokens", Exact: true},
-		{Exact: true, Spare: 1},
+		{Title: "by tokens", NeverTruncate: true},
+		{NeverTruncate: true, DropOrder: 1},
 		{Title: "runs", Number: true},
 		{Number: true},
-		{Exact: true, Spare: 4},
-		{Title: "cost", Number: true, Spare: 2},
+		{NeverTruncate: true, DropOrder: 4},
+		{Title: "cost", Number: true, DropOrder: 2},
 		{Number: true},
-		{Exact: true, Spare: 3},
+		{NeverTruncate: true, DropOrder: 3},
 	}}
 	add := func(bands []band) {
 		for _, b := range bands {

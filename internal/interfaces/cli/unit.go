@@ -55,7 +55,7 @@ func drawUnitCosts(out *tty.Screen, u report.UnitCosts, configPath string) {
 
 func drawBill(out *tty.Screen, b bill.Bill) {
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "item"}, {Title: "kind", Spare: 2}, {Title: "a month", Number: true, Spare: 1},
+		{Title: "item"}, {Title: "kind", DropOrder: 2}, {Title: "a month", Number: true, DropOrder: 1},
 		{Title: "cost", Number: true}, {Title: "share", Number: true},
 	}}
 	add := func(style tty.Style, name, kind, monthly string, cost spend.Money) {
@@ -104,7 +104,7 @@ func drawSeats(out *tty.Screen, s bill.Seats) {
 	}
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "automated, " + s.Pools[0].Month}, {Title: "pool", Number: true}, {Title: "used", Number: true},
-		{Title: "forecast", Number: true}, {Title: "past the pool", Number: true, Spare: 1}, {Title: "runs out", Spare: 2},
+		{Title: "forecast", Number: true}, {Title: "past the pool", Number: true, DropOrder: 1}, {Title: "runs out", DropOrder: 2},
 	}}
 	for _, pool := range s.Pools {
 		out := tty.Dim.Of("lasts")

@@ -118,7 +118,7 @@ func drawForecast(p layout, f *whatif.Forecast, proposal *whatif.Proposal, zone 
 	}
 	if rows != nil {
 		p.table([]tty.Column{
-			{Title: "stopped run"}, {Title: "agent", Spare: 2}, {Title: "limit"}, {Title: "at", Spare: 1},
+			{Title: "stopped run"}, {Title: "agent", DropOrder: 2}, {Title: "limit"}, {Title: "at", DropOrder: 1},
 			{Title: "calls not made", Number: true}, {Title: "cost", Number: true},
 		}, rows)
 	}

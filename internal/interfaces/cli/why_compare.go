@@ -49,7 +49,7 @@ func (w whyWriter) comparison(c *explain.Comparison) {
 		}
 		rows = append(rows, []tty.Span{tty.Plain.Of(name), changeCell(part.change), tty.Dim.Of(part.figures)})
 	}
-	w.table([]tty.Column{{Title: "cause"}, {Title: "change", Number: true}, {Exact: true, Spare: 1}}, rows)
+	w.table([]tty.Column{{Title: "cause"}, {Title: "change", Number: true}, {NeverTruncate: true, DropOrder: 1}}, rows)
 	w.movers("agent", c.Agents)
 	w.movers("project", c.Projects)
 }

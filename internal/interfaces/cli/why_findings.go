@@ -51,7 +51,7 @@ func (w whyWriter) diagnosis(d *diagnose.Diagnosis) {
 		}
 	}
 	w.table([]tty.Column{
-		{Title: "part"}, {Title: "cost", Number: true}, {Title: "share", Number: true}, {Exact: true, Spare: 1},
+		{Title: "part"}, {Title: "cost", Number: true}, {Title: "share", Number: true}, {NeverTruncate: true, DropOrder: 1},
 	}, rows)
 
 	if len(d.Findings) == 0 {

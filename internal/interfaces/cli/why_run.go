@@ -71,8 +71,8 @@ func (w whyWriter) story(s *explain.RunStory) {
 		rows = append(rows, w.groupRows(calls, highest)...)
 	}
 	w.table([]tty.Column{
-		{Title: "call", Number: true}, {Title: "time", Exact: true, Spare: 3}, {Title: "context", Number: true},
-		{Title: "cost", Number: true}, {Title: "a call", Exact: true, Spare: 1}, {Title: "what happened"},
+		{Title: "call", Number: true}, {Title: "time", NeverTruncate: true, DropOrder: 3}, {Title: "context", Number: true},
+		{Title: "cost", Number: true}, {Title: "a call", NeverTruncate: true, DropOrder: 1}, {Title: "what happened"},
 	}, rows)
 	w.diagnosis(s.Diagnosis)
 }
@@ -82,7 +82,7 @@ func (w whyWriter) groupRows(calls callGroup, highest spend.Money) [][]tty.Span 
 	first := &calls[0]
 	last := &calls[len(calls)-1]
 	numbers := strconv.Itoa(first.Call)
-	notes := []tty.Span{tty.Dim.Of(phrase.Some(first.Tools))}
+	notes := []tty.Span{tty.Dim.Of(phrase.FirstNames(first.Tools))}
 	if len(calls) > 1 {
 		numbers = numbers + "-" + strconv.Itoa(last.Call)
 		notes[0].Text = ""

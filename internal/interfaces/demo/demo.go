@@ -30,7 +30,7 @@ func Fill(ctx context.Context, f *features.Set, now time.Time) error {
 	defer f.Meter.SetClock(time.Now)
 
 	var batch spend.Batch
-	var edits []policy.Edit
+	var edits []policy.CallEdit
 	for ago := days - 1; ago >= 0; ago-- {
 		start := time.Date(now.Year(), now.Month(), now.Day()-ago, 0, 0, 0, 0, now.Location())
 		d := &day{Rand: rand.New(rand.NewPCG(1, uint64(ago))), start: start, ago: ago, now: now}
@@ -49,8 +49,8 @@ func Fill(ctx context.Context, f *features.Set, now time.Time) error {
 		if err == nil && ago == liveDays {
 			summariesOff := start.AddDate(0, 0, liveDays-summariesOffAgo+1)
 			err = cmp.Or(
-				f.Watcher.Begin(ctx, workspace),
-				f.Watcher.WatchFix(ctx, workspace, "side-calls", summariesOff),
+				f.Watcher.EnsureBaseline(ctx, workspace),
+				f.Watcher.RecordFix(ctx, workspace, "side-calls", summariesOff),
 				grantCredits(ctx, f, clock),
 			)
 		}
@@ -64,11 +64,11 @@ func Fill(ctx context.Context, f *features.Set, now time.Time) error {
 		return err
 	}
 	clock = now
-	_, err := f.Watcher.Judge(ctx, workspace)
+	_, err := f.Watcher.Evaluate(ctx, workspace)
 	return cmp.Or(
 		err,
 		setBudgets(ctx, f),
 		recordShadowTrial(ctx, f),
-		f.Explainer.NoteEdits(ctx, map[string][]policy.Edit{workspace: edits}),
+		f.Explainer.RecordEdits(ctx, map[string][]policy.CallEdit{workspace: edits}),
 	)
 }

@@ -18,7 +18,7 @@ const liveRunAge = 25 * time.Minute
 
 func grantCredits(ctx context.Context, f *features.Set, now time.Time) error {
 	plan := ledger.PlanChange{Monthly: new(900 * spend.Dollar), Day: new(min(now.Day(), 28))}
-	if err := f.Ledger.SetPlan(ctx, workspace, plan.In(config.MachineZone())); err != nil {
+	if err := f.Ledger.SetPlan(ctx, workspace, plan.WithDefaultZone(config.MachineZone())); err != nil {
 		return err
 	}
 	_, err := f.Ledger.AddCredits(ctx, workspace, ledger.TopUp{Amount: 250 * spend.Dollar})

@@ -19,7 +19,7 @@ func (d *day) translate() {
 	if d.ago < economyPolicyAgo {
 		call.Labels[spend.Model] = haiku
 		call.Labels[spend.Policy] = string(policy.Routed)
-		d.edits = append(d.edits, policy.Edit{Call: call.Key, At: call.At, AskedModel: opus})
+		d.edits = append(d.edits, policy.CallEdit{Call: call.Key, At: call.At, AskedModel: opus})
 	}
 }
 
@@ -30,5 +30,5 @@ func recordShadowTrial(ctx context.Context, f *features.Set) error {
 	tally := policy.Tally{
 		Agreed: 197, Differed: 3, Cost: 1475 * spend.Cent, CandidateCost: candidateCost, Spent: candidateCost,
 	}
-	return f.Explainer.NoteVerdict(ctx, workspace, shadow.Trial("anthropic", opus, haiku), policy.DefaultAgreement, tally)
+	return f.Explainer.RecordShadowResult(ctx, workspace, shadow.Trial("anthropic", opus, haiku), policy.DefaultAgreement, tally)
 }

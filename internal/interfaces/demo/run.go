@@ -19,7 +19,7 @@ type day struct {
 	now  time.Time
 	runs []*run
 	// edits record how the gateway changed some of their calls.
-	edits []policy.Edit
+	edits []policy.CallEdit
 }
 
 // between returns a random number from low to high, inclusive.

@@ -20,7 +20,7 @@ func counted(call *spend.Call) spend.Totals {
 }
 
 // newLatency returns a call's duration if this change is the first to have it, and otherwise zero.
-func newLatency(change meter.Change) (millis int64) {
+func newLatency(change meter.CallChange) (millis int64) {
 	timed := func(call *spend.Call) bool {
 		return call != nil && call.Kind == spend.Single && call.DurationMillis > 0 && call.Sources()&serverSources != 0
 	}
@@ -31,7 +31,7 @@ func newLatency(change meter.Change) (millis int64) {
 }
 
 // affectsMetrics is false for most calls that are reported again, and for all that are only in logs.
-func affectsMetrics(change meter.Change) bool {
+func affectsMetrics(change meter.CallChange) bool {
 	before := counted(change.Before)
 	after := counted(change.After)
 	if before != after || newLatency(change) > 0 {

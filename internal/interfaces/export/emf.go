@@ -46,7 +46,7 @@ type emf struct {
 	writeErr error
 }
 
-func (e *emf) observe(change meter.Change) {
+func (e *emf) observe(change meter.CallChange) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	seriesOf := func(call *spend.Call) values {

@@ -16,7 +16,7 @@ func TestAStuckReaderCostsBoundedMemoryAndIsReported(t *testing.T) {
 	reader, writer := io.Pipe()
 	e := &emf{Options: Options{DefaultDimensions(), 1}, out: writer, series: workspaces[struct{}]{}}
 	call := &spend.Call{Sighting: spend.Sighting{Source: spend.Telemetry, At: 1, RequestID: strings.Repeat("r", 64<<10)}, Cost: spend.Cent}
-	change := meter.Change{Workspace: "default", After: call}
+	change := meter.CallChange{Workspace: "default", After: call}
 
 	e.observe(change)
 	stopped, stop := context.WithCancel(t.Context())

@@ -15,16 +15,16 @@ const maxQueued = 50_000
 // feed queues the meter's changes and passes them to the sinks later, since the meter's
 // writes block while its watchers run. It fills in each call's labels from its run.
 type feed struct {
-	sinks []func(meter.Change)
+	sinks []func(meter.CallChange)
 
 	mutex   sync.Mutex
-	queue   []meter.Change
+	queue   []meter.CallChange
 	dropped int64
 
 	draining sync.Mutex
 }
 
-func (f *feed) enqueue(changes []meter.Change) {
+func (f *feed) enqueue(changes []meter.CallChange) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	for _, change := range changes {

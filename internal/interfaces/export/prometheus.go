@@ -38,7 +38,7 @@ type prometheus struct {
 	durations workspaces[histogram]
 }
 
-func (p *prometheus) observe(change meter.Change) {
+func (p *prometheus) observe(change meter.CallChange) {
 	millis := newLatency(change)
 	if millis == 0 {
 		return

@@ -30,7 +30,7 @@ func (x *exchange) newAdmission(request *wire.Request) (*ledger.Request, error) 
 
 	var given spend.Labels
 	for d, name := range labelHeaders {
-		given[d] = spend.Name(header.Get(name))
+		given[d] = spend.CleanName(header.Get(name))
 	}
 	given = x.key.Bind(given)
 	labels := given.Or(spend.Labels{
@@ -103,7 +103,7 @@ func (x *exchange) runs(caller wire.Caller, given, labels spend.Labels, trigger 
 
 	id := x.r.Header.Get("Gasto-Run")
 	parent := x.r.Header.Get("Gasto-Parent-Run")
-	if id != spend.Name(id) || parent != spend.Name(parent) {
+	if id != spend.CleanName(id) || parent != spend.CleanName(parent) {
 		return nil, callerError{wire.BadRequest, fmt.Sprintf(
 			"a run's id is UTF-8 of up to %d bytes, without control characters", spend.MaxNameBytes)}
 	}

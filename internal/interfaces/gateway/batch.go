@@ -64,7 +64,7 @@ func (x *exchange) createBatch(route wire.Route, sent, decoded []byte) error {
 	return x.relayWithBody(up, x.rewriteResultsURL(answer, &state))
 }
 
-func (x *exchange) newBatch(route wire.Route, requests []spend.Requests) *ledger.Batch {
+func (x *exchange) newBatch(route wire.Route, requests []spend.RequestGroup) *ledger.Batch {
 	b := &ledger.Batch{
 		Provider: x.provider.Name, Requests: requests, Root: route.Root, Header: http.Header{}, Azure: x.provider.azure,
 	}

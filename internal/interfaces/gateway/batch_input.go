@@ -88,13 +88,13 @@ type batchReader struct {
 	input objects.BatchInput
 	count int
 	// groups maps a group, with its count and expected usage zeroed, to its index in input.
-	groups     map[spend.Requests]int
+	groups     map[spend.RequestGroup]int
 	capacities map[string]capacity.Model
 }
 
 func (x *exchange) newBatchReader(route wire.Route) *batchReader {
 	return &batchReader{
-		exchange: x, route: route, groups: map[spend.Requests]int{}, capacities: map[string]capacity.Model{},
+		exchange: x, route: route, groups: map[spend.RequestGroup]int{}, capacities: map[string]capacity.Model{},
 	}
 }
 
@@ -129,7 +129,7 @@ func (b *batchReader) add(line []byte) {
 func (b *batchReader) group(request *wire.Request) {
 	request.WorstPrompt = roundUpPrompt(request.WorstPrompt)
 	expected, worst, unbounded := usageBounds(request, b.capacityOf(request.Model))
-	key := spend.Requests{Model: request.Model, Service: request.Service, Worst: worst, Unbounded: unbounded}
+	key := spend.RequestGroup{Model: request.Model, Service: request.Service, Worst: worst, Unbounded: unbounded}
 	key.Service.Tier = wire.BatchTier
 	i, known := b.groups[key]
 	if !known {

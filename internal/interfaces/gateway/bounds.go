@@ -22,9 +22,9 @@ func setUsageBounds(admission *ledger.Request, request *wire.Request) {
 // true upper bound, worst is an assumption, and unbounded gives the reason.
 func usageBounds(request *wire.Request, model capacity.Model) (expected, worst spend.Usage, unbounded string) {
 	if request.Worst != (spend.Usage{}) {
-		return request.Expected, request.Worst, request.Unbounded
+		return request.Expected, request.Worst, request.UnboundedReason
 	}
-	unbounded = request.Unbounded
+	unbounded = request.UnboundedReason
 	if !model.Known {
 		unbounded = cmp.Or(unbounded, request.UnseenReason)
 	}

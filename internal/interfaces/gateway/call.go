@@ -49,7 +49,7 @@ type call struct {
 	worst spend.Usage
 	// guessedOutput is the output to book if no answer is seen.
 	guessedOutput int64
-	reply         wire.Reply // nil until the provider has been reached
+	reply         wire.ReplyReader // nil until the provider has been reached
 	// settled is the usage that was recorded.
 	settled spend.Usage
 	// late says that more of the reply arrived after the call was settled.
@@ -109,7 +109,7 @@ func (c *call) feed(chunk []byte, last bool) ([]byte, error) {
 	switch {
 	case last && c.late:
 		return forward, c.amend()
-	case last || c.reply.Ending():
+	case last || c.reply.Complete():
 		return forward, c.settle()
 	}
 	return forward, nil
@@ -153,7 +153,7 @@ func (c *call) settle() error {
 func (c *call) incompleteReply(s *spend.Sighting) incompleteReply {
 	return incompleteReply{
 		seen: s.Usage, promptKnown: s.Quality == spend.Partial,
-		ended: c.reply.Ending(), stops: c.stopsOnDisconnect(), reasons: capacity.Of(s.Labels[spend.Model]).Reasons,
+		ended: c.reply.Complete(), stops: c.stopsOnDisconnect(), reasons: capacity.Of(s.Labels[spend.Model]).Reasons,
 		lasted: time.Since(c.began), guessedOutput: c.guessedOutput, worst: c.worst,
 	}
 }
@@ -172,7 +172,7 @@ func (c *call) billed() []spend.Sighting {
 	s.At = c.gate.Now()
 	s.DurationMillis = time.Since(c.began).Milliseconds()
 	copyResult(&s, &result)
-	s.Failed = result.Failed || result.Quality != spend.Final && !c.reply.Ending()
+	s.Failed = result.Failed || result.Quality != spend.Final && !c.reply.Complete()
 	s.Shape = result.Shape
 	for i := range s.Shape.Uses {
 		s.Shape.Uses[i].At = s.At

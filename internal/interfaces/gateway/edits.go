@@ -15,16 +15,16 @@ const editFlushDelay = 100 * time.Millisecond
 // bill, so a crash that loses the last few only makes the measured saving a little low.
 type editBuffer struct {
 	mutex   sync.Mutex
-	pending map[string][]policy.Edit // by workspace; nil while no write is due
+	pending map[string][]policy.CallEdit // by workspace; nil while no write is due
 	writing sync.WaitGroup
 }
 
-func (g *Gateway) bufferEdit(workspace string, edit policy.Edit) {
+func (g *Gateway) bufferEdit(workspace string, edit policy.CallEdit) {
 	n := &g.edits
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	if n.pending == nil {
-		n.pending = map[string][]policy.Edit{}
+		n.pending = map[string][]policy.CallEdit{}
 		n.writing.Go(g.flushEdits)
 	}
 	n.pending[workspace] = append(n.pending[workspace], edit)
@@ -36,7 +36,7 @@ func (g *Gateway) flushEdits() {
 	pending := g.edits.pending
 	g.edits.pending = nil
 	g.edits.mutex.Unlock()
-	if err := g.features.Explainer.NoteEdits(context.Background(), pending); err != nil {
+	if err := g.features.Explainer.RecordEdits(context.Background(), pending); err != nil {
 		g.log.Warn("what the policies saved on some calls could not be written down", "error", err)
 	}
 }

@@ -31,7 +31,7 @@ type exchange struct {
 }
 
 // callerError is an error whose message is sent to the caller.
-type callerError wire.Refusal
+type callerError wire.GatewayError
 
 func (r callerError) Error() string { return r.Message }
 

@@ -92,7 +92,7 @@ func Mount(s *server.Server, providers []*Provider) {
 		s.Handle(server.Route{
 			Pattern: "/" + p.Name + "/", Need: access.Write,
 			Handler: http.HandlerFunc(serve),
-			Refuse: func(w http.ResponseWriter, r *http.Request, refusal server.Refusal) {
+			Refuse: func(w http.ResponseWriter, r *http.Request, refusal server.AuthFailure) {
 				kind := wire.Unauthorized
 				if refusal.Status == http.StatusServiceUnavailable {
 					kind = wire.Unavailable

@@ -14,9 +14,9 @@ import (
 // model returns the model behind the id that a request names.
 func (x *exchange) model(id string) string {
 	if named := x.provider.Models[id]; named != "" {
-		return spend.Name(named)
+		return spend.CleanName(named)
 	}
-	return cmp.Or(x.deployedModel(id), spend.Name(id))
+	return cmp.Or(x.deployedModel(id), spend.CleanName(id))
 }
 
 // servedModel returns the model to book a reply under, given the requested model id.

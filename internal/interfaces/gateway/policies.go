@@ -59,14 +59,14 @@ func (x *exchange) applyPolicies(
 	if s.plan.Context != nil {
 		if trimmed := edit.Trim(request, decoded, s.plan.Context); len(trimmed) < len(decoded) {
 			s.body = trimmed
-			s.appliedPolicies = policy.Trimmed.After(s.appliedPolicies)
+			s.appliedPolicies = policy.Trimmed.AddedTo(s.appliedPolicies)
 		}
 	}
 
 	model := request.Model
 	if routed := s.modelOf(s.plan.Tier); routed != "" && s.tierOf(model) != s.plan.Tier {
 		model = routed
-		s.appliedPolicies = policy.Routed.After(s.appliedPolicies)
+		s.appliedPolicies = policy.Routed.AddedTo(s.appliedPolicies)
 	}
 	err = s.callWithFallback(model)
 	if errors.Is(err, errTrimmed) {
@@ -80,7 +80,7 @@ func (x *exchange) applyPolicies(
 
 // planFor returns the parts of the policies that apply to this one request.
 func (x *exchange) planFor(request *wire.Request, admission *ledger.Request) (policy.Plan, error) {
-	labels, err := x.features.Ledger.LabelsWithin(x.r.Context(), admission)
+	labels, err := x.features.Ledger.InheritedLabels(x.r.Context(), admission)
 	filter.SetModel(&labels, labels[spend.Model], request.Model) // a policy may name a deployment
 	plan := x.provider.Policies.For(x.provider.Name, &labels, request.Tools > 0 && request.Messages > 1)
 	if !edit.IsConversation(request) {
@@ -119,7 +119,7 @@ func (s *policyExchange) callWithFallback(model string) error {
 	beforeFallback := s.appliedPolicies
 	tier := s.tiers.Below(s.tierOf(model))
 	for s.plan.Retry.Fallback && s.modelOf(tier) != "" {
-		s.appliedPolicies = policy.Degraded.After(s.appliedPolicies)
+		s.appliedPolicies = policy.Degraded.AddedTo(s.appliedPolicies)
 		throttledToo, err := s.callWithRetries(s.modelOf(tier), &policy.Retry{Attempts: 1})
 		if throttledToo == nil && (err == nil || errors.Is(err, errTruncated)) {
 			return err
@@ -161,12 +161,12 @@ func (s *policyExchange) callWithRetries(model string, retry *policy.Retry) (thr
 			return nil, s.deliver(c, up, model)
 		}
 		wait, again := retry.Backoff(policy.Throttling{
-			Attempts: n, Elapsed: time.Since(started), Latest: time.Since(c.began), Asked: retryAfter(up.Header),
+			Attempts: n, Elapsed: time.Since(started), Latest: time.Since(c.began), RetryAfter: retryAfter(up.Header),
 		}, rand.Float64())
 		if !again || up.Header.Get("X-Should-Retry") == "false" {
 			return up, nil
 		}
-		s.appliedPolicies = policy.Retried.After(s.appliedPolicies)
+		s.appliedPolicies = policy.Retried.AddedTo(s.appliedPolicies)
 		if c.prepareRetry(admission, s.appliedPolicies) != nil || !s.sleep(wait) {
 			return up, s.r.Context().Err()
 		}
@@ -176,7 +176,7 @@ func (s *policyExchange) callWithRetries(model string, retry *policy.Retry) (thr
 // admit places a call's hold. The run counts all attempts of one request as a single call.
 func (s *policyExchange) admit(c *call, admission *ledger.Request) error {
 	if s.counted {
-		if err := s.features.Ledger.Withdraw(s.r.Context(), admission); err != nil {
+		if err := s.features.Ledger.UncountRequest(s.r.Context(), admission); err != nil {
 			return err
 		}
 	}
@@ -242,7 +242,7 @@ func (s *policyExchange) requestFor(x *exchange, model string) (*wire.Request, *
 func (s *policyExchange) deliver(c *call, up *upstream, model string) error {
 	s.setPolicyHeaders(up.Header, model)
 	size := c.request.ExpectedPrompt
-	change := policy.Edit{Call: c.sighting.Key, At: c.sighting.At, AskedSize: size, SentSize: size}
+	change := policy.CallEdit{Call: c.sighting.Key, At: c.sighting.At, AskedSize: size, SentSize: size}
 	if policy.Trimmed.In(s.appliedPolicies) {
 		change.AskedSize = s.original.ExpectedPrompt
 	}

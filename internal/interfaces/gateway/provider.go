@@ -88,12 +88,12 @@ func NewProvider(c config.Provider, getenv func(string) string) (*Provider, erro
 }
 
 // Refuse answers a request with an error in the provider's own format.
-func (p *Provider) Refuse(w http.ResponseWriter, r *http.Request, kind wire.RefusalKind, message string) {
+func (p *Provider) Refuse(w http.ResponseWriter, r *http.Request, kind wire.ErrorKind, message string) {
 	if !strings.HasPrefix(message, "gasto") {
 		message = "gasto: " + message
 	}
-	refusal := wire.Refusal{Kind: kind, Message: message}
-	status, header, body := p.formatOf(pathBelow(r)).Refusal(refusal, registry.SenderOf(r.Header))
+	refusal := wire.GatewayError{Kind: kind, Message: message}
+	status, header, body := p.formatOf(pathBelow(r)).EncodeError(refusal, registry.SenderOf(r.Header))
 	maps.Copy(w.Header(), header)
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // this fails only if the caller has disconnected

@@ -99,7 +99,7 @@ func (s *policyExchange) relayAndShadow(c *call, up *upstream, model string) err
 	}
 	candidate := s.modelOf(s.plan.Shadow.Tier)
 	// With stored conversations or hosted tools, a second call could have side effects.
-	hasSideEffects := s.original.Unbounded != "" || s.original.UnseenReason != ""
+	hasSideEffects := s.original.UnboundedReason != "" || s.original.UnseenReason != ""
 	if candidate == "" || s.tierOf(model) == s.plan.Shadow.Tier || hasSideEffects {
 		return nil
 	}
@@ -163,7 +163,7 @@ func (s *policyExchange) shadow(x *exchange, first *recordedCall, trial policy.T
 	tally := policy.Tally{Spent: s.cost(bill)}
 	switch {
 	case answeredInFull(bill):
-		warm := policy.Warm(bill[0].Usage, firstBill[0].Usage, request.Cache != wire.NoCache)
+		warm := policy.WithWarmCache(bill[0].Usage, firstBill[0].Usage, request.Cache != wire.NoCache)
 		if warm != bill[0].Usage {
 			bill[0].Usage = warm
 			bill[0].Billed = nil
@@ -180,7 +180,7 @@ func (s *policyExchange) shadow(x *exchange, first *recordedCall, trial policy.T
 	case err == nil:
 		err = errors.New("it gave no whole answer: " + http.StatusText(status))
 	}
-	recordErr := x.features.Explainer.NoteVerdict(context.Background(), x.key.Workspace, trial, rule.Agreement, tally)
+	recordErr := x.features.Explainer.RecordShadowResult(context.Background(), x.key.Workspace, trial, rule.Agreement, tally)
 	return cmp.Or(recordErr, err)
 }
 

@@ -49,10 +49,10 @@ func ShortID(id string) string {
 	return id[:18]
 }
 
-// Stretch describes the spend in telemetry before a fix, or after it.
-func Stretch(fix alert.Fix, s alert.Stretch) string {
+// FixPeriod describes the spend in telemetry before a fix, or after it.
+func FixPeriod(fix alert.Fix, s alert.FixPeriod) string {
 	switch {
-	case s == alert.Stretch{}:
+	case s == alert.FixPeriod{}:
 		return "Unknown, as no telemetry came"
 	case fix.Purpose != "":
 		percent := cmp.Or(english.Percent(s.Cost, s.Total), "0%")
@@ -66,8 +66,8 @@ func Stretch(fix alert.Fix, s alert.Stretch) string {
 		s.Cost, english.Count(s.Calls, "turn"), s.Cost/spend.Money(s.Calls), s.Total/spend.Money(s.Calls))
 }
 
-// Verdict says whether a fix works.
-func Verdict(verdict alert.Verdict) string {
+// FixStatus says whether a fix works.
+func FixStatus(verdict alert.FixStatus) string {
 	switch verdict {
 	case alert.Working:
 		return "It works: the calls have stopped, while what used to cause them goes on."

@@ -60,8 +60,8 @@ func HiddenSentence(total report.Sum) string {
 		total.Hidden, spend.Commas(total.HiddenKnownRuns), english.Count(total.Runs, "run"))
 }
 
-// Some lists the first three names, and says how many more there are.
-func Some(names []string) string {
+// FirstNames lists the first three names, and says how many more there are.
+func FirstNames(names []string) string {
 	const shown = 3
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
@@ -105,12 +105,12 @@ func Caveats(byModel *report.Table) (caveats []Caveat) {
 	}
 	total := byModel.Total
 	if estimated != nil {
-		text := fmt.Sprintf("~ %s is estimated (%s): see `gasto prices`.", total.Estimated, Some(estimated))
+		text := fmt.Sprintf("~ %s is estimated (%s): see `gasto prices`.", total.Estimated, FirstNames(estimated))
 		caveats = append(caveats, Caveat{Text: text})
 	}
 	if unpriced != nil {
 		text := fmt.Sprintf("+ %s with no price, and so not in the cost (%s): see `gasto prices set --help`.",
-			english.Count(total.UnpricedCalls, "call"), Some(unpriced))
+			english.Count(total.UnpricedCalls, "call"), FirstNames(unpriced))
 		caveats = append(caveats, Caveat{Text: text, Missing: true})
 	}
 	if total.PartialCalls > 0 {

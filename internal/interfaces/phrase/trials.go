@@ -11,18 +11,18 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Trial is the sentences that describe a shadow run's result.
-type Trial struct{ Title, Agrees, Saves, Advice string }
+// TrialText is the sentences that describe a shadow run's result.
+type TrialText struct{ Title, Agrees, Saves, Advice string }
 
-// OfTrial describes a shadow run. If the advice is to switch, it ends with a colon,
+// DescribeTrial describes a shadow run. If the advice is to switch, it ends with a colon,
 // and the caller must show the trial's policy after it.
-func OfTrial(t *explain.ShadowTrial) Trial {
+func DescribeTrial(t *explain.ShadowTrial) TrialText {
 	scope := cmp.Or(strings.Join(strings.Fields(t.Project+" "+t.Agent+" "+t.Task), " "), t.Provider)
 	saves := "About " + t.MonthlySaving.String()
 	if t.MonthlySaving < 0 {
 		saves = "Nothing: it would add about " + (-t.MonthlySaving).String()
 	}
-	return Trial{
+	return TrialText{
 		Title: fmt.Sprintf("%s: %s in the shadow of %s", scope, t.Candidate, t.Model),
 		Agrees: fmt.Sprintf("%.1f%%: %s of %s, by %s. With 95%% confidence, %.1f%% to %.1f%%.",
 			100*t.Agreement, spend.Commas(t.Agreed), english.Count(t.Samples, "sample"), t.Compared, 100*t.Low, 100*t.High),

@@ -113,14 +113,14 @@ var (
 
 func (r *receiver) route(path string, signal otlp.Signal, t transport) server.Route {
 	refuse := func(w http.ResponseWriter, request *http.Request, key *access.Key, failure exportError) {
-		r.lastSeen.NoteRefusal(key, failure.message)
+		r.lastSeen.RecordRejection(key, failure.message)
 		r.log.warn(key, fmt.Sprint(failure.status), "refused an export",
 			slog.String("path", path), slog.String("reason", failure.message))
 		t.reject(w, request, failure)
 	}
 	return server.Route{
 		Pattern: "POST " + path, Need: access.Write,
-		Refuse: func(w http.ResponseWriter, request *http.Request, failure server.Refusal) {
+		Refuse: func(w http.ResponseWriter, request *http.Request, failure server.AuthFailure) {
 			refuse(w, request, failure.Key, exportError{failure.Status, failure.Message})
 		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -169,7 +169,7 @@ func (r *receiver) receive(
 		}
 	}
 	if len(delivery.Sightings)+len(delivery.Runs) > 0 {
-		err := r.meter.Deliver(ctx, key, delivery.Batch)
+		err := r.meter.RecordTelemetry(ctx, key, delivery.Batch)
 		if errors.Is(err, meter.ErrBadCall) {
 			return partialSuccess{}, exportError{http.StatusBadRequest, err.Error()}
 		}
@@ -180,7 +180,7 @@ func (r *receiver) receive(
 
 	advice := r.noteSenders(key, signal, delivery)
 	if delivery.Rejected > 0 {
-		r.lastSeen.NoteRefusal(key, delivery.Reason)
+		r.lastSeen.RecordRejection(key, delivery.Reason)
 		r.log.warn(key, "part", "rejected a part of an export",
 			slog.Int64("records", delivery.Rejected), slog.String("reason", delivery.Reason))
 		return partialSuccess{signal, delivery.Rejected, delivery.Reason}, nil

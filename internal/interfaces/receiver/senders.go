@@ -43,7 +43,7 @@ type silentSenders struct {
 // noteSenders records who sent a delivery, and returns advice if one of them is silent.
 func (r *receiver) noteSenders(key *access.Key, signal otlp.Signal, d otlp.Delivery) (advice string) {
 	for _, client := range d.Clients {
-		first := r.lastSeen.Note(key, client, senders.Signal(signal))
+		first := r.lastSeen.Record(key, client, senders.Signal(signal))
 		s := silentSender{key: key, client: client, needsLogs: slices.Contains(d.NeedLogs, client)}
 		switch {
 		case !r.isSilent(s) || signal == otlp.SignalTraces && time.Since(first.Time()) < spansAhead:
@@ -59,7 +59,7 @@ func (r *receiver) noteSenders(key *access.Key, signal otlp.Signal, d otlp.Deliv
 		r.silent.add(s)
 	}
 	for _, a := range d.Advice {
-		r.lastSeen.NoteAdvice(key, a.Sender, a.Topic, a.Text)
+		r.lastSeen.RecordAdvice(key, a.Sender, a.Topic, a.Text)
 	}
 	return advice
 }

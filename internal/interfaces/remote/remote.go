@@ -29,9 +29,9 @@ const (
 
 // Each message follows the server's name, as in "the server does not answer".
 var (
-	ErrAway       = errors.New("does not answer")
-	ErrKeyRefused = errors.New("does not know its key, or it was revoked")
-	errNotGasto   = errors.New("does not answer as gasto does")
+	ErrUnreachable = errors.New("does not answer")
+	ErrKeyRefused  = errors.New("does not know its key, or it was revoked")
+	errNotGasto    = errors.New("does not answer as gasto does")
 )
 
 // Client sends requests to one server with one key.
@@ -87,7 +87,7 @@ func (c Client) do(ctx context.Context, r service.HTTPRequest, into any) error {
 		return fmt.Errorf("has a certificate that is not trusted (%w)", untrusted.Err)
 	}
 	if err != nil {
-		return ErrAway
+		return ErrUnreachable
 	}
 	defer func() { _ = response.Body.Close() }()
 

@@ -26,7 +26,7 @@ func (c Client) Send(ctx context.Context, lines []byte) (teamsync.Receipt, error
 }
 
 // Ask returns why the server's budgets and limits stop a session, or nil.
-func (c Client) Ask(ctx context.Context, q ledger.Question) (*limit.Refusal, error) {
+func (c Client) Ask(ctx context.Context, q ledger.HookQuestion) (*limit.Refusal, error) {
 	answer, err := Call(ctx, c, service.Hook, service.WithBody[teamsync.Asked]{Body: teamsync.AskedOf(q)})
 	return answer.Stop, err
 }

@@ -24,7 +24,7 @@ func (s *Server) HandlePage(route Route, findSession SessionFinder) {
 			byKey(w, r)
 		case !route.Need.MetBy(key.Role):
 			message := fmt.Sprintf("this needs the role %s, and %s has %s", route.Need, key.Name, key.Role)
-			route.Refuse(w, r, Refusal{http.StatusForbidden, message, key})
+			route.Refuse(w, r, AuthFailure{http.StatusForbidden, message, key})
 		default:
 			route.Handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, key)))
 		}

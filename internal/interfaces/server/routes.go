@@ -23,11 +23,11 @@ type Route struct {
 	// Secret, if set, replaces access.Secret as the way to find a request's key.
 	Secret func(*http.Request) string
 	// Refuse, if set, writes a refusal in the format that the route's callers expect.
-	Refuse func(http.ResponseWriter, *http.Request, Refusal)
+	Refuse func(http.ResponseWriter, *http.Request, AuthFailure)
 }
 
-// Refusal is why a request did not reach its handler: 401, 403 or 503.
-type Refusal struct {
+// AuthFailure is why a request did not reach its handler: 401, 403 or 503.
+type AuthFailure struct {
 	Status  int
 	Message string
 	// Key is set for a 403.
@@ -77,23 +77,23 @@ func (s *Server) guard(route Route) http.HandlerFunc {
 		route.Secret = access.Secret
 	}
 	if route.Refuse == nil {
-		route.Refuse = func(w http.ResponseWriter, _ *http.Request, refusal Refusal) {
+		route.Refuse = func(w http.ResponseWriter, _ *http.Request, refusal AuthFailure) {
 			Problem(w, refusal.Status, refusal.Message)
 		}
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		secret := route.Secret(r)
 		key, err := s.keys.Find(r.Context(), secret)
-		refusal := Refusal{Status: http.StatusUnauthorized}
+		refusal := AuthFailure{Status: http.StatusUnauthorized}
 		switch {
 		case err != nil:
-			refusal = Refusal{Status: http.StatusServiceUnavailable, Message: "gasto cannot read its keys just now; try again"}
+			refusal = AuthFailure{Status: http.StatusServiceUnavailable, Message: "gasto cannot read its keys just now; try again"}
 		case secret == "":
 			refusal.Message = "gasto needs a key; make one with `gasto keys create`, and send it as Authorization: Bearer KEY"
 		case key == nil:
 			refusal.Message = "gasto does not know this key, or it was revoked; make one with `gasto keys create`"
 		case !route.Need.MetBy(key.Role):
-			refusal = Refusal{http.StatusForbidden, service.Authorize(key, route.Need).Error(), key}
+			refusal = AuthFailure{http.StatusForbidden, service.Authorize(key, route.Need).Error(), key}
 		default:
 			route.Handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, key)))
 			return

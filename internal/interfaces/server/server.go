@@ -41,8 +41,8 @@ const (
 // Server serves one database. Handle, Every and AtClose are for before Serve.
 type Server struct {
 	*features.Set
-	Log    *slog.Logger
-	Patrol *watch.Patrol
+	Log       *slog.Logger
+	Scheduler *watch.Scheduler
 
 	keys    *auth.Keyring
 	mux     *http.ServeMux
@@ -62,15 +62,15 @@ func New(f *features.Set, log *slog.Logger) *Server {
 	s.Handle(Route{Pattern: "GET /healthz", Need: access.Open, Handler: http.HandlerFunc(s.health)})
 	s.Every(Job{Name: "keys", Period: auth.RefreshPeriod, Run: s.keys.Refresh})
 	s.Every(Job{Name: "prices", Period: pricesPeriod, Run: f.Meter.RefreshPrices})
-	s.Every(Job{Name: "warm", Period: warmPeriod, Run: f.Meter.Warm})
-	s.Every(Job{Name: "packs", Period: packPeriod, Run: f.Meter.Pack})
+	s.Every(Job{Name: "warm", Period: warmPeriod, Run: f.Meter.BuildBloomFilters})
+	s.Every(Job{Name: "packs", Period: packPeriod, Run: f.Meter.BuildReportCache})
 	s.Every(Job{Name: "diagnoses", Period: diagnosesPeriod, Run: f.Explainer.RefreshDiagnoses})
 	return s
 }
 
 // Env returns what an operation needs in order to run on this server for a key.
 func (s *Server) Env(key *access.Key) service.Env {
-	return service.Env{Set: s.Set, Key: key, Patrol: s.Patrol}
+	return service.Env{Set: s.Set, Key: key, Patrol: s.Scheduler}
 }
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {

@@ -82,7 +82,7 @@ func (e *rowEncoder) fill(row *exportRow, x report.Exported) error {
 		batch.Sightings = slices.Collect(call.Sightings)
 		kind := [...]string{"call", "totals", "hidden", "statement"}[call.Kind]
 		sources := call.Sources().String()
-		labels := call.Labels.Within(&run.Labels)
+		labels := call.Labels.Inherit(&run.Labels)
 		n := copy(row[:], []string{kind, call.Key, run.ID, run.Parent.ID, timeCell(call.At), trigger, sources})
 		copy(row[n:], labels[:])
 		fillAmounts(row, call)
@@ -92,7 +92,7 @@ func (e *rowEncoder) fill(row *exportRow, x report.Exported) error {
 		n := copy(row[:], []string{"run", "", run.ID, run.Parent.ID, timeCell(run.Started), trigger, ""})
 		copy(row[n:], run.Labels[:])
 	}
-	detail, err := syncformat.Detail(batch, origin, x.Cut)
+	detail, err := syncformat.Detail(batch, origin, x.SnapshotsOmitted)
 	row[detailCell] = string(detail)
 	return err
 }

@@ -32,14 +32,14 @@ type Chart struct {
 	Top, First, Last string
 }
 
-// ChartRoom returns how many values fit in a chart with the given Top label.
-func (s *Screen) ChartRoom(top string) int { return s.Width() - Width(top) - 2 }
+// ChartCapacity returns how many values fit in a chart with the given Top label.
+func (s *Screen) ChartCapacity(top string) int { return s.Width() - Width(top) - 2 }
 
-// Chart draws a chart of at most ChartRoom values.
+// Chart draws a chart of at most ChartCapacity values.
 func (s *Screen) Chart(c Chart) {
 	top := slices.Max(c.Values)
 	margin := Width(c.Top)
-	step := min(max(s.ChartRoom(c.Top)/len(c.Values), 1), 3)
+	step := min(max(s.ChartCapacity(c.Top)/len(c.Values), 1), 3)
 	levels := []string{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
 	for row := c.Height - 1; row >= 0; row-- {
 		var bars strings.Builder

@@ -83,7 +83,7 @@ func (style Style) Sprintf(format string, args ...any) Span {
 func (s *Screen) Line(spans ...Span) {
 	var line strings.Builder
 	for _, span := range spans {
-		text := Harmless(span.Text)
+		text := Sanitize(span.Text)
 		if s.color && span.Style != Plain && text != "" {
 			line.WriteString("\x1b[" + string(span.Style) + "m" + text + "\x1b[0m")
 		} else {
@@ -128,8 +128,8 @@ func Wrap(words []string, separator string, width int) (lines []string) {
 	return lines
 }
 
-// Harmless replaces the characters that move the cursor or reorder a line.
-func Harmless(text string) string {
+// Sanitize replaces the characters that move the cursor or reorder a line.
+func Sanitize(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r) {
 			return unicode.ReplacementChar

@@ -18,10 +18,10 @@ type Column struct {
 	Title string
 	// Number aligns the column to the right, and keeps it from being truncated.
 	Number bool
-	// Exact keeps a column of text from being truncated.
-	Exact bool
-	// Spare, if above zero, lets the column be dropped to fit the screen. The highest is dropped first.
-	Spare int
+	// NeverTruncate keeps a column of text from being truncated.
+	NeverTruncate bool
+	// DropOrder, if above zero, lets the column be dropped to fit the screen. The highest is dropped first.
+	DropOrder int
 }
 
 // Table is rows of cells under a line of titles.
@@ -43,7 +43,7 @@ func (s *Screen) Table(t *Table) {
 	rows := append([][]Span{titles}, t.rows...)
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], Width(Harmless(cell.Text)))
+			widths[i] = max(widths[i], Width(Sanitize(cell.Text)))
 		}
 	}
 	if s.columns > 0 {
@@ -53,7 +53,7 @@ func (s *Screen) Table(t *Table) {
 	for _, row := range rows {
 		var line []Span
 		for i, cell := range row {
-			text := Harmless(cell.Text)
+			text := Sanitize(cell.Text)
 			switch {
 			case widths[i] == 0:
 				continue
@@ -75,7 +75,7 @@ func (t *Table) shrink(widths []int, room int) {
 	for totalWidth(widths) > room {
 		drop := -1
 		for i, column := range t.Columns {
-			if column.Spare > 0 && fullWidths[i] > 0 && (drop < 0 || column.Spare >= t.Columns[drop].Spare) {
+			if column.DropOrder > 0 && fullWidths[i] > 0 && (drop < 0 || column.DropOrder >= t.Columns[drop].DropOrder) {
 				drop = i
 			}
 		}
@@ -94,7 +94,7 @@ func (t *Table) truncate(widths []int, room, floor int) {
 	for totalWidth(widths) > room {
 		widest := -1
 		for i, column := range t.Columns {
-			canShrink := !column.Number && !column.Exact && widths[i] > floor
+			canShrink := !column.Number && !column.NeverTruncate && widths[i] > floor
 			if canShrink && (widest < 0 || widths[i] > widths[widest]) {
 				widest = i
 			}

@@ -90,7 +90,7 @@ func (v *visit) topUp() error {
 func (v *visit) decide() error {
 	decision := v.Sent("decision")
 	op := service.Approve
-	switch spend.Decision(decision) {
+	switch spend.ApprovalState(decision) {
 	case spend.Approved:
 	case spend.Denied:
 		op = service.Deny

@@ -51,7 +51,7 @@ func (v *visit) findings() error {
 	for _, state := range fixes.Fixes {
 		fix, _ := alert.FixNamed(state.Kind) // the list has only known kinds
 		p.Fixes = append(p.Fixes, appliedFix{
-			Fix: state, Does: fix.Does, Was: phrase.Stretch(fix, state.Before), Is: phrase.Stretch(fix, state.Effect.After),
+			Fix: state, Does: fix.Does, Was: phrase.FixPeriod(fix, state.Before), Is: phrase.FixPeriod(fix, state.Effect.After),
 		})
 	}
 	v.render(http.StatusOK, "findings", "Findings", p)

@@ -60,16 +60,16 @@ func (v *visit) runs() error {
 }
 
 // choice returns the page of the list that the address names.
-func (p *runsPage) choice() report.RunChoice {
-	return report.RunChoice{ByCost: p.Param("sort") != "latest", Band: p.Param("band"), Page: p.page(pageRows)}
+func (p *runsPage) choice() report.RunListOptions {
+	return report.RunListOptions{ByCost: p.Param("sort") != "latest", Band: p.Param("band"), Page: p.page(pageRows)}
 }
 
 func (p *runsPage) list(q report.Query) error {
 	choice := p.choice()
-	survey, err := p.site.Reader.SurveyRuns(p.ctx, q, choice,
-		report.RunChoice{State: "waiting", Page: report.Page{Limit: topWaiting}},
-		report.RunChoice{ByCost: true, Page: report.Page{Limit: costliestDots}},
-		report.RunChoice{Page: report.Page{Limit: latestDots}})
+	survey, err := p.site.Reader.RunsOverview(p.ctx, q, choice,
+		report.RunListOptions{State: "waiting", Page: report.Page{Limit: topWaiting}},
+		report.RunListOptions{ByCost: true, Page: report.Page{Limit: costliestDots}},
+		report.RunListOptions{Page: report.Page{Limit: latestDots}})
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (p *runsPage) listNarrowed(q report.Query) error {
 			choice.IDs[id] = true
 		}
 	}
-	list, err := p.site.Reader.ChosenRuns(p.ctx, q, choice)
+	list, err := p.site.Reader.ListRuns(p.ctx, q, choice)
 	p.Runs = list.Runs
 	p.Pager = p.pager(choice.Page, list.Count)
 	return err

@@ -108,7 +108,7 @@ func (s *site) findSession(w http.ResponseWriter, r *http.Request) (*access.Key,
 	return key, err == nil
 }
 
-func (s *site) refuse(w http.ResponseWriter, r *http.Request, refusal server.Refusal) {
+func (s *site) refuse(w http.ResponseWriter, r *http.Request, refusal server.AuthFailure) {
 	switch {
 	case refusal.Status != http.StatusUnauthorized:
 		s.newVisit(w, r, nil).problem(refusal.Status, refusal.Message)
@@ -156,7 +156,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request, session string, er
 		s.askToSignIn(w, r, status, message)
 		return
 	}
-	http.SetCookie(w, sessionCookie(r, session, auth.SessionLife))
+	http.SetCookie(w, sessionCookie(r, session, auth.SessionLifetime))
 	http.Redirect(w, r, safeRedirect(r.PostFormValue("next")), http.StatusSeeOther)
 }
 

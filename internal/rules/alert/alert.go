@@ -25,8 +25,8 @@ const (
 )
 
 const (
-	// DefaultLeast is the smallest amount that is worth an alert, unless one is configured.
-	DefaultLeast = 2 * spend.Dollar
+	// DefaultMinAmount is the smallest amount that is worth an alert, unless one is configured.
+	DefaultMinAmount = 2 * spend.Dollar
 
 	// DayLength is the length of a day. The rules use UTC days.
 	DayLength = 24 * time.Hour
@@ -36,15 +36,15 @@ const (
 	// compared with the lookback before it.
 	recentWindow = 2 * week
 	lookback     = 9 * week
-	// Span is the length of the history that the rules need.
-	Span = recentWindow + lookback
+	// HistoryLength is the length of the history that the rules need.
+	HistoryLength = recentWindow + lookback
 
 	// repeatAfter is how long after an alert the same cause may fire again.
 	repeatAfter = 13 * week
 )
 
-// Case is all that the rules know about a workspace.
-type Case struct {
+// History is all that the rules know about a workspace.
+type History struct {
 	// Days has the days with spend, in order, for the Span up to the latest spend.
 	Days []Day
 	// Baseline is the last day of the first import, with the spend that it had then.
@@ -52,14 +52,14 @@ type Case struct {
 	Baseline Day
 	// From is the start of the first day that has not been checked in full.
 	From spend.Instant
-	// Least is the smallest amount that is worth an alert.
-	Least spend.Money
+	// MinAmount is the smallest amount that is worth an alert.
+	MinAmount spend.Money
 	// Fired has all the alerts that have ever fired.
 	Fired []spend.Alert
 }
 
 // Judge returns the new alerts for the days from c.From on.
-func Judge(c Case) (alerts []spend.Alert) {
+func Judge(c History) (alerts []spend.Alert) {
 	c.Fired = slices.Clip(c.Fired)
 	var pasts []days // each ends with a day to check
 	for i, day := range c.Days {
@@ -83,30 +83,30 @@ func Judge(c Case) (alerts []spend.Alert) {
 }
 
 // End returns the end of the latest day.
-func (c *Case) End() spend.Instant { return days(c.Days).last().Start.Add(DayLength) }
+func (c *History) End() spend.Instant { return days(c.Days).last().Start.Add(DayLength) }
 
-// Grown reports whether there has been spend since the baseline.
-func (c *Case) Grown() bool { return c.sinceBaseline(days(c.Days).last()) > 0 }
+// HasNewSpend reports whether there has been spend since the baseline.
+func (c *History) HasNewSpend() bool { return c.sinceBaseline(days(c.Days).last()) > 0 }
 
-// IsNews reports whether something that began at a time is recent enough for an alert.
+// IsRecent reports whether something that began at a time is recent enough for an alert.
 // It allows one extra day, since the thing may have gone on that long before it showed.
-func (c *Case) IsNews(at spend.Instant) bool {
+func (c *History) IsRecent(at spend.Instant) bool {
 	return at >= max(c.Baseline.Last, c.From.Add(-DayLength), c.End().Add(-recentWindow))
 }
 
 // HasFired reports whether an alert with this key has fired.
-func (c *Case) HasFired(key string) bool {
+func (c *History) HasFired(key string) bool {
 	return slices.ContainsFunc(c.Fired, func(a spend.Alert) bool { return a.Key == key })
 }
 
 // AgentCost returns what an agent has cost. A client's main conversation is not a
 // topic, so for that it returns the whole bill.
-func (c *Case) AgentCost(agent string) spend.Money {
+func (c *History) AgentCost(agent string) spend.Money {
 	return cmp.Or(days(c.Days).costOf(topicOf(spend.Agent, agent)), days(c.Days).cost())
 }
 
 // sinceBaseline returns the part of a day's spend that was not in the first import.
-func (c *Case) sinceBaseline(day Day) spend.Money {
+func (c *History) sinceBaseline(day Day) spend.Money {
 	switch {
 	case day.Start < c.Baseline.Start:
 		return 0

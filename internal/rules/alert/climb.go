@@ -30,12 +30,12 @@ const (
 )
 
 // findClimbs finds the topics whose share of the last seven days has risen.
-func findClimbs(c *Case, past days) (alerts []spend.Alert) {
+func findClimbs(c *History, past days) (alerts []spend.Alert) {
 	today := past.last()
 	since := today.Start.Add(-repeatAfter)
 	// Side calls as a whole get an alert only if no single purpose has one.
 	sideFired := false
-	for _, topic := range past.within(week, today.Start).topicsCosting(c.Least) {
+	for _, topic := range past.within(week, today.Start).topicsCosting(c.MinAmount) {
 		subject := KindClimbing + "/" + string(topic)
 		if firedSince(c.Fired, subject, since) || topic == sideCalls && (sideFired || c.sideClimbedSince(since)) {
 			continue
@@ -58,9 +58,9 @@ func findClimbs(c *Case, past days) (alerts []spend.Alert) {
 	return alerts
 }
 
-// Unfired returns the latest week's climbs that fired no alert because they were
+// ClimbsInFirstImport returns the latest week's climbs that fired no alert because they were
 // already in the first import.
-func Unfired(c Case) []spend.Alert {
+func ClimbsInFirstImport(c History) []spend.Alert {
 	if len(c.Days) == 0 {
 		return nil
 	}
@@ -68,7 +68,7 @@ func Unfired(c Case) []spend.Alert {
 	return findClimbs(&c, c.Days)
 }
 
-func (c *Case) sideClimbedSince(since spend.Instant) bool {
+func (c *History) sideClimbedSince(since spend.Instant) bool {
 	return slices.ContainsFunc(c.Fired, func(a spend.Alert) bool {
 		if a.Kind != KindClimbing || a.At < since {
 			return false

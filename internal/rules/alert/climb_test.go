@@ -56,7 +56,7 @@ func dayOf(number int, parts ...part) (day Day) {
 // It returns the weeks, numbered from 1, in which a climb fired an alert.
 func (tm *team) live(percents ...float64) (warned []int) {
 	tm.addWeek(percents[0])
-	c := Case{Baseline: tm.days[6], Least: DefaultLeast}
+	c := History{Baseline: tm.days[6], MinAmount: DefaultMinAmount}
 	for _, percent := range percents[1:] {
 		c.From = days(tm.days).last().Start
 		tm.addWeek(percent)
@@ -121,7 +121,7 @@ func TestAClimbInTheFirstImportFiresOnlyIfItGoesOn(t *testing.T) {
 		for _, percent := range []float64{3.5, 5, 7.3, next} {
 			tm.addWeek(percent)
 		}
-		if got := Judge(Case{Days: tm.days, Baseline: tm.days[20], Least: DefaultLeast}); len(got) != want {
+		if got := Judge(History{Days: tm.days, Baseline: tm.days[20], MinAmount: DefaultMinAmount}); len(got) != want {
 			t.Errorf("at %g%%: got %v, want %d", next, got, want)
 		}
 	}
@@ -133,7 +133,7 @@ func TestSideCallsClimbTogether(t *testing.T) {
 		each := []float64{0.9, 1.25, 1.85}[day/7]
 		history = append(history, dayOf(day, part{"main", 100 - 4*each}, part{"a", each}, part{"b", each}, part{"c", each}, part{"d", each}))
 	}
-	got := Judge(Case{Days: history, Baseline: history[6], Least: DefaultLeast})
+	got := Judge(History{Days: history, Baseline: history[6], MinAmount: DefaultMinAmount})
 	if len(got) != 1 || !strings.Contains(got[0].Summary, "side calls") {
 		t.Errorf("got %v, want one alert about all side calls", got)
 	}

@@ -24,29 +24,29 @@ const (
 	minCauses = 20
 )
 
-// Verdict says whether telemetry shows that a fix works.
-type Verdict string
+// FixStatus says whether telemetry shows that a fix works.
+type FixStatus string
 
 // The verdicts.
 const (
 	// NoTelemetry means that no telemetry has arrived since the fix, or that it has stopped.
-	NoTelemetry Verdict = "no-telemetry"
+	NoTelemetry FixStatus = "no-telemetry"
 	// Unrestarted means that the calls continue, but only in sessions that began before the fix.
-	Unrestarted Verdict = "needs-restart"
+	Unrestarted FixStatus = "needs-restart"
 	// TooEarly means that there has been too little of the activity that used to trigger the calls.
-	TooEarly Verdict = "too-early"
+	TooEarly FixStatus = "too-early"
 	// NothingBefore means that telemetry shows no such calls before the fix either.
-	NothingBefore Verdict = "nothing-before"
+	NothingBefore FixStatus = "nothing-before"
 	// Working means that the calls have stopped, while the activity that triggered them continues.
-	Working Verdict = "working"
+	Working FixStatus = "working"
 	// Returned means that a client that should have the fix is making the calls.
-	Returned Verdict = "returned"
+	Returned FixStatus = "returned"
 	// Measured means that there is enough data to compare, for a fix that does not stop all its calls.
-	Measured Verdict = "measured"
+	Measured FixStatus = "measured"
 )
 
-// Stretch is the spend in telemetry during the period before a fix, or the period after it.
-type Stretch struct {
+// FixPeriod is the spend in telemetry during the period before a fix, or the period after it.
+type FixPeriod struct {
 	Total spend.Money `json:"total_usd"`
 	// Calls and Cost are those of the fix's Purpose, or of the conversation if it has none.
 	Calls int64       `json:"calls"`
@@ -67,15 +67,15 @@ type Sample struct {
 
 // Effect is the observed result of a fix.
 type Effect struct {
-	Verdict       Verdict
-	Before, After Stretch
+	Verdict       FixStatus
+	Before, After FixPeriod
 
 	fix     Fix
 	applied spend.Instant
 	// returnedAt is when the calls came back, or zero. returned is their spend since
 	// then, and version is the client version that made the latest.
 	returnedAt spend.Instant
-	returned   Stretch
+	returned   FixPeriod
 	version    string
 	// cleanCauses counts the triggering calls since the last unwanted call, and cleanDays has their days.
 	cleanCauses int64
@@ -87,7 +87,7 @@ type Effect struct {
 // EffectOf compares the spend before and after a fix. Both lists are in order of time.
 func EffectOf(fix Fix, applied spend.Instant, before, after []Sample) *Effect {
 	e := &Effect{fix: fix, applied: applied, cleanDays: map[spend.Instant]bool{}}
-	var export Export
+	var export TelemetryTracker
 	versions := map[string]bool{}
 	for _, s := range before {
 		e.count(&e.Before, s)
@@ -106,7 +106,7 @@ func EffectOf(fix Fix, applied spend.Instant, before, after []Sample) *Effect {
 	return e
 }
 
-func (e *Effect) count(into *Stretch, s Sample) {
+func (e *Effect) count(into *FixPeriod, s Sample) {
 	if s.Sources&spend.Telemetry == 0 {
 		return
 	}
@@ -138,7 +138,7 @@ func (e *Effect) trackReturn(s Sample, restarted bool) {
 	case s.Labels[spend.Purpose] == e.fix.Purpose:
 		if e.recovered() {
 			e.returnedAt = 0
-			e.returned = Stretch{}
+			e.returned = FixPeriod{}
 			e.workedUntil = s.At
 		}
 		clear(e.cleanDays)
@@ -164,12 +164,12 @@ func (e *Effect) proven() bool {
 // evidence than proven does, since such calls come in bursts.
 func (e *Effect) recovered() bool { return e.proven() && len(e.cleanDays) >= recoveryDays }
 
-func (e *Effect) verdict(exportBroken bool) Verdict {
+func (e *Effect) verdict(exportBroken bool) FixStatus {
 	stopsAll := e.fix.Purpose != "" && !e.fix.ByHand
 	switch {
 	case stopsAll && e.returnedAt != 0 && !e.recovered():
 		return Returned
-	case e.After == Stretch{} || exportBroken:
+	case e.After == FixPeriod{} || exportBroken:
 		return NoTelemetry
 	case e.fix.Purpose != "" && e.proven():
 		return Working

@@ -17,10 +17,10 @@ const (
 )
 
 // findNewTopics finds the topics that first appeared after the baseline, once they cost enough in a week.
-func findNewTopics(c *Case, past days) (alerts []spend.Alert) {
+func findNewTopics(c *History, past days) (alerts []spend.Alert) {
 	today := past.last()
 	thisWeek := past.within(week, today.Start)
-	for _, topic := range thisWeek.topicsCosting(c.Least) {
+	for _, topic := range thisWeek.topicsCosting(c.MinAmount) {
 		first := past.firstOf(topic)
 		subject := KindNew + "/" + string(topic)
 		share := thisWeek.shareOf(topic)
@@ -31,7 +31,7 @@ func findNewTopics(c *Case, past days) (alerts []spend.Alert) {
 		}
 		// Everything looks new after a history that is short, or that has little spend compared with this week.
 		cost := thisWeek.costOf(topic)
-		before := past.within(Span, first.Add(-DayLength))
+		before := past.within(HistoryLength, first.Add(-DayLength))
 		if first.Sub(past[0].Start) < minHistory || before.cost()*maxBillRatio < thisWeek.cost()-cost {
 			continue
 		}

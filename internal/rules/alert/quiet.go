@@ -15,8 +15,8 @@ const (
 	pauseRatio = 2
 )
 
-// Export compares a client's telemetry with its logs, to detect telemetry that has stopped.
-type Export struct {
+// TelemetryTracker compares a client's telemetry with its logs, to detect telemetry that has stopped.
+type TelemetryTracker struct {
 	Client string
 	// Arrived is when the server last received its telemetry, by the server's clock, or zero.
 	Arrived spend.Instant
@@ -34,7 +34,7 @@ type Export struct {
 }
 
 // Add adds some of the client's spend. It must be called in order of time.
-func (e *Export) Add(at spend.Instant, sources spend.Source, cost spend.Money) {
+func (e *TelemetryTracker) Add(at spend.Instant, sources spend.Source, cost spend.Money) {
 	if sources&spend.Telemetry == 0 {
 		if sources&spend.Logs != 0 && at > e.last {
 			e.missed += cost
@@ -58,10 +58,10 @@ func (e *Export) Add(at spend.Instant, sources spend.Source, cost spend.Money) {
 }
 
 // Broken reports whether the client's logs have continued without its telemetry.
-func (e *Export) Broken() bool { return e.last != 0 && e.lastMissed.Sub(e.last) >= exportLag }
+func (e *TelemetryTracker) Broken() bool { return e.last != 0 && e.lastMissed.Sub(e.last) >= exportLag }
 
 // Quiet returns an alert if the telemetry has stopped.
-func (e *Export) Quiet(c *Case, now spend.Instant) []spend.Alert {
+func (e *TelemetryTracker) Quiet(c *History, now spend.Instant) []spend.Alert {
 	// Telemetry that stopped before the first import ended is too old for an alert.
 	if e.last == 0 || e.Arrived == 0 && e.last.Add(exportLag) < c.Baseline.Last {
 		return nil
@@ -73,9 +73,9 @@ func (e *Export) Quiet(c *Case, now spend.Instant) []spend.Alert {
 	}
 	stopped := fmt.Sprintf("Telemetry from %s has brought no call since %s", e.Client, dayName(e.last))
 	silence := max(now.Sub(e.Arrived), days(c.Days).last().Last.Sub(e.last))
-	wasRegular := e.Arrived != 0 && e.days >= minUsualDays && e.exported >= largeAmountFactor*c.Least
+	wasRegular := e.Arrived != 0 && e.days >= minUsualDays && e.exported >= largeAmountFactor*c.MinAmount
 	switch {
-	case e.Broken() && e.missed >= c.Least:
+	case e.Broken() && e.missed >= c.MinAmount:
 		a.At = e.lastMissed
 		a.Cost = e.missed
 		a.Summary = fmt.Sprintf("%s, though its logs show %s of spend after that.", stopped, e.missed)

@@ -14,7 +14,7 @@ func judged(later ...[]part) (keys []string) {
 	for day, parts := range append(slices.Repeat([][]part{{{"main", 95}, {"compact", 5}}}, 10), later...) {
 		history = append(history, dayOf(day, parts...))
 	}
-	for _, a := range Judge(Case{Days: history, Baseline: history[9], Least: DefaultLeast}) {
+	for _, a := range Judge(History{Days: history, Baseline: history[9], MinAmount: DefaultMinAmount}) {
 		keys = append(keys, a.Key)
 	}
 	return keys
@@ -49,11 +49,11 @@ func TestQuietExports(t *testing.T) {
 		"a local client that nobody ran": {spend.Telemetry | spend.Logs, 1, 30, 0},
 	} {
 		last := 7 * c.every
-		e := Export{Client: spend.Codex, Arrived: day(last)}
+		e := TelemetryTracker{Client: spend.Codex, Arrived: day(last)}
 		for n := 0; n <= last; n += c.every {
 			e.Add(day(n), c.sources, 20*spend.Dollar)
 		}
-		if got := e.Quiet(&Case{Days: []Day{dayOf(last, part{"main", 20})}, Least: DefaultLeast}, day(last+c.idle)); len(got) != c.want {
+		if got := e.Quiet(&History{Days: []Day{dayOf(last, part{"main", 20})}, MinAmount: DefaultMinAmount}, day(last+c.idle)); len(got) != c.want {
 			t.Errorf("%s fires %v, want %d", name, got, c.want)
 		}
 	}

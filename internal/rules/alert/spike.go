@@ -21,7 +21,7 @@ const (
 )
 
 // findSpike returns an alert if the last day costs far more than the days before it.
-func findSpike(c *Case, past days) []spend.Alert {
+func findSpike(c *History, past days) []spend.Alert {
 	today := past.last()
 	yesterday := today.Start.Add(-DayLength)
 	before := past.within(spikeLookback, yesterday)
@@ -35,7 +35,7 @@ func findSpike(c *Case, past days) []spend.Alert {
 	usual := max(median(costs), 1)
 	cost := c.sinceBaseline(today)
 	isRecord := cost.USD() >= recordRatio*slices.Max(costs).USD()
-	if cost < spikeRatio*usual || !isRecord || cost-usual < largeAmountFactor*c.Least {
+	if cost < spikeRatio*usual || !isRecord || cost-usual < largeAmountFactor*c.MinAmount {
 		return nil
 	}
 	// A spike that lasts for several days gets one alert.

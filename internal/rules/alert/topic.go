@@ -83,12 +83,12 @@ func (t Topic) advice(since spend.Instant) string {
 	case purpose == spend.PurposeUnknown:
 		return "To see what they are for, send the client's telemetry to gasto: `gasto setup claude`."
 	}
-	return fmt.Sprintf("See why with `gasto why --since %s --where %s`.", date(since), ShellWord(string(t)))
+	return fmt.Sprintf("See why with `gasto why --since %s --where %s`.", date(since), ShellQuote(string(t)))
 }
 
-// ShellWord quotes text for a shell if it needs that. Names come from users' data,
+// ShellQuote quotes text for a shell if it needs that. Names come from users' data,
 // and people paste the commands that contain them.
-func ShellWord(text string) string {
+func ShellQuote(text string) string {
 	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789=_-./:@+"
 	if strings.Trim(text, safe) == "" {
 		return text

@@ -46,8 +46,8 @@ type Subscription struct {
 // Period runs from Start up to End.
 type Period struct{ Start, End spend.Instant }
 
-// Wall returns a moment's local time in a zone, written as if that were UTC.
-func Wall(at spend.Instant, zone *time.Location) spend.Instant {
+// WallClock returns a moment's local time in a zone, written as if that were UTC.
+func WallClock(at spend.Instant, zone *time.Location) spend.Instant {
 	_, offset := at.Time().In(zone).Zone()
 	return at.Add(time.Duration(offset) * time.Second)
 }

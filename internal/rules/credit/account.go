@@ -20,8 +20,8 @@ type Account struct {
 	Renews spend.Instant
 	Balance
 
-	// Fresh has the new entries that have not been stored yet.
-	Fresh []Entry `json:"-"`
+	// Unsaved has the new entries that have not been stored yet.
+	Unsaved []Entry `json:"-"`
 }
 
 // Open turns credits on.
@@ -30,7 +30,7 @@ func Open(now spend.Instant) *Account { return &Account{Plan: defaultPlan(), Sin
 func (a *Account) post(e Entry) {
 	e.Number = a.Entries + 1
 	a.Apply(e)
-	a.Fresh = append(a.Fresh, e)
+	a.Unsaved = append(a.Unsaved, e)
 }
 
 // Due returns the time of the next expiry or monthly grant, or zero if there is none.

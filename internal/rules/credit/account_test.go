@@ -58,11 +58,11 @@ func TestEntriesGiveTheBalance(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a, _ := drawAccount(t)
 		var replayed Balance
-		for _, e := range a.Fresh {
+		for _, e := range a.Unsaved {
 			replayed.Apply(e)
 		}
-		if !a.Sound() || !reflect.DeepEqual(replayed, a.Balance) || !slices.IsSortedFunc(a.Fresh, func(a, b Entry) int { return cmp.Compare(a.At, b.At) }) {
-			t.Fatalf("the balance is %+v, and its entries are %+v", a.Balance, a.Fresh)
+		if !a.Consistent() || !reflect.DeepEqual(replayed, a.Balance) || !slices.IsSortedFunc(a.Unsaved, func(a, b Entry) int { return cmp.Compare(a.At, b.At) }) {
+			t.Fatalf("the balance is %+v, and its entries are %+v", a.Balance, a.Unsaved)
 		}
 	})
 }
@@ -91,7 +91,7 @@ func TestRefundUndoesItsCharge(t *testing.T) {
 		a, now := drawAccount(t)
 		before, amount := a.Balance, drawMoney(t, "charge", 1)
 		a.Charge(now, Charged, amount, "")
-		if a.Charge(now, Adjusted, -amount, ""); a.Consumed != before.Consumed || a.Expired != before.Expired || a.Owed != before.Owed || !a.Sound() {
+		if a.Charge(now, Adjusted, -amount, ""); a.Consumed != before.Consumed || a.Expired != before.Expired || a.Owed != before.Owed || !a.Consistent() {
 			t.Fatalf("%+v became %+v", before, a.Balance)
 		}
 	})
@@ -101,7 +101,7 @@ func TestSplittingAPeriodChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		split, now := drawAccount(t)
 		whole := *split
-		whole.Grants, whole.Fresh = slices.Clone(split.Grants), slices.Clone(split.Fresh)
+		whole.Grants, whole.Unsaved = slices.Clone(split.Grants), slices.Clone(split.Unsaved)
 		for range rapid.IntRange(2, 6).Draw(t, "parts") {
 			now = drawLater(t, now, 70*day)
 			if rapid.Bool().Draw(t, "at a boundary") {

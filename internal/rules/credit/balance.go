@@ -78,8 +78,8 @@ type Balance struct {
 // Left returns what was granted, less what was consumed or has expired. It does not subtract reservations.
 func (b *Balance) Left() spend.Money { return b.Granted - b.Consumed - b.Expired }
 
-// Sound reports whether the grants agree with the totals.
-func (b *Balance) Sound() bool {
+// Consistent reports whether the grants agree with the totals.
+func (b *Balance) Consistent() bool {
 	held := -b.Owed
 	for _, g := range b.Grants {
 		held += g.Left

@@ -115,5 +115,5 @@ func isFee(c *replay.Call) bool { return c.Kind == spend.Single && c.Usage.Token
 
 // isSide reports whether the client made a call for its own purposes, outside the conversation.
 func isSide(c *replay.Call) bool {
-	return !c.Turn && c.Kind != spend.Summed && !isFee(c) && (c.Side() || c.Hidden())
+	return !c.Turn && c.Kind != spend.Summed && !isFee(c) && (c.IsSideCall() || c.Hidden())
 }

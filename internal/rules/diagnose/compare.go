@@ -15,9 +15,9 @@ type Period struct {
 	Models map[string]spend.Totals
 }
 
-// Change splits the difference between two periods' costs into parts that add up exactly.
+// CostChange splits the difference between two periods' costs into parts that add up exactly.
 // Each part is the effect of its factor, after the factors listed before it have changed.
-type Change struct {
+type CostChange struct {
 	MoreRuns   spend.Money `json:"more_runs"`
 	LongerRuns spend.Money `json:"longer_runs"`
 	// BiggerContexts is the effect of each call's input tokens, output tokens and fees.
@@ -73,11 +73,11 @@ func (p Period) sum() (all spend.Totals, calls float64) {
 
 // Compare splits the change in cost from one period to the next. It uses the rates of
 // one moment for both periods, so that a price change shows only under Prices.
-func Compare(book *price.Book, at spend.Instant, before, after Period) Change {
+func Compare(book *price.Book, at spend.Instant, before, after Period) CostChange {
 	allBefore, callsBefore := before.sum()
 	allAfter, callsAfter := after.sum()
 	if before.Runs == 0 || after.Runs == 0 || callsBefore == 0 || callsAfter == 0 {
-		return Change{MoreRuns: allAfter.Cost - allBefore.Cost}
+		return CostChange{MoreRuns: allAfter.Cost - allBefore.Cost}
 	}
 
 	// Each of these is the cost of a mean call, after one more factor takes its new value.
@@ -115,7 +115,7 @@ func Compare(book *price.Book, at spend.Instant, before, after Period) Change {
 		reached = spend.Money(math.Round(min(stage, float64(price.MaxCost))))
 		return reached - from
 	}
-	var change Change
+	var change CostChange
 	change.MoreRuns = step(float64(allBefore.Cost) * float64(after.Runs) / float64(before.Runs))
 	change.LongerRuns = step(float64(allBefore.Cost) * callsAfter / callsBefore)
 	change.BiggerContexts = step(callsAfter * withNewSizes)

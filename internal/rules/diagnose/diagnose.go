@@ -192,7 +192,7 @@ func (r *rule) suggestPolicy(f *Finding, top runCause) {
 	if settings == nil {
 		return
 	}
-	f.Policy = scope.Lines(settings...)
+	f.Policy = scope.TOML(settings...)
 	lines := strings.Split(strings.TrimSpace(f.Policy), "\n")
 	f.Cure += " Through the gateway, try a " + lines[0] + " with " + strings.Join(lines[1:], ", ") + "."
 }

@@ -45,8 +45,8 @@ type Jump struct {
 	Note string `json:"note"`
 }
 
-// Story returns a line for each call of the run that was examined last.
-func (e *Examiner) Story() []Line {
+// ItemizedBill returns a line for each call of the run that was examined last.
+func (e *Examiner) ItemizedBill() []Line {
 	lines := make([]Line, len(e.run.Calls))
 	for _, m := range e.marks {
 		if !m.rule.omitFromBill {

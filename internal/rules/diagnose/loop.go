@@ -35,7 +35,7 @@ const (
 
 // repetition is a sequence of a run's steps that repeats: a loop, or polling.
 type repetition struct {
-	loop.Verdict
+	loop.Repetition
 	// calls has, for each step, the index of the call that took it.
 	calls []int
 	// tools lists the names of the tools in one round.
@@ -47,11 +47,11 @@ func (e *Examiner) findRepetitions() []repetition {
 	var found []repetition
 	var detector loop.Detector
 	// record stores what the detector found in the latest steps. calls has the call of each step so far.
-	record := func(v loop.Verdict, calls []int) *repetition {
+	record := func(v loop.Repetition, calls []int) *repetition {
 		if v.Kind == "" {
 			return nil
 		}
-		r := repetition{Verdict: v, calls: calls[len(calls)-v.Steps:]}
+		r := repetition{Repetition: v, calls: calls[len(calls)-v.Steps:]}
 		if n := len(found) - 1; n >= 0 && found[n].Kind == v.Kind && found[n].calls[0] >= r.calls[0] {
 			// This is the last repetition again, one step longer, so it replaces that one.
 			r.tools = found[n].tools

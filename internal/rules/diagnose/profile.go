@@ -19,20 +19,20 @@ type Subject struct {
 	Fork *replay.Fork
 }
 
-// Place is everything about a Subject, other than its key, that its profile depends on.
+// Lineage is everything about a Subject, other than its key, that its profile depends on.
 // A cached profile is valid for as long as this and the run's calls stay the same.
-type Place struct {
+type Lineage struct {
 	Depth  int
 	Forked bool
 	Fork   replay.Fork
 }
 
-// Place returns the subject's depth and how it was forked.
-func (s *Subject) Place() Place {
+// Lineage returns the subject's depth and how it was forked.
+func (s *Subject) Lineage() Lineage {
 	if s.Fork == nil {
-		return Place{Depth: s.Depth}
+		return Lineage{Depth: s.Depth}
 	}
-	return Place{s.Depth, true, *s.Fork}
+	return Lineage{s.Depth, true, *s.Fork}
 }
 
 // Profile is what the rules need to know about a run's calls. It is cached, so its

@@ -63,7 +63,7 @@ func TestTheBillAddsUpInAnyOrder(t *testing.T) {
 			}
 			subject := &Subject{Run: &spend.Run{RunKey: spend.RunKey{ID: fmt.Sprint(n)}}, Depth: rapid.IntRange(0, 4).Draw(t, "depth")}
 			profiles = append(profiles, examiner.Examine(subject, calls, func(c *spend.Call) bool { return c.At >= since }))
-			for i, line := range examiner.Story() {
+			for i, line := range examiner.ItemizedBill() {
 				if line.Anatomy.Total() != calls[i].Cost {
 					t.Fatalf("call %d cost %d, and its parts are %+v", i, calls[i].Cost, line.Anatomy)
 				}
@@ -92,7 +92,7 @@ func TestTheBillAddsUpInAnyOrder(t *testing.T) {
 	})
 }
 
-func (c Change) total() spend.Money {
+func (c CostChange) total() spend.Money {
 	return c.MoreRuns + c.LongerRuns + c.BiggerContexts + c.ModelMix + c.CacheHits + c.Prices
 }
 
@@ -123,7 +123,7 @@ func TestAComparisonBlamesTheOneThingThatChanged(t *testing.T) {
 	}
 	const sonnet, opus = "claude-sonnet-4-6", "claude-opus-5"
 	before := period(10, 100, sonnet, 1000, 9000, 100) // 100 × ($0.003 + $0.0027 + $0.0015)
-	for want, after := range map[Change]Period{
+	for want, after := range map[CostChange]Period{
 		{MoreRuns: 72 * spend.Cent}:       period(20, 200, sonnet, 1000, 9000, 100),
 		{LongerRuns: 72 * spend.Cent}:     period(10, 200, sonnet, 1000, 9000, 100),
 		{BiggerContexts: 57 * spend.Cent}: period(10, 100, sonnet, 2000, 18_000, 100),

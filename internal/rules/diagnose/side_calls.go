@@ -58,7 +58,7 @@ func findSideCalls(e *Examiner) (*Cause, replay.Plan) {
 }
 
 func sidePurpose(c *replay.Call) string {
-	if !c.Side() && c.Failed {
+	if !c.IsSideCall() && c.Failed {
 		return "lost answer"
 	}
 	return cmp.Or(c.Labels[spend.Purpose], spend.PurposeUnknown)

@@ -93,24 +93,24 @@ func ProviderName(label string) string {
 	return label
 }
 
-// Doubt is a condition whose value looks like a list, a pattern or further conditions. Filters have none of those,
+// SuspectCondition is a condition whose value looks like a list, a pattern or further conditions. Filters have none of those,
 // so it is a mistake unless some call has exactly that value.
-type Doubt struct{ Dimension, Value string }
+type SuspectCondition struct{ Dimension, Value string }
 
-func (d Doubt) Error() string {
+func (d SuspectCondition) Error() string {
 	return fmt.Sprintf("no call has the %s %.64q, and a value is matched whole, with no lists, patterns or quotes; "+
 		"give each as a condition of its own, like project=shop and project=blog", d.Dimension, d.Value)
 }
 
-// Doubts returns the conditions that look like mistakes.
-func (f Filter) Doubts() (doubts []Doubt) {
+// SuspectConditions returns the conditions that look like mistakes.
+func (f Filter) SuspectConditions() (doubts []SuspectCondition) {
 	for _, c := range f.Clauses() {
 		if c.Dimension == "run" || c.Dimension == "error_code" { // callers choose these freely
 			continue
 		}
 		for _, value := range c.Values {
 			if strings.ContainsAny(value, ",*=|") || strings.IndexAny(value, `"'`) == 0 {
-				doubts = append(doubts, Doubt{c.Dimension, value})
+				doubts = append(doubts, SuspectCondition{c.Dimension, value})
 			}
 		}
 	}

@@ -48,7 +48,7 @@ func CheckDimension(name string) error {
 		return errors.New("a dimension's name is missing; write a condition like project=shop")
 	case strings.Contains(name, ","):
 		return fmt.Errorf("%.64q is a list, and one dimension is needed here; name one, such as user", name)
-	case name != spend.Name(name) || strings.ContainsAny(name, `!<>~=*"'`):
+	case name != spend.CleanName(name) || strings.ContainsAny(name, `!<>~=*"'`):
 		return fmt.Errorf("%.64q is not a dimension; a condition is DIM=VALUE or DIM!=VALUE, like project=shop", name)
 	}
 	return nil

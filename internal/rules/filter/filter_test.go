@@ -110,7 +110,7 @@ func TestWhatAFilterCannotMeanIsRefused(t *testing.T) {
 		}
 	}
 	for _, condition := range []string{"project=a,b", "model=gpt-4*", "project==a", "project=a user=b", `project="a"`, "project!=a|b"} {
-		if parse(t, condition).Doubts() == nil {
+		if parse(t, condition).SuspectConditions() == nil {
 			t.Errorf("%s raised no doubt", condition)
 		}
 	}

@@ -17,12 +17,12 @@ type Breaker struct {
 	// Asked has the tool uses that are waiting for their results.
 	Asked []spend.ToolUse `json:",omitempty"`
 	// Verdict is the repetition that the run is in now, if any.
-	Verdict loop.Verdict
+	Verdict loop.Repetition
 }
 
-// Hear takes the new inputs of a call that is about to be made, and reports whether one is a person's message. A
+// ObserveInputs takes the new inputs of a call that is about to be made, and reports whether one is a person's message. A
 // tool's result counts only once, even if a retried call sends it again.
-func (b *Breaker) Hear(inputs []spend.Input) (personSpoke bool) {
+func (b *Breaker) ObserveInputs(inputs []spend.Input) (personSpoke bool) {
 	for i := range inputs {
 		input := &inputs[i]
 		asked := slices.IndexFunc(b.Asked, func(use spend.ToolUse) bool { return use.ID == input.Use })
@@ -43,11 +43,11 @@ func (b *Breaker) Hear(inputs []spend.Input) (personSpoke bool) {
 // Interrupt starts counting again after a person's message, because the person may have asked for a repeat.
 func (b *Breaker) Interrupt() {
 	b.Detector.Interrupt()
-	b.Verdict = loop.Verdict{}
+	b.Verdict = loop.Repetition{}
 }
 
-// Answer takes a call's answer, and reports whether the run now looks like a loop between a writer and a critic.
-func (b *Breaker) Answer(call *spend.Sighting) (judging bool) {
+// ObserveAnswer takes a call's answer, and reports whether the run now looks like a loop between a writer and a critic.
+func (b *Breaker) ObserveAnswer(call *spend.Sighting) (judging bool) {
 	if len(call.Shape.Uses) == 0 {
 		return b.Detector.Turn(loop.TurnOf(call)).Kind == loop.Judging
 	}

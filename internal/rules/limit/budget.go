@@ -45,7 +45,7 @@ type Budget struct {
 // Check refuses a budget that is not valid.
 func (b *Budget) Check() error {
 	switch {
-	case b.Name == "" || b.Name != spend.Name(b.Name):
+	case b.Name == "" || b.Name != spend.CleanName(b.Name):
 		return fmt.Errorf("a budget needs a name of up to %d bytes of plain text", spend.MaxNameBytes)
 	case b.Limit < 0 || b.Limit > spend.MaxMoney:
 		return errors.New("a budget's limit must be from $0 to " + spend.MaxMoney.String())
@@ -96,8 +96,8 @@ func (b *Budget) Title(value string) string {
 	return fmt.Sprintf("budget %s for %s %s", b.Name, b.Each, cmp.Or(value, "(none)"))
 }
 
-// Current names the current period in a sentence.
-func (b *Budget) Current() string {
+// CurrentPeriodName names the current period in a sentence.
+func (b *Budget) CurrentPeriodName() string {
 	if b.Per == Day {
 		return "today"
 	}

@@ -30,13 +30,13 @@ type Cost struct {
 	Overdue bool
 }
 
-// Verdict says whether a call may go ahead under a cap. A greater value is more restrictive.
-type Verdict int
+// Admission says whether a call may go ahead under a cap. A greater value is more restrictive.
+type Admission int
 
 // The values of Admission.
 const (
 	// Fits admits a call whose worst-case cost fits.
-	Fits Verdict = iota
+	Fits Admission = iota
 	// Overdraws admits a call whose expected cost fits, if it is overdue or if its worst case would not fit even
 	// with no other call in flight.
 	Overdraws
@@ -48,7 +48,7 @@ const (
 
 // Fit decides whether a call may go ahead. All calls in flight but one fit at their worst-case cost. So a cap is
 // exceeded by no more than what that one call costs beyond its expected cost.
-func (c Cap) Fit(cost Cost) Verdict {
+func (c Cap) Fit(cost Cost) Admission {
 	least := cost.Expected
 	free := c.Free() + c.Overdrawn
 	if c.Strict {

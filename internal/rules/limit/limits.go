@@ -170,15 +170,15 @@ func (p *Policy) UsesModel() bool {
 	return slices.ContainsFunc(p.Budgets, inBudget) || slices.ContainsFunc(p.Rules, inRule)
 }
 
-// Member is the limits that were set on one run of a Lineage.
-type Member struct {
+// RunLimits is the limits that were set on one run of a Lineage.
+type RunLimits struct {
 	// Policy is what the owner's rules set, Own is what the run's caller asked for, and Lifted is what the owner
 	// has set for this run alone.
 	Policy, Own, Lifted Limits
 }
 
 // Lineage is the limits of a run and of its ancestors, the root last.
-type Lineage []Member
+type Lineage []RunLimits
 
 // Limit returns the limit of a kind on the lineage's first run. A caller can tighten what the owner set, but only
 // the owner can loosen it.

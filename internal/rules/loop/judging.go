@@ -39,7 +39,7 @@ func TurnOf(s *spend.Sighting) Turn {
 
 // Turn takes the run's next call, if its answer used no tool. A pause resets the count of alternating turns. A
 // person's message does not, because programs also write messages in the user's role.
-func (d *Detector) Turn(turn Turn) Verdict {
+func (d *Detector) Turn(turn Turn) Repetition {
 	last, before := &d.Turns[0], &d.Turns[1]
 	switch {
 	case d.Alternated == 0 || turn.At.Sub(last.At) > maxAutomatedPause:
@@ -51,9 +51,9 @@ func (d *Detector) Turn(turn Turn) Verdict {
 	}
 	d.Turns = [2]Turn{turn, *last}
 	if d.Alternated < 2*MinJudgedRounds {
-		return Verdict{}
+		return Repetition{}
 	}
-	return Verdict{Judging, 2, d.Alternated}
+	return Repetition{Judging, 2, d.Alternated}
 }
 
 // alternates reports whether t has the same part, writer or critic, as the turn before the last.

@@ -37,8 +37,8 @@ const (
 	Judging Kind = "judging"
 )
 
-// Verdict describes the repetition that ends at the latest step.
-type Verdict struct {
+// Repetition describes the repetition that ends at the latest step.
+type Repetition struct {
 	Kind Kind `json:"kind,omitempty"`
 	// Period is the steps in one round, and Steps all those in the repetition.
 	Period int `json:"period,omitempty"`
@@ -46,7 +46,7 @@ type Verdict struct {
 }
 
 // Rounds returns how many times the cycle was completed.
-func (v Verdict) Rounds() int { return v.Steps / max(v.Period, 1) }
+func (v Repetition) Rounds() int { return v.Steps / max(v.Period, 1) }
 
 // Step is a tool use with its result.
 type Step struct {
@@ -102,7 +102,7 @@ type Detector struct {
 func (d *Detector) Interrupt() { *d = Detector{Turns: d.Turns, Alternated: d.Alternated} }
 
 // Step takes the run's next tool use, once its result is known.
-func (d *Detector) Step(step Step) Verdict {
+func (d *Detector) Step(step Step) Repetition {
 	for i := range d.Seen {
 		earlier := &d.Recent[i]
 		d.Asked[i] = streak(d.Asked[i], step.sameAction(earlier))
@@ -126,14 +126,14 @@ func (d *Detector) Step(step Step) Verdict {
 		answered := d.Answered[i] + period
 		switch {
 		case asked >= MinRounds*period && waits*maxPollPeriod >= period:
-			return Verdict{Polling, period, asked}
+			return Repetition{Polling, period, asked}
 		case answered >= MinRounds*period && blocks*2 >= period:
-			return Verdict{Polling, period, answered}
+			return Repetition{Polling, period, answered}
 		case answered >= MinRounds*period:
-			return Verdict{Cycle, period, answered}
+			return Repetition{Cycle, period, answered}
 		}
 	}
-	return Verdict{}
+	return Repetition{}
 }
 
 func streak(count int, continues bool) int {

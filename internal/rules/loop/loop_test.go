@@ -23,7 +23,7 @@ func saved(t *testing.T, d Detector) (loaded Detector) {
 
 func TestSteps(t *testing.T) {
 	// A step is its action and its result. The action w waits, and ! is a person.
-	for steps, want := range map[string]Verdict{
+	for steps, want := range map[string]Repetition{
 		"a1 a1 a1":                               {},
 		"a1 a1 a1 a1":                            {Cycle, 1, 4},
 		"b2 a1 a1 a1 a1 a1 a1 a1 a1":             {Cycle, 1, 8},
@@ -42,7 +42,7 @@ func TestSteps(t *testing.T) {
 		"w1 a1 w1 b1 w1 c1 w1 d1 w1 e1 w1 f1 w1": {},
 	} {
 		var d Detector
-		var got Verdict
+		var got Repetition
 		for step := range strings.FieldsSeq(steps) {
 			if d = saved(t, d); step == "!" {
 				d.Interrupt()

@@ -2,9 +2,11 @@ package merge
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// IsGuess reports whether a gateway had to estimate a call's counts, as after a crash. Such a sighting may have
+// IsGatewayEstimate reports whether a gateway had to estimate a call's counts, as after a crash. Such a sighting may have
 // neither ids nor counts in common with another source's sighting of the call.
-func IsGuess(s *spend.Sighting) bool { return s.Source == spend.Gateway && s.Quality == spend.Guessed }
+func IsGatewayEstimate(s *spend.Sighting) bool {
+	return s.Source == spend.Gateway && s.Quality == spend.Guessed
+}
 
 // correctsEstimate reports whether one sighting is a gateway's estimate of the call that the other reports. They
 // must have the same client and model, about the same time, and prompts of about the same size.
@@ -12,10 +14,10 @@ func correctsEstimate(a, b *spend.Sighting) bool {
 	// An estimate is made from the request's size in bytes, so it may be a few times too high or too low.
 	const maxRatio, slackTokens = 3, 16_000
 	estimate, report := a, b
-	if IsGuess(b) {
+	if IsGatewayEstimate(b) {
 		estimate, report = b, a
 	}
-	if !IsGuess(estimate) || report.Kind != spend.Single {
+	if !IsGatewayEstimate(estimate) || report.Kind != spend.Single {
 		return false
 	}
 	if fromCodingClient(estimate) != fromCodingClient(report) || !mayBeSameRequest(report, estimate) {

@@ -68,7 +68,7 @@ func keepGatewayFigures(call, gateway *spend.Sighting, reports []spend.Sighting)
 
 // mayCorrect reports whether s may lower what a gateway estimated. An agent's
 // key may not, since the cap that counts the estimate is there to stop it.
-func mayCorrect(s, gateway *spend.Sighting) bool { return !s.FromAgent() || !gateway.Measured() }
+func mayCorrect(s, gateway *spend.Sighting) bool { return !s.FromAgent() || !gateway.FromOwnGateway() }
 
 // raised returns an estimate, raised to a report's counts where those are higher. The report's prompt is used only
 // if no part of it is lower. Otherwise tokens that the two put in different parts would count twice.

@@ -47,7 +47,7 @@ func TestWhatMakesTwoSightingsOneCall(t *testing.T) {
 		if got := len(merged(p[0], p[1])); got != want {
 			t.Errorf("%s: %d calls, want %d", name, got, want)
 		}
-		if p[1].Source == spend.Gateway && !p[1].Measured() {
+		if p[1].Source == spend.Gateway && !p[1].FromOwnGateway() {
 			return // a push is matched only with a call that the gateway has already measured
 		}
 		if got := len(merged(p[1], p[0])); got != want {

@@ -9,15 +9,15 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Hint is a hash under which a stored call can be found in the call index. It only narrows the search: a match is
+// IndexKey is a hash under which a stored call can be found in the call index. It only narrows the search: a match is
 // decided on the sightings themselves. The keys are stored, so the way that they are computed must not change.
-type Hint = int64
+type IndexKey = int64
 
 // lacksPrompt marks a span whose prompt count may be only a part of the call's.
 const lacksPrompt = spend.LacksWholePrompt | spend.LacksCacheWrite
 
-// Hints appends the index keys under which a sighting is stored.
-func Hints(keys []Hint, s *spend.Sighting) []Hint {
+// AppendIndexKeys appends the index keys under which a sighting is stored.
+func AppendIndexKeys(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	keys = appendIDKeys(keys, s.Source, s.Key, s.Alias, s.RequestID, s.ResponseID)
 	if mayLackIDs(s) {
 		keys = append(keys, promptKey(s.Source, s, s.At))
@@ -31,7 +31,7 @@ func Hints(keys []Hint, s *spend.Sighting) []Hint {
 	if name := recorder(s); name != "" {
 		keys = append(keys, recorderKey(name, s, s.At))
 	}
-	if IsGuess(s) {
+	if IsGatewayEstimate(s) {
 		keys = append(keys, estimateKey(s, s.At))
 	}
 	if s.Span != nil {
@@ -40,9 +40,9 @@ func Hints(keys []Hint, s *spend.Sighting) []Hint {
 	return keys
 }
 
-// Probes appends the index keys under which the same call may have been stored, by the sighting's own source or by
+// AppendLookupKeys appends the index keys under which the same call may have been stored, by the sighting's own source or by
 // any of the sources in use.
-func Probes(keys []Hint, s *spend.Sighting, inUse spend.Source) []Hint {
+func AppendLookupKeys(keys []IndexKey, s *spend.Sighting, inUse spend.Source) []IndexKey {
 	if s.Span != nil {
 		keys = appendSpanLookups(keys, s)
 	}
@@ -52,7 +52,7 @@ func Probes(keys []Hint, s *spend.Sighting, inUse spend.Source) []Hint {
 }
 
 // appendCallLookups appends the keys that find a repeat of s, and other sources' sightings of its call.
-func appendCallLookups(keys []Hint, s *spend.Sighting, inUse spend.Source) []Hint {
+func appendCallLookups(keys []IndexKey, s *spend.Sighting, inUse spend.Source) []IndexKey {
 	keys = appendIDKeys(keys, s.Source, s.Key, s.Alias)
 	for other := spend.Logs; other <= spend.Import; other <<= 1 {
 		if other == s.Source || inUse&other == 0 {
@@ -83,7 +83,7 @@ func appendCallLookups(keys []Hint, s *spend.Sighting, inUse spend.Source) []Hin
 }
 
 // appendDuplicateLookups appends the keys that find the provider's ids within the sighting's own source.
-func appendDuplicateLookups(keys []Hint, s *spend.Sighting) []Hint {
+func appendDuplicateLookups(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	if !mayDuplicate(s) {
 		return keys
 	}
@@ -91,7 +91,7 @@ func appendDuplicateLookups(keys []Hint, s *spend.Sighting) []Hint {
 }
 
 // appendRecorderLookups appends the keys that find other services' records of an imported call.
-func appendRecorderLookups(keys []Hint, s *spend.Sighting) []Hint {
+func appendRecorderLookups(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	own := recorder(s)
 	for _, name := range spend.Recorders {
 		if own != "" && name != own {
@@ -101,7 +101,7 @@ func appendRecorderLookups(keys []Hint, s *spend.Sighting) []Hint {
 	return keys
 }
 
-func appendIDKeys(keys []Hint, source spend.Source, ids ...string) []Hint {
+func appendIDKeys(keys []IndexKey, source spend.Source, ids ...string) []IndexKey {
 	for i, name := range ids {
 		if name != "" && !slices.Contains(ids[:i], name) {
 			keys = append(keys, keyOfHash(xxh3.HashStringSeed(name, uint64(source))))
@@ -130,32 +130,32 @@ func indexedByTime(s *spend.Sighting) bool {
 	return s.Source&(spend.Gateway|spend.API) != 0 || s.Lacks()&spend.LacksUsage != 0
 }
 
-func promptKey(source spend.Source, s *spend.Sighting, at spend.Instant) Hint {
+func promptKey(source spend.Source, s *spend.Sighting, at spend.Instant) IndexKey {
 	return countKey("", source, s.Usage.Prompt(), at, sessionSlack)
 }
 
-func recorderKey(recorder string, s *spend.Sighting, at spend.Instant) Hint {
+func recorderKey(recorder string, s *spend.Sighting, at spend.Instant) IndexKey {
 	return countKey(recorder, spend.Import, s.Usage.Prompt(), at, sessionSlack)
 }
 
-func outputKey(source spend.Source, s *spend.Sighting, at spend.Instant) Hint {
+func outputKey(source spend.Source, s *spend.Sighting, at spend.Instant) IndexKey {
 	return countKey("output", source, s.Usage.Output, at, sessionSlack)
 }
 
-func timeKey(source spend.Source, at spend.Instant) Hint {
+func timeKey(source spend.Source, at spend.Instant) IndexKey {
 	return countKey("time", source, 0, at, noCountsSlack)
 }
 
 // countKey hashes a count with a window of time that is twice the slack wide. So two lookups, one slack before a
 // time and one slack after it, find everything that is within the slack.
-func countKey(name string, source spend.Source, count int64, at spend.Instant, slack time.Duration) Hint {
+func countKey(name string, source spend.Source, count int64, at spend.Instant, slack time.Duration) IndexKey {
 	window := at.Truncate(2 * slack)
 	seed := uint64(window)<<20 + uint64(count)<<8 + uint64(source)
 	return keyOfHash(xxh3.HashStringSeed(name, seed))
 }
 
 // estimateKey is the same for all of a client's estimates in one window of time. Estimates are rare.
-func estimateKey(s *spend.Sighting, at spend.Instant) Hint {
+func estimateKey(s *spend.Sighting, at spend.Instant) IndexKey {
 	var client string
 	if fromCodingClient(s) { // the gateway knows no other program's name
 		client = s.Labels[spend.Client]
@@ -164,4 +164,4 @@ func estimateKey(s *spend.Sighting, at spend.Instant) Hint {
 }
 
 // keyOfHash keeps 47 bits of a hash, which SQLite stores in six bytes.
-func keyOfHash(hash uint64) Hint { return Hint(hash >> 17) }
+func keyOfHash(hash uint64) IndexKey { return IndexKey(hash >> 17) }

@@ -29,8 +29,8 @@ type session struct {
 	seen, inLog []bool
 }
 
-// NewFamily links root runs with their snapshots, and with the calls of those runs and of all runs below them.
-func NewFamily(roots []spend.Run, snapshots []spend.Snapshot, calls []*spend.Call) *LinkedRuns {
+// NewLinkedRuns links root runs with their snapshots, and with the calls of those runs and of all runs below them.
+func NewLinkedRuns(roots []spend.Run, snapshots []spend.Snapshot, calls []*spend.Call) *LinkedRuns {
 	isTotal := func(call *spend.Call) bool { return call.Kind != spend.Single }
 	l := &LinkedRuns{calls: slices.DeleteFunc(slices.Clone(calls), isTotal)}
 	for i, call := range l.calls {

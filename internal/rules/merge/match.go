@@ -38,7 +38,7 @@ func (set *Set) Match(s *spend.Sighting) []*spend.Call {
 	}
 
 	// Then the calls that only other sources have reported, by the strongest evidence first.
-	if IsGuess(s) { // no index key leads from an estimate to the true counts, so every call is a candidate
+	if IsGatewayEstimate(s) { // no index key leads from an estimate to the true counts, so every call is a candidate
 		for _, e := range set.entries[1:] {
 			if !absorbed(e.call) && e.call.Sources()&s.Source == 0 {
 				others = append(others, e.call)
@@ -55,8 +55,8 @@ func (set *Set) Match(s *spend.Sighting) []*spend.Call {
 	return m.calls
 }
 
-// Originals returns the calls that s claims to be a sighting of. Unlike Match, it does not ask who pays for them.
-func (set *Set) Originals(s *spend.Sighting) (calls []*spend.Call) {
+// ClaimedCalls returns the calls that s claims to be a sighting of. Unlike Match, it does not ask who pays for them.
+func (set *Set) ClaimedCalls(s *spend.Sighting) (calls []*spend.Call) {
 	for _, call := range set.candidates(s) {
 		if anySighting(call, s, claims) {
 			calls = append(calls, call)
@@ -141,7 +141,7 @@ func (m *matcher) canJoin(call *spend.Call, shared spend.Source) bool {
 	if call.Sources()&m.sources&^shared != 0 || !payersAllow(call, m.s) {
 		return false
 	}
-	return m.s.Measured() || m.allJoined(func(seen *spend.Sighting) bool { return payersAllow(call, seen) })
+	return m.s.FromOwnGateway() || m.allJoined(func(seen *spend.Sighting) bool { return payersAllow(call, seen) })
 }
 
 // pairs reports whether a call that has no id in common with s is like it, and nothing shows them to be two calls.

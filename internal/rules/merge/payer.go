@@ -11,7 +11,7 @@ import (
 func payersAllow(call *spend.Call, s *spend.Sighting) bool {
 	allowed := true
 	for seen := range call.Sightings {
-		if seen.Measured() {
+		if seen.FromOwnGateway() {
 			return mayShareCall(seen, s)
 		}
 		allowed = allowed && mayShareCall(seen, s)
@@ -24,7 +24,7 @@ func payersAllow(call *spend.Call, s *spend.Sighting) bool {
 // different users never are.
 func mayShareCall(a, b *spend.Sighting) bool {
 	switch {
-	case a.Bound() && b.Bound():
+	case a.UserIsBound() && b.UserIsBound():
 		return sameLabel(a, b, spend.User)
 	case fromOtherUser(a, b):
 		return mayClaim(a, b)
@@ -37,7 +37,7 @@ func mayShareCall(a, b *spend.Sighting) bool {
 // fromOtherUser reports whether s came with a key that is bound to a user, and the other sighting does not name
 // that user. A sighting with neither a key nor a user counts as an admin's own.
 func fromOtherUser(s, other *spend.Sighting) bool {
-	if !s.Bound() || s.Measured() || sameLabel(s, other, spend.User) {
+	if !s.UserIsBound() || s.FromOwnGateway() || sameLabel(s, other, spend.User) {
 		return false
 	}
 	return !s.FromAdmin() || keyName(other) != "" || other.Labels[spend.User] != ""
@@ -58,8 +58,8 @@ func mayClaim(claim, other *spend.Sighting) bool {
 // sameFigures reports whether the counts and the model agree. It is less strict where the gateway's figures will be
 // used anyway, because some libraries get a count or the model's name wrong.
 func sameFigures(a, b *spend.Sighting) bool {
-	if a.Measured() || b.Measured() {
-		return IsGuess(a) || IsGuess(b) || countsAgree(a, b) || a.Usage.Prompt() == b.Usage.Prompt()
+	if a.FromOwnGateway() || b.FromOwnGateway() {
+		return IsGatewayEstimate(a) || IsGatewayEstimate(b) || countsAgree(a, b) || a.Usage.Prompt() == b.Usage.Prompt()
 	}
 	return countsAgree(a, b) && sameModel(a, b)
 }

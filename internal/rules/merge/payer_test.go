@@ -48,7 +48,7 @@ func TestAClaimIsFoundWhoeverPays(t *testing.T) {
 	for key, want := range map[string]int{"req_1": 1, "req_2": 0} {
 		claim := logLine("s", key, 100)
 		claim.Reporter, claim.Labels[spend.User] = spend.ByAgent+spend.BoundSuffix, "ben"
-		if claimed, matches := set.Originals(&claim), set.Match(&claim); len(claimed) != want || matches != nil {
+		if claimed, matches := set.ClaimedCalls(&claim), set.Match(&claim); len(claimed) != want || matches != nil {
 			t.Errorf("%s claims %d calls and matches %d, want %d and none", key, len(claimed), len(matches), want)
 		}
 	}

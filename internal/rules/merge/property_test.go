@@ -124,7 +124,7 @@ func TestNoAgentKeyLowersOrMovesWhatTheGatewayHas(t *testing.T) {
 
 		calls := merged(rapid.Permutation(all).Draw(t, "order")...)
 		call := calls[slices.IndexFunc(calls, func(call *spend.Call) bool {
-			return anySighting(call, nil, func(seen, _ *spend.Sighting) bool { return seen.Measured() })
+			return anySighting(call, nil, func(seen, _ *spend.Sighting) bool { return seen.FromOwnGateway() })
 		})]
 		raised := measured.Quality != spend.Final && measured.Usage.Beyond(call.Usage) == spend.Usage{}
 		if call.Usage != measured.Usage && !raised || call.Quality != measured.Quality ||
@@ -167,9 +167,9 @@ func TestLookupKeysFindEveryMatch(t *testing.T) {
 		all, _ := drawTraffic(t, payer{key: "app"})
 		set := NewSet(allSources, 0)
 		for _, s := range rapid.Permutation(all).Draw(t, "order") {
-			lookups := Probes(nil, &s, allSources)
+			lookups := AppendLookupKeys(nil, &s, allSources)
 			indexed := func(seen, _ *spend.Sighting) bool {
-				return slices.ContainsFunc(Hints(nil, seen), func(key Hint) bool { return slices.Contains(lookups, key) })
+				return slices.ContainsFunc(AppendIndexKeys(nil, seen), func(key IndexKey) bool { return slices.Contains(lookups, key) })
 			}
 			matches := set.Match(&s)
 			for _, match := range matches {

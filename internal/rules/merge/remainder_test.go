@@ -42,7 +42,9 @@ func (l *sessionLog) total(epoch spend.Instant, ranMillis, tokens int64) *sessio
 	return l
 }
 
-func (l *sessionLog) linked() *LinkedRuns { return NewFamily(l.runs, l.snapshots, merged(l.lines...)) }
+func (l *sessionLog) linked() *LinkedRuns {
+	return NewLinkedRuns(l.runs, l.snapshots, merged(l.lines...))
+}
 
 func TestHiddenSpend(t *testing.T) {
 	// The session s has a call of 100 tokens, and a snapshot with 30 more.
@@ -100,7 +102,7 @@ func TestARoutedCallIsNotHiddenSpendOnTheModelThatWasAskedFor(t *testing.T) {
 	}})
 	total := spend.Snapshot{Run: session.RunKey, At: 20, Models: map[string]spend.Usage{asked: {Input: 1000}, answered: {Input: 30}}}
 
-	hidden := NewFamily([]spend.Run{session}, []spend.Snapshot{total}, []*spend.Call{&routed}).Remainders()
+	hidden := NewLinkedRuns([]spend.Run{session}, []spend.Snapshot{total}, []*spend.Call{&routed}).Remainders()
 	if len(hidden) != 1 || hidden[0].Labels[spend.Model] != answered || hidden[0].Usage != (spend.Usage{Input: 30}) {
 		t.Errorf("got %+v, want only the 30 tokens of the client's own side call", hidden)
 	}

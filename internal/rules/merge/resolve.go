@@ -81,7 +81,7 @@ func bestOfEachSource(sightings []spend.Sighting) []spend.Sighting {
 func compareWithinSource(a, b *spend.Sighting) int {
 	switch a.Source {
 	case spend.Gateway:
-		return trueFirst(a.Measured(), b.Measured())
+		return trueFirst(a.FromOwnGateway(), b.FromOwnGateway())
 	case spend.API, spend.Import:
 		return cmp.Or(
 			cmp.Compare(a.Quality, b.Quality),
@@ -184,7 +184,7 @@ func resolveUsage(call *spend.Sighting, bySource []spend.Sighting) {
 	for i := range bySource {
 		s := &bySource[i]
 		fillInAmounts(call, s)
-		if IsGuess(s) {
+		if IsGatewayEstimate(s) {
 			continue
 		}
 		// For a declined request, the log has the counts and telemetry has the category. Together they are final.
@@ -211,7 +211,7 @@ func usageRank(s *spend.Sighting) spend.Quality {
 	switch {
 	case s.Lacks()&spend.LacksUsage != 0:
 		return spend.Guessed + 2
-	case IsGuess(s):
+	case IsGatewayEstimate(s):
 		return spend.Guessed + 1
 	}
 	return s.Quality

@@ -105,12 +105,12 @@ func takePayer(run, other *spend.Run) {
 		run.Labels.Set(LoginAttribute, login)
 	}
 	own := spend.Labels{spend.Attributes: run.Labels[spend.Attributes]}
-	run.Labels[spend.Attributes] = own.Within(&other.Labels)[spend.Attributes]
+	run.Labels[spend.Attributes] = own.Inherit(&other.Labels)[spend.Attributes]
 }
 
-// Inherit returns the labels of a client's subagent with the payer of its parent run. Telemetry may name a
+// InheritPayer returns the labels of a client's subagent with the payer of its parent run. Telemetry may name a
 // session's user before or after a subagent's, or never name the subagent's.
-func Inherit(child, parent *spend.Run) spend.Labels {
+func InheritPayer(child, parent *spend.Run) spend.Labels {
 	if !spend.IsCodingClient(child.Client) || child.Client != parent.Client {
 		return child.Labels
 	}

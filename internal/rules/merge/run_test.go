@@ -61,7 +61,7 @@ func TestASessionHasOnePayer(t *testing.T) {
 		"a subagent with its own user": {withOwnUser, session, spend.Labels{spend.User: "ben", spend.Attributes: "login=root&team=web"}},
 		"another program's run":        {program, session, spend.Labels{}},
 	} {
-		if got := Inherit(&c.child, &c.parent); got != c.want {
+		if got := InheritPayer(&c.child, &c.parent); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

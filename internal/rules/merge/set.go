@@ -14,12 +14,12 @@ type Set struct {
 	inUse spend.Source
 	// The calls under each key are a linked list in entries, the latest first, and heads has where each list
 	// starts. Nearly every key has one call, so allocating a slice for each would be most of the work.
-	heads   map[Hint]int32
+	heads   map[IndexKey]int32
 	entries []entry
 	// buckets has an index for each key that has many calls. It is built at the key's first lookup.
-	buckets map[Hint]*largeBucket
+	buckets map[IndexKey]*largeBucket
 	// keys and found are buffers that lookups reuse.
-	keys  []Hint
+	keys  []IndexKey
 	found []*spend.Call
 }
 
@@ -35,9 +35,9 @@ type entry struct {
 func NewSet(inUse spend.Source, size int) *Set {
 	return &Set{
 		inUse:   inUse,
-		heads:   make(map[Hint]int32, 2*size),
+		heads:   make(map[IndexKey]int32, 2*size),
 		entries: make([]entry, 1, 1+2*size),
-		buckets: map[Hint]*largeBucket{},
+		buckets: map[IndexKey]*largeBucket{},
 	}
 }
 
@@ -50,7 +50,7 @@ func (set *Set) Put(call *spend.Call) {
 
 // index puts a call under the index keys of one of its sightings.
 func (set *Set) index(call *spend.Call, s *spend.Sighting) {
-	set.keys = Hints(set.keys[:0], s)
+	set.keys = AppendIndexKeys(set.keys[:0], s)
 	for _, key := range set.keys {
 		if head := set.heads[key]; set.entries[head].call != call {
 			set.heads[key] = int32(len(set.entries))
@@ -78,14 +78,14 @@ func (set *Set) candidates(s *spend.Sighting) []*spend.Call {
 	return set.found
 }
 
-func (set *Set) countUnder(key Hint) int32 { return set.entries[set.heads[key]].length }
+func (set *Set) countUnder(key IndexKey) int32 { return set.entries[set.heads[key]].length }
 
-func (set *Set) bucketUnder(key Hint) *largeBucket {
+func (set *Set) bucketUnder(key IndexKey) *largeBucket {
 	bucket := set.buckets[key]
 	if bucket == nil {
 		bucket = newLargeBucket()
 		set.buckets[key] = bucket
-		latestFirst := slices.Collect(set.callsUnder([]Hint{key}, math.MaxInt))
+		latestFirst := slices.Collect(set.callsUnder([]IndexKey{key}, math.MaxInt))
 		for _, call := range slices.Backward(latestFirst) {
 			bucket.put(call)
 		}
@@ -94,7 +94,7 @@ func (set *Set) bucketUnder(key Hint) *largeBucket {
 }
 
 // callsUnder yields up to limit calls for each key, the latest first. A call may come more than once.
-func (set *Set) callsUnder(keys []Hint, limit int) iter.Seq[*spend.Call] {
+func (set *Set) callsUnder(keys []IndexKey, limit int) iter.Seq[*spend.Call] {
 	return func(yield func(*spend.Call) bool) {
 		for _, key := range keys {
 			i := set.heads[key]
@@ -165,6 +165,6 @@ func include(all []spend.Sighting, s *spend.Sighting) []spend.Sighting {
 // The run is not compared for a span, whose run depends on which of its ancestors have arrived, or for an imported
 // row, whose run may be corrected. A pushed sighting is never a repeat of what this database's gateway measured.
 func sameReport(a, b *spend.Sighting) bool {
-	return a.Source == b.Source && a.Key == b.Key && a.Measured() == b.Measured() &&
+	return a.Source == b.Source && a.Key == b.Key && a.FromOwnGateway() == b.FromOwnGateway() &&
 		(a.Run == b.Run || a.Span != nil || a.Source == spend.Import)
 }

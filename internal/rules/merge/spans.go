@@ -24,13 +24,13 @@ const (
 	maxSpanChecks = 64
 )
 
-func appendSpanKeys(keys []Hint, s *spend.Sighting) []Hint {
+func appendSpanKeys(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	return append(keys, peerKey(s, s.At), modelKey(s, hasCounts(s), s.At))
 }
 
-func appendSpanLookups(keys []Hint, s *spend.Sighting) []Hint {
+func appendSpanLookups(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	keys = appendIDKeys(keys, s.Source, s.Key, s.RequestID, s.ResponseID)
-	keys = appendIDKeys(keys, s.Source, s.Span.Holds...)
+	keys = appendIDKeys(keys, s.Source, s.Span.Includes...)
 	for _, at := range [...]spend.Instant{s.At.Add(-peerSlack), s.At.Add(peerSlack)} {
 		keys = append(keys, peerKey(s, at), modelKey(s, false, at))
 		if !hasCounts(s) {
@@ -41,13 +41,13 @@ func appendSpanLookups(keys []Hint, s *spend.Sighting) []Hint {
 }
 
 // peerKey finds a peer in any trace. It uses the output count, which all libraries report in the same way.
-func peerKey(s *spend.Sighting, at spend.Instant) Hint {
+func peerKey(s *spend.Sighting, at spend.Instant) IndexKey {
 	return countKey(s.Labels[spend.Client], s.Source, cmp.Or(s.Usage.Output, s.Usage.Prompt()), at, peerSlack)
 }
 
 // modelKey finds a peer when one of the two spans has no counts. Spans with counts have a separate key, because
 // they are many and never look each other up by this one.
-func modelKey(s *spend.Sighting, withCounts bool, at spend.Instant) Hint {
+func modelKey(s *spend.Sighting, withCounts bool, at spend.Instant) IndexKey {
 	name := s.Labels[spend.Client] + "/" + price.Canonical(s.Labels[spend.Model])
 	if withCounts {
 		name += "/counted"
@@ -83,7 +83,7 @@ func (set *Set) matchSpans(s *spend.Sighting, own []*spend.Call) []*spend.Call {
 	}
 
 	other := cmp.Or(held, sameID, peer)
-	if len(s.Span.Holds) > 0 {
+	if len(s.Span.Includes) > 0 {
 		other = held
 	}
 	if other == nil {
@@ -100,11 +100,11 @@ func (set *Set) matchSpans(s *spend.Sighting, own []*spend.Call) []*spend.Call {
 func isSameSpan(seen, s *spend.Sighting) bool { return seen.Span != nil && seen.Key == s.Key }
 
 func isHeldBy(seen, s *spend.Sighting) bool {
-	return seen.Span != nil && slices.Contains(s.Span.Holds, seen.Key)
+	return seen.Span != nil && slices.Contains(s.Span.Includes, seen.Key)
 }
 
 func isAnotherLeaf(seen, s *spend.Sighting) bool {
-	return seen.Span != nil && seen.Key != s.Key && len(seen.Span.Holds) == 0
+	return seen.Span != nil && seen.Key != s.Key && len(seen.Span.Includes) == 0
 }
 
 // sharesSpanID reports whether the provider's id shows two spans to be one call.
@@ -155,7 +155,7 @@ func mergeSpans(sightings []spend.Sighting) spend.Sighting {
 	for i := range sightings {
 		switch s := &sightings[i]; {
 		case s.Span == nil:
-		case s.Kind == spend.Summed && len(s.Span.Holds) > 0:
+		case s.Kind == spend.Summed && len(s.Span.Includes) > 0:
 			sums = append(sums, s)
 		default:
 			spans = append(spans, s)
@@ -186,7 +186,7 @@ func byCounts(a, b *spend.Sighting) int {
 		cmp.Compare(bits.Len(uint(a.Lacks()&^spend.LacksLifetime)), bits.Len(uint(b.Lacks()&^spend.LacksLifetime))),
 		cmp.Compare(a.Usage.Input, b.Usage.Input),
 		cmp.Compare(a.Lacks(), b.Lacks()),
-		cmp.Compare(len(a.Span.Holds), len(b.Span.Holds)),
+		cmp.Compare(len(a.Span.Includes), len(b.Span.Includes)),
 		cmp.Compare(a.DurationMillis, b.DurationMillis),
 	)
 }

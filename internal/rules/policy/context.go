@@ -45,10 +45,10 @@ const (
 type Turn struct {
 	// Bytes is its size. Maskable is the part of that which masking its tool results would remove.
 	Bytes, Maskable int64
-	// Answers says that it has tool results.
-	Answers bool
-	// Asks says that the model's answer calls a tool.
-	Asks bool
+	// HasResults says that it has tool results.
+	HasResults bool
+	// CallsTool says that the model's answer calls a tool.
+	CallsTool bool
 }
 
 // Cut says what is removed from a history: the tool results in the turns before Masked,
@@ -67,8 +67,8 @@ type Trimmer struct {
 	Caching Caching
 	// Startup is the number of bytes before the history.
 	Startup int64
-	// Exposed is the part of Startup that a trim also loses from the cache.
-	Exposed int64
+	// StartupLost is the part of Startup that a trim also loses from the cache.
+	StartupLost int64
 
 	Cut
 	// bytes[i] and maskable[i] are the sums over the turns before turn i.
@@ -84,9 +84,9 @@ type Trimmer struct {
 	waste   float64
 }
 
-// Ask adds the turn of the next request, and reports whether the cut moved.
+// AddRequest adds the turn of the next request, and reports whether the cut moved.
 // hasResults says that the turn has tool results.
-func (t *Trimmer) Ask(hasResults bool) (moved bool) {
+func (t *Trimmer) AddRequest(hasResults bool) (moved bool) {
 	now := len(t.starts)
 	if now == 0 {
 		t.bytes = []int64{0}
@@ -124,12 +124,12 @@ func (t *Trimmer) Ask(hasResults bool) (moved bool) {
 	return true
 }
 
-// Answer completes the latest turn, once the model's answer is known.
-func (t *Trimmer) Answer(turn Turn) {
+// AddAnswer completes the latest turn, once the model's answer is known.
+func (t *Trimmer) AddAnswer(turn Turn) {
 	now := len(t.starts) - 1
 	t.bytes = append(t.bytes, t.bytes[now]+turn.Bytes)
 	t.maskable = append(t.maskable, t.maskable[now]+turn.Maskable)
-	if !turn.Asks {
+	if !turn.CallsTool {
 		t.plain = append(t.plain, now)
 	}
 }
@@ -145,7 +145,7 @@ func (t *Trimmer) trimIsDue(wanted Cut, now int, gain float64) bool {
 		return t.overdue >= uncachedStep
 	}
 	t.waste += gain * readShare
-	rewritten := t.Exposed + t.KeptBytes(wanted, now) - t.StillCached(t.Cut, wanted)
+	rewritten := t.StartupLost + t.KeptBytes(wanted, now) - t.StillCached(t.Cut, wanted)
 	trimCost := float64(rewritten) * (writeShare - readShare)
 	return t.waste >= trimCost && gain*readShare*paybackTurns >= trimCost
 }

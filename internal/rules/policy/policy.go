@@ -61,7 +61,7 @@ func (s *Set) Of(provider string) *Set {
 func (s *Set) For(provider string, labels *spend.Labels, resends bool) (plan Plan) {
 	matching := make([]*Rule, 0, 8)
 	for i := range s.Rules {
-		if r := &s.Rules[i]; r.Holds(provider, labels) && r.Where.Matches(labels) {
+		if r := &s.Rules[i]; r.Matches(provider, labels) && r.Where.Matches(labels) {
 			matching = append(matching, r)
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Set) For(provider string, labels *spend.Labels, resends bool) (plan Pla
 		plan.Context = cmp.Or(r.Context, plan.Context)
 	}
 	call := spend.Call{Sighting: spend.Sighting{Labels: *labels}}
-	if !call.Side() {
+	if !call.IsSideCall() {
 		return plan
 	}
 	if resends {
@@ -85,8 +85,8 @@ func (s *Set) For(provider string, labels *spend.Labels, resends bool) (plan Pla
 	return Plan{Retry: plan.Retry}
 }
 
-// Holds reports whether a call is in the scope.
-func (s Scope) Holds(provider string, labels *spend.Labels) bool {
+// Matches reports whether a call is in the scope.
+func (s Scope) Matches(provider string, labels *spend.Labels) bool {
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	return matches(s.Provider, provider) && matches(s.Agent, labels[spend.Agent]) &&
 		matches(s.Task, labels[spend.Task]) && matches(s.Project, labels[spend.Project])
@@ -103,8 +103,8 @@ func (r *Rule) specificity() int {
 	return n
 }
 
-// Lines returns a [[policy]] table for the scope, with settings such as `retry = true`.
-func (s Scope) Lines(settings ...string) string {
+// TOML returns a [[policy]] table for the scope, with settings such as `retry = true`.
+func (s Scope) TOML(settings ...string) string {
 	lines := []string{"[[policy]]"}
 	conditions := [...][2]string{{"provider", s.Provider}, {"agent", s.Agent}, {"task", s.Task}, {"project", s.Project}}
 	for _, condition := range conditions {
@@ -135,17 +135,17 @@ func (a Action) In(label string) bool {
 	return label != "" && slices.Contains(strings.Split(label, "+"), string(a))
 }
 
-// After returns the policy label with the action added.
-func (a Action) After(label string) string {
+// AddedTo returns the policy label with the action added.
+func (a Action) AddedTo(label string) string {
 	if a.In(label) {
 		return label
 	}
 	return strings.TrimPrefix(label+"+"+string(a), "+")
 }
 
-// Edit records how a call differed from what its caller asked for. A policy's
+// CallEdit records how a call differed from what its caller asked for. A policy's
 // saving is measured from it.
-type Edit struct {
+type CallEdit struct {
 	// Call is the key of the gateway's sighting of the call.
 	Call string
 	At   spend.Instant

@@ -42,14 +42,14 @@ func TestRetriesStayWithinTheBudget(t *testing.T) {
 		state := Throttling{Attempts: 1, Latest: millis("refusal") / 8}
 		state.Elapsed = state.Latest
 		for {
-			state.Asked = millis("asked") / 4
+			state.RetryAfter = millis("asked") / 4
 			wait, again := r.Backoff(state, rapid.Float64Range(0, 1).Draw(t, "jitter"))
 			if !again {
 				return
 			}
 			state.Attempts++
 			state.Elapsed += wait + state.Latest
-			if state.Elapsed > r.Budget || state.Attempts > r.Attempts || wait < state.Asked || wait > longestBackoff {
+			if state.Elapsed > r.Budget || state.Attempts > r.Attempts || wait < state.RetryAfter || wait > longestBackoff {
 				t.Fatalf("%+v after a wait of %s, under %+v", state, wait, r)
 			}
 		}

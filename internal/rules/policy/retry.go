@@ -31,8 +31,8 @@ type Throttling struct {
 	Attempts int
 	// Elapsed is the time since the first attempt began, and Latest is how long the last one took.
 	Elapsed, Latest time.Duration
-	// Asked is the wait that the provider asked for, if any.
-	Asked time.Duration
+	// RetryAfter is the wait that the provider asked for, if any.
+	RetryAfter time.Duration
 }
 
 // Backoff returns how long to wait before another attempt, and whether to make one.
@@ -41,7 +41,7 @@ type Throttling struct {
 // arrive within the budget.
 func (r *Retry) Backoff(t Throttling, jitter float64) (wait time.Duration, again bool) {
 	longest := min(firstBackoff<<min(t.Attempts-1, 8), longestBackoff)
-	wait = max(time.Duration(float64(longest)*(1+jitter)/2), t.Asked)
+	wait = max(time.Duration(float64(longest)*(1+jitter)/2), t.RetryAfter)
 	remaining := r.Budget - r.Budget/slackDivisor - t.Elapsed
 	return wait, t.Attempts < r.Attempts && wait <= remaining-t.Latest
 }

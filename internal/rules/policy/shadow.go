@@ -72,11 +72,11 @@ type Tally struct {
 	Spent spend.Money
 }
 
-// Warm returns what a candidate's usage would be after a switch to it. In a shadow run
+// WithWarmCache returns what a candidate's usage would be after a switch to it. In a shadow run
 // it gets too few calls to keep its cache. After a switch it would read the same share
 // of a prompt from the cache as the first model did. If the provider caches only marked
 // prefixes, the candidate could have read only the tokens that it wrote to the cache.
-func Warm(candidate, first spend.Usage, marked bool) spend.Usage {
+func WithWarmCache(candidate, first spend.Usage, marked bool) spend.Usage {
 	wouldRead := candidate.Prompt() * first.CacheRead / max(first.Prompt(), 1)
 	missed := max(wouldRead-candidate.CacheRead, 0)
 	paid := []*int64{&candidate.CacheWrite1h, &candidate.CacheWrite5m}

@@ -117,7 +117,7 @@ func TestTheCostOfASumIsTheSumOfTheCosts(t *testing.T) {
 	usages := rapid.Custom(func(t *rapid.T) (u spend.Usage) {
 		for _, detail := range rapid.SliceOfDistinct(rapid.IntRange(0, int(spend.MapsPrompts)), rapid.ID).Draw(t, "units") {
 			count := rapid.Int64Range(0, 1000).Draw(t, "count") * 1000
-			if whole := u.Whole(spend.Unit(detail)); whole != nil {
+			if whole := u.ParentCount(spend.Unit(detail)); whole != nil {
 				*whole += count + 1000
 			}
 			u.Set(spend.Unit(detail), count)

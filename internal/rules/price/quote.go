@@ -35,8 +35,8 @@ func (b *Book) Quote(provider, model string, at spend.Instant) Quote {
 	}
 	if p.entry != nil {
 		list := p.tariff.standardAt(t.at)
-		q.Entry = spend.Name(p.entry.ID)
-		q.Provider = spend.Name(p.entry.provider)
+		q.Entry = spend.CleanName(p.entry.ID)
+		q.Provider = spend.CleanName(p.entry.provider)
 		q.Since = list.since
 		t.prompt = list.longContext() + 1
 		if long, _ := p.stated(&t); long != q.Rates {

@@ -110,7 +110,7 @@ func (r Rates) addDetail(sum *int128, u *spend.Usage) {
 	for detail, packed := range spend.Detail(r.Other).All {
 		rate := spend.Money(packed - 1)
 		count := bounded(counts[detail])
-		if whole := u.Whole(detail); whole != nil {
+		if whole := u.ParentCount(detail); whole != nil {
 			*whole -= count
 		}
 		if per := (firstDetail + unit(detail)).per(); million%per == 0 {

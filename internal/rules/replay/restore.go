@@ -14,10 +14,10 @@ type Original struct {
 	Trimmed int64
 }
 
-// Restore returns what each call would have cost without the policies. The original
+// CostsWithoutPolicies returns what each call would have cost without the policies. The original
 // call would have read any cache that a change of model or a trim lost, so the cost
 // of that loss counts against the policy.
-func (r *Run) Restore(originals []Original) []spend.Money {
+func (r *Run) CostsWithoutPolicies(originals []Original) []spend.Money {
 	p := player{run: r}
 	costs := make([]spend.Money, len(r.Calls))
 	modelOf := func(i int) string { return cmp.Or(originals[i].Model, r.Calls[i].Labels[spend.Model]) }

@@ -110,7 +110,7 @@ func (r *Run) Load(book *price.Book, calls []*spend.Call, fork *Fork) {
 		r.Calls = append(r.Calls, Call{Call: call})
 		c := &r.Calls[i]
 		c.setRates(book)
-		c.Turn = c.Kind == spend.Single && c.Usage.Prompt() > 0 && !c.Side() && !c.Hidden()
+		c.Turn = c.Kind == spend.Single && c.Usage.Prompt() > 0 && !c.IsSideCall() && !c.Hidden()
 	}
 	r.markAuxiliary()
 	previous := -1

@@ -37,18 +37,18 @@ func (r *Run) TrimContext(edits []Edit, ruleOf func(call int) *policy.Context) {
 			previous := &r.Calls[c.Previous]
 			answer := min(previous.Usage.Output*BytesPerToken, max(added-inputs, 0))
 			turn.Bytes += answer
-			turn.Asks = len(previous.Shape.Uses) > 0
+			turn.CallsTool = len(previous.Shape.Uses) > 0
 			added -= answer
-			trimmer.Answer(turn)
+			trimmer.AddAnswer(turn)
 			turns++
 		}
 
 		turn = policy.Turn{Bytes: added, Maskable: min(maskable, added)}
 		for j := range c.Shape.Inputs {
-			turn.Answers = turn.Answers || c.Shape.Inputs[j].Author == spend.Tool
+			turn.HasResults = turn.HasResults || c.Shape.Inputs[j].Author == spend.Tool
 		}
 		before := trimmer.Cut
-		cutMoved := trimmer.Ask(turn.Answers)
+		cutMoved := trimmer.AddRequest(turn.HasResults)
 		if cutMoved {
 			edits[i].Trim = (trimmer.KeptBytes(before, turns) - trimmer.KeptBytes(trimmer.Cut, turns)) / BytesPerToken
 			edits[i].Intact = trimmer.StillCached(before, trimmer.Cut) / BytesPerToken

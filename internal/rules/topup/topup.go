@@ -29,8 +29,8 @@ func IsStatedCost(s *spend.Sighting) bool {
 	return s.Source == spend.Telemetry && s.Kind == spend.Remainder && s.ClientEstimate != nil
 }
 
-// Is reports whether a call is a top-up that Derive made.
-func Is(call *spend.Call) bool {
+// IsTopUp reports whether a call is a top-up that Derive made.
+func IsTopUp(call *spend.Call) bool {
 	return call.Source == spend.Telemetry && call.Kind != spend.Single && strings.HasPrefix(call.Key, topUpPrefix)
 }
 
@@ -51,7 +51,7 @@ func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (to
 	seenOf := map[string]spend.Money{}
 	for _, call := range calls {
 		// A log's remainder is dated by the log's last line, which may be long after the spend.
-		if Is(call) || call.At < from.Add(-slackBefore) || call.At > until.Add(slackAfter) && call.Kind != spend.Remainder {
+		if IsTopUp(call) || call.At < from.Add(-slackBefore) || call.At > until.Add(slackAfter) && call.Kind != spend.Remainder {
 			continue
 		}
 		cost, known := clientsCost(call, list)

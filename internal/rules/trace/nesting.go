@@ -39,7 +39,7 @@ func (p *placer) placeCall(n *node, here *ancestry, found *callsBelow) {
 		return found.direct[i]
 	}
 	if inner := find(repeats); inner != nil {
-		s.Span.Holds = []string{inner.Key}
+		s.Span.Includes = []string{inner.Key}
 	} else if inner := find(sums); inner != nil {
 		markAsSum(s, inner)
 	} else {
@@ -79,9 +79,9 @@ func sameModel(a, b *spend.Sighting) bool {
 // markAsSum makes s part of a call below it. The call takes none of its values from s.
 func markAsSum(s, inner *spend.Sighting) {
 	s.Kind = spend.Summed
-	s.Span.Holds = []string{inner.Key}
+	s.Span.Includes = []string{inner.Key}
 	s.RequestID = ""
 	s.ResponseID = ""
 }
 
-func isSum(s *spend.Sighting) bool { return s.Kind == spend.Summed && len(s.Span.Holds) > 0 }
+func isSum(s *spend.Sighting) bool { return s.Kind == spend.Summed && len(s.Span.Includes) > 0 }

@@ -36,7 +36,7 @@ type ancestry struct {
 	subagent *subagent
 	// inAgent says that an agent is above the span. inTool says that a tool is, with no agent in between.
 	inAgent, inTool bool
-	parentRole      spend.Role
+	parentRole      spend.SpanRole
 	// rooted says that every ancestor has arrived.
 	rooted bool
 	turns  *turns
@@ -129,7 +129,7 @@ func (p *placer) visit(n *node, above ancestry) (found callsBelow) {
 }
 
 // enter returns the ancestry that applies to a span and to those below it.
-func (p *placer) enter(n *node, role spend.Role, above ancestry) ancestry {
+func (p *placer) enter(n *node, role spend.SpanRole, above ancestry) ancestry {
 	here := above
 	here.labels = inherit(n.Labels, &above.labels)
 	here.parentRole = role
@@ -163,7 +163,7 @@ func inherit(own spend.Labels, above *spend.Labels) spend.Labels {
 	if len(above[spend.Attributes]) <= maxInheritedBytes {
 		passed[spend.Attributes] = above[spend.Attributes]
 	}
-	return own.Within(&passed)
+	return own.Inherit(&passed)
 }
 
 // sighting adds the placed form of a span to the result.

@@ -59,7 +59,7 @@ func (l *limitChecker) stateOf(run *Run) *runState {
 }
 
 func (l *limitChecker) setLimits(run *Run, state *runState) {
-	labels := state.callLabels.Within(&run.Labels)
+	labels := state.callLabels.Inherit(&run.Labels)
 	state.max = l.limits.For(&labels).With(limit.Limits{}).Max
 	if run.Parent == nil {
 		return
@@ -83,9 +83,9 @@ func (l *limitChecker) admit(c *replayedCall) *Stop {
 		l.setLimits(c.run, own)
 	}
 	attended := false // a person's message in a chat resets the count of unattended calls
-	if !c.Side() {
-		hasMessage := own.breaker.Hear(c.Shape.Inputs)
-		own.breaker.Answer(&c.Sighting)
+	if !c.IsSideCall() {
+		hasMessage := own.breaker.ObserveInputs(c.Shape.Inputs)
+		own.breaker.ObserveAnswer(&c.Sighting)
 		attended = hasMessage && c.run.Parent == nil && cmp.Or(c.run.Trigger, spend.Chat) == spend.Chat
 	}
 	if c.Kind == spend.Single {

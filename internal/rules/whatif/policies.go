@@ -21,7 +21,7 @@ func (f *Forecaster) planFor(c *replay.Call, run *Run) (plan callPlan) {
 	if c.Kind == spend.Remainder || c.Kind == spend.Statement || c.Usage.Output == 0 || c.Usage.Images > 0 {
 		return plan
 	}
-	labels := c.Labels.Within(&run.Labels)
+	labels := c.Labels.Inherit(&run.Labels)
 	set := &f.proposal.Policies
 	provider := set.ProviderOf(&labels, f.book)
 	sameModel := c.Previous >= 0 && c.Labels[spend.Model] == f.run.Calls[c.Previous].Labels[spend.Model]

@@ -31,8 +31,8 @@ type Run struct {
 	Parent *Run
 	Fork   *replay.Fork
 	Calls  []*spend.Call
-	// Counts reports whether a call's dollars are included. It is nil if all are.
-	Counts func(*spend.Call) bool
+	// Include reports whether a call's dollars are included. It is nil if all are.
+	Include func(*spend.Call) bool
 }
 
 // Forecast is a bill without and with the proposal.
@@ -95,7 +95,7 @@ func (f *Forecaster) Add(tree []*Run) {
 	for i := range calls {
 		c := &calls[i]
 		stop := limits.admit(c)
-		if c.run.Counts != nil && !c.run.Counts(c.Call) {
+		if c.run.Include != nil && !c.run.Include(c.Call) {
 			continue
 		}
 		totals := c.Totals()

@@ -31,11 +31,11 @@ func (p *parser) assistant(t *thread, l *line, at spend.Instant) {
 	}
 	var tools spend.Service
 	for i := range message.Blocks {
-		t.Hops = message.Blocks[i].Note(t.Hops, &tools)
+		t.Hops = message.Blocks[i].NoteBilling(t.Hops, &tools)
 	}
 	bill := message.Usage.Bill(t.Hops)
 	if message.Refused() && bill.Counts.Output == 0 {
-		bill.Service.Decline(jsonlog.Name(message.Refusal))
+		bill.Service.Decline(jsonlog.Name(message.RefusalCategory))
 	}
 
 	call := p.call(t, l, at, bill.Counts)

@@ -236,8 +236,8 @@ func (p *parser) findThread(l *line) *thread {
 		var sidecar struct{ AgentType, ParentAgentID string }
 		// Without a sidecar file the session is taken as the parent. The cost is the same.
 		_ = json.Unmarshal(p.file.Beside("agent-"+agent+".meta.json"), &sidecar)
-		t.Run.Parent = runKey(session, spend.Name(sidecar.ParentAgentID))
-		t.Run.Labels[spend.Agent] = spend.Name(sidecar.AgentType)
+		t.Run.Parent = runKey(session, spend.CleanName(sidecar.ParentAgentID))
+		t.Run.Labels[spend.Agent] = spend.CleanName(sidecar.AgentType)
 	}
 	t.Start(mode(l))
 	p.Threads[session+"/"+agent] = t

@@ -20,14 +20,14 @@ var requests = client.Requests{
 }
 
 func readCaller(c *wire.Caller, header http.Header, request *wire.Request) {
-	c.Session = spend.Name(header.Get("X-Claude-Code-Session-Id"))
+	c.Session = spend.CleanName(header.Get("X-Claude-Code-Session-Id"))
 	agent := header.Get("X-Claude-Code-Agent-Id")
 	if c.Session != "" {
-		c.Run = runKey(c.Session, spend.Name(agent))
+		c.Run = runKey(c.Session, spend.CleanName(agent))
 	}
 	if c.Run.Scope != "" {
-		c.Parent = runKey(c.Session, spend.Name(header.Get("X-Claude-Code-Parent-Agent-Id")))
-		c.Agent = spend.Name(header.Get("X-Claude-Code-Agent-Type"))
+		c.Parent = runKey(c.Session, spend.CleanName(header.Get("X-Claude-Code-Parent-Agent-Id")))
+		c.Agent = spend.CleanName(header.Get("X-Claude-Code-Agent-Type"))
 	}
 
 	_, entrypoint, _ := strings.Cut(header.Get("User-Agent"), ", ")

@@ -37,7 +37,7 @@ func (m *meta) decode(s *jsonscan.Scanner) {
 func (p *parser) sessionMeta(payload []byte, at spend.Instant) {
 	m := meta{values: map[string]string{}}
 	m.decode(jsonscan.New(payload))
-	get := func(key string) string { return spend.Name(m.values[key]) }
+	get := func(key string) string { return spend.CleanName(m.values[key]) }
 
 	// In logs with no turn ids, a fork's copies follow their origin's meta.
 	p.Turn = get("id")

@@ -135,7 +135,7 @@ func errorCode(failure []byte) (code string) {
 			continue
 		}
 		if s.Peek() == jsonscan.String {
-			code = spend.Name(s.Text())
+			code = spend.CleanName(s.Text())
 			continue
 		}
 		for class := s.Object(); class.Next(); {
@@ -224,7 +224,7 @@ func runKey(id string) spend.RunKey {
 	if id == "" {
 		return spend.RunKey{}
 	}
-	return spend.RunKey{Client: spend.Codex, ID: spend.Name(id)}
+	return spend.RunKey{Client: spend.Codex, ID: spend.CleanName(id)}
 }
 
 // idInName returns the UUID that ends a rollout's file name.

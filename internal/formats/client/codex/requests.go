@@ -19,7 +19,7 @@ var requests = client.Requests{
 }
 
 func readCaller(c *wire.Caller, header http.Header, _ *wire.Request) {
-	c.Session = spend.Name(cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("Thread-Id")))
+	c.Session = spend.CleanName(cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("Thread-Id")))
 	c.Run = runKey(cmp.Or(header.Get("Thread-Id"), c.Session))
 	c.Parent = runKey(header.Get("X-Codex-Parent-Thread-Id"))
 	if c.Parent.ID != "" {

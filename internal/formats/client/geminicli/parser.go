@@ -51,7 +51,9 @@ func (p *parser) Record(s *jsonscan.Scanner) error {
 	return nil
 }
 
-func runKey(id string) spend.RunKey { return spend.RunKey{Client: spend.GeminiCLI, ID: spend.Name(id)} }
+func runKey(id string) spend.RunKey {
+	return spend.RunKey{Client: spend.GeminiCLI, ID: spend.CleanName(id)}
+}
 
 // begin sets the run's key, parent and project. A chat lies in PROJECT/chats,
 // and a subagent's chat in PROJECT/chats/PARENT_ID.

@@ -179,7 +179,7 @@ func (r *record) decodeToolCall(s *jsonscan.Scanner) {
 		case "id":
 			use.ID = digest.ID(s.Escaped())
 		case "name":
-			use.Name = spend.Name(s.Text())
+			use.Name = spend.CleanName(s.Text())
 		case "args":
 			arguments = s.Span(func() { use.Arguments, use.Waits = digest.Arguments(s) })
 		case "status":
@@ -204,7 +204,7 @@ func (r *record) decodeToolCall(s *jsonscan.Scanner) {
 		started := child{id: jsonlog.Name(agentID), agent: use.Name}
 		args := jsonscan.New(arguments)
 		for o := args.Object(); o.Find("agent_name"); {
-			started.agent = spend.Name(args.Text())
+			started.agent = spend.CleanName(args.Text())
 		}
 		r.children = append(r.children, started)
 	}

@@ -56,7 +56,7 @@ func Name(escaped []byte) string {
 	if len(escaped) == 0 {
 		return ""
 	}
-	return spend.Name(string(jsonscan.Unescape(escaped)))
+	return spend.CleanName(string(jsonscan.Unescape(escaped)))
 }
 
 // SetName stores a name, and allocates only when it has changed.

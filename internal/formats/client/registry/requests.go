@@ -33,7 +33,7 @@ func CallerOf(header http.Header, request *wire.Request) wire.Caller {
 	product, _, _ := strings.Cut(header.Get("User-Agent"), " ")
 	_, version, _ := strings.Cut(product, "/")
 	version, _, _ = strings.Cut(version, "/") // a client may add its model
-	c.Version = spend.Name(version)
+	c.Version = spend.CleanName(version)
 	if c.Parent.ID != "" {
 		c.Purpose = cmp.Or(c.Purpose, spend.PurposeSubagent)
 	} else {

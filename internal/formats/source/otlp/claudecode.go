@@ -26,7 +26,7 @@ func (r *eventReader) claudeCode(e *event) error {
 	usage.CacheWrite5m = max(e.written-usage.CacheWrite1h, 0)
 
 	// A proxy may reuse a request id, and a retry may keep the id of its failed attempt.
-	request := spend.Name(e.requestID)
+	request := spend.CleanName(e.requestID)
 	aborted := e.status == "failed" || e.status == "cancelled"
 	if refused && e.fallbackHop == "true" {
 		request += "#1" // the declined attempt, as logs and the gateway name it
@@ -51,16 +51,16 @@ func (r *eventReader) claudeCode(e *event) error {
 		if e.fallbackHop == "true" {
 			s.Quality = spend.Partial // and no other event will give them
 		}
-		s.Service.Decline(spend.Name(e.refusalCategory))
+		s.Service.Decline(spend.CleanName(e.refusalCategory))
 	}
 
 	labels := &s.Labels
 	labels[spend.Model] = strings.TrimSuffix(labels[spend.Model], "[1m]")
 	labels[spend.ClientVersion] = r.from.version
 	labels[spend.Purpose], labels[spend.Mode] = claudePurpose(e.purpose)
-	labels[spend.Skill] = spend.Name(e.skill)
-	labels[spend.Plugin] = spend.Name(e.plugin)
-	labels[spend.MCPServer] = spend.Name(e.mcpServer)
+	labels[spend.Skill] = spend.CleanName(e.skill)
+	labels[spend.Plugin] = spend.CleanName(e.plugin)
+	labels[spend.MCPServer] = spend.CleanName(e.mcpServer)
 	if e.cost > 0 {
 		estimate := e.cost
 		s.ClientEstimate = &estimate
@@ -76,17 +76,17 @@ func (r *eventReader) claudeRun(s *spend.Sighting, e *event) {
 	r.reportSession(session, s.Labels[spend.Mode])
 
 	builtIn, isBuiltIn := strings.CutPrefix(e.purpose, "agent:builtin:")
-	agent := spend.Name(e.agentName)
+	agent := spend.CleanName(e.agentName)
 	if agent == "" && isBuiltIn {
-		agent = spend.Name(builtIn)
+		agent = spend.CleanName(builtIn)
 	}
 	switch {
 	case e.agent != "":
 		// Label the run and not the call. Telemetry may mask the name, and a log can correct it on the run.
-		s.Run = spend.RunKey{Client: spend.ClaudeCode, Scope: session.ID, ID: spend.Name(e.agent)}
+		s.Run = spend.RunKey{Client: spend.ClaudeCode, Scope: session.ID, ID: spend.CleanName(e.agent)}
 		parent := session
 		if e.parentAgent != "" {
-			parent = spend.RunKey{Client: spend.ClaudeCode, Scope: session.ID, ID: spend.Name(e.parentAgent)}
+			parent = spend.RunKey{Client: spend.ClaudeCode, Scope: session.ID, ID: spend.CleanName(e.parentAgent)}
 			r.runs.child(parent, session, "")
 		}
 		r.runs.child(s.Run, parent, agent)
@@ -107,6 +107,6 @@ func claudePurpose(querySource string) (purpose, mode string) {
 	case "":
 		return spend.PurposeMain, ""
 	default:
-		return spend.Name(querySource), ""
+		return spend.CleanName(querySource), ""
 	}
 }

@@ -28,8 +28,8 @@ func (r *eventReader) codex(e *event) error {
 		}
 	case "codex.agent_communication":
 		if e.kind == "spawn" && e.agent != "" && e.parentAgent != "" {
-			child := spend.RunKey{Client: spend.Codex, ID: spend.Name(e.agent)}
-			parent := spend.RunKey{Client: spend.Codex, ID: spend.Name(e.parentAgent)}
+			child := spend.RunKey{Client: spend.Codex, ID: spend.CleanName(e.agent)}
+			parent := spend.RunKey{Client: spend.Codex, ID: spend.CleanName(e.parentAgent)}
 			run := r.runs.child(child, parent, spend.PurposeSubagent)
 			run.Labels[spend.Purpose] = spend.PurposeSubagent
 		}

@@ -19,14 +19,14 @@ func (r *eventReader) geminiCLI(e *event) error {
 		}
 	case "gemini_cli.agent.start":
 		if e.agent != "" && e.session != "" {
-			r.runs.child(geminiRun(e.agent), geminiRun(e.session), spend.Name(e.agentName))
+			r.runs.child(geminiRun(e.agent), geminiRun(e.session), spend.CleanName(e.agentName))
 		}
 	case "gen_ai.client.inference.operation.details":
 		// This event follows a response and repeats its usage. Only this one has the response id.
 		if n := len(r.Sightings); n > 0 && e.counted {
 			s := r.Sightings[n-1]
 			if s.Session == e.session && s.Usage.Prompt() == e.input && s.ResponseID == "" {
-				s.ResponseID = spend.Name(e.responseID)
+				s.ResponseID = spend.CleanName(e.responseID)
 			}
 		}
 	}
@@ -34,7 +34,7 @@ func (r *eventReader) geminiCLI(e *event) error {
 }
 
 func geminiRun(id string) spend.RunKey {
-	return spend.RunKey{Client: spend.GeminiCLI, ID: spend.Name(id)}
+	return spend.RunKey{Client: spend.GeminiCLI, ID: spend.CleanName(id)}
 }
 
 func (r *eventReader) geminiResponse(e *event) error {
@@ -66,7 +66,7 @@ func (r *eventReader) geminiResponse(e *event) error {
 	case "utility_compressor":
 		s.Labels[spend.Purpose] = spend.PurposeCompact
 	default:
-		s.Labels[spend.Purpose] = spend.Name(e.purpose)
+		s.Labels[spend.Purpose] = spend.CleanName(e.purpose)
 	}
 	return nil
 }

@@ -195,7 +195,7 @@ func (s *span) providerID(id, model string) string {
 			}
 		}
 	}
-	return spend.Name(id)
+	return spend.CleanName(id)
 }
 
 // providerName drops the API from a name such as openai.chat, and maps the clouds to
@@ -219,5 +219,5 @@ func providerName(name string) string {
 	case "strands-agents", "langchain", "langgraph", "llamaindex", "llama_index", "crewai", "autogen", "litellm", "mastra":
 		return ""
 	}
-	return spend.Name(vendor)
+	return spend.CleanName(vendor)
 }

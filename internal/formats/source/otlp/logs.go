@@ -79,7 +79,7 @@ func (r *eventReader) reportPayer(client string, e *event) {
 	if err != nil {
 		return
 	}
-	run := r.runs.of(spend.RunKey{Client: client, ID: spend.Name(e.session)})
+	run := r.runs.of(spend.RunKey{Client: client, ID: spend.CleanName(e.session)})
 	run.Started = spend.Earliest(run.Started, at)
 	run.Ended = max(run.Ended, at)
 	labels := r.labels()
@@ -91,7 +91,7 @@ func (r *eventReader) reportPayer(client string, e *event) {
 // labels returns the dimensions of the event's sender, with the user who is logged in.
 func (r *eventReader) labels() spend.Labels {
 	labels := r.from.labelsWith(nil)
-	labels[spend.User] = cmp.Or(labels[spend.User], spend.Name(cmp.Or(r.event.email, r.event.account)))
+	labels[spend.User] = cmp.Or(labels[spend.User], spend.CleanName(cmp.Or(r.event.email, r.event.account)))
 	return labels
 }
 
@@ -111,16 +111,16 @@ func (r *eventReader) addCall(client, key string, usage spend.Usage) (*spend.Sig
 		return nil, err
 	}
 	s := &spend.Sighting{
-		Source: spend.Telemetry, Key: key, Session: spend.Name(e.session),
+		Source: spend.Telemetry, Key: key, Session: spend.CleanName(e.session),
 		At: dated, DurationMillis: e.durationMillis, Labels: r.labels(), Usage: usage,
 	}
 	if key == "" {
-		scope := cmp.Or(s.Session, client) + spend.Name(e.requestID)
+		scope := cmp.Or(s.Session, client) + spend.CleanName(e.requestID)
 		s.Key = eventKey(scope, int64(at), e.sequence, usage.Prompt(), usage.Output)
 	}
 	s.Run = spend.RunKey{Client: client, ID: cmp.Or(s.Session, s.Key)}
 	s.Labels[spend.Client] = client
-	s.Labels[spend.Model] = spend.Name(e.model)
+	s.Labels[spend.Model] = spend.CleanName(e.model)
 	r.Sightings = append(r.Sightings, s)
 	return s, nil
 }

@@ -41,7 +41,7 @@ func Metrics(metrics pmetric.Metrics, now spend.Instant) (d Delivery) {
 func (d *Delivery) addCost(from *resource, point pmetric.NumberDataPoint, now spend.Instant) {
 	text := func(key string) string {
 		if value, found := point.Attributes().Get(key); found {
-			return spend.Name(scalar(value))
+			return spend.CleanName(scalar(value))
 		}
 		return ""
 	}

@@ -82,7 +82,7 @@ func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF
 // safeName is spend.Name for a name or id that may be a credential. A credential
 // is replaced by its hash, so that different ones stay distinct.
 func safeName(text string) string {
-	name := spend.Name(text)
+	name := spend.CleanName(text)
 	if isCredential(name) {
 		return "redacted-" + strconv.FormatUint(xxh3.HashString(name)>>32, 16)
 	}

@@ -20,7 +20,7 @@ type span struct {
 	from  *resource
 	scope string
 
-	role   spend.Role
+	role   spend.SpanRole
 	vercel bool
 	// input and output are the span's recorded input and output, as text.
 	input, output string
@@ -233,7 +233,7 @@ func totalCost(details string) (sum spend.Money) {
 	return sum
 }
 
-func roleOf(operation string) spend.Role {
+func roleOf(operation string) spend.SpanRole {
 	switch strings.ToLower(operation) {
 	case "chat", "text_completion", "generate_content", "llm", "generation", "model":
 		return spend.CallSpan

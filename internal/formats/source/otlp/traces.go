@@ -108,7 +108,7 @@ func (s *span) addCall(call *spend.Sighting) {
 	call.Labels[spend.Model] = model
 	call.Labels[spend.Provider] = providerName(safeName(s.provider))
 	model = strings.ToLower(model)
-	call.RequestID = spend.Name(s.requestID)
+	call.RequestID = spend.CleanName(s.requestID)
 	call.ResponseID = cmp.Or(s.providerID(s.responseID, model), s.providerID(s.response.id, model))
 
 	call.Span.Instrument = s.scope

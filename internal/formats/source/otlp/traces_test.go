@@ -249,7 +249,7 @@ func TestSpansInACircle(t *testing.T) {
 		testSpan{id: 1, parent: 2, attributes: chat(5)}, testSpan{id: 2, parent: 1, attributes: chat(5)}, testSpan{id: 3, parent: 3, attributes: chat(7)},
 		testSpan{id: 4, parent: 5, attributes: agent}, testSpan{id: 5, parent: 4, attributes: agent}, testSpan{id: 6, parent: 5, attributes: chat(9)},
 	).Sightings {
-		if s.Span.Holds == nil {
+		if s.Span.Includes == nil {
 			got = append(got, s.Usage.Prompt())
 		}
 	}

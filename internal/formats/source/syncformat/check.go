@@ -44,7 +44,7 @@ func (c *checker) time(at spend.Instant) spend.Instant { return inRange(c, "a ti
 // printable requires a name to be short enough, and to have no character that could control a terminal.
 func (c *checker) printable(name string, maxBytes int) string {
 	isControl := func(r rune) bool {
-		return r > unicode.MaxASCII && spend.Name(string(r)) != string(r) || unicode.IsControl(r)
+		return r > unicode.MaxASCII && spend.CleanName(string(r)) != string(r) || unicode.IsControl(r)
 	}
 	valid := len(name) <= maxBytes && !strings.ContainsFunc(name, isControl)
 	c.require(valid, "a name is too long, or has control characters")
@@ -119,8 +119,8 @@ func (c *checker) shape(s *shape) spend.Shape {
 		inRange(c, "a number of MCP servers", len(startup.MCPServers), spend.MaxShapeItems)
 		unpacked.Startup = &spend.Startup{
 			SystemBytes: c.size(startup.SystemBytes), ToolBytes: c.size(startup.ToolBytes),
-			MCPServers: mapSlice(startup.MCPServers, func(p part) spend.Part {
-				return spend.Part{Name: c.name(p.Name), Bytes: c.size(p.Bytes)}
+			MCPServers: mapSlice(startup.MCPServers, func(p part) spend.PromptPart {
+				return spend.PromptPart{Name: c.name(p.Name), Bytes: c.size(p.Bytes)}
 			}),
 		}
 	}
@@ -170,5 +170,5 @@ func (c *checker) span(s *span) *spend.Span {
 		return nil
 	}
 	inRange(c, "a number of spans", len(s.Holds), MaxItems)
-	return &spend.Span{Holds: mapSlice(s.Holds, c.key), Instrument: c.name(s.Instrument), Lacks: s.Lacks}
+	return &spend.Span{Includes: mapSlice(s.Holds, c.key), Instrument: c.name(s.Instrument), Lacks: s.Lacks}
 }

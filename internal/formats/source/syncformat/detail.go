@@ -63,5 +63,5 @@ func ReadDetail(text []byte) (batch spend.Batch, origin Origin, err error) {
 	if d.Cut {
 		err = errCut
 	}
-	return batch, Origin{spend.Name(d.Identity), spend.Name(d.Prices)}, err
+	return batch, Origin{spend.CleanName(d.Identity), spend.CleanName(d.Prices)}, err
 }

@@ -93,7 +93,7 @@ func decode(text []byte, maxBytes int, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return fmt.Errorf("not as this version of gasto writes it (%.120s)", spend.Name(err.Error()))
+		return fmt.Errorf("not as this version of gasto writes it (%.120s)", spend.CleanName(err.Error()))
 	}
 	if len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
 		return errors.New("more than one JSON value")

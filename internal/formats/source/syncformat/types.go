@@ -152,13 +152,13 @@ func packSpan(s *spend.Span) *span {
 	if s == nil {
 		return nil
 	}
-	return &span{Holds: s.Holds, Instrument: s.Instrument, Lacks: s.Lacks}
+	return &span{Holds: s.Includes, Instrument: s.Instrument, Lacks: s.Lacks}
 }
 
 func packShape(s *spend.Shape) shape {
 	packed := shape{Answer: text(s.Answer), Compacted: s.Compacted, CacheMiss: s.CacheMiss}
 	if s.Startup != nil {
-		servers := mapSlice(s.Startup.MCPServers, func(p spend.Part) part { return part(p) })
+		servers := mapSlice(s.Startup.MCPServers, func(p spend.PromptPart) part { return part(p) })
 		packed.Startup = &startup{s.Startup.SystemBytes, s.Startup.ToolBytes, servers}
 	}
 	packed.Inputs = mapSlice(s.Inputs, func(in spend.Input) input {

@@ -51,7 +51,7 @@ func guessColumn(column string) columnGuess {
 func (cs *columns) uncounted(guesses ...columnGuess) (names []string) {
 	for _, c := range cs.all {
 		if c.hasAmounts && slices.Contains(guesses, c.guess) {
-			names = append(names, spend.Name(c.name))
+			names = append(names, spend.CleanName(c.name))
 		}
 	}
 	return names

@@ -8,20 +8,20 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Kinship is what is known about an earlier import and a new one, other than their rows.
-type Kinship struct {
+// ImportPair is what is known about an earlier import and a new one, other than their rows.
+type ImportPair struct {
 	// SamePath says that both have the same path and format. SameContent says that their bytes are the same too.
 	SamePath, SameContent bool
-	// Unnamed says that gasto 0.1.0 made the earlier import, and may have read the file differently.
-	Unnamed bool
+	// Legacy says that gasto 0.1.0 made the earlier import, and may have read the file differently.
+	Legacy bool
 	// Export says that the new file is a provider's export, which covers only the period that was requested.
 	Export bool
 	// Incomplete says that some lines of the new file could not be read.
 	Incomplete bool
 }
 
-// Succession says which rows of an earlier import a new import replaces.
-type Succession struct {
+// Replacement says which rows of an earlier import a new import replaces.
+type Replacement struct {
 	// Related says that the new import is a version of the same table.
 	Related bool
 	// Whole says that it replaces all of the earlier import.
@@ -34,7 +34,7 @@ type Succession struct {
 
 // Replaces reports whether an earlier row must be removed from the bill. A row that
 // the new import has under the same key is just overwritten.
-func (s Succession) Replaces(row *spend.Sighting) bool {
+func (s Replacement) Replaces(row *spend.Sighting) bool {
 	if row.Key == "" {
 		return s.Whole
 	}
@@ -42,13 +42,13 @@ func (s Succession) Replaces(row *spend.Sighting) bool {
 }
 
 // ReplacesAny reports whether any earlier row must be removed.
-func (s Succession) ReplacesAny() bool { return s.Whole || len(s.gone) > 0 }
+func (s Replacement) ReplacesAny() bool { return s.Whole || len(s.gone) > 0 }
 
 // Compare decides whether an import is a new version of an earlier one. It is if it
 // matches at least half of the earlier rows that are within its period. Matching rows
 // have the same time. If the path is the same, they also have the same labels or the
 // same amounts. Otherwise they must have both.
-func Compare(earlier, later *Outline, pair Kinship) Succession {
+func Compare(earlier, later *Fingerprint, pair ImportPair) Replacement {
 	c := newComparison(earlier, later, pair)
 	c.pairBy(byTime | byLabels | byAmounts)
 	// An export may have new amounts for a request that was still running in the earlier one.
@@ -63,13 +63,13 @@ func Compare(earlier, later *Outline, pair Kinship) Succession {
 	c.pairBy(byTime | byLabels)
 	if len(later.rows) == 0 || !pair.SameContent && (paired == 0 || paired < within) {
 		paired, _, _ = c.count()
-		return Succession{Lookalike: !pair.Export && paired > 0 && paired == len(earlier.rows)}
+		return Replacement{Lookalike: !pair.Export && paired > 0 && paired == len(earlier.rows)}
 	}
 	if pair.SamePath {
 		c.pairBy(byPosition | byLabels | byAmounts) // a date was corrected
 	}
 
-	s := Succession{Related: true, Whole: pair.SameContent || c.replacesAll(), gone: map[uint64]bool{}}
+	s := Replacement{Related: true, Whole: pair.SameContent || c.replacesAll(), gone: map[uint64]bool{}}
 	for i := range earlier.rows {
 		old := &earlier.rows[i]
 		var replaced bool
@@ -87,15 +87,15 @@ func Compare(earlier, later *Outline, pair Kinship) Succession {
 
 // comparison pairs the rows of two imports, one to one.
 type comparison struct {
-	earlier, later *Outline
-	pair           Kinship
+	earlier, later *Fingerprint
+	pair           ImportPair
 	// matches has the later row, or nil, for each earlier row. taken says which later rows are matched.
 	matches []*hashedRow
 	taken   []bool
 }
 
 // newComparison starts by pairing the rows that have the same key.
-func newComparison(earlier, later *Outline, pair Kinship) *comparison {
+func newComparison(earlier, later *Fingerprint, pair ImportPair) *comparison {
 	c := &comparison{earlier, later, pair, make([]*hashedRow, len(earlier.rows)), make([]bool, len(later.rows))}
 	byKey := make(map[uint64]int, len(later.rows))
 	for i := range later.rows {
@@ -132,7 +132,7 @@ func (c *comparison) pairBy(by criteria) {
 	for t := range traitCount {
 		isAmount := t >= firstAmountTrait
 		wanted := t == traitID || !isAmount && by&byLabels != 0 || isAmount && by&byAmounts != 0
-		if c.pair.Unnamed && c.pair.Export && t > traitID && t < traitModel {
+		if c.pair.Legacy && c.pair.Export && t > traitID && t < traitModel {
 			wanted = false // gasto 0.1.0 read different labels from exports
 		}
 		if wanted && c.earlier.has[t] && c.later.has[t] {
@@ -212,7 +212,7 @@ func (c *comparison) replacesAll() bool {
 	paired, within, outside := c.count()
 	switch {
 	case within+outside == 0:
-		return c.pair.SamePath || c.pair.Unnamed
+		return c.pair.SamePath || c.pair.Legacy
 	case !c.pair.SamePath || c.pair.Incomplete:
 		return false
 	case outside == 0:

@@ -44,7 +44,7 @@ func newDelimited(in *textReader, d dialect, cs *columns) (*delimited, error) {
 	for _, name := range names {
 		c := cs.named(normalizeText(name))
 		if c.known && slices.Contains(r.header, c) {
-			return nil, &Refusal{int64(d.headerLine), fmt.Errorf("two columns are named %q; rename or remove one", c.name)}
+			return nil, &UnreadableError{int64(d.headerLine), fmt.Errorf("two columns are named %q; rename or remove one", c.name)}
 		}
 		c.present = true
 		r.header = append(r.header, c)
@@ -62,7 +62,7 @@ func (d *delimited) next(r *row) error {
 			}
 			r.err = errOpenQuote
 			if broken.Line > broken.StartLine {
-				return &Refusal{r.line, errOpenQuote} // the open quote swallowed an unknown number of rows
+				return &UnreadableError{r.line, errOpenQuote} // the open quote swallowed an unknown number of rows
 			}
 			return nil
 		}
@@ -73,7 +73,7 @@ func (d *delimited) next(r *row) error {
 		line, _ := d.csv.FieldPos(0)
 		r.reset(int64(d.headerLine - 1 + line))
 		if d.looseQuotes && slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
-			return &Refusal{r.line, errOpenQuote}
+			return &UnreadableError{r.line, errOpenQuote}
 		}
 		if d.holdsData(cells) {
 			d.fill(r, cells)

@@ -53,7 +53,7 @@ func (d *documents) next() ([]byte, int64, error) {
 			}
 			d.open = append(d.open, '{')
 		default:
-			return nil, d.line, &Refusal{d.line, errBrokenJSON}
+			return nil, d.line, &UnreadableError{d.line, errBrokenJSON}
 		}
 	}
 }
@@ -61,7 +61,7 @@ func (d *documents) next() ([]byte, int64, error) {
 // readError returns the error for a failed read. The file may end only between documents.
 func (d *documents) readError(err error, inDocument bool) error {
 	if inDocument && errors.Is(err, io.EOF) {
-		return &Refusal{d.line, errBrokenJSON}
+		return &UnreadableError{d.line, errBrokenJSON}
 	}
 	return err
 }

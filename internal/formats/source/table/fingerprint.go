@@ -30,8 +30,8 @@ const (
 	firstAmountTrait = traitCost
 )
 
-// Outline has hashes of an import's rows: just enough to compare them with another import's.
-type Outline struct {
+// Fingerprint has hashes of an import's rows: just enough to compare them with another import's.
+type Fingerprint struct {
 	// First and Last are the times of the earliest and latest rows.
 	First, Last spend.Instant
 
@@ -52,7 +52,7 @@ type hashedRow struct {
 }
 
 // Add adds a row.
-func (o *Outline) Add(s *spend.Sighting) {
+func (o *Fingerprint) Add(s *spend.Sighting) {
 	if s.Key == "" {
 		return
 	}

@@ -22,7 +22,7 @@ func storableName(text string) string {
 	if len(text) > spend.MaxNameBytes || strings.Count(text, " ") >= maxNameWords || strings.Contains(text, "\n") {
 		return fmt.Sprintf("text-%016x", xxh3.HashString(text))
 	}
-	return spend.Name(strings.Clone(text)) // without a copy, the cell would keep its whole row in memory
+	return spend.CleanName(strings.Clone(text)) // without a copy, the cell would keep its whole row in memory
 }
 
 // maxSpellings limits the spellings that are counted. Further labels stay as they are written.

@@ -94,7 +94,7 @@ func (cs *columns) has(fields ...field) bool {
 func (cs *columns) ignored() (names []string) {
 	for _, c := range cs.all {
 		if c.name != "" && !c.used && (c.filled || c.present && !c.known) {
-			names = append(names, spend.Name(c.name))
+			names = append(names, spend.CleanName(c.name))
 		}
 	}
 	return names

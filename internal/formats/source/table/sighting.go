@@ -19,7 +19,7 @@ type counts [firstLabel]int64
 func (r *row) cellError(f field, err error) error {
 	name := f.String()
 	if f < firstAttribute && usualNames[f] == "" && r.from[f] != nil {
-		name = spend.Name(r.from[f].name)
+		name = spend.CleanName(r.from[f].name)
 	}
 	return fmt.Errorf("%s %.32q %w", name, r.cells[f], err)
 }
@@ -169,7 +169,7 @@ func (t *Table) usage(r *row, n *counts) (spend.Usage, error) {
 		if count := n[unit(each)]; count != 0 {
 			u.Set(each, count)
 			// If a part is greater than its whole, the table counts it separately.
-			if whole := u.Whole(each); whole != nil && count > *whole {
+			if whole := u.ParentCount(each); whole != nil && count > *whole {
 				*whole += count
 			}
 		}

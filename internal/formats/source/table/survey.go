@@ -143,7 +143,7 @@ func (s *survey) addNumber(r *row, f field) {
 
 func (s *survey) dateOrder() (DateOrder, error) {
 	if s.date.line != 0 && (s.orders.shown == 0 || s.orders.conflict) {
-		return 0, &Refusal{s.date.line, fmt.Errorf(
+		return 0, &UnreadableError{s.date.line, fmt.Errorf(
 			"%s %q may have the day or the month first, and the other rows do not settle it; "+
 				"add --date-order dmy or --date-order mdy",
 			s.date.column, s.date.text)}
@@ -171,7 +171,7 @@ func (s *survey) decimal(separator rune) (Decimal, error) {
 		unresolved = s.pointCost
 	}
 	if unresolved.line != 0 {
-		return 0, &Refusal{unresolved.line, fmt.Errorf(
+		return 0, &UnreadableError{unresolved.line, fmt.Errorf(
 			"%s %q may be a fraction or thousands, and the other rows do not settle it; "+
 				"add --decimal point or --decimal comma",
 			unresolved.column, unresolved.text)}

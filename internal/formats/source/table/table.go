@@ -35,13 +35,13 @@ type Options struct {
 	Revision int64
 }
 
-// Refusal says why a whole table cannot be imported.
-type Refusal struct {
+// UnreadableError says why a whole table cannot be imported.
+type UnreadableError struct {
 	Line int64 // zero if no single line is the cause
 	Err  error
 }
 
-func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *UnreadableError) Error() string { return r.Err.Error() }
 
 // Table is a file that Open has checked.
 type Table struct {
@@ -89,7 +89,7 @@ func Open(open func() (io.ReadCloser, error), options Options) (*Table, error) {
 	}
 	_ = file.Close() // it was only read
 	if !found {
-		return nil, &Refusal{Err: errNoHeader}
+		return nil, &UnreadableError{Err: errNoHeader}
 	}
 
 	t.dialect = d
@@ -125,7 +125,7 @@ func (t *Table) scan() error {
 		}
 		if !r.totals && r.err == nil {
 			if err := s.add(r); err != nil {
-				return &Refusal{r.line, err}
+				return &UnreadableError{r.line, err}
 			}
 		}
 		return nil
@@ -137,7 +137,7 @@ func (t *Table) scan() error {
 		return err
 	}
 	if err := checkColumns(t.columns); err != nil {
-		return &Refusal{int64(t.dialect.headerLine), err}
+		return &UnreadableError{int64(t.dialect.headerLine), err}
 	}
 	t.Uncounted = t.columns.uncounted(likeMoney, likeTokens)
 	t.letterCase = s.spellings.mostCommon()
@@ -221,7 +221,7 @@ func (t *Table) eachRow(visit func(*row) error) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, errLongRow):
-			return &Refusal{r.line, err}
+			return &UnreadableError{r.line, err}
 		case err != nil:
 			return err
 		}

@@ -94,7 +94,7 @@ func TestRefusals(t *testing.T) {
 	check := func(content string, line int64, want string) {
 		t.Helper()
 		_, err := tryRead(content, Options{})
-		if r, ok := errors.AsType[*Refusal](err); !ok || r.Line != line || !strings.Contains(r.Error(), want) {
+		if r, ok := errors.AsType[*UnreadableError](err); !ok || r.Line != line || !strings.Contains(r.Error(), want) {
 			t.Errorf("%.80q gives %#v (%[2]v), want line %d: %s", content, err, line, want)
 		}
 	}

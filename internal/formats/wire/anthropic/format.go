@@ -68,12 +68,12 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (wire.R
 	return b.Finish(header)
 }
 
-func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {
+func (format) Reply(request *wire.Request, status int, header http.Header) wire.ReplyReader {
 	return wire.NewAnswer(request, status, header, &Decoder{}, nil)
 }
 
-func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
-	kind := [wire.RefusalKinds]string{
+func (format) EncodeError(r wire.GatewayError, client string) (int, http.Header, []byte) {
+	kind := [wire.ErrorKindCount]string{
 		wire.OverLimit:    "billing_error",
 		wire.Unauthorized: "authentication_error",
 		wire.BadRequest:   "invalid_request_error",

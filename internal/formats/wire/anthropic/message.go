@@ -14,7 +14,7 @@ import (
 type Message struct {
 	ID, Model, StopReason []byte
 	CacheMiss             []byte
-	Refusal               []byte // the category, where StopReason is "refusal"
+	RefusalCategory       []byte // the category, where StopReason is "refusal"
 	HasUsage              bool
 	Usage                 Usage
 	Blocks                []Block
@@ -46,7 +46,7 @@ func (m *Message) Reset() {
 	m.Model = nil
 	m.StopReason = nil
 	m.CacheMiss = nil
-	m.Refusal = nil
+	m.RefusalCategory = nil
 	m.HasUsage = false
 	m.Usage = Usage{}
 	m.Blocks = m.Blocks[:0]
@@ -79,7 +79,7 @@ func (m *Message) decodeStop(key []byte, s *jsonscan.Scanner) {
 		return
 	}
 	for details := s.Object(); details.Find("category"); {
-		m.Refusal = s.Escaped()
+		m.RefusalCategory = s.Escaped()
 	}
 }
 
@@ -169,9 +169,9 @@ type Hop struct{ From, To, Category string }
 // maxHops is many times the number of fallbacks that a request may name.
 const maxHops = 32
 
-// Note records what in a block affects the bill. It appends a fallback to hops,
+// NoteBilling records what in a block affects the bill. It appends a fallback to hops,
 // and adds a server tool whose price gasto does not know to service.
-func (b *Block) Note(hops []Hop, service *spend.Service) []Hop {
+func (b *Block) NoteBilling(hops []Hop, service *spend.Service) []Hop {
 	switch {
 	case b.hop != nil && string(b.Type) == "fallback" && len(hops) < maxHops && !slices.Contains(hops, *b.hop):
 		return append(hops, *b.hop)
@@ -196,7 +196,7 @@ func (m *Message) AddAnswer(shape *spend.Shape, at spend.Instant) {
 		case string(b.Type) == "text":
 			shape.AddAnswer(digest.Text(b.Text))
 		case b.isUse():
-			name := spend.Name(string(jsonscan.Unescape(b.Name)))
+			name := spend.CleanName(string(jsonscan.Unescape(b.Name)))
 			shape.AddUse(spend.ToolUse{
 				ID: digest.ID(b.ID), Name: name, At: at,
 				Arguments: b.Arguments, Waits: b.Sleeps || digest.WaitingTool(name),
@@ -204,7 +204,7 @@ func (m *Message) AddAnswer(shape *spend.Shape, at spend.Instant) {
 		}
 	}
 	if m.CacheMiss != nil {
-		shape.CacheMiss = spend.Name(string(m.CacheMiss))
+		shape.CacheMiss = spend.CleanName(string(m.CacheMiss))
 	}
 }
 

@@ -146,7 +146,7 @@ func (d *Decoder) message(s *jsonscan.Scanner, answer *wire.Answer, quality spen
 }
 
 func (d *Decoder) noteBlock(b *Block, answer *wire.Answer) {
-	d.hops = b.Note(d.hops, &d.usage.Service)
+	d.hops = b.NoteBilling(d.hops, &d.usage.Service)
 	if b.hop != nil && b.hop.To != "" {
 		answer.Known.Model = b.hop.To
 	}
@@ -155,7 +155,7 @@ func (d *Decoder) noteBlock(b *Block, answer *wire.Answer) {
 func (d *Decoder) noteStop(m *Message) {
 	if m.Refused() {
 		d.refused = true
-		d.category = spend.Name(string(m.Refusal))
+		d.category = spend.CleanName(string(m.RefusalCategory))
 	}
 }
 

@@ -31,8 +31,8 @@ func (format) Route(method, escapedPath string) wire.Route {
 	return wire.OtherRoute(method, escapedPath)
 }
 
-func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
-	exception := [wire.RefusalKinds]struct {
+func (format) EncodeError(r wire.GatewayError, client string) (int, http.Header, []byte) {
+	exception := [wire.ErrorKindCount]struct {
 		status int
 		name   string
 	}{

@@ -12,7 +12,7 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {
+func (format) Reply(request *wire.Request, status int, header http.Header) wire.ReplyReader {
 	d := &decoder{model: request.Model, endpoint: request.Endpoint}
 	d.guardrail.applied = request.Guardrail
 	if request.Endpoint == wire.Messages {

@@ -32,14 +32,14 @@ func Trim(request *wire.Request, body []byte, rule *policy.Context) []byte {
 			trimmer.Caching = policy.Uncached
 		}
 		if !h.startupCached {
-			trimmer.Exposed = h.startup
+			trimmer.StartupLost = h.startup
 		}
 	}
 	turns := h.turns()
 	for i, t := range turns {
-		trimmer.Ask(t.Answers)
+		trimmer.AddRequest(t.HasResults)
 		if i+1 < len(turns) {
-			trimmer.Answer(t.Turn)
+			trimmer.AddAnswer(t.Turn)
 		}
 	}
 
@@ -79,8 +79,8 @@ func (h *history) turns() (turns []turn) {
 		t := &turns[len(turns)-1]
 		t.messages = append(t.messages, i)
 		afterAssistant = m.role == assistant
-		t.Answers = t.Answers || m.hasResult
-		t.Asks = t.Asks || m.callsTool
+		t.HasResults = t.HasResults || m.hasResult
+		t.CallsTool = t.CallsTool || m.callsTool
 		t.Bytes += contentSize(jsonscan.New(m.raw))
 		for _, mask := range m.masks() {
 			t.Maskable += max(contentSize(jsonscan.New(mask.part))-int64(len(policy.Mask)), 0)

@@ -74,7 +74,7 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (wire.R
 	return readRequest(route, header, body)
 }
 
-func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {
+func (format) Reply(request *wire.Request, status int, header http.Header) wire.ReplyReader {
 	if request.Endpoint == wire.Interaction {
 		return wire.NewAnswer(request, status, header, &interactionDecoder{}, nil)
 	}
@@ -86,8 +86,8 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 	return answer
 }
 
-func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
-	name := [wire.RefusalKinds]string{
+func (format) EncodeError(r wire.GatewayError, client string) (int, http.Header, []byte) {
+	name := [wire.ErrorKindCount]string{
 		wire.OverLimit:    "FAILED_PRECONDITION",
 		wire.Unauthorized: "UNAUTHENTICATED",
 		wire.BadRequest:   "INVALID_ARGUMENT",

@@ -79,7 +79,7 @@ func readTranscription(route wire.Route, header http.Header, body []byte) (wire.
 		return wire.Request{UnmeterableReason: `the sound is not in a form's part named "file"`}, nil
 	}
 	request := wire.Request{
-		Endpoint: wire.Transcription, Model: spend.Name(cmp.Or(route.Model, f.value("model"))),
+		Endpoint: wire.Transcription, Model: spend.CleanName(cmp.Or(route.Model, f.value("model"))),
 		Stream: f.value("stream") == "true", Body: body, Choices: 1,
 	}
 	if request.Model == "" {
@@ -113,7 +113,7 @@ type audioReply struct {
 	opaque   bool // the body is neither JSON nor events
 }
 
-func newAudioReply(request *wire.Request, status int, header http.Header) wire.Reply {
+func newAudioReply(request *wire.Request, status int, header http.Header) wire.ReplyReader {
 	contentType := header.Get("Content-Type")
 	readable := strings.Contains(contentType, "json") || strings.Contains(contentType, "event-stream") ||
 		contentType == "" && request.Stream

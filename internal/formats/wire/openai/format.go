@@ -90,12 +90,12 @@ func (format) Request(route wire.Route, header http.Header, body []byte) (reques
 		request, err = readRequest(route, header, body)
 	}
 	if route.Model != "" { // Azure uses the deployment in the path, whatever model the body names
-		request.Model = spend.Name(route.Model)
+		request.Model = spend.CleanName(route.Model)
 	}
 	return request, err
 }
 
-func (format) Reply(request *wire.Request, status int, header http.Header) wire.Reply {
+func (format) Reply(request *wire.Request, status int, header http.Header) wire.ReplyReader {
 	var decoder wire.Decoder = &chatDecoder{}
 	switch request.Endpoint {
 	case wire.Responses, wire.Compaction:
@@ -107,7 +107,7 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 	}
 	reply := wire.NewAnswer(request, status, header, decoder, nil)
 	if served := header.Get("X-Ms-Served-Model"); served != "" {
-		return azureReply{Reply: reply, deployment: request.Model, served: spend.Name(served)}
+		return azureReply{ReplyReader: reply, deployment: request.Model, served: spend.CleanName(served)}
 	}
 	return reply
 }
@@ -115,20 +115,20 @@ func (format) Reply(request *wire.Request, status int, header http.Header) wire.
 // azureReply takes the model from Azure's header if the body only repeats the
 // deployment's name, as it does on the Responses API.
 type azureReply struct {
-	wire.Reply
+	wire.ReplyReader
 	deployment, served string
 }
 
 func (r azureReply) Result() wire.Result {
-	result := r.Reply.Result()
+	result := r.ReplyReader.Result()
 	if result.Model == r.deployment {
 		result.Model = r.served
 	}
 	return result
 }
 
-func (format) Refusal(r wire.Refusal, client string) (int, http.Header, []byte) {
-	names := [wire.RefusalKinds]struct{ kind, code string }{
+func (format) EncodeError(r wire.GatewayError, client string) (int, http.Header, []byte) {
+	names := [wire.ErrorKindCount]struct{ kind, code string }{
 		wire.OverLimit:    {"insufficient_quota", "budget_exceeded"},
 		wire.Unauthorized: {"invalid_request_error", "invalid_api_key"},
 		wire.BadRequest:   {"invalid_request_error", "invalid_request"},

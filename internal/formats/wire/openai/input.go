@@ -189,7 +189,7 @@ func (r *reader) tool() (name, kind []byte) {
 		}
 	}
 	if string(kind) == "image_generation" {
-		r.ImageModel = spend.Name(string(model))
+		r.ImageModel = spend.CleanName(string(model))
 	}
 	return name, kind
 }

@@ -75,7 +75,7 @@ func (h *hostedTools) decodeDefinitions(tools []byte) {
 			}
 		}
 		if string(kind) == "image_generation" && len(model) > 0 {
-			h.imageModel = spend.Name(string(model))
+			h.imageModel = spend.CleanName(string(model))
 		}
 		h.previewSearch = h.previewSearch || bytes.HasPrefix(kind, []byte("web_search_preview"))
 	}

@@ -48,7 +48,7 @@ func serve(t *testing.T, handler http.Handler) sdk.Target {
 
 // reread puts what an SDK sent through its format, and asks the provider again
 // with what the format would send.
-func reread(t *testing.T, provider *scripted.Provider) (wire.Request, wire.Reply, scripted.Call) {
+func reread(t *testing.T, provider *scripted.Provider) (wire.Request, wire.ReplyReader, scripted.Call) {
 	t.Helper()
 	sent := provider.Calls()[0]
 	format := formats[sent.Format]
@@ -81,11 +81,11 @@ func TestFormatsReadWhatTheSDKsRead(t *testing.T) {
 		if got.Usage != served.Served || got.Usage == (spend.Usage{}) || !call.NoUsage && got.Usage != out.Usage {
 			t.Errorf("read %+v, the SDK %+v, served %+v", got.Usage, out.Usage, served.Served)
 		}
-		if !reply.Ending() || !got.Charged || got.Failed || got.Quality != spend.Final || got.Model != call.Model ||
+		if !reply.Complete() || !got.Charged || got.Failed || got.Quality != spend.Final || got.Model != call.Model ||
 			got.RequestID != served.RequestID || got.ResponseID != served.ResponseID {
-			t.Errorf("ending: %t, result: %+v", reply.Ending(), got)
+			t.Errorf("ending: %t, result: %+v", reply.Complete(), got)
 		}
-		if request.Model != call.Model || request.Stream != call.Stream || request.Unbounded != "" || request.WorstPrompt > 400 {
+		if request.Model != call.Model || request.Stream != call.Stream || request.UnboundedReason != "" || request.WorstPrompt > 400 {
 			t.Errorf("request: %+v", request)
 		}
 		if call.NoText {
@@ -127,7 +127,7 @@ func TestErrorsAreErrorsToBoth(t *testing.T) {
 			t.Error("the SDK saw no error event")
 		}
 		_, reply, _ := reread(t, provider)
-		if got := reply.Result(); !reply.Ending() || !got.Failed || !got.Charged || got.Quality == spend.Final ||
+		if got := reply.Result(); !reply.Complete() || !got.Failed || !got.Charged || got.Quality == spend.Final ||
 			got.Usage.Prompt() == 0 || got.Usage.Output < 50 || got.Usage.Output > 80 {
 			t.Errorf("after an error event: %+v", got)
 		}
@@ -136,9 +136,9 @@ func TestErrorsAreErrorsToBoth(t *testing.T) {
 
 func TestRefusalsReachTheUserAtTheFirstTry(t *testing.T) {
 	each(t, func(t *testing.T, call sdk.Call) {
-		for _, kind := range []wire.RefusalKind{wire.OverLimit, wire.Unauthorized, wire.BadRequest, wire.TooLarge} {
+		for _, kind := range []wire.ErrorKind{wire.OverLimit, wire.Unauthorized, wire.BadRequest, wire.TooLarge} {
 			var tries atomic.Int32
-			status, header, body := formats[call.Format].Refusal(wire.Refusal{Kind: kind, Message: "raise the budget"}, "")
+			status, header, body := formats[call.Format].EncodeError(wire.GatewayError{Kind: kind, Message: "raise the budget"}, "")
 			_, err := call.Run(t.Context(), serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				tries.Add(1)
 				for name, values := range header {

@@ -74,11 +74,11 @@ func TestDoctorSeesLogsGoOnAfterTelemetryHasStopped(t *testing.T) {
 	must(t, db.Write(t.Context(), func(tx *store.Tx) error {
 		then := spend.InstantOf(now.Add(-5 * time.Hour))
 		key := laptopKey(then)
-		if err := tx.InsertKey(&key); err != nil {
+		if err := tx.Keys().Insert(&key); err != nil {
 			return err
 		}
 		who := store.LastSeenKey{Workspace: key.Workspace, KeyName: key.Name, Client: spend.ClaudeCode, Signal: store.Logs}
-		return tx.SaveArrival(store.LastSeen{LastSeenKey: who, First: then, Last: then})
+		return tx.LastSeen().Save(store.LastSeen{LastSeenKey: who, First: then, Last: then})
 	}))
 	must(t, db.Close())
 	s := h.serve()

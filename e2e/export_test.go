@@ -131,7 +131,7 @@ func TestAFilteredExportInventsNoHiddenSpend(t *testing.T) {
 	empty := newHome(t)
 	empty.write("day.csv", h.ok("export", "--since", "2026-12-02"))
 	o := empty.run("import", "day.csv")
-	if wantText(t, o.stderr, "filter cut through"); o.status != 3 {
+	if wantText(t, o.stderr, "filter included only in part"); o.status != 3 {
 		t.Errorf("exit status %d, want 3", o.status)
 	}
 	wantUSD(t, "two calls, and the hidden spend of the whole session", empty.total().Cost, 4*unitUSD)

@@ -208,7 +208,7 @@ func TestExpensiveDimensionsAreRefusedWithTheirPrice(t *testing.T) {
 		"model,run":   "would have made 16 metrics, at up to $4.80",
 		"user":        "$2,400",
 		"customer.id": "$2,400",
-		"day":         "for reports alone",
+		"day":         "only for reports",
 		"team,Team":   "already have",
 		"le":          "already have",
 	} {

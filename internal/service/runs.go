@@ -21,7 +21,7 @@ type RunsRequest struct {
 // cover all its calls, whoever made them. So does GetRunTree.
 var ListRuns = defineQuery(Spec{
 	ID: "listRuns", Route: "GET /runs", Need: access.AnyKey,
-	Summary: "Runs, the latest or the dearest first",
+	Summary: "Runs, the latest or the most expensive first",
 }, func(ctx context.Context, env Env, q report.Query, in RunsRequest) (report.RunList, error) {
 	return env.Reader.ListRuns(ctx, q, report.RunListOptions{
 		Owner: report.OwnerFor(env.Key), State: in.State, ByCost: in.Sort == "cost", Page: report.Page(in.Paging),

@@ -74,15 +74,15 @@ func (a Account) String() string {
 	return strings.TrimSpace(strings.ReplaceAll(string(a), labelSeparator, " "))
 }
 
-// Account returns an account's amount.
-func (tx *Tx) Account(workspace string, name Account) (amount spend.Money, err error) {
+// Get returns an account's amount.
+func (tx AccountTable) Get(workspace string, name Account) (amount spend.Money, err error) {
 	const query = "SELECT amount FROM accounts WHERE workspace = ? AND name = ?"
 	err = tx.get(query, []any{workspace, string(name)}, (*int64)(&amount))
 	return amount, err
 }
 
-// Accounts returns the accounts whose names begin with a prefix.
-func (tx *Tx) Accounts(workspace string, prefix Account) (map[Account]spend.Money, error) {
+// WithPrefix returns the accounts whose names begin with a prefix.
+func (tx AccountTable) WithPrefix(workspace string, prefix Account) (map[Account]spend.Money, error) {
 	accounts := map[Account]spend.Money{}
 	var name string
 	var amount int64
@@ -93,19 +93,19 @@ func (tx *Tx) Accounts(workspace string, prefix Account) (map[Account]spend.Mone
 		})
 }
 
-// AccountsNamed visits the named accounts, except those whose amount is zero.
-func (tx *Tx) AccountsNamed(workspace string, names []string, visit func(Account, spend.Money)) error {
+// EachNamed visits the named accounts, except those whose amount is zero.
+func (tx AccountTable) EachNamed(workspace string, names []string, visit func(Account, spend.Money)) error {
 	const query = "SELECT name, amount FROM accounts WHERE workspace = ? AND name IN"
 	var name string
 	var amount int64
-	return eachIn(tx, query, names, []any{&name, &amount}, func() error {
+	return eachIn(tx.Tx, query, names, []any{&name, &amount}, func() error {
 		visit(Account(name), spend.Money(amount))
 		return nil
 	}, workspace)
 }
 
-// SetAccounts stores the amounts of accounts. An account at zero has no row.
-func (tx *Tx) SetAccounts(workspace string, amounts map[Account]spend.Money) error {
+// Set stores the amounts of accounts. An account at zero has no row.
+func (tx AccountTable) Set(workspace string, amounts map[Account]spend.Money) error {
 	const deleteAccount = "DELETE FROM accounts WHERE workspace = ? AND name = ?"
 	const onConflict = " ON CONFLICT (workspace, name) DO UPDATE SET amount = excluded.amount"
 	values := make([]any, 0, 3*len(amounts))
@@ -121,7 +121,7 @@ func (tx *Tx) SetAccounts(workspace string, amounts map[Account]spend.Money) err
 
 // BudgetCaps returns the state of a budget's caps in the period that contains now. It
 // has a cap for each value that has spent, reserved or held anything in that period.
-func (tx *Tx) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (map[string]limit.Cap, error) {
+func (tx AccountTable) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (map[string]limit.Cap, error) {
 	start, _ := b.Span(now)
 	caps := map[string]limit.Cap{}
 	if b.Each == "" {
@@ -130,7 +130,7 @@ func (tx *Tx) BudgetCaps(workspace string, b *limit.Budget, now spend.Instant) (
 	all := BudgetCap(b.Name, "")
 	prefixes := []Account{SpentAccount(b.Name, start, ""), all.Reserved(), all.Held(), all.Unconfirmed(start)}
 	for i, prefix := range prefixes {
-		accounts, err := tx.Accounts(workspace, prefix)
+		accounts, err := tx.WithPrefix(workspace, prefix)
 		if err != nil {
 			return nil, err
 		}

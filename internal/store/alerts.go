@@ -15,9 +15,9 @@ type Alert struct {
 	Raised, Dismissed spend.Instant
 }
 
-// RaiseAlert stores an alert, unless one with its key was ever raised in the workspace,
+// Raise stores an alert, unless one with its key was ever raised in the workspace,
 // and reports whether it is new. An alert without a time gets the current time.
-func (tx *Tx) RaiseAlert(workspace string, a spend.Alert) (fresh bool, err error) {
+func (tx AlertTable) Raise(workspace string, a spend.Alert) (fresh bool, err error) {
 	if a.Key == "" || a.Kind == "" || a.Summary == "" {
 		return false, errors.New("an alert lacks its key, its kind or its summary")
 	}
@@ -29,19 +29,19 @@ func (tx *Tx) RaiseAlert(workspace string, a spend.Alert) (fresh bool, err error
 	return inserted == 1, err
 }
 
-// Alerts returns a workspace's alerts, the newest first.
-func (tx *Tx) Alerts(workspace string, dismissedToo bool) ([]Alert, error) {
+// List returns a workspace's alerts, the newest first.
+func (tx AlertTable) List(workspace string, dismissedToo bool) ([]Alert, error) {
 	query := "SELECT name, kind, happened_at, raised_at, summary, cure, cost, dismissed_at FROM alerts WHERE workspace = ?"
 	if !dismissedToo {
 		query += " AND dismissed_at = 0"
 	}
 	var a Alert
-	return selectRows(tx, &a, query+" ORDER BY raised_at DESC, cost DESC, name", []any{workspace},
+	return selectRows(tx.Tx, &a, query+" ORDER BY raised_at DESC, cost DESC, name", []any{workspace},
 		&a.Key, &a.Kind, &a.At, &a.Raised, &a.Summary, &a.Cure, &a.Cost, &a.Dismissed)
 }
 
-// DismissAlert closes an alert that is open.
-func (tx *Tx) DismissAlert(workspace, key string, at spend.Instant) error {
+// Dismiss closes an alert that is open.
+func (tx AlertTable) Dismiss(workspace, key string, at spend.Instant) error {
 	const update = "UPDATE alerts SET dismissed_at = ? WHERE workspace = ? AND name = ? AND dismissed_at = 0"
 	return tx.exec(update, int64(at), workspace, key)
 }

@@ -18,10 +18,10 @@ func TestAnAlertFiresOnceInEachWorkspace(t *testing.T) {
 		}
 		defer func() { _ = db.Close() }()
 		err = db.Write(t.Context(), func(tx *Tx) (err error) {
-			if fresh, err = tx.RaiseAlert(workspace, spend.Alert{Key: "k", Kind: "spike", Summary: "Spend is up."}); err != nil {
+			if fresh, err = tx.Alerts().Raise(workspace, spend.Alert{Key: "k", Kind: "spike", Summary: "Spend is up."}); err != nil {
 				return err
 			}
-			return tx.DismissAlert(workspace, "k", 1)
+			return tx.Alerts().Dismiss(workspace, "k", 1)
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -44,9 +44,9 @@ func (c *codec) run(run, before *spend.Run) {
 	p.flags(&run.HiddenKnown, &run.Managed)
 }
 
-// AddToBacklog stores a batch from PackBatch, which has at least one call, to be merged
+// Add stores a batch from PackBatch, which has at least one call, to be merged
 // later. It returns how many calls the backlog then has.
-func (tx *Tx) AddToBacklog(workspace string, packed []byte, calls int) (total int64, err error) {
+func (tx BacklogTable) Add(workspace string, packed []byte, calls int) (total int64, err error) {
 	if err := tx.get("SELECT COALESCE(MAX(id), 0) FROM backlog", nil, &total); err != nil {
 		return 0, err
 	}
@@ -54,15 +54,15 @@ func (tx *Tx) AddToBacklog(workspace string, packed []byte, calls int) (total in
 	return total, tx.exec("INSERT INTO backlog VALUES (?, ?, ?)", total, workspace, packed)
 }
 
-// TakeBacklog removes the backlog, and returns it as one batch for each workspace.
-func (tx *Tx) TakeBacklog() (map[string]spend.Batch, error) {
+// Take removes the backlog, and returns it as one batch for each workspace.
+func (tx BacklogTable) Take() (map[string]spend.Batch, error) {
 	type row struct {
 		id                int64
 		workspace, packed string
 	}
 	const query = "SELECT id, workspace, batch FROM backlog ORDER BY id"
 	var r row
-	rows, err := selectRows(tx, &r, query, nil, &r.id, &r.workspace, &r.packed)
+	rows, err := selectRows(tx.Tx, &r, query, nil, &r.id, &r.workspace, &r.packed)
 	if err != nil || rows == nil {
 		return nil, err
 	}

@@ -31,8 +31,8 @@ type Batch struct {
 	Azure             bool
 }
 
-// SaveBatch stores a batch, or changes it.
-func (tx *Tx) SaveBatch(b *Batch) error {
+// Save stores a batch, or changes it.
+func (tx BatchTable) Save(b *Batch) error {
 	text, err := json.Marshal(b)
 	if err != nil {
 		return err
@@ -42,21 +42,23 @@ func (tx *Tx) SaveBatch(b *Batch) error {
 		b.Name, b.Provider, b.ID, int64(b.Made), int64(b.Due), string(text))
 }
 
-// DeleteBatch deletes a batch.
-func (tx *Tx) DeleteBatch(name string) error {
+// Delete deletes a batch.
+func (tx BatchTable) Delete(name string) error {
 	return tx.exec("DELETE FROM batches WHERE name = ?", name)
 }
 
-// Batch returns the batch that has a name, or nil.
-func (tx *Tx) Batch(name string) (*Batch, error) { return tx.batch("name = ?", name) }
+// Get returns the batch that has a name, or nil.
+func (tx BatchTable) Get(name string) (*Batch, error) { return tx.batch("name = ?", name) }
 
-// BatchByID returns the batch that a provider knows by an id, or nil.
-func (tx *Tx) BatchByID(provider, id string) (*Batch, error) {
+// ByProviderID returns the batch that a provider knows by an id, or nil.
+func (tx BatchTable) ByProviderID(provider, id string) (*Batch, error) {
 	return tx.batch("provider = ? AND batch_id = ?", provider, id)
 }
 
-// BatchDue returns a batch that is due by now, or nil.
-func (tx *Tx) BatchDue(now spend.Instant) (*Batch, error) { return tx.batch("due_at <= ?", int64(now)) }
+// NextDue returns a batch that is due by now, or nil.
+func (tx BatchTable) NextDue(now spend.Instant) (*Batch, error) {
+	return tx.batch("due_at <= ?", int64(now))
+}
 
 func (tx *Tx) batch(condition string, args ...any) (b *Batch, err error) {
 	var text string
@@ -67,8 +69,8 @@ func (tx *Tx) batch(condition string, args ...any) (b *Batch, err error) {
 	return b, err
 }
 
-// BatchesMade returns when each of a provider's batches was created, by the provider's id.
-func (tx *Tx) BatchesMade(provider string) (map[string]spend.Instant, error) {
+// CreationTimes returns when each of a provider's batches was created, by the provider's id.
+func (tx BatchTable) CreationTimes(provider string) (map[string]spend.Instant, error) {
 	const query = "SELECT batch_id, made_at FROM batches WHERE provider = ? AND batch_id <> ''"
-	return selectMap[string, spend.Instant](tx, query, provider)
+	return selectMap[string, spend.Instant](tx.Tx, query, provider)
 }

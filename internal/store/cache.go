@@ -80,9 +80,9 @@ func (tx *Tx) invalidate(series string, at int64) error {
 		AND until_at = (SELECT MIN(until_at) FROM cache_blocks WHERE series = ? AND until_at > ?)`, series, at, series, at)
 }
 
-// Unpacked returns the ranges that are worth a cache block and have none. It leaves out
+// Missing returns the ranges that are worth a cache block and have none. It leaves out
 // the rollups from settled on, because calls are still arriving for that time.
-func (tx *Tx) Unpacked(settled spend.Instant) ([]CacheRange, error) {
+func (tx CacheTable) Missing(settled spend.Instant) ([]CacheRange, error) {
 	const nextWorkspace = "SELECT COALESCE(MIN(workspace), '') FROM rollups WHERE workspace > ?"
 	due, err := tx.uncachedRuns()
 	for workspace := ""; err == nil; {
@@ -97,8 +97,8 @@ func (tx *Tx) Unpacked(settled spend.Instant) ([]CacheRange, error) {
 	return due, err
 }
 
-// Pack stores a cache block of a range's current rows, and deletes the blocks that overlap it.
-func (tx *Tx) Pack(e CacheRange) error {
+// Build stores a cache block of a range's current rows, and deletes the blocks that overlap it.
+func (tx CacheTable) Build(e CacheRange) error {
 	parts, err := tx.packRange(e)
 	if err != nil {
 		return err
@@ -129,8 +129,8 @@ func (tx *Tx) packRange(e CacheRange) ([][]byte, error) {
 	return packRuns(runs), err
 }
 
-// UntruePacks returns the ranges whose cache blocks differ from their rows.
-func (tx *Tx) UntruePacks() (stale []CacheRange, err error) {
+// Stale returns the ranges whose cache blocks differ from their rows.
+func (tx CacheTable) Stale() (stale []CacheRange, err error) {
 	all, err := tx.cachedRangesWhere("")
 	if err != nil {
 		return nil, err
@@ -153,7 +153,7 @@ func (tx *Tx) UntruePacks() (stale []CacheRange, err error) {
 	return slices.Compact(stale), nil
 }
 
-// DropPacks deletes every cache block.
-func (tx *Tx) DropPacks() error { return tx.exec("DELETE FROM cache_blocks") }
+// DeleteAll deletes every cache block.
+func (tx CacheTable) DeleteAll() error { return tx.exec("DELETE FROM cache_blocks") }
 
 func wholeSeries(series string) CacheRange { return CacheRange{series, 0, math.MaxInt64} }

@@ -166,7 +166,7 @@ func (x *RunReader) Prefetch(s *RollupRange) {
 			rowIDs = append(rowIDs, id)
 		}
 	}
-	x.keep(x.tx.Runs(distinct(rowIDs)))
+	x.keep(x.tx.Runs().ByRowID(distinct(rowIDs)))
 }
 
 func (x *RunReader) keep(runs []*Run, err error) {
@@ -208,7 +208,7 @@ func (x *RunReader) Read(rowID int64, parts RunParts, run *Run) bool {
 func (x *RunReader) readUncached(rowID int64, run *Run) bool {
 	if _, known := x.uncached[rowID]; !known && x.err == nil {
 		x.uncached[rowID] = nil
-		x.keep(x.tx.Runs([]int64{rowID}))
+		x.keep(x.tx.Runs().ByRowID([]int64{rowID}))
 	}
 	found := x.uncached[rowID]
 	if found != nil {
@@ -233,7 +233,7 @@ func (x *RunReader) Each(workspace string, visit func(*Run)) {
 }
 
 func (tx *Tx) readWholeBlock(number int64) (runs []*Run, err error) {
-	x := tx.NewRunIndex()
+	x := tx.Runs().NewReader()
 	e := blockRange(number)
 	if x.block(e.since) == nil && x.err == nil {
 		return tx.runsWithin(e)

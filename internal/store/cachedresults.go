@@ -22,16 +22,16 @@ func (m CachedResult) WithValue(value any) (CachedResult, error) {
 	return m, err
 }
 
-// Recall fills value from the result with m's name and fingerprint, and reports whether
+// Load fills value from the result with m's name and fingerprint, and reports whether
 // there is one that can be decoded. If there is not, value may be partly filled.
-func (tx *Tx) Recall(m CachedResult, value any) (bool, error) {
+func (tx CachedResultTable) Load(m CachedResult, value any) (bool, error) {
 	const query = "SELECT body FROM cached_results WHERE workspace = ? AND name = ? AND stamp = ?"
 	err := tx.get(query, []any{m.Workspace, m.Name, m.Fingerprint}, &m.body)
 	return m.body != nil && gob.NewDecoder(bytes.NewReader(m.body)).Decode(value) == nil, err
 }
 
-// SaveMemo stores a result, and replaces any with the same name.
-func (tx *Tx) SaveMemo(m CachedResult) error {
+// Save stores a result, and replaces any with the same name.
+func (tx CachedResultTable) Save(m CachedResult) error {
 	return tx.exec(`INSERT INTO cached_results VALUES (?, ?, ?, ?) ON CONFLICT (workspace, name) DO UPDATE
 		SET stamp = excluded.stamp, body = excluded.body`,
 		m.Workspace, m.Name, m.Fingerprint, m.body)

@@ -121,8 +121,8 @@ func (tx *Tx) readIndexLog() error {
 	})
 }
 
-// PagesHinted returns the call blocks that are indexed under any of the keys.
-func (tx *Tx) PagesHinted(keys []int64) ([]*CallBlock, error) {
+// Lookup returns the call blocks that are indexed under any of the keys.
+func (tx CallIndexTable) Lookup(keys []int64) ([]*CallBlock, error) {
 	if err := tx.readIndexLog(); err != nil {
 		return nil, err
 	}
@@ -135,15 +135,15 @@ func (tx *Tx) PagesHinted(keys []int64) ([]*CallBlock, error) {
 		}
 	}
 	const query = "SELECT block_id FROM call_index WHERE index_key IN"
-	indexed, err := selectColumnIn[int64](tx, query, distinct(mayBeIndexed))
+	indexed, err := selectColumnIn[int64](tx.Tx, query, distinct(mayBeIndexed))
 	if err != nil {
 		return nil, err
 	}
-	return tx.Pages(distinct(append(blocks, indexed...)))
+	return tx.Calls().Blocks(distinct(append(blocks, indexed...)))
 }
 
-// FileHints adds entries to the index. Each is a pair of an index key and a block's id.
-func (tx *Tx) FileHints(entries [][2]int64) error {
+// Add adds entries to the index. Each is a pair of an index key and a block's id.
+func (tx CallIndexTable) Add(entries [][2]int64) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -172,10 +172,10 @@ func (tx *Tx) FileHints(entries [][2]int64) error {
 	return tx.exec("INSERT INTO call_index_log VALUES (?, ?, ?)", row, tag, packed)
 }
 
-// BuildSieves builds a few of the Bloom filters that are missing or full, and reports
+// BuildFilters builds a few of the Bloom filters that are missing or full, and reports
 // whether more may need building. The filters belong to the writer's connection, so
 // they only help a process that keeps writing.
-func (tx *Tx) BuildSieves() (more bool, err error) {
+func (tx CallIndexTable) BuildFilters() (more bool, err error) {
 	if err := tx.readIndexLog(); err != nil || bucketsSwept(tx.indexLog.lastRow) == 0 {
 		return false, err
 	}

@@ -22,18 +22,18 @@ func TestIndexKeysAreFoundInTheLogAndInTheIndex(t *testing.T) {
 	}
 	file := func(tx *Tx, keys ...int64) error {
 		block := &CallBlock{RunRowID: 1, Calls: []*spend.Call{{}}}
-		err := tx.SavePages([]*CallBlock{block})
+		err := tx.Calls().SaveBlocks([]*CallBlock{block})
 		var pairs [][2]int64
 		for _, key := range keys {
 			pairs = append(pairs, [2]int64{key, block.ID})
 		}
-		return errors.Join(err, tx.FileHints(pairs))
+		return errors.Join(err, tx.CallIndex().Add(pairs))
 	}
 	want := func(step string, blocks int, keys ...int64) {
 		t.Helper()
 		for _, db := range append(dbs, openAt(t, path)) {
 			write(db, func(tx *Tx) error {
-				found, err := tx.PagesHinted(keys)
+				found, err := tx.CallIndex().Lookup(keys)
 				if len(found) != blocks {
 					t.Errorf("%s: %d blocks, want %d", step, len(found), blocks)
 				}
@@ -42,7 +42,7 @@ func TestIndexKeysAreFoundInTheLogAndInTheIndex(t *testing.T) {
 		}
 	}
 
-	write(dbs[0], func(tx *Tx) error { return errors.Join(tx.InsertRuns(&Run{RowID: 1}), file(tx, 1)) })
+	write(dbs[0], func(tx *Tx) error { return errors.Join(tx.Runs().Insert(&Run{RowID: 1}), file(tx, 1)) })
 	want("in the log", 1, 1, 2)
 
 	write(dbs[0], func(tx *Tx) error { return errors.Join(file(tx, 2), file(tx, 3), errors.ErrUnsupported) })
@@ -69,7 +69,7 @@ func TestIndexKeysAreFoundInTheLogAndInTheIndex(t *testing.T) {
 		want("on the way to the index", len(keys), keys...)
 		for more := step%2 == 0; more; { // The other handle builds no filters.
 			write(dbs[0], func(tx *Tx) (err error) {
-				more, err = tx.BuildSieves()
+				more, err = tx.CallIndex().BuildFilters()
 				return err
 			})
 		}

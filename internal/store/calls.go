@@ -46,23 +46,23 @@ func (tx *Tx) blocksIn(column string, values []int64) (blocks []*CallBlock, err 
 	return blocks, err
 }
 
-// PagesOfRuns returns the blocks of some runs, the oldest first.
-func (tx *Tx) PagesOfRuns(runIDs []int64) ([]*CallBlock, error) {
+// BlocksOfRuns returns the blocks of some runs, the oldest first.
+func (tx CallTable) BlocksOfRuns(runIDs []int64) ([]*CallBlock, error) {
 	return tx.blocksIn("b.run_id", runIDs)
 }
 
-// PageIDs returns the ids of some runs' blocks, the oldest first.
-func (tx *Tx) PageIDs(runIDs []int64) ([]int64, error) {
-	ids, err := selectColumnIn[int64](tx, "SELECT id FROM call_blocks WHERE run_id IN", runIDs)
+// BlockIDs returns the ids of some runs' blocks, the oldest first.
+func (tx CallTable) BlockIDs(runIDs []int64) ([]int64, error) {
+	ids, err := selectColumnIn[int64](tx.Tx, "SELECT id FROM call_blocks WHERE run_id IN", runIDs)
 	return distinct(ids), err
 }
 
-// Pages returns the blocks that have these ids, the oldest first.
-func (tx *Tx) Pages(ids []int64) ([]*CallBlock, error) { return tx.blocksIn("b.id", ids) }
+// Blocks returns the blocks that have these ids, the oldest first.
+func (tx CallTable) Blocks(ids []int64) ([]*CallBlock, error) { return tx.blocksIn("b.id", ids) }
 
 // EachBlock visits every block of every workspace, with only a few in memory at a time.
 // The visitor may save blocks.
-func (tx *Tx) EachPage(visit func(*CallBlock) error) error {
+func (tx CallTable) EachBlock(visit func(*CallBlock) error) error {
 	for after := int64(0); ; {
 		var blocks []*CallBlock
 		fields, unpack := collectBlocks(&blocks)
@@ -79,22 +79,22 @@ func (tx *Tx) EachPage(visit func(*CallBlock) error) error {
 	}
 }
 
-// EachPageOf reads a run's blocks one by one, which suits a visitor that stops early.
+// EachBlockOfRun reads a run's blocks one by one, which suits a visitor that stops early.
 // EachPacked is faster for reading all of them.
-func (tx *Tx) EachPageOf(runRowID int64, visit func(*CallBlock) error) error {
-	ids, err := tx.PageIDs([]int64{runRowID})
+func (tx CallTable) EachBlockOfRun(runRowID int64, visit func(*CallBlock) error) error {
+	ids, err := tx.BlockIDs([]int64{runRowID})
 	for i := 0; i < len(ids) && err == nil; i++ {
 		var blocks []*CallBlock
-		if blocks, err = tx.Pages(ids[i : i+1]); len(blocks) == 1 && err == nil {
+		if blocks, err = tx.Blocks(ids[i : i+1]); len(blocks) == 1 && err == nil {
 			err = visit(blocks[0])
 		}
 	}
 	return err
 }
 
-// Calls returns a run's calls in order of time.
-func (tx *Tx) Calls(runID int64) ([]*spend.Call, error) {
-	blocks, err := tx.PagesOfRuns([]int64{runID})
+// OfRun returns a run's calls in order of time.
+func (tx CallTable) OfRun(runID int64) ([]*spend.Call, error) {
+	blocks, err := tx.BlocksOfRuns([]int64{runID})
 	var calls []*spend.Call
 	for _, block := range blocks {
 		calls = append(calls, block.Calls...)
@@ -103,8 +103,8 @@ func (tx *Tx) Calls(runID int64) ([]*spend.Call, error) {
 	return calls, err
 }
 
-// SavePages stores blocks. It gives the new ones their ids, and deletes the empty ones.
-func (tx *Tx) SavePages(blocks []*CallBlock) (err error) {
+// SaveBlocks stores blocks. It gives the new ones their ids, and deletes the empty ones.
+func (tx CallTable) SaveBlocks(blocks []*CallBlock) (err error) {
 	var next int64
 	if slices.ContainsFunc(blocks, func(block *CallBlock) bool { return block.ID == 0 }) {
 		if next, err = tx.nextID("call_blocks"); err != nil {
@@ -134,7 +134,7 @@ func (tx *Tx) SavePages(blocks []*CallBlock) (err error) {
 
 // LatestTurns returns up to n of a run's latest calls in order of time, without side
 // calls and sums. It reads only the blocks that it needs.
-func (tx *Tx) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
+func (tx CallTable) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
 	const query = "SELECT calls FROM call_blocks WHERE run_id = ? ORDER BY id DESC"
 	var packed string
 	err = tx.each(query, []any{runID}, []any{&packed}, func() error {
@@ -153,18 +153,18 @@ func (tx *Tx) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
 	return turns[max(len(turns)-n, 0):], err
 }
 
-// PackedCalls returns a run's calls, still packed.
-func (tx *Tx) PackedCalls(run *Run) (calls PackedCalls, err error) {
-	err = tx.EachPackedCalls([]*Run{run}, func(_ int, packed PackedCalls) error {
+// Packed returns a run's calls, still packed.
+func (tx CallTable) Packed(run *Run) (calls PackedCalls, err error) {
+	err = tx.EachPacked([]*Run{run}, func(_ int, packed PackedCalls) error {
 		calls = packed
 		return nil
 	})
 	return calls, err
 }
 
-// EachPackedCalls visits the packed calls of each run in turn. Small runs are read
+// EachPacked visits the packed calls of each run in turn. Small runs are read
 // together, because a query for each would cost more than unpacking their calls.
-func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls) error) error {
+func (tx CallTable) EachPacked(runs []*Run, visit func(i int, calls PackedCalls) error) error {
 	const callsTogether = 1024
 	const query = "SELECT run_id, id, calls FROM call_blocks WHERE run_id IN"
 	var runID int64
@@ -177,7 +177,7 @@ func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls) 
 			calls += max(run.Totals.Calls, 1)
 		}
 		blocks := make(map[int64][]packedBlock, len(ids))
-		err := eachIn(tx, query, ids, []any{&runID, &block.id, &block.calls}, func() error {
+		err := eachIn(tx.Tx, query, ids, []any{&runID, &block.id, &block.calls}, func() error {
 			blocks[runID] = append(blocks[runID], block)
 			return nil
 		})
@@ -194,8 +194,8 @@ func (tx *Tx) EachPackedCalls(runs []*Run, visit func(i int, calls PackedCalls) 
 	return nil
 }
 
-// LastPageID returns the id of the newest block in any workspace, which rises as calls are stored.
-func (tx *Tx) LastPageID() (id int64, err error) {
+// LastBlockID returns the id of the newest block in any workspace, which rises as calls are stored.
+func (tx CallTable) LastBlockID() (id int64, err error) {
 	err = tx.get("SELECT COALESCE(MAX(id), 0) FROM call_blocks", nil, &id)
 	return id, err
 }

@@ -95,13 +95,13 @@ type Loan struct {
 	Amount spend.Money
 }
 
-// Controls returns the controls of some runs, by row id. A run may have none.
-func (tx *Tx) Controls(runRowIDs []int64) (map[int64]*Control, error) {
+// OfRuns returns the controls of some runs, by row id. A run may have none.
+func (tx ControlTable) OfRuns(runRowIDs []int64) (map[int64]*Control, error) {
 	controls := map[int64]*Control{}
 	var rowID int64
 	var text []byte
 	const query = "SELECT run_id, control FROM controls WHERE run_id IN"
-	return controls, eachIn(tx, query, runRowIDs, []any{&rowID, &text}, func() error {
+	return controls, eachIn(tx.Tx, query, runRowIDs, []any{&rowID, &text}, func() error {
 		controls[rowID] = &Control{}
 		if err := json.Unmarshal(text, controls[rowID]); err != nil {
 			return fmt.Errorf("the control of run %d: %w", rowID, err)
@@ -110,8 +110,8 @@ func (tx *Tx) Controls(runRowIDs []int64) (map[int64]*Control, error) {
 	})
 }
 
-// SaveControl stores a run's control.
-func (tx *Tx) SaveControl(runRowID int64, c *Control) error {
+// Save stores a run's control.
+func (tx ControlTable) Save(runRowID int64, c *Control) error {
 	text, err := json.Marshal(c)
 	if err != nil {
 		return err
@@ -121,16 +121,16 @@ func (tx *Tx) SaveControl(runRowID int64, c *Control) error {
 		runRowID, int64(spend.Earliest(c.LeaseUntil, c.AlertAt)), int64(c.WaitingSince), string(text))
 }
 
-// RunsDue returns up to limit runs, of any workspace, whose lease has ended or whose
+// DueRuns returns up to limit runs, of any workspace, whose lease has ended or whose
 // wait has lasted too long.
-func (tx *Tx) RunsDue(now spend.Instant, limit int) ([]*Run, error) {
+func (tx ControlTable) DueRuns(now spend.Instant, limit int) ([]*Run, error) {
 	const condition = "r.id IN (SELECT run_id FROM controls WHERE due_at > 0 AND due_at <= ? ORDER BY due_at LIMIT ?)"
 	return tx.runsWhere(condition, int64(now), limit)
 }
 
-// RunsOpen returns a workspace's declared runs that are running or waiting.
+// OpenRuns returns a workspace's declared runs that are running or waiting.
 // Only those runs have reserves.
-func (tx *Tx) RunsOpen(workspace string) ([]*Run, error) {
+func (tx ControlTable) OpenRuns(workspace string) ([]*Run, error) {
 	return tx.runsWhere(`r.id IN (
 			SELECT run_id FROM controls WHERE due_at > 0 UNION SELECT run_id FROM controls WHERE waiting > 0
 		) AND r.workspace = ?`, workspace)

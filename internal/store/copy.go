@@ -221,7 +221,7 @@ func (t table) each(tx *Tx, visit func(row []any) error) error {
 
 func (t table) copy(from, to *Tx) error {
 	if t.name == "settings" { // Any command stores some, so even an unused database may have them.
-		return t.each(from, func(row []any) error { return to.SetSetting(row[0].(string), row[1].(string)) })
+		return t.each(from, func(row []any) error { return to.Settings().Set(row[0].(string), row[1].(string)) })
 	}
 	var hasRows bool
 	if err := to.get("SELECT TRUE FROM "+t.name+" LIMIT 1", nil, &hasRows); err != nil {

@@ -2,13 +2,13 @@ package store
 
 import "github.com/gasto-dev/gasto/internal/rules/credit"
 
-// EachEntry visits a workspace's credit entries in order.
-func (tx *Tx) EachEntry(workspace string, visit func(credit.Entry) error) error {
+// Each visits a workspace's credit entries in order.
+func (tx CreditEntryTable) Each(workspace string, visit func(credit.Entry) error) error {
 	return tx.eachEntry("workspace = ? ORDER BY number", []any{workspace}, visit)
 }
 
-// EntriesBefore returns at most limit entries before a number, the latest first.
-func (tx *Tx) EntriesBefore(workspace string, number int64, limit int) (entries []credit.Entry, err error) {
+// Before returns at most limit entries before a number, the latest first.
+func (tx CreditEntryTable) Before(workspace string, number int64, limit int) (entries []credit.Entry, err error) {
 	const condition = "workspace = ? AND number < ? ORDER BY number DESC LIMIT ?"
 	err = tx.eachEntry(condition, []any{workspace, number, limit}, func(e credit.Entry) error {
 		entries = append(entries, e)
@@ -18,7 +18,7 @@ func (tx *Tx) EntriesBefore(workspace string, number int64, limit int) (entries 
 }
 
 // TopUp returns the entry of the top-up that has an id, or a zero one.
-func (tx *Tx) TopUp(workspace, id string) (entry credit.Entry, err error) {
+func (tx CreditEntryTable) TopUp(workspace, id string) (entry credit.Entry, err error) {
 	const condition = "workspace = ? AND reference = ? AND kind = 'grant' AND reference <> ''"
 	err = tx.eachEntry(condition, []any{workspace, id}, func(e credit.Entry) error {
 		entry = e

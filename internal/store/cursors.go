@@ -12,8 +12,8 @@ type Cursor struct {
 	Progress []byte
 }
 
-// Cursors returns this machine's cursors, by path. Another's paths are other files.
-func (tx *Tx) Cursors() (map[string]Cursor, error) {
+// List returns this machine's cursors, by path. Another's paths are other files.
+func (tx CursorTable) List() (map[string]Cursor, error) {
 	cursors := map[string]Cursor{}
 	var c Cursor
 	fields := []any{&c.Path, &c.Version, &c.Size, &c.ModifiedNanos, &c.BadLines}
@@ -26,20 +26,20 @@ func (tx *Tx) Cursors() (map[string]Cursor, error) {
 }
 
 // Progress returns the progress of a path's cursor, or nil.
-func (tx *Tx) Progress(path string) (progress []byte, err error) {
+func (tx CursorTable) Progress(path string) (progress []byte, err error) {
 	err = tx.get("SELECT progress FROM cursors WHERE path = ?", []any{tx.db.machine + path}, &progress)
 	return progress, err
 }
 
-// SaveCursor stores a cursor.
-func (tx *Tx) SaveCursor(c Cursor) error {
+// Save stores a cursor.
+func (tx CursorTable) Save(c Cursor) error {
 	return tx.exec(`INSERT INTO cursors VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
 		version = excluded.version, size = excluded.size, modified_ns = excluded.modified_ns,
 		bad_lines = excluded.bad_lines, progress = excluded.progress`,
 		tx.db.machine+c.Path, c.Version, c.Size, c.ModifiedNanos, c.BadLines, c.Progress)
 }
 
-// DropCursor forgets how far a file was read. Its calls stay.
-func (tx *Tx) DropCursor(path string) error {
+// Delete forgets how far a file was read. Its calls stay.
+func (tx CursorTable) Delete(path string) error {
 	return tx.exec("DELETE FROM cursors WHERE path = ?", tx.db.machine+path)
 }

@@ -13,9 +13,9 @@ type Delivery struct {
 	Failure string
 }
 
-// DueDelivery returns the oldest open alert that should be sent to a webhook now, or nil.
+// NextDue returns the oldest open alert that should be sent to a webhook now, or nil.
 // An alert that was raised before since is returned only for a retry.
-func (tx *Tx) DueDelivery(workspace, webhook string, since, now spend.Instant) (due *Delivery, err error) {
+func (tx DeliveryTable) NextDue(workspace, webhook string, since, now spend.Instant) (due *Delivery, err error) {
 	d := Delivery{Workspace: workspace, Webhook: webhook}
 	const query = `SELECT a.name, a.kind, a.happened_at, a.summary, a.cure, a.cost, COALESCE(d.attempts, 0)
 		FROM alerts a LEFT JOIN deliveries d ON d.workspace = a.workspace AND d.webhook = ? AND d.alert = a.name
@@ -30,15 +30,15 @@ func (tx *Tx) DueDelivery(workspace, webhook string, since, now spend.Instant) (
 	return due, err
 }
 
-// SaveDelivery stores the state of a delivery.
-func (tx *Tx) SaveDelivery(d *Delivery) error {
+// Save stores the state of a delivery.
+func (tx DeliveryTable) Save(d *Delivery) error {
 	return tx.exec("INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, webhook, alert)"+
 		" DO UPDATE SET attempts = excluded.attempts, retry_at = excluded.retry_at, failure = excluded.failure",
 		d.Workspace, d.Webhook, d.Key, d.Attempts, int64(d.RetryAt), d.Failure)
 }
 
-// DeliveryFailures returns why alerts have not reached a webhook, by their keys.
-func (tx *Tx) DeliveryFailures(workspace string) (map[string]string, error) {
+// Failures returns why alerts have not reached a webhook, by their keys.
+func (tx DeliveryTable) Failures(workspace string) (map[string]string, error) {
 	const query = "SELECT alert, failure FROM deliveries WHERE workspace = ? AND failure <> ''"
-	return selectMap[string, string](tx, query, workspace)
+	return selectMap[string, string](tx.Tx, query, workspace)
 }

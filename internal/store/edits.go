@@ -5,14 +5,14 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// AddEdit stores how a policy changed a call.
-func (tx *Tx) AddEdit(workspace string, e policy.CallEdit) error {
+// Add stores how a policy changed a call.
+func (tx EditTable) Add(workspace string, e policy.CallEdit) error {
 	return tx.exec("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
 		workspace, int64(e.At), e.Call, e.AskedModel, e.AskedSize, e.SentSize)
 }
 
-// Edits returns the edits of the calls that began from since and before until, by the calls' keys.
-func (tx *Tx) Edits(workspace string, since, until spend.Instant) (map[string]policy.CallEdit, error) {
+// List returns the edits of the calls that began from since and before until, by the calls' keys.
+func (tx EditTable) List(workspace string, since, until spend.Instant) (map[string]policy.CallEdit, error) {
 	edits := map[string]policy.CallEdit{}
 	var e policy.CallEdit
 	const query = `SELECT made_at, call_key, asked_model, asked_size, sent_size

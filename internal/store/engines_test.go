@@ -24,18 +24,18 @@ func TestTextIsBytesOnBothEngines(t *testing.T) {
 	}
 	succeed(t, db.Write(t.Context(), func(tx *Tx) error {
 		for i, name := range names {
-			succeed(t, tx.InsertRuns(&Run{RowID: int64(len(names) - i), Run: spend.Run{RunKey: spend.RunKey{ID: name}}}))
+			succeed(t, tx.Runs().Insert(&Run{RowID: int64(len(names) - i), Run: spend.Run{RunKey: spend.RunKey{ID: name}}}))
 		}
-		runs, err := tx.RunsStartingWith("", "r-", 10)
+		runs, err := tx.Runs().WithPrefix("", "r-", 10)
 		if !slices.EqualFunc(runs, names, func(r *Run, name string) bool { return r.ID == name }) {
 			t.Errorf("the names came back as %+v", runs)
 		}
-		first, firstErr := tx.LabelsIDs([]spend.Labels{labels})
-		again, againErr := tx.LabelsIDs([]spend.Labels{labels})
+		first, firstErr := tx.LabelSets().IDs([]spend.Labels{labels})
+		again, againErr := tx.LabelSets().IDs([]spend.Labels{labels})
 		if !slices.Equal(first, again) {
 			t.Errorf("the same labels have the ids %d and %d", first, again)
 		}
-		return cmp.Or(err, firstErr, againErr, tx.SaveSnapshot(1, snapshot))
+		return cmp.Or(err, firstErr, againErr, tx.Snapshots().Save(1, snapshot))
 	}))
 }
 
@@ -43,7 +43,7 @@ func TestAVisitMayRunOtherStatements(t *testing.T) {
 	const rows = 1000
 	succeed(t, openAt(t, filepath.Join(t.TempDir(), "gasto.db")).Write(t.Context(), func(tx *Tx) error {
 		for i := range rows {
-			succeed(t, tx.SetSetting(fmt.Sprintf("%04d", i), fmt.Sprint(i)))
+			succeed(t, tx.Settings().Set(fmt.Sprintf("%04d", i), fmt.Sprint(i)))
 		}
 		var name string
 		visits := 0
@@ -51,7 +51,7 @@ func TestAVisitMayRunOtherStatements(t *testing.T) {
 			if visits++; visits%100 != 0 {
 				return nil
 			}
-			value, err := tx.Setting(name)
+			value, err := tx.Settings().Get(name)
 			if value != fmt.Sprint(visits-1) {
 				t.Errorf("visit %d found %q", visits, value)
 			}
@@ -67,9 +67,9 @@ func TestAVisitMayRunOtherStatements(t *testing.T) {
 func TestAReadKeepsItsView(t *testing.T) {
 	db := openAt(t, filepath.Join(t.TempDir(), "gasto.db"))
 	succeed(t, db.Read(t.Context(), func(tx *Tx) error {
-		before, beforeErr := tx.Setting("name")
-		succeed(t, db.Write(t.Context(), func(tx *Tx) error { return tx.SetSetting("name", "later") }))
-		after, err := tx.Setting("name")
+		before, beforeErr := tx.Settings().Get("name")
+		succeed(t, db.Write(t.Context(), func(tx *Tx) error { return tx.Settings().Set("name", "later") }))
+		after, err := tx.Settings().Get("name")
 		if after != before {
 			t.Errorf("it read %q, and then %q", before, after)
 		}
@@ -94,14 +94,14 @@ func TestAWriteLearnsWhatBecameOfItsCommit(t *testing.T) {
 			if err := db.Write(t.Context(), func(tx *Tx) error {
 				tx.OnCommit(func() { told = append(told, true) })
 				tx.OnFailure(func() { told = append(told, false) })
-				return tx.SetSetting("name", "stored")
+				return tx.Settings().Set("name", "stored")
 			}); !errors.Is(err, want) {
 				t.Errorf("%v, want %v", err, want)
 			}
 			proxy.Restore()
 			db.engine.(*postgres).dialFailure.Store(nil)
 			succeed(t, db.Write(t.Context(), func(tx *Tx) error {
-				value, err := tx.Setting("name")
+				value, err := tx.Settings().Get("name")
 				if (value != "") != fault.Delivered || !slices.Equal(told, []bool{fault.Delivered}) {
 					t.Errorf("it left %q, and was told %v", value, told)
 				}

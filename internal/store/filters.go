@@ -21,7 +21,7 @@ func (tx *Tx) SuspectCondition(workspace string, f filter.Filter) (*filter.Suspe
 			return filter.Value(d.Dimension, labels.Get(d.Dimension)) == filter.Value(d.Dimension, d.Value)
 		})
 	}
-	err := tx.EachStretch(workspace, 0, math.MaxInt64, func(s *RollupRange) error {
+	err := tx.Rollups().EachRange(workspace, 0, math.MaxInt64, func(s *RollupRange) error {
 		for i := range s.Labels {
 			see(&s.Labels[i])
 		}
@@ -31,7 +31,7 @@ func (tx *Tx) SuspectCondition(workspace string, f filter.Filter) (*filter.Suspe
 		return nil
 	})
 	if err == nil {
-		err = tx.EachRuns(workspace, func(runs []*Run) error {
+		err = tx.Runs().Each(workspace, func(runs []*Run) error {
 			for _, run := range runs {
 				see(&run.Labels)
 			}

@@ -11,29 +11,29 @@ type Holder struct {
 	LeaseUntil spend.Instant
 }
 
-// Holders returns every holder.
-func (tx *Tx) Holders() ([]Holder, error) {
+// List returns every holder.
+func (tx HolderTable) List() ([]Holder, error) {
 	const query = "SELECT id, machine, process, lease_until FROM holders"
 	var h Holder
-	return selectRows(tx, &h, query, nil, &h.ID, &h.Machine, &h.Process, &h.LeaseUntil)
+	return selectRows(tx.Tx, &h, query, nil, &h.ID, &h.Machine, &h.Process, &h.LeaseUntil)
 }
 
-// AddHolder registers a process as a holder.
-func (tx *Tx) AddHolder(h Holder) error {
+// Add registers a process as a holder.
+func (tx HolderTable) Add(h Holder) error {
 	return tx.exec("INSERT INTO holders VALUES (?, ?, ?, ?, 0)", h.ID, h.Machine, h.Process, int64(h.LeaseUntil))
 }
 
-// RenewHolder extends a holder's lease, unless the holder has been deleted.
-func (tx *Tx) RenewHolder(id int64, until spend.Instant) error {
+// Renew extends a holder's lease, unless the holder has been deleted.
+func (tx HolderTable) Renew(id int64, until spend.Instant) error {
 	return tx.exec("UPDATE holders SET lease_until = ? WHERE id = ?", int64(until), id)
 }
 
-// HolderListed reports whether a holder exists, and how often the caps of its holds were
+// Lookup reports whether a holder exists, and how often the caps of its holds were
 // changed. As long as it exists, all of its unsettled holds exist too.
-func (tx *Tx) HolderListed(id int64) (exists bool, capChanges int64, err error) {
+func (tx HolderTable) Lookup(id int64) (exists bool, capChanges int64, err error) {
 	err = tx.get("SELECT TRUE, refiled FROM holders WHERE id = ?", []any{id}, &exists, &capChanges)
 	return exists, capChanges, err
 }
 
-// DropHolder deletes a holder. Its holds must be taken for booking in the same transaction.
-func (tx *Tx) DropHolder(id int64) error { return tx.exec("DELETE FROM holders WHERE id = ?", id) }
+// Delete deletes a holder. Its holds must be taken for booking in the same transaction.
+func (tx HolderTable) Delete(id int64) error { return tx.exec("DELETE FROM holders WHERE id = ?", id) }

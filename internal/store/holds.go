@@ -79,9 +79,9 @@ func (c *codec) hold(h *Hold) {
 	}
 }
 
-// SaveHold stores a hold, or its settlement. The holds of one write are sent to the
+// Save stores a hold, or its settlement. The holds of one write are sent to the
 // database together, when holds are next read or when the write ends.
-func (tx *Tx) SaveHold(h *Hold) {
+func (tx HoldTable) Save(h *Hold) {
 	c := newEncoder(make([]byte, 0, 384))
 	c.hold(h)
 	row := []any{h.ID, boolToInt(h.Settled), c.out}
@@ -109,38 +109,38 @@ func (tx *Tx) flushHolds() error {
 	return tx.insertRows("holds", 3, values, onConflict)
 }
 
-// RefileHold stores a hold whose caps have changed, and records the change for its holder to see.
-func (tx *Tx) RefileHold(h *Hold) error {
-	tx.SaveHold(h)
+// SaveChangedCaps stores a hold whose caps have changed, and records the change for its holder to see.
+func (tx HoldTable) SaveChangedCaps(h *Hold) error {
+	tx.Save(h)
 	tx.db.writes++ // The holder then reads its row again, even if this write is its own.
 	return tx.exec("UPDATE holders SET refiled = refiled + 1 WHERE id = ?", h.ID>>holderShift)
 }
 
-// DeleteHold removes a hold.
-func (tx *Tx) DeleteHold(id int64) error {
+// Delete removes a hold.
+func (tx HoldTable) Delete(id int64) error {
 	return cmp.Or(tx.flushHolds(), tx.exec("DELETE FROM holds WHERE id = ?", id))
 }
 
-// TakeHolds deletes and returns the holds that are ready to be booked: those that
+// TakeBookable deletes and returns the holds that are ready to be booked: those that
 // are settled, and those whose holder has been deleted.
-func (tx *Tx) TakeHolds() ([]*Hold, error) {
+func (tx HoldTable) TakeBookable() ([]*Hold, error) {
 	return tx.holds("DELETE FROM holds WHERE " + bookable + " RETURNING id, settled, hold")
 }
 
 const bookable = "settled = 1 OR (id >> 32) > 0 AND (id >> 32) NOT IN (SELECT id FROM holders)"
 
-// Holds returns every hold.
-func (tx *Tx) Holds() ([]*Hold, error) { return tx.holds("SELECT id, settled, hold FROM holds") }
+// List returns every hold.
+func (tx HoldTable) List() ([]*Hold, error) { return tx.holds("SELECT id, settled, hold FROM holds") }
 
-// HoldsByID returns the holds that have these ids, except those that were taken for booking.
-func (tx *Tx) HoldsByID(ids []int64) (map[int64]*Hold, error) {
+// ByID returns the holds that have these ids, except those that were taken for booking.
+func (tx HoldTable) ByID(ids []int64) (map[int64]*Hold, error) {
 	if err := tx.flushHolds(); err != nil {
 		return nil, err
 	}
 	holds := make(map[int64]*Hold, len(ids))
 	var row holdRow
 	const query = "SELECT id, settled, hold FROM holds WHERE id IN"
-	return holds, eachIn(tx, query, ids, row.fields(), func() (err error) {
+	return holds, eachIn(tx.Tx, query, ids, row.fields(), func() (err error) {
 		holds[row.id], err = row.unpack()
 		return err
 	})
@@ -179,8 +179,8 @@ func (r *holdRow) unpack() (*Hold, error) {
 	return h, nil
 }
 
-// NextBatchHoldID returns an id for a batch's hold, which has no holder.
-func (tx *Tx) NextBatchHoldID() (id int64, err error) {
+// NextBatchID returns an id for a batch's hold, which has no holder.
+func (tx HoldTable) NextBatchID() (id int64, err error) {
 	if err := tx.flushHolds(); err != nil {
 		return 0, err
 	}

@@ -15,20 +15,20 @@ type ImportPart struct {
 	Rows       []*spend.Sighting
 }
 
-// ImportPartIDs returns, in order, the ids of an import's parts that no other import has replaced.
-func (tx *Tx) ImportPartIDs(importID string) ([]int64, error) {
+// IDs returns, in order, the ids of an import's parts that no other import has replaced.
+func (tx ImportPartTable) IDs(importID string) ([]int64, error) {
 	const query = "SELECT id FROM import_rows WHERE replaced_by = '' AND import_id IN"
-	ids, err := selectColumnIn[int64](tx, query, []string{importID})
+	ids, err := selectColumnIn[int64](tx.Tx, query, []string{importID})
 	return distinct(ids), err
 }
 
-// PartIDsReplacedBy returns the ids of the parts that some imports have replaced, and so keep out of the bill.
-func (tx *Tx) PartIDsReplacedBy(importIDs []string) ([]int64, error) {
-	return selectColumnIn[int64](tx, "SELECT id FROM import_rows WHERE replaced_by IN", importIDs)
+// IDsReplacedBy returns the ids of the parts that some imports have replaced, and so keep out of the bill.
+func (tx ImportPartTable) IDsReplacedBy(importIDs []string) ([]int64, error) {
+	return selectColumnIn[int64](tx.Tx, "SELECT id FROM import_rows WHERE replaced_by IN", importIDs)
 }
 
-// ImportPart returns a part. A part that does not exist has no rows.
-func (tx *Tx) ImportPart(id int64) (ImportPart, error) {
+// Get returns a part. A part that does not exist has no rows.
+func (tx ImportPartTable) Get(id int64) (ImportPart, error) {
 	part := ImportPart{ID: id}
 	var packed string
 	err := tx.get("SELECT import_id, revision, replaced_by, calls FROM import_rows WHERE id = ?", []any{id},
@@ -46,8 +46,8 @@ func (tx *Tx) ImportPart(id int64) (ImportPart, error) {
 	return part, nil
 }
 
-// SaveImportPart writes a part, or removes it if it is empty.
-func (tx *Tx) SaveImportPart(part ImportPart) (err error) {
+// Save writes a part, or removes it if it is empty.
+func (tx ImportPartTable) Save(part ImportPart) (err error) {
 	if part.ID == 0 {
 		part.ID, err = tx.nextID("import_rows")
 	} else {
@@ -64,7 +64,7 @@ func (tx *Tx) SaveImportPart(part ImportPart) (err error) {
 	return tx.exec(insert, part.ID, part.ImportID, part.Revision, part.ReplacedBy, packCalls(nil, calls))
 }
 
-// DropEarlierParts deletes the parts of an import's earlier revisions.
-func (tx *Tx) DropEarlierParts(im Import) error {
+// DeleteEarlier deletes the parts of an import's earlier revisions.
+func (tx ImportPartTable) DeleteEarlier(im Import) error {
 	return tx.exec("DELETE FROM import_rows WHERE import_id = ? AND revision < ?", im.ID, im.Revision)
 }

@@ -19,26 +19,26 @@ type Import struct {
 	Revision, Command int64
 }
 
-// Imports returns a workspace's imports, the oldest first.
-func (tx *Tx) Imports(workspace string) ([]Import, error) {
+// List returns a workspace's imports, the oldest first.
+func (tx ImportTable) List(workspace string) ([]Import, error) {
 	const query = `SELECT id, path_hash, digest, format, first_at, last_at, revision, command
 		FROM imports WHERE workspace = ? ORDER BY revision`
 	im := Import{Workspace: workspace}
-	return selectRows(tx, &im, query, []any{workspace},
+	return selectRows(tx.Tx, &im, query, []any{workspace},
 		&im.ID, &im.PathHash, &im.Digest, &im.Format, &im.First, &im.Last, &im.Revision, &im.Command)
 }
 
-// SaveImport stores an import, and replaces any with the same id.
-func (tx *Tx) SaveImport(im Import) error {
+// Save stores an import, and replaces any with the same id.
+func (tx ImportTable) Save(im Import) error {
 	return cmp.Or(
 		tx.exec("DELETE FROM imports WHERE id = ?", im.ID),
 		tx.exec("INSERT INTO imports VALUES ("+placeholders(9)+")",
 			im.ID, im.Workspace, im.PathHash, im.Digest, im.Format, int64(im.First), int64(im.Last), im.Revision, im.Command))
 }
 
-// DropImport deletes an import and its rows. The rows that it had replaced are then
+// Delete deletes an import and its rows. The rows that it had replaced are then
 // marked as replaced by successor. If successor is "", they count again.
-func (tx *Tx) DropImport(id, successor string) error {
+func (tx ImportTable) Delete(id, successor string) error {
 	return cmp.Or(
 		tx.exec("DELETE FROM imports WHERE id = ?", id),
 		tx.exec("DELETE FROM import_rows WHERE import_id = ?", id),

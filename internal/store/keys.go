@@ -7,8 +7,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// Keys returns every key of every workspace, revoked or not, the oldest first.
-func (tx *Tx) Keys() (keys []access.Key, err error) {
+// List returns every key of every workspace, revoked or not, the oldest first.
+func (tx KeyTable) List() (keys []access.Key, err error) {
 	var k access.Key
 	var hash, labels string
 	fields := []any{&hash, &k.Workspace, &k.Name, &k.Role, &labels, &k.Created, &k.Revoked}
@@ -24,35 +24,35 @@ func (tx *Tx) Keys() (keys []access.Key, err error) {
 	return keys, err
 }
 
-// KeyChanges returns the number of keys that were ever created plus the number that
+// ChangeCount returns the number of keys that were ever created plus the number that
 // were revoked, which rises with every change.
-func (tx *Tx) KeyChanges() (changes int64, err error) {
+func (tx KeyTable) ChangeCount() (changes int64, err error) {
 	err = tx.get("SELECT COUNT(*) + COUNT(NULLIF(revoked_at, 0)) FROM keys", nil, &changes)
 	return changes, err
 }
 
-// KeyIsLive reports whether a workspace has a key of this name that is not revoked.
-func (tx *Tx) KeyIsLive(workspace, name string) (bool, error) {
+// IsLive reports whether a workspace has a key of this name that is not revoked.
+func (tx KeyTable) IsLive(workspace, name string) (bool, error) {
 	var live int64
 	const query = "SELECT 1 FROM keys WHERE workspace = ? AND name = ? AND revoked_at = 0"
 	err := tx.get(query, []any{workspace, name}, &live)
 	return live == 1, err
 }
 
-// InsertKey stores a new key.
-func (tx *Tx) InsertKey(k *access.Key) error {
+// Insert stores a new key.
+func (tx KeyTable) Insert(k *access.Key) error {
 	return tx.exec("INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, 0)",
 		hex.EncodeToString(k.Hash[:]), k.Workspace, k.Name, string(k.Role), joinLabels(&k.Labels), int64(k.Created))
 }
 
-// RevokeKey revokes the live key that has a name, if there is one.
-func (tx *Tx) RevokeKey(workspace, name string, at spend.Instant) error {
+// Revoke revokes the live key that has a name, if there is one.
+func (tx KeyTable) Revoke(workspace, name string, at spend.Instant) error {
 	const update = "UPDATE keys SET revoked_at = ? WHERE workspace = ? AND name = ? AND revoked_at = 0"
 	return tx.exec(update, int64(at), workspace, name)
 }
 
 // Workspaces returns the workspaces that have ever had a key. Only the default
 // workspace can have spend without one.
-func (tx *Tx) Workspaces() ([]string, error) {
-	return selectColumn[string](tx, "SELECT DISTINCT workspace FROM keys ORDER BY workspace")
+func (tx KeyTable) Workspaces() ([]string, error) {
+	return selectColumn[string](tx.Tx, "SELECT DISTINCT workspace FROM keys ORDER BY workspace")
 }

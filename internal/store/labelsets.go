@@ -23,8 +23,8 @@ func splitLabels(joined string) (labels spend.Labels) {
 	return labels
 }
 
-// LabelsIDs returns the ids of sets of labels, and stores those that are new.
-func (tx *Tx) LabelsIDs(sets []spend.Labels) ([]int64, error) {
+// IDs returns the ids of sets of labels, and stores those that are new.
+func (tx LabelSetTable) IDs(sets []spend.Labels) ([]int64, error) {
 	texts := make([]string, len(sets))
 	for i := range sets {
 		texts[i] = joinLabels(&sets[i])
@@ -32,7 +32,7 @@ func (tx *Tx) LabelsIDs(sets []spend.Labels) ([]int64, error) {
 	var id, next int64
 	var text string
 	known := make(map[string]int64, len(sets))
-	err := eachIn(tx, "SELECT id, labels FROM label_sets WHERE labels IN", texts, []any{&id, &text}, func() error {
+	err := eachIn(tx.Tx, "SELECT id, labels FROM label_sets WHERE labels IN", texts, []any{&id, &text}, func() error {
 		known[text] = id
 		return nil
 	})

@@ -30,17 +30,17 @@ type LastSeen struct {
 	Reason string
 }
 
-// SaveArrival stores a new record, or updates one unless that is already later.
-func (tx *Tx) SaveArrival(a LastSeen) error {
+// Save stores a new record, or updates one unless that is already later.
+func (tx LastSeenTable) Save(a LastSeen) error {
 	return tx.exec(`INSERT INTO last_seen VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, key_name, client, signal)
 		DO UPDATE SET last_at = excluded.last_at, reason = excluded.reason WHERE excluded.last_at >= last_seen.last_at`,
 		a.Workspace, a.KeyName, a.Client, string(a.Signal), int64(a.First), int64(a.Last), a.Reason)
 }
 
-// Arrivals returns the records of every workspace, in order of client and then of time.
-func (tx *Tx) Arrivals() ([]LastSeen, error) {
+// List returns the records of every workspace, in order of client and then of time.
+func (tx LastSeenTable) List() ([]LastSeen, error) {
 	const query = `SELECT workspace, key_name, client, signal, first_at, last_at, reason
 		FROM last_seen ORDER BY client, last_at`
 	var a LastSeen
-	return selectRows(tx, &a, query, nil, &a.Workspace, &a.KeyName, &a.Client, &a.Signal, &a.First, &a.Last, &a.Reason)
+	return selectRows(tx.Tx, &a, query, nil, &a.Workspace, &a.KeyName, &a.Client, &a.Signal, &a.First, &a.Last, &a.Reason)
 }

@@ -36,8 +36,8 @@ func storedCredits(a *credit.Account) any {
 	}{a, (*int64)(&a.Granted), (*int64)(&a.Consumed), (*int64)(&a.Expired), (*int64)(&a.Owed)}
 }
 
-// Ledger returns a workspace's ledger, which may be empty.
-func (tx *Tx) Ledger(workspace string) (l Ledger, err error) {
+// Get returns a workspace's ledger, which may be empty.
+func (tx LedgerTable) Get(workspace string) (l Ledger, err error) {
 	policy, credits := "{}", "null"
 	const query = "SELECT policy, credits FROM ledgers WHERE workspace = ?"
 	if err := tx.get(query, []any{workspace}, &policy, &credits); err != nil {
@@ -60,8 +60,8 @@ func (tx *Tx) Ledger(workspace string) (l Ledger, err error) {
 	return l, nil
 }
 
-// SaveLedger stores a ledger, and appends the new entries of its credits.
-func (tx *Tx) SaveLedger(workspace string, l Ledger) error {
+// Save stores a ledger, and appends the new entries of its credits.
+func (tx LedgerTable) Save(workspace string, l Ledger) error {
 	var due spend.Instant
 	if l.Credits != nil {
 		for _, e := range l.Credits.Unsaved {
@@ -87,7 +87,7 @@ func (tx *Tx) SaveLedger(workspace string, l Ledger) error {
 
 // Policies returns each workspace's budgets and limits. It skips a policy that cannot
 // be parsed. Reading that workspace's ledger returns the error.
-func (tx *Tx) Policies() (map[string]*limit.Policy, error) {
+func (tx LedgerTable) Policies() (map[string]*limit.Policy, error) {
 	policies := map[string]*limit.Policy{}
 	var workspace, text string
 	return policies, tx.each("SELECT workspace, policy FROM ledgers", nil, []any{&workspace, &text}, func() error {
@@ -98,12 +98,12 @@ func (tx *Tx) Policies() (map[string]*limit.Policy, error) {
 	})
 }
 
-// Ledgered returns the workspaces that have a ledger or an account.
-func (tx *Tx) Ledgered() ([]string, error) {
-	return selectColumn[string](tx, "SELECT workspace FROM ledgers UNION SELECT workspace FROM accounts ORDER BY 1")
+// Workspaces returns the workspaces that have a ledger or an account.
+func (tx LedgerTable) Workspaces() ([]string, error) {
+	return selectColumn[string](tx.Tx, "SELECT workspace FROM ledgers UNION SELECT workspace FROM accounts ORDER BY 1")
 }
 
-// CreditsDue returns the workspaces whose credits are due to change by now, as when a grant expires.
-func (tx *Tx) CreditsDue(now spend.Instant) ([]string, error) {
-	return selectColumn[string](tx, "SELECT workspace FROM ledgers WHERE due_at > 0 AND due_at <= ?", int64(now))
+// WithCreditsDue returns the workspaces whose credits are due to change by now, as when a grant expires.
+func (tx LedgerTable) WithCreditsDue(now spend.Instant) ([]string, error) {
+	return selectColumn[string](tx.Tx, "SELECT workspace FROM ledgers WHERE due_at > 0 AND due_at <= ?", int64(now))
 }

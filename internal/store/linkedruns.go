@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Relate links pairs of runs whose snapshots may include each other's calls.
-func (tx *Tx) Relate(pairs [][2]int64) error {
+// Link links pairs of runs whose snapshots may include each other's calls.
+func (tx LinkedRunTable) Link(pairs [][2]int64) error {
 	both := slices.Clone(pairs)
 	for _, pair := range pairs {
 		both = append(both, [2]int64{pair[1], pair[0]})
@@ -15,15 +15,15 @@ func (tx *Tx) Relate(pairs [][2]int64) error {
 	return tx.insertPairs("linked_runs", both)
 }
 
-// Related returns those of some runs that are linked to another run.
-func (tx *Tx) Related(runRowIDs []int64) ([]int64, error) {
-	return selectColumnIn[int64](tx, "SELECT DISTINCT run_id FROM linked_runs WHERE run_id IN", runRowIDs)
+// Among returns those of some runs that are linked to another run.
+func (tx LinkedRunTable) Among(runRowIDs []int64) ([]int64, error) {
+	return selectColumnIn[int64](tx.Tx, "SELECT DISTINCT run_id FROM linked_runs WHERE run_id IN", runRowIDs)
 }
 
-// Families returns the groups of linked runs that some runs belong to, each once and
+// Groups returns the groups of linked runs that some runs belong to, each once and
 // in order of row id. A group has all the runs that links lead to, directly or not. Runs
 // whose snapshots have the same epoch are linked too, since a fork keeps its origin's epoch.
-func (tx *Tx) Families(workspace string, runRowIDs []int64) (groups [][]int64, err error) {
+func (tx LinkedRunTable) Groups(workspace string, runRowIDs []int64) (groups [][]int64, err error) {
 	links, err := tx.reachableLinks(workspace, runRowIDs)
 	grouped := map[int64]bool{}
 	for _, first := range slices.Sorted(slices.Values(runRowIDs)) {

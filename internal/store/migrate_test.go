@@ -49,14 +49,14 @@ func TestMigrationsApplyAllOrNone(t *testing.T) {
 	const good, all = "CREATE TABLE extra (id INTEGER PRIMARY KEY); DELETE FROM settings", 1000
 	path := filepath.Join(t.TempDir(), "gasto.db")
 	url := pgtest.URL(t, path)
-	succeed(t, openAt(t, path).Write(t.Context(), func(tx *Tx) error { return tx.SetSetting("kept", "yes") }))
+	succeed(t, openAt(t, path).Write(t.Context(), func(tx *Tx) error { return tx.Settings().Set("kept", "yes") }))
 
 	err := unmigrated(t, url, path).migrate(t.Context(), scripts(t, all, good, "DROP TABLE missing"))
 	if err == nil || !strings.Contains(err.Error(), "migration later1") {
 		t.Fatalf("a bad migration: %v", err)
 	}
 	succeed(t, openAt(t, path).Read(t.Context(), func(tx *Tx) error {
-		kept, err := tx.Setting("kept")
+		kept, err := tx.Settings().Get("kept")
 		if kept != "yes" {
 			t.Error("the migration before the bad one stands")
 		}

@@ -20,8 +20,8 @@ type BatchInput struct {
 	Unmeterable string
 }
 
-// SaveObject stores an object.
-func (tx *Tx) SaveObject(o *Object) error {
+// Save stores an object.
+func (tx ObjectTable) Save(o *Object) error {
 	input, err := json.Marshal(o.Input)
 	if err != nil {
 		return err
@@ -31,8 +31,8 @@ func (tx *Tx) SaveObject(o *Object) error {
 		o.Provider, o.ID, o.Workspace, o.KeyName, string(input))
 }
 
-// Object returns an object, or nil.
-func (tx *Tx) Object(provider, id string) (*Object, error) {
+// Get returns an object, or nil.
+func (tx ObjectTable) Get(provider, id string) (*Object, error) {
 	o := &Object{Provider: provider, ID: id}
 	var input string
 	const query = "SELECT workspace, key_name, input FROM objects WHERE provider = ? AND object_id = ?"
@@ -43,7 +43,7 @@ func (tx *Tx) Object(provider, id string) (*Object, error) {
 	return o, json.Unmarshal([]byte(input), &o.Input)
 }
 
-// DeleteObject deletes the record of an object.
-func (tx *Tx) DeleteObject(provider, id string) error {
+// Delete deletes the record of an object.
+func (tx ObjectTable) Delete(provider, id string) error {
 	return tx.exec("DELETE FROM objects WHERE provider = ? AND object_id = ?", provider, id)
 }

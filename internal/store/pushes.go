@@ -14,13 +14,13 @@ type PushPart struct{ RunRowID, Part int64 }
 // PushedParts has a hash of each part as it was last pushed to a server.
 type PushedParts map[PushPart]int64
 
-// PushedRuns returns what was pushed to a server of some runs, without their call blocks.
-func (tx *Tx) PushedRuns(server string, runs []*Run) (PushedParts, error) {
+// OfRuns returns what was pushed to a server of some runs, without their call blocks.
+func (tx PushTable) OfRuns(server string, runs []*Run) (PushedParts, error) {
 	return tx.pushed("part <= 0", server, runs)
 }
 
-// PushedPages returns what was pushed to a server of some runs' call blocks.
-func (tx *Tx) PushedPages(server string, runs []*Run) (PushedParts, error) {
+// OfBlocks returns what was pushed to a server of some runs' call blocks.
+func (tx PushTable) OfBlocks(server string, runs []*Run) (PushedParts, error) {
 	return tx.pushed("part > 0", server, runs)
 }
 
@@ -35,8 +35,8 @@ func (tx *Tx) pushed(condition, server string, runs []*Run) (PushedParts, error)
 		}, server)
 }
 
-// SavePushed records parts that were pushed to a server.
-func (tx *Tx) SavePushed(server string, parts PushedParts) error {
+// Save records parts that were pushed to a server.
+func (tx PushTable) Save(server string, parts PushedParts) error {
 	for part, stamp := range parts {
 		err := tx.exec(`INSERT INTO pushes VALUES (?, ?, ?, ?) ON CONFLICT (server, run_id, part) DO UPDATE
 			SET stamp = excluded.stamp`, server, part.RunRowID, part.Part, stamp)
@@ -47,14 +47,14 @@ func (tx *Tx) SavePushed(server string, parts PushedParts) error {
 	return nil
 }
 
-// ForgetPushed deletes the records of all that was pushed to a server.
-func (tx *Tx) ForgetPushed(server string) error {
+// DeleteServer deletes the records of all that was pushed to a server.
+func (tx PushTable) DeleteServer(server string) error {
 	return tx.exec("DELETE FROM pushes WHERE server = ?", server)
 }
 
-// ForgetPushedRuns deletes the records of what was pushed of some runs, for every server.
+// DeleteRuns deletes the records of what was pushed of some runs, for every server.
 // It reports whether this database has ever pushed.
-func (tx *Tx) ForgetPushedRuns(rowIDs []int64) (pushes bool, err error) {
+func (tx PushTable) DeleteRuns(rowIDs []int64) (pushes bool, err error) {
 	const nextServer = "SELECT COALESCE((SELECT server FROM pushes WHERE server > ? ORDER BY server LIMIT 1), '')"
 	rowIDs = distinct(rowIDs)
 	for server := ""; err == nil; pushes = true {
@@ -63,7 +63,7 @@ func (tx *Tx) ForgetPushedRuns(rowIDs []int64) (pushes bool, err error) {
 			break
 		}
 		// A placeholder row keeps the server known, even if all of its other rows are deleted.
-		err = cmp.Or(err, tx.SavePushed(server, PushedParts{PushPart{}: 0}))
+		err = cmp.Or(err, tx.Save(server, PushedParts{PushPart{}: 0}))
 		for _, rowID := range rowIDs {
 			err = cmp.Or(err, tx.exec("DELETE FROM pushes WHERE server = ? AND run_id = ?", server, rowID))
 		}

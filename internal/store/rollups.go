@@ -77,9 +77,9 @@ var (
 		" FROM rollups WHERE workspace = ? AND quarter >= ? AND quarter < ? ORDER BY quarter, run_id, labels_id, sources"
 )
 
-// AddRollups adds changes, which may be negative, to different rollups of one workspace.
+// Add adds changes, which may be negative, to different rollups of one workspace.
 // The changes that only add calls share statements.
-func (tx *Tx) AddRollups(workspace string, changes []Rollup) error {
+func (tx RollupTable) Add(workspace string, changes []Rollup) error {
 	width := rollupKeyColumns + len(totalsColumns)
 	args := make([]any, 0, len(changes)*width)
 	for i := range changes {
@@ -127,8 +127,8 @@ func (tx *Tx) addRollupDetail(key []any, change spend.Detail) error {
 	return tx.exec("UPDATE rollups SET detail = ?"+whereRollup, args...)
 }
 
-// RollupsSpan returns the quarters of a workspace's first and last rollups, or zeros.
-func (tx *Tx) RollupsSpan(workspace string) (first, last spend.Instant, err error) {
+// Period returns the quarters of a workspace's first and last rollups, or zeros.
+func (tx RollupTable) Period(workspace string) (first, last spend.Instant, err error) {
 	const quarter = "SELECT quarter FROM rollups WHERE workspace = ? ORDER BY quarter"
 	err = cmp.Or(
 		tx.get(quarter+" LIMIT 1", []any{workspace}, (*int64)(&first)),
@@ -150,15 +150,15 @@ func (tx *Tx) eachRollup(workspace string, since, until spend.Instant, visit fun
 }
 
 // LatestQuarter returns the start of a workspace's last rollup before until, or zero.
-func (tx *Tx) LatestQuarter(workspace string, until spend.Instant) (quarter spend.Instant, err error) {
+func (tx RollupTable) LatestQuarter(workspace string, until spend.Instant) (quarter spend.Instant, err error) {
 	const query = "SELECT quarter FROM rollups WHERE workspace = ? AND quarter < ? ORDER BY quarter DESC LIMIT 1"
 	err = tx.get(query, []any{workspace, int64(until)}, (*int64)(&quarter))
 	return quarter, err
 }
 
-// EachStretch visits the rollups that start from since and before until, in order of
+// EachRange visits the rollups that start from since and before until, in order of
 // time. It uses cache blocks where there are any. A range is valid only during its visit.
-func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit func(*RollupRange) error) error {
+func (tx RollupTable) EachRange(workspace string, since, until spend.Instant, visit func(*RollupRange) error) error {
 	var s RollupRange
 	return tx.splitPeriod(workspace, since, until, func(e CacheRange, kind rangeState) error {
 		if kind != rangeCached {
@@ -185,18 +185,18 @@ func (tx *Tx) EachStretch(workspace string, since, until spend.Instant, visit fu
 }
 
 // RunsWithImports returns the row ids of the runs that have an imported call.
-func (tx *Tx) RunsWithImports(workspace string) ([]int64, error) {
+func (tx RollupTable) RunsWithImports(workspace string) ([]int64, error) {
 	const query = "SELECT run_id FROM rollups WHERE sources >= ? AND workspace IN"
-	ids, err := selectColumnIn[int64](tx, query, []string{workspace}, int64(spend.Import))
+	ids, err := selectColumnIn[int64](tx.Tx, query, []string{workspace}, int64(spend.Import))
 	return distinct(ids), err
 }
 
 // RunsWithGatewayCalls returns the row ids of the runs that were active between two times,
 // and that have calls from about then that only the gateway has reported.
-func (tx *Tx) RunsWithGatewayCalls(workspace string, from, until spend.Instant) (rowIDs []int64, err error) {
+func (tx RollupTable) RunsWithGatewayCalls(workspace string, from, until spend.Instant) (rowIDs []int64, err error) {
 	const query = "SELECT DISTINCT u.run_id FROM rollups u" + joinRuns + "u.run_id" +
 		" WHERE u.workspace = ? AND u.quarter BETWEEN ? AND ?" +
 		" AND u.calls > 0 AND r.ended_at >= ? AND r.started_at <= ? AND u.sources IN"
-	return selectColumnIn[int64](tx, query, []int64{int64(spend.Gateway)},
+	return selectColumnIn[int64](tx.Tx, query, []int64{int64(spend.Gateway)},
 		workspace, int64(from.Truncate(Quarter)), int64(until), int64(from), int64(until))
 }

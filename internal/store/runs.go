@@ -88,23 +88,23 @@ func (tx *Tx) runsWhere(condition string, args ...any) (runs []*Run, err error) 
 	return runs, err
 }
 
-// Runs returns the runs that have these row ids.
-func (tx *Tx) Runs(rowIDs []int64) ([]*Run, error) { return runsIn(tx, "r.id", rowIDs) }
+// ByRowID returns the runs that have these row ids.
+func (tx RunTable) ByRowID(rowIDs []int64) ([]*Run, error) { return runsIn(tx.Tx, "r.id", rowIDs) }
 
-// RunsNamed returns a workspace's runs that have any of these ids, of any client.
-func (tx *Tx) RunsNamed(workspace string, ids []string) ([]*Run, error) {
+// Named returns a workspace's runs that have any of these ids, of any client.
+func (tx RunTable) Named(workspace string, ids []string) ([]*Run, error) {
 	runs, err := tx.cachedRunsNamed(distinct(ids))
 	return slices.DeleteFunc(runs, func(r *Run) bool { return r.Workspace != workspace }), err
 }
 
-// RunsStartingWith returns at most limit runs whose ids have a prefix, in order of id.
-func (tx *Tx) RunsStartingWith(workspace, prefix string, limit int) ([]*Run, error) {
+// WithPrefix returns at most limit runs whose ids have a prefix, in order of id.
+func (tx RunTable) WithPrefix(workspace, prefix string, limit int) ([]*Run, error) {
 	return tx.runsWhere("r.name >= ? AND r.name < ? AND r.workspace = ? ORDER BY r.name LIMIT ?",
 		prefix, prefix+maxRune, workspace, limit)
 }
 
 // AppendNeighbours appends the run ids that sort just before and just after id, among those with a prefix.
-func (tx *Tx) AppendNeighbours(ids []string, workspace, id, prefix string) ([]string, error) {
+func (tx RunTable) AppendNeighbours(ids []string, workspace, id, prefix string) ([]string, error) {
 	var name string
 	found := func() error {
 		ids = append(ids, name)
@@ -119,17 +119,17 @@ func (tx *Tx) AppendNeighbours(ids []string, workspace, id, prefix string) ([]st
 	return ids, err
 }
 
-// AllRuns returns the runs of every workspace.
-func (tx *Tx) AllRuns() ([]*Run, error) { return tx.runsWhere("r.id > 0") }
+// All returns the runs of every workspace.
+func (tx RunTable) All() ([]*Run, error) { return tx.runsWhere("r.id > 0") }
 
 // Descendants returns every run below the given ones, parents before children.
-func (tx *Tx) Descendants(rowIDs []int64) (all []*Run, err error) {
+func (tx RunTable) Descendants(rowIDs []int64) (all []*Run, err error) {
 	seen := map[int64]bool{} // A damaged log could make a run its own ancestor.
 	for len(rowIDs) > 0 {
 		for _, id := range rowIDs {
 			seen[id] = true
 		}
-		children, err := runsIn(tx, "r.parent_id > 0 AND r.parent_id", rowIDs)
+		children, err := runsIn(tx.Tx, "r.parent_id > 0 AND r.parent_id", rowIDs)
 		if err != nil {
 			return nil, err
 		}
@@ -144,8 +144,8 @@ func (tx *Tx) Descendants(rowIDs []int64) (all []*Run, err error) {
 	return all, nil
 }
 
-// NewRunRowID returns a row id for a new run, which may be inserted later in the transaction.
-func (tx *Tx) NewRunRowID() (id int64, err error) {
+// NewRowID returns a row id for a new run, which may be inserted later in the transaction.
+func (tx RunTable) NewRowID() (id int64, err error) {
 	id = tx.lastRunRowID + 1
 	if id == 1 {
 		id, err = tx.nextID("runs")
@@ -154,8 +154,8 @@ func (tx *Tx) NewRunRowID() (id int64, err error) {
 	return id, err
 }
 
-// InsertRuns stores new runs.
-func (tx *Tx) InsertRuns(runs ...*Run) error {
+// Insert stores new runs.
+func (tx RunTable) Insert(runs ...*Run) error {
 	values := make([]any, 0, min(len(runs), maxRows)*len(runColumns))
 	for some := range slices.Chunk(runs, maxRows) {
 		values = values[:0]
@@ -170,8 +170,8 @@ func (tx *Tx) InsertRuns(runs ...*Run) error {
 	return nil
 }
 
-// UpdateRun stores the changes to a run. stored is the run as the database has it.
-func (tx *Tx) UpdateRun(stored, r *Run) error {
+// Update stores the changes to a run. stored is the run as the database has it.
+func (tx RunTable) Update(stored, r *Run) error {
 	if err := tx.invalidate(runsSeries, r.RowID-r.RowID%runsPerBlock); err != nil {
 		return err
 	}
@@ -196,17 +196,17 @@ func (r *Run) appendValues(values []any) []any {
 	), r.Totals)
 }
 
-// LatestRunsOf returns an agent's latest runs, the newest first.
-func (tx *Tx) LatestRunsOf(workspace, agent string, limit int) ([]*Run, error) {
+// LatestOfAgent returns an agent's latest runs, the newest first.
+func (tx RunTable) LatestOfAgent(workspace, agent string, limit int) ([]*Run, error) {
 	const condition = "r.workspace = ? AND r.agent = ? AND r.agent <> '' ORDER BY r.id DESC LIMIT ?"
 	return tx.runsWhere(condition, workspace, agent, limit)
 }
 
-// NewRunIndex returns a reader that is valid until the transaction ends.
-func (tx *Tx) NewRunIndex() *RunReader { return &RunReader{tx: tx, uncached: map[int64]*Run{}} }
+// NewReader returns a reader that is valid until the transaction ends.
+func (tx RunTable) NewReader() *RunReader { return &RunReader{tx: tx.Tx, uncached: map[int64]*Run{}} }
 
-// EachRuns visits all of a workspace's runs in order of row id, several at a time.
-func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {
+// Each visits all of a workspace's runs in order of row id, several at a time.
+func (tx RunTable) Each(workspace string, visit func([]*Run) error) error {
 	next, err := tx.nextID("runs")
 	for number := int64(0); number*runsPerBlock < next && err == nil; number++ {
 		var runs []*Run
@@ -217,9 +217,9 @@ func (tx *Tx) EachRuns(workspace string, visit func([]*Run) error) error {
 	return err
 }
 
-// RunsStamp returns a hash that changes whenever one of a workspace's calls changes,
+// Fingerprint returns a hash that changes whenever one of a workspace's calls changes,
 // or a run's parent, start, origin, trigger, state or labels.
-func (tx *Tx) RunsStamp(workspace string) (uint64, error) {
+func (tx RunTable) Fingerprint(workspace string) (uint64, error) {
 	var hash uint64
 	var numbers [4]int64
 	var texts string
@@ -238,16 +238,16 @@ func (tx *Tx) RunsStamp(workspace string) (uint64, error) {
 	return hash, err
 }
 
-// DropEmptyRuns deletes those of some runs that have no calls and no children, and
+// DeleteEmpty deletes those of some runs that have no calls and no children, and
 // that no client or caller declared. It returns the parents of the deleted runs.
-func (tx *Tx) DropEmptyRuns(workspace string, rowIDs []int64) (parents []int64, err error) {
+func (tx RunTable) DeleteEmpty(workspace string, rowIDs []int64) (parents []int64, err error) {
 	var id, parent int64
 	var empty []int64
 	const query = "SELECT r.id, r.parent_id FROM runs r WHERE r.managed = 0 AND r.client = ''" +
 		" AND NOT EXISTS (SELECT 1 FROM call_blocks p WHERE p.run_id = r.id)" +
 		" AND NOT EXISTS (SELECT 1 FROM runs c WHERE c.parent_id > 0 AND c.parent_id = r.id)" +
 		" AND NOT EXISTS (SELECT 1 FROM controls c WHERE c.run_id = r.id) AND r.id IN"
-	err = eachIn(tx, query, distinct(rowIDs), []any{&id, &parent}, func() error {
+	err = eachIn(tx.Tx, query, distinct(rowIDs), []any{&id, &parent}, func() error {
 		empty = append(empty, id)
 		parents = append(parents, parent)
 		return nil
@@ -271,8 +271,8 @@ func (tx *Tx) DropEmptyRuns(workspace string, rowIDs []int64) (parents []int64, 
 	return slices.DeleteFunc(parents, func(id int64) bool { return id == 0 }), err
 }
 
-// LastRunRowID returns the highest row id of any run, or zero.
-func (tx *Tx) LastRunRowID() (id int64, err error) {
+// LastRowID returns the highest row id of any run, or zero.
+func (tx RunTable) LastRowID() (id int64, err error) {
 	err = tx.get("SELECT COALESCE(MAX(id), 0) FROM runs", nil, &id)
 	return id, err
 }

@@ -12,7 +12,7 @@ func TestACachedRunFollowsOtherWritersAndFailures(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "gasto.db")
 	one, other := openAt(t, path), openAt(t, path)
 	run := Run{Run: spend.Run{RunKey: spend.RunKey{Client: spend.ClaudeCode, ID: "s"}}, RowID: 1, Workspace: "w"}
-	if err := one.Write(t.Context(), func(tx *Tx) error { return tx.InsertRuns(&run) }); err != nil {
+	if err := one.Write(t.Context(), func(tx *Tx) error { return tx.Runs().Insert(&run) }); err != nil {
 		t.Fatal(err)
 	}
 
@@ -23,7 +23,7 @@ func TestACachedRunFollowsOtherWritersAndFailures(t *testing.T) {
 		outcome error
 	}{{one, nil}, {one, nil}, {one, nil}, {other, nil}, {one, nil}, {one, refused}, {one, nil}, {other, nil}, {other, nil}, {one, nil}} {
 		err := step.db.Write(t.Context(), func(tx *Tx) error {
-			runs, err := tx.RunsNamed("w", []string{"s"})
+			runs, err := tx.Runs().Named("w", []string{"s"})
 			if err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ func TestACachedRunFollowsOtherWritersAndFailures(t *testing.T) {
 			}
 			stored := *runs[0]
 			runs[0].Totals.Calls++
-			return errors.Join(tx.UpdateRun(&stored, runs[0]), step.outcome)
+			return errors.Join(tx.Runs().Update(&stored, runs[0]), step.outcome)
 		})
 		if !errors.Is(err, step.outcome) {
 			t.Fatal(err)

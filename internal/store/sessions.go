@@ -17,14 +17,14 @@ const (
 	BrowserSession SessionKind = "session"
 )
 
-// InsertPass stores a session or a sign-in link that acts for a key.
-func (tx *Tx) InsertPass(kind SessionKind, session, key access.Hash, expires spend.Instant) error {
+// Insert stores a session or a sign-in link that acts for a key.
+func (tx SessionTable) Insert(kind SessionKind, session, key access.Hash, expires spend.Instant) error {
 	return tx.exec("INSERT INTO sessions VALUES (?, ?, ?, ?)",
 		hex.EncodeToString(session[:]), string(kind), hex.EncodeToString(key[:]), int64(expires))
 }
 
-// KeyOfPass returns the key that a session acts for, or nil if the session has expired or the key is revoked.
-func (tx *Tx) KeyOfPass(kind SessionKind, session access.Hash, now spend.Instant) (*access.Key, error) {
+// Key returns the key that a session acts for, or nil if the session has expired or the key is revoked.
+func (tx SessionTable) Key(kind SessionKind, session access.Hash, now spend.Instant) (*access.Key, error) {
 	const query = `SELECT k.hash, k.workspace, k.name, k.role, k.labels, k.created_at
 		FROM sessions s JOIN keys k ON k.hash = s.key_hash
 		WHERE s.hash = ? AND s.kind = ? AND s.expires_at > ? AND k.revoked_at = 0`
@@ -40,15 +40,15 @@ func (tx *Tx) KeyOfPass(kind SessionKind, session access.Hash, now spend.Instant
 	return &k, err
 }
 
-// DeletePass deletes a session, and reports whether it existed. If two transactions
+// Delete deletes a session, and reports whether it existed. If two transactions
 // delete the same one, only one of them gets true.
-func (tx *Tx) DeletePass(session access.Hash) (deleted bool, err error) {
+func (tx SessionTable) Delete(session access.Hash) (deleted bool, err error) {
 	var kind string
 	err = tx.get("DELETE FROM sessions WHERE hash = ? RETURNING kind", []any{hex.EncodeToString(session[:])}, &kind)
 	return kind != "", err
 }
 
-// DeleteExpiredPasses deletes the sessions and sign-in links that have expired.
-func (tx *Tx) DeleteExpiredPasses(now spend.Instant) error {
+// DeleteExpired deletes the sessions and sign-in links that have expired.
+func (tx SessionTable) DeleteExpired(now spend.Instant) error {
 	return tx.exec("DELETE FROM sessions WHERE expires_at <= ?", int64(now))
 }

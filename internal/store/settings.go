@@ -15,39 +15,39 @@ const (
 	serverSetting = localPrefix + "server" + labelSeparator
 )
 
-// Server returns the URL of the server that runs on this machine, or "".
-func (tx *Tx) Server() (string, error) { return tx.Setting(serverSetting + tx.db.machine) }
+// ServerURL returns the URL of the server that runs on this machine, or "".
+func (tx SettingTable) ServerURL() (string, error) { return tx.Get(serverSetting + tx.db.machine) }
 
-// SetServer stores the URL of the server that runs on this machine. An empty URL deletes it.
-func (tx *Tx) SetServer(url string) error {
+// SetServerURL stores the URL of the server that runs on this machine. An empty URL deletes it.
+func (tx SettingTable) SetServerURL(url string) error {
 	if url == "" {
 		return tx.exec("DELETE FROM settings WHERE name = ?", serverSetting+tx.db.machine)
 	}
-	return tx.SetSetting(serverSetting+tx.db.machine, url)
+	return tx.Set(serverSetting+tx.db.machine, url)
 }
 
 // SharePrices stores this machine's prices for all machines to use.
-func (tx *Tx) SharePrices(text string) error {
-	return cmp.Or(tx.SetSetting(pricesText, text), tx.SetSetting(pricesMachine, tx.db.machine))
+func (tx SettingTable) SharePrices(text string) error {
+	return cmp.Or(tx.Set(pricesText, text), tx.Set(pricesMachine, tx.db.machine))
 }
 
 // SharedPrices returns the prices that were shared last.
-func (tx *Tx) SharedPrices() (string, error) { return tx.Setting(pricesText) }
+func (tx SettingTable) SharedPrices() (string, error) { return tx.Get(pricesText) }
 
 // PricesAreForeign reports whether the shared prices came from another machine.
-func (tx *Tx) PricesAreForeign() (bool, error) {
-	machine, err := tx.Setting(pricesMachine)
+func (tx SettingTable) PricesAreForeign() (bool, error) {
+	machine, err := tx.Get(pricesMachine)
 	return machine != "" && machine != tx.db.machine, err
 }
 
-// Setting returns a setting's value, or "" if it has none.
-func (tx *Tx) Setting(name string) (value string, err error) {
+// Get returns a setting's value, or "" if it has none.
+func (tx SettingTable) Get(name string) (value string, err error) {
 	err = tx.get("SELECT value FROM settings WHERE name = ?", []any{name}, &value)
 	return value, err
 }
 
-// SetSetting stores a setting.
-func (tx *Tx) SetSetting(name, value string) error {
+// Set stores a setting.
+func (tx SettingTable) Set(name, value string) error {
 	return tx.exec(`INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE
 		SET value = excluded.value`, name, value)
 }
@@ -59,21 +59,21 @@ func answerSetting(workspace, provider, requested string) string {
 
 // AnsweredBy returns the model that last answered requests for a model name at a
 // provider, or "" if that was the requested model itself.
-func (tx *Tx) AnsweredBy(workspace, provider, requested string) (string, error) {
-	return tx.Setting(answerSetting(workspace, provider, requested))
+func (tx SettingTable) AnsweredBy(workspace, provider, requested string) (string, error) {
+	return tx.Get(answerSetting(workspace, provider, requested))
 }
 
 // SetAnsweredBy stores what AnsweredBy returns.
-func (tx *Tx) SetAnsweredBy(workspace, provider, requested, model string) error {
-	return tx.SetSetting(answerSetting(workspace, provider, requested), model)
+func (tx SettingTable) SetAnsweredBy(workspace, provider, requested, model string) error {
+	return tx.Set(answerSetting(workspace, provider, requested), model)
 }
 
 // subscriptionsSetting, followed by a workspace, names the setting that holds its subscriptions.
 const subscriptionsSetting = "subscriptions/"
 
 // Subscriptions returns the subscriptions that are taken into account in reconciling statements.
-func (tx *Tx) Subscriptions(workspace string) (all statement.Subscriptions, err error) {
-	text, err := tx.Setting(subscriptionsSetting + workspace)
+func (tx SettingTable) Subscriptions(workspace string) (all statement.Subscriptions, err error) {
+	text, err := tx.Get(subscriptionsSetting + workspace)
 	if err == nil && text != "" {
 		err = json.Unmarshal([]byte(text), &all)
 	}
@@ -81,10 +81,10 @@ func (tx *Tx) Subscriptions(workspace string) (all statement.Subscriptions, err 
 }
 
 // SaveSubscriptions stores a workspace's subscriptions.
-func (tx *Tx) SaveSubscriptions(workspace string, all statement.Subscriptions) error {
+func (tx SettingTable) SaveSubscriptions(workspace string, all statement.Subscriptions) error {
 	text, err := json.Marshal(all)
 	if err != nil {
 		return err
 	}
-	return tx.SetSetting(subscriptionsSetting+workspace, string(text))
+	return tx.Set(subscriptionsSetting+workspace, string(text))
 }

@@ -18,8 +18,8 @@ type ShadowTally struct {
 	policy.Tally
 }
 
-// AddVerdicts adds to a day's tally.
-func (tx *Tx) AddVerdicts(workspace string, v ShadowTally) error {
+// Add adds to a day's tally.
+func (tx ShadowTable) Add(workspace string, v ShadowTally) error {
 	const upsert = `INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (workspace, provider, agent, task, project, day, model, candidate, compared) DO UPDATE SET
 			target = excluded.target,
@@ -34,8 +34,8 @@ func (tx *Tx) AddVerdicts(workspace string, v ShadowTally) error {
 		target, v.Agreed, v.Differed, int64(v.Cost), int64(v.CandidateCost), int64(v.Spent))
 }
 
-// Verdicts returns the tallies of the days that start from since and before until, in order.
-func (tx *Tx) Verdicts(workspace string, since, until spend.Instant) (all []ShadowTally, err error) {
+// List returns the tallies of the days that start from since and before until, in order.
+func (tx ShadowTable) List(workspace string, since, until spend.Instant) (all []ShadowTally, err error) {
 	var v ShadowTally
 	var target int64
 	const query = `SELECT provider, agent, task, project, day, model, candidate, compared,
@@ -54,8 +54,8 @@ func (tx *Tx) Verdicts(workspace string, since, until spend.Instant) (all []Shad
 	return all, err
 }
 
-// ShadowSpent returns what the shadow calls of a scope cost on a day.
-func (tx *Tx) ShadowSpent(workspace string, s policy.Scope, day spend.Instant) (spent spend.Money, err error) {
+// Spent returns what the shadow calls of a scope cost on a day.
+func (tx ShadowTable) Spent(workspace string, s policy.Scope, day spend.Instant) (spent spend.Money, err error) {
 	const query = "SELECT CAST(COALESCE(SUM(spent), 0) AS BIGINT) FROM verdicts" +
 		" WHERE workspace = ? AND provider = ? AND agent = ? AND task = ? AND project = ? AND day = ?"
 	err = tx.get(query, []any{workspace, s.Provider, s.Agent, s.Task, s.Project, int64(day)}, (*int64)(&spent))

@@ -8,9 +8,9 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// SaveSnapshot stores a snapshot of a run. If the same totals are saved again, the
+// Save stores a snapshot of a run. If the same totals are saved again, the
 // earliest time and the shortest duration are kept.
-func (tx *Tx) SaveSnapshot(runRowID int64, s spend.Snapshot) error {
+func (tx SnapshotTable) Save(runRowID int64, s spend.Snapshot) error {
 	models, err := json.Marshal(s.Models)
 	if err != nil {
 		return err
@@ -28,23 +28,23 @@ func (tx *Tx) SaveSnapshot(runRowID int64, s spend.Snapshot) error {
 		s.DurationMillis, runRowID, int64(s.Epoch), digest, s.DurationMillis)
 }
 
-// Snapshots returns the snapshots of runs.
-func (tx *Tx) Snapshots(runRowIDs []int64) (snapshots []spend.Snapshot, err error) {
+// OfRuns returns the snapshots of runs.
+func (tx SnapshotTable) OfRuns(runRowIDs []int64) (snapshots []spend.Snapshot, err error) {
 	var row spend.Snapshot
 	var models []byte
 	fields := []any{&row.Run.Client, &row.Run.ID, &row.Epoch, &row.At, &row.Until, &row.DurationMillis, &models}
 	const query = "SELECT r.client, r.name, s.epoch, s.taken_at, s.until_at, s.duration_ms, s.models" +
 		" FROM snapshots s" + joinRuns + "s.run_id WHERE s.run_id IN"
-	err = eachIn(tx, query, runRowIDs, fields, func() error {
+	err = eachIn(tx.Tx, query, runRowIDs, fields, func() error {
 		snapshots = append(snapshots, row)
 		return json.Unmarshal(models, &snapshots[len(snapshots)-1].Models)
 	})
 	return snapshots, err
 }
 
-// SnapshotsByRun returns the snapshots of runs by their keys. The runs must be of one workspace.
-func (tx *Tx) SnapshotsByRun(runRowIDs []int64) (map[spend.RunKey][]spend.Snapshot, error) {
-	snapshots, err := tx.Snapshots(runRowIDs)
+// ByRunKey returns the snapshots of runs by their keys. The runs must be of one workspace.
+func (tx SnapshotTable) ByRunKey(runRowIDs []int64) (map[spend.RunKey][]spend.Snapshot, error) {
+	snapshots, err := tx.OfRuns(runRowIDs)
 	byRun := map[spend.RunKey][]spend.Snapshot{}
 	for _, s := range snapshots {
 		byRun[s.Run] = append(byRun[s.Run], s)
@@ -52,8 +52,8 @@ func (tx *Tx) SnapshotsByRun(runRowIDs []int64) (map[spend.RunKey][]spend.Snapsh
 	return byRun, err
 }
 
-// RunsCountingLike returns, for the epoch of each snapshot, the runs that have a snapshot with that epoch.
-func (tx *Tx) RunsCountingLike(
+// RunsWithEpochs returns, for the epoch of each snapshot, the runs that have a snapshot with that epoch.
+func (tx SnapshotTable) RunsWithEpochs(
 	workspace string, snapshots []spend.Snapshot,
 ) (map[spend.Instant][]spend.RunKey, error) {
 	var epochs []int64
@@ -63,7 +63,7 @@ func (tx *Tx) RunsCountingLike(
 	var epoch spend.Instant
 	var run spend.RunKey
 	runs := map[spend.Instant][]spend.RunKey{}
-	return runs, eachIn(tx, "SELECT DISTINCT s.epoch, r.client, r.name"+fromSnapshotsByEpoch,
+	return runs, eachIn(tx.Tx, "SELECT DISTINCT s.epoch, r.client, r.name"+fromSnapshotsByEpoch,
 		distinct(epochs), []any{(*int64)(&epoch), &run.Client, &run.ID}, func() error {
 			runs[epoch] = append(runs[epoch], run)
 			return nil

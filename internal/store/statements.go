@@ -14,13 +14,13 @@ type StatementDay struct {
 	Day                 spend.Instant
 }
 
-// StatedDays returns a workspace's days that begin from since to until, both included, in order.
-func (tx *Tx) StatedDays(workspace string, since, until spend.Instant) ([]StatementDay, error) {
+// Days returns a workspace's days that begin from since to until, both included, in order.
+func (tx StatementTable) Days(workspace string, since, until spend.Instant) ([]StatementDay, error) {
 	return tx.statementDays(" WHERE workspace = ? AND day_at >= ? AND day_at <= ?", workspace, int64(since), int64(until))
 }
 
-// AllStatedDays returns the days of every workspace.
-func (tx *Tx) AllStatedDays() ([]StatementDay, error) { return tx.statementDays("") }
+// AllDays returns the days of every workspace.
+func (tx StatementTable) AllDays() ([]StatementDay, error) { return tx.statementDays("") }
 
 func (tx *Tx) statementDays(where string, args ...any) ([]StatementDay, error) {
 	query := "SELECT workspace, day_at, provider FROM statement_days" + where + " ORDER BY workspace, day_at, provider"
@@ -31,7 +31,7 @@ func (tx *Tx) statementDays(where string, args ...any) ([]StatementDay, error) {
 const whereStatementDay = " WHERE workspace = ? AND day_at = ? AND provider = ?"
 
 // Seen returns what was metered on a day, or nil if the day has no statement.
-func (tx *Tx) Seen(d StatementDay) (seen statement.Seen, err error) {
+func (tx StatementTable) Seen(d StatementDay) (seen statement.Seen, err error) {
 	var text []byte
 	err = tx.get("SELECT seen FROM statement_days"+whereStatementDay, []any{d.Workspace, int64(d.Day), d.Provider}, &text)
 	if err == nil && text != nil {
@@ -41,7 +41,7 @@ func (tx *Tx) Seen(d StatementDay) (seen statement.Seen, err error) {
 }
 
 // SaveSeen stores what was metered on a day that has a statement.
-func (tx *Tx) SaveSeen(d StatementDay, seen statement.Seen) error {
+func (tx StatementTable) SaveSeen(d StatementDay, seen statement.Seen) error {
 	text, err := json.Marshal(seen)
 	if err != nil {
 		return err
@@ -50,19 +50,19 @@ func (tx *Tx) SaveSeen(d StatementDay, seen statement.Seen) error {
 		SET seen = excluded.seen`, d.Workspace, int64(d.Day), d.Provider, string(text))
 }
 
-// DropStatedDay records that a day no longer has a statement.
-func (tx *Tx) DropStatedDay(d StatementDay) error {
+// DeleteDay records that a day no longer has a statement.
+func (tx StatementTable) DeleteDay(d StatementDay) error {
 	return tx.exec("DELETE FROM statement_days"+whereStatementDay, d.Workspace, int64(d.Day), d.Provider)
 }
 
 // Metered sums the rollups of a day that belong on its provider's statement.
-func (tx *Tx) Metered(
+func (tx StatementTable) Metered(
 	d StatementDay, subscriptions statement.Subscriptions, book *price.Book,
 ) (statement.Metered, error) {
 	metered := statement.Metered{Billable: statement.Seen{}, Subscribed: statement.Seen{}}
-	index := tx.NewRunIndex()
+	index := tx.Runs().NewReader()
 	var run Run
-	err := tx.EachStretch(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *RollupRange) error {
+	err := tx.Rollups().EachRange(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *RollupRange) error {
 		if subscriptions != nil {
 			index.Prefetch(s)
 		}
@@ -86,9 +86,9 @@ func (tx *Tx) Metered(
 
 // TypicalCalls returns, for each model, one of a day's calls that belong on its provider's
 // statement. The call is taken from the model's most expensive rollup.
-func (tx *Tx) TypicalCalls(d StatementDay, book *price.Book) (map[string]*spend.Call, error) {
+func (tx StatementTable) TypicalCalls(d StatementDay, book *price.Book) (map[string]*spend.Call, error) {
 	mostExpensive := map[string]Rollup{}
-	err := tx.EachStretch(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *RollupRange) error {
+	err := tx.Rollups().EachRange(d.Workspace, d.Day, d.Day.Add(statement.Day), func(s *RollupRange) error {
 		for _, r := range s.Rollups {
 			labels := &s.Labels[r.LabelsID]
 			if statement.Biller(book, labels, r.Sources) != d.Provider {
@@ -106,7 +106,7 @@ func (tx *Tx) TypicalCalls(d StatementDay, book *price.Book) (map[string]*spend.
 
 	typical := map[string]*spend.Call{}
 	for model, r := range mostExpensive {
-		calls, err := tx.Calls(r.RunRowID)
+		calls, err := tx.Calls().OfRun(r.RunRowID)
 		if err != nil {
 			return nil, err
 		}
@@ -121,10 +121,10 @@ func (tx *Tx) TypicalCalls(d StatementDay, book *price.Book) (map[string]*spend.
 	return typical, nil
 }
 
-// StatedRows returns every statement row that was imported into a day's run. It also
+// Rows returns every statement row that was imported into a day's run. It also
 // returns the call blocks that contain those rows and their top-ups.
-func (tx *Tx) StatedRows(runRowID int64) (rows []spend.Sighting, blocks []*CallBlock, err error) {
-	blocks, err = tx.PagesOfRuns([]int64{runRowID})
+func (tx StatementTable) Rows(runRowID int64) (rows []spend.Sighting, blocks []*CallBlock, err error) {
+	blocks, err = tx.Calls().BlocksOfRuns([]int64{runRowID})
 	for _, block := range blocks {
 		for _, call := range block.Calls {
 			if call.Kind == spend.Statement {

@@ -21,28 +21,28 @@ func (o CostAndCalls) Minus(p CostAndCalls) CostAndCalls {
 // CostAndCalls returns the totals of the run's own calls.
 func (r *Run) CostAndCalls() CostAndCalls { return CostAndCalls{r.Totals.Cost, r.Totals.Calls} }
 
-// TreeOutlay returns the totals of a run together with all its descendants.
-func (tx *Tx) TreeOutlay(rowID int64) (o CostAndCalls, err error) {
+// IncludingRun returns the totals of a run together with all its descendants.
+func (tx SubtreeTable) IncludingRun(rowID int64) (o CostAndCalls, err error) {
 	const query = `SELECT r.cost + COALESCE(s.cost, 0), r.calls + COALESCE(s.calls, 0)
 		FROM runs r LEFT JOIN subtree_totals s ON s.run_id = r.id WHERE r.id = ?`
 	err = tx.get(query, []any{rowID}, (*int64)(&o.Cost), &o.Calls)
 	return o, err
 }
 
-// Below returns the totals of each run's descendants, without the run's own calls.
-func (tx *Tx) Below(rowIDs []int64) (map[int64]CostAndCalls, error) {
+// OfRuns returns the totals of each run's descendants, without the run's own calls.
+func (tx SubtreeTable) OfRuns(rowIDs []int64) (map[int64]CostAndCalls, error) {
 	const query = "SELECT run_id, cost, calls FROM subtree_totals WHERE run_id IN"
 	var rowID int64
 	var o CostAndCalls
 	totals := map[int64]CostAndCalls{}
-	return totals, eachIn(tx, query, rowIDs, []any{&rowID, (*int64)(&o.Cost), &o.Calls}, func() error {
+	return totals, eachIn(tx.Tx, query, rowIDs, []any{&rowID, (*int64)(&o.Cost), &o.Calls}, func() error {
 		totals[rowID] = o
 		return nil
 	})
 }
 
-// AddBelow adds changes, which may be negative, to the totals of runs' descendants.
-func (tx *Tx) AddBelow(changes map[int64]CostAndCalls) (err error) {
+// Add adds changes, which may be negative, to the totals of runs' descendants.
+func (tx SubtreeTable) Add(changes map[int64]CostAndCalls) (err error) {
 	const upsert = `INSERT INTO subtree_totals VALUES (?, ?, ?) ON CONFLICT (run_id) DO UPDATE
 		SET cost = subtree_totals.cost + excluded.cost, calls = subtree_totals.calls + excluded.calls`
 	for rowID, change := range changes {
@@ -53,5 +53,5 @@ func (tx *Tx) AddBelow(changes map[int64]CostAndCalls) (err error) {
 	return err
 }
 
-// DropBelow deletes the totals of every run's descendants.
-func (tx *Tx) DropBelow() error { return tx.exec("DELETE FROM subtree_totals") }
+// DeleteAll deletes the totals of every run's descendants.
+func (tx SubtreeTable) DeleteAll() error { return tx.exec("DELETE FROM subtree_totals") }

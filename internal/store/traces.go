@@ -21,11 +21,11 @@ type TracePart struct {
 	Spans    []*spend.Sighting
 }
 
-// TraceProgress returns the progress of those traces that have stored spans.
-func (tx *Tx) TraceProgress(workspace string, traces []int64) (map[int64]TraceProgress, error) {
+// Progress returns the progress of those traces that have stored spans.
+func (tx TraceTable) Progress(workspace string, traces []int64) (map[int64]TraceProgress, error) {
 	// Most traces are new, and a long one has many parts. So one query looks only for first parts.
 	const firstParts = "SELECT trace FROM trace_parts WHERE workspace = ? AND earlier = 0 AND trace IN"
-	known, err := selectColumnIn[int64](tx, firstParts, traces, workspace)
+	known, err := selectColumnIn[int64](tx.Tx, firstParts, traces, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -41,21 +41,21 @@ func (tx *Tx) TraceProgress(workspace string, traces []int64) (map[int64]TracePr
 	return progress, nil
 }
 
-// TraceSpans returns the stored spans of traces.
-func (tx *Tx) TraceSpans(workspace string, traces []int64) (map[int64][]*spend.Sighting, error) {
+// Spans returns the stored spans of traces.
+func (tx TraceTable) Spans(workspace string, traces []int64) (map[int64][]*spend.Sighting, error) {
 	spans := map[int64][]*spend.Sighting{}
 	var trace int64
 	var body string
 	const query = "SELECT trace, body FROM trace_parts WHERE workspace = ? AND trace IN"
-	err := eachIn(tx, query, traces, []any{&trace, &body}, func() (err error) {
+	err := eachIn(tx.Tx, query, traces, []any{&trace, &body}, func() (err error) {
 		spans[trace], err = appendSightings(spans[trace], body)
 		return err
 	}, workspace)
 	return spans, err
 }
 
-// SaveTraceParts stores parts of traces, and deletes the oldest beyond spansKept.
-func (tx *Tx) SaveTraceParts(workspace string, parts []TracePart) error {
+// SaveParts stores parts of traces, and deletes the oldest beyond spansKept.
+func (tx TraceTable) SaveParts(workspace string, parts []TracePart) error {
 	id, err := tx.nextID("trace_parts")
 	if err != nil {
 		return err

@@ -25,8 +25,8 @@ type Unconfirmed struct {
 	Counted map[Account]spend.Money
 }
 
-// SaveUnconfirmed stores a call, which must not be stored already.
-func (tx *Tx) SaveUnconfirmed(u *Unconfirmed) error {
+// Save stores a call, which must not be stored already.
+func (tx UnconfirmedTable) Save(u *Unconfirmed) error {
 	content, err := json.Marshal(u)
 	if err != nil {
 		return err
@@ -35,28 +35,28 @@ func (tx *Tx) SaveUnconfirmed(u *Unconfirmed) error {
 	return tx.exec(insert, u.Workspace, u.Key, u.RunRowID, int64(u.Due), string(content))
 }
 
-// Unconfirmed returns a workspace's unconfirmed calls.
-func (tx *Tx) Unconfirmed(workspace string) ([]*Unconfirmed, error) {
+// List returns a workspace's unconfirmed calls.
+func (tx UnconfirmedTable) List(workspace string) ([]*Unconfirmed, error) {
 	return tx.unconfirmed("SELECT content FROM unconfirmed WHERE workspace = ?", workspace)
 }
 
-// TakeUnconfirmed deletes and returns a workspace's unconfirmed calls.
-func (tx *Tx) TakeUnconfirmed(workspace string) ([]*Unconfirmed, error) {
+// Take deletes and returns a workspace's unconfirmed calls.
+func (tx UnconfirmedTable) Take(workspace string) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("workspace = ?", workspace)
 }
 
-// TakeUnconfirmedCall deletes and returns the unconfirmed call that has a key, if there is one.
-func (tx *Tx) TakeUnconfirmedCall(workspace, key string) ([]*Unconfirmed, error) {
+// TakeCall deletes and returns the unconfirmed call that has a key, if there is one.
+func (tx UnconfirmedTable) TakeCall(workspace, key string) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("workspace = ? AND call_key = ?", workspace, key)
 }
 
-// TakeUnconfirmedOfRun deletes and returns one run's unconfirmed calls.
-func (tx *Tx) TakeUnconfirmedOfRun(runRowID int64) ([]*Unconfirmed, error) {
+// TakeOfRun deletes and returns one run's unconfirmed calls.
+func (tx UnconfirmedTable) TakeOfRun(runRowID int64) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("run_id = ?", runRowID)
 }
 
-// TakeUnconfirmedDue deletes and returns the unconfirmed calls of any workspace that are due by now.
-func (tx *Tx) TakeUnconfirmedDue(now spend.Instant) ([]*Unconfirmed, error) {
+// TakeDue deletes and returns the unconfirmed calls of any workspace that are due by now.
+func (tx UnconfirmedTable) TakeDue(now spend.Instant) ([]*Unconfirmed, error) {
 	return tx.takeUnconfirmed("due_at <= ?", int64(now))
 }
 

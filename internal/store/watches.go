@@ -10,21 +10,21 @@ type Watch struct {
 	Checked spend.Instant
 }
 
-// Watch returns how far a workspace's spend has been checked.
-func (tx *Tx) Watch(workspace string) (w Watch, err error) {
+// Get returns how far a workspace's spend has been checked.
+func (tx WatchTable) Get(workspace string) (w Watch, err error) {
 	const query = "SELECT baseline, judged_at FROM watches WHERE workspace = ?"
 	err = tx.get(query, []any{workspace}, &w.Baseline, (*int64)(&w.Checked))
 	return w, err
 }
 
-// StartWatch stores a workspace's baseline, unless it has one.
-func (tx *Tx) StartWatch(workspace string, w Watch) error {
+// Start stores a workspace's baseline, unless it has one.
+func (tx WatchTable) Start(workspace string, w Watch) error {
 	const insert = "INSERT INTO watches VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 	return tx.exec(insert, workspace, w.Baseline, int64(w.Checked))
 }
 
-// AdvanceWatch records that the days up to and including day have been checked.
-func (tx *Tx) AdvanceWatch(workspace string, day spend.Instant) error {
+// Advance records that the days up to and including day have been checked.
+func (tx WatchTable) Advance(workspace string, day spend.Instant) error {
 	const update = "UPDATE watches SET judged_at = ? WHERE workspace = ? AND judged_at < ?"
 	return tx.exec(update, int64(day), workspace, int64(day))
 }

@@ -44,7 +44,7 @@ func TestWritesShareACommitButNotAFailure(t *testing.T) {
 						begunAtLastCommit, commits = begun.Load(), commits+1
 					}
 				})
-				err := tx.SetSetting(fmt.Sprint("write ", i), "done")
+				err := tx.Settings().Set(fmt.Sprint("write ", i), "done")
 				switch i % 4 {
 				case 1:
 					return refused
@@ -52,7 +52,7 @@ func TestWritesShareACommitButNotAFailure(t *testing.T) {
 					panic("a bug")
 				case 3:
 					cancel()
-					return tx.SetSetting("after its end", "done")
+					return tx.Settings().Set("after its end", "done")
 				}
 				time.Sleep(100 * time.Microsecond) // lets the others queue, on any number of processors
 				return err
@@ -69,7 +69,7 @@ func TestWritesShareACommitButNotAFailure(t *testing.T) {
 	}
 	if err := db.Read(t.Context(), func(tx *Tx) error {
 		for i := range writes {
-			if value, err := tx.Setting(fmt.Sprint("write ", i)); err != nil || (value != "") != (i%4 == 0) {
+			if value, err := tx.Settings().Get(fmt.Sprint("write ", i)); err != nil || (value != "") != (i%4 == 0) {
 				return fmt.Errorf("write %d left %q: %w", i, value, err)
 			}
 		}
@@ -82,7 +82,7 @@ func TestWritesShareACommitButNotAFailure(t *testing.T) {
 func TestAWriteCanGiveUpOnAnotherProcess(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "gasto.db")
 	holder, waiter := openAt(t, path), openAt(t, path)
-	write := func(tx *Tx) error { return tx.SetSetting("by", "the waiter") }
+	write := func(tx *Tx) error { return tx.Settings().Set("by", "the waiter") }
 	succeed(t, waiter.Write(t.Context(), write))
 	err := holder.Write(t.Context(), func(*Tx) error {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)

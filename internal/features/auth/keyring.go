@@ -55,7 +55,9 @@ func (k *Keyring) Refresh(ctx context.Context) error {
 		return nil
 	}
 	number := k.started.Add(1)
-	changes, err := store.ReadValue(ctx, k.auth.db, (*store.Tx).KeyChanges)
+	changes, err := store.ReadValue(ctx, k.auth.db, func(tx *store.Tx) (int64, error) {
+		return tx.Keys().ChangeCount()
+	})
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (a Auth) CreateKey(ctx context.Context, key *access.Key) (string, error) {
 // the same role.
 func (a Auth) CreateFirstKey(ctx context.Context, key *access.Key) (secret string, err error) {
 	err = a.db.Write(ctx, func(tx *store.Tx) error {
-		keys, err := tx.Keys()
+		keys, err := tx.Keys().List()
 		if err == nil && !slices.ContainsFunc(keys, func(k access.Key) bool { return k.Role == key.Role }) {
 			secret, err = createKey(tx, key)
 		}
@@ -45,7 +45,7 @@ func (a Auth) CreateKeyWithSecret(ctx context.Context, key *access.Key, secret s
 		return err
 	}
 	return a.db.Write(ctx, func(tx *store.Tx) error {
-		keys, err := tx.Keys()
+		keys, err := tx.Keys().List()
 		if err != nil {
 			return err
 		}
@@ -78,26 +78,26 @@ func insertKey(tx *store.Tx, key *access.Key, secret string) error {
 	if err := key.Check(); err != nil {
 		return err
 	}
-	taken, err := tx.KeyIsLive(key.Workspace, key.Name)
+	taken, err := tx.Keys().IsLive(key.Workspace, key.Name)
 	if err != nil {
 		return err
 	}
 	if taken {
 		return fmt.Errorf("%s: %w; choose another name, or revoke that key first", key.Name, ErrKeyExists)
 	}
-	return tx.InsertKey(key)
+	return tx.Keys().Insert(key)
 }
 
 // RevokeKey ends a key. What was spent with it stays.
 func (a Auth) RevokeKey(ctx context.Context, workspace, name string) error {
 	return a.db.Write(ctx, func(tx *store.Tx) error {
-		live, err := tx.KeyIsLive(workspace, name)
+		live, err := tx.Keys().IsLive(workspace, name)
 		if err != nil {
 			return err
 		}
 		if !live {
 			return fmt.Errorf("%s: %w in the workspace %s; `gasto keys list` names them", name, ErrNoSuchKey, workspace)
 		}
-		return tx.RevokeKey(workspace, name, spend.InstantOf(time.Now()))
+		return tx.Keys().Revoke(workspace, name, spend.InstantOf(time.Now()))
 	})
 }

@@ -25,7 +25,9 @@ func PublishKey(k *access.Key) Key {
 
 // Keys returns every key of every workspace, revoked or not, the oldest first.
 func (a Auth) Keys(ctx context.Context) ([]access.Key, error) {
-	return store.ReadValue(ctx, a.db, (*store.Tx).Keys)
+	return store.ReadValue(ctx, a.db, func(tx *store.Tx) ([]access.Key, error) {
+		return tx.Keys().List()
+	})
 }
 
 // KeysOf returns what may be shown of a workspace's keys, or of all if it is "".

@@ -27,7 +27,7 @@ const (
 // which is made when it is first needed.
 func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link string, err error) {
 	err = a.db.Write(ctx, func(tx *store.Tx) error {
-		keys, err := tx.Keys()
+		keys, err := tx.Keys().List()
 		if err != nil {
 			return err
 		}
@@ -56,11 +56,11 @@ func (a Auth) IssueLink(ctx context.Context, workspace, keyName string) (link st
 func (a Auth) RedeemLink(ctx context.Context, link string) (session string, err error) {
 	invalid := fault.NotFound("this link was used already, or is too old; `gasto open` makes another")
 	err = a.db.Write(ctx, func(tx *store.Tx) error {
-		key, err := tx.KeyOfPass(store.SignInLink, access.HashOf(link), a.now())
+		key, err := tx.Sessions().Key(store.SignInLink, access.HashOf(link), a.now())
 		if key == nil || err != nil {
 			return cmp.Or(err, invalid)
 		}
-		deleted, err := tx.DeletePass(access.HashOf(link))
+		deleted, err := tx.Sessions().Delete(access.HashOf(link))
 		if !deleted || err != nil {
 			return cmp.Or(err, invalid)
 		}
@@ -80,7 +80,7 @@ func (a Auth) StartSession(ctx context.Context, key *access.Key) (string, error)
 // EndSession signs a browser out, if it is signed in.
 func (a Auth) EndSession(ctx context.Context, session string) error {
 	return a.db.Write(ctx, func(tx *store.Tx) error {
-		_, err := tx.DeletePass(access.HashOf(session))
+		_, err := tx.Sessions().Delete(access.HashOf(session))
 		return err
 	})
 }
@@ -91,17 +91,17 @@ func (a Auth) issue(tx *store.Tx, kind store.SessionKind, key *access.Key, life 
 		return "", fault.Forbidden("the dashboard needs a key with the role %s, and %s has %s",
 			access.Read, key.Name, key.Role)
 	}
-	if err := tx.DeleteExpiredPasses(a.now()); err != nil {
+	if err := tx.Sessions().DeleteExpired(a.now()); err != nil {
 		return "", err
 	}
 	secret := rand.Text()
-	return secret, tx.InsertPass(kind, access.HashOf(secret), key.Hash, a.now().Add(life))
+	return secret, tx.Sessions().Insert(kind, access.HashOf(secret), key.Hash, a.now().Add(life))
 }
 
 // SessionKey returns the key that a browser's session acts for, or nil if the
 // session has ended or the key was revoked.
 func (a Auth) SessionKey(ctx context.Context, session string, now time.Time) (*access.Key, error) {
 	return store.ReadValue(ctx, a.db, func(tx *store.Tx) (*access.Key, error) {
-		return tx.KeyOfPass(store.BrowserSession, access.HashOf(session), spend.InstantOf(now))
+		return tx.Sessions().Key(store.BrowserSession, access.HashOf(session), spend.InstantOf(now))
 	})
 }

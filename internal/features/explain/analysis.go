@@ -40,14 +40,14 @@ func (a *analysis) diagnose() (*diagnose.Diagnosis, error) {
 	if a.Narrows() {
 		return a.diagnoseSelected()
 	}
-	runsStamp, err := a.Tx.RunsStamp(a.Workspace)
+	runsStamp, err := a.Tx.Runs().Fingerprint(a.Workspace)
 	if err != nil {
 		return nil, err
 	}
 	key := a.cacheKey("diagnosis")
 	key.Fingerprint += fmt.Sprint("/", runsStamp)
 	d := emptyDiagnosis()
-	if found, err := a.Tx.Recall(key, d); found || err != nil {
+	if found, err := a.Tx.CachedResults().Load(key, d); found || err != nil {
 		return d, err
 	}
 	d, err = a.diagnoseSelected()

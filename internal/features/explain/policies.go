@@ -13,7 +13,7 @@ func (e *Explainer) RecordEdits(ctx context.Context, edits map[string][]policy.C
 	return e.db.Write(ctx, func(tx *store.Tx) error {
 		for workspace, own := range edits {
 			for _, edit := range own {
-				if err := tx.AddEdit(workspace, edit); err != nil {
+				if err := tx.Edits().Add(workspace, edit); err != nil {
 					return err
 				}
 			}
@@ -27,14 +27,14 @@ func (e *Explainer) RecordShadowResult(
 	ctx context.Context, workspace string, trial policy.Trial, target float64, tally policy.Tally,
 ) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
-		return tx.AddVerdicts(workspace, store.ShadowTally{Trial: trial, Day: e.today(), Target: target, Tally: tally})
+		return tx.Shadows().Add(workspace, store.ShadowTally{Trial: trial, Day: e.today(), Target: target, Tally: tally})
 	})
 }
 
 // ShadowSpent returns what the shadow calls of a scope have cost today, in UTC.
 func (e *Explainer) ShadowSpent(ctx context.Context, workspace string, scope policy.Scope) (spend.Money, error) {
 	return store.ReadValue(ctx, e.db, func(tx *store.Tx) (spend.Money, error) {
-		return tx.ShadowSpent(workspace, scope, e.today())
+		return tx.Shadows().Spent(workspace, scope, e.today())
 	})
 }
 

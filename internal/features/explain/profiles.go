@@ -113,7 +113,7 @@ func (a *analysis) profileCacheOf(run *store.Run) (profileCache, error) {
 		return cache, nil
 	}
 	cache := profileCache{}
-	found, err := a.Tx.Recall(a.profileCacheKey(number), &cache)
+	found, err := a.Tx.CachedResults().Load(a.profileCacheKey(number), &cache)
 	if !found {
 		clear(cache) // it may be partly decoded
 	}
@@ -205,7 +205,7 @@ func (a *analysis) profileWholeRun(worker *profiler, run *store.Run) (*diagnose.
 	if err != nil {
 		return nil, err
 	}
-	packed, err := a.Tx.PackedCalls(run)
+	packed, err := a.Tx.Calls().Packed(run)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (e *Explainer) Savings(ctx context.Context, q report.Query) (*Savings, erro
 	savings := &Savings{Rows: []SavingRow{}}
 	rows := map[[2]string]SavingRow{}
 	err := e.db.Read(ctx, func(tx *store.Tx) error {
-		edits, err := tx.Edits(q.Workspace, q.Since.Add(-longestCall), q.Until)
+		edits, err := tx.Edits().List(q.Workspace, q.Since.Add(-longestCall), q.Until)
 		if err != nil {
 			return err
 		}

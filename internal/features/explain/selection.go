@@ -29,7 +29,7 @@ func (a *analysis) selectRuns() (selected []*selectedRun, err error) {
 		return a.selectRunsWith(func(*report.Line) bool { return true })
 	}
 	var all []*store.Run
-	err = a.Tx.EachRuns(a.Workspace, func(runs []*store.Run) error {
+	err = a.Tx.Runs().Each(a.Workspace, func(runs []*store.Run) error {
 		all = append(all, runs...)
 		return nil
 	})
@@ -91,5 +91,5 @@ func (a *analysis) eachPacked(selected []*selectedRun, visit func(*selectedRun, 
 	for i, r := range selected {
 		stored[i] = r.run
 	}
-	return a.Tx.EachPackedCalls(stored, func(i int, packed store.PackedCalls) error { return visit(selected[i], packed) })
+	return a.Tx.Calls().EachPacked(stored, func(i int, packed store.PackedCalls) error { return visit(selected[i], packed) })
 }

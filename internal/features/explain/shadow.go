@@ -52,7 +52,7 @@ type ShadowTrial struct {
 func (e *Explainer) Shadows(ctx context.Context, q report.Query) (shadows *Shadows, err error) {
 	shadows = &Shadows{Trials: []ShadowTrial{}}
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
-		days, err := tx.Verdicts(q.Workspace, q.Since.Truncate(dayLength), q.Until)
+		days, err := tx.Shadows().List(q.Workspace, q.Since.Truncate(dayLength), q.Until)
 		if err != nil || days == nil {
 			return err
 		}

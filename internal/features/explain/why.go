@@ -97,7 +97,7 @@ func (e *Explainer) recentDiagnosis(
 ) (*diagnose.Diagnosis, error) {
 	return store.ReadValue(ctx, e.db, func(tx *store.Tx) (*diagnose.Diagnosis, error) {
 		d := emptyDiagnosis()
-		found, err := tx.Recall(e.newAnalysis(tx, q).recentCacheKey(), d)
+		found, err := tx.CachedResults().Load(e.newAnalysis(tx, q).recentCacheKey(), d)
 		if !found || q.Now.Sub(d.AsOf).Abs() >= maxAge {
 			return nil, err
 		}
@@ -118,7 +118,7 @@ func (a *analysis) recentCacheKey() store.CachedResult {
 func (e *Explainer) saveResults(ctx context.Context, results []store.CachedResult) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
 		for _, result := range results {
-			if err := tx.SaveMemo(result); err != nil {
+			if err := tx.CachedResults().Save(result); err != nil {
 				return err
 			}
 		}

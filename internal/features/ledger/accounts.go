@@ -61,7 +61,7 @@ func openAccounts(p *meter.Posting, earlier *accounts) *accounts {
 	a.periods = map[*limit.Budget]period{}
 	a.balances = map[store.Account]*account{}
 	a.caps = map[capPeriod]*capAccounts{}
-	stored, err := p.Tx.Ledger(p.Workspace)
+	stored, err := p.Tx.Ledgers().Get(p.Workspace)
 	if err != nil {
 		p.NoteError(err)
 		stored = store.Ledger{Policy: &limit.Policy{}}
@@ -105,7 +105,7 @@ func (a *accounts) Largest() (most spend.Money) {
 func (a *accounts) account(name store.Account) *account {
 	balance := a.balances[name]
 	if balance == nil {
-		amount, err := a.Tx.Account(a.Workspace, name)
+		amount, err := a.Tx.Accounts().Get(a.Workspace, name)
 		a.NoteError(err)
 		balance = &account{amount, amount}
 		a.balances[name] = balance
@@ -123,7 +123,7 @@ func (a *accounts) loadAccounts(names []store.Account) {
 		}
 	}
 	if missing != nil {
-		a.NoteError(a.Tx.AccountsNamed(a.Workspace, missing, func(name store.Account, amount spend.Money) {
+		a.NoteError(a.Tx.Accounts().EachNamed(a.Workspace, missing, func(name store.Account, amount spend.Money) {
 			*a.balances[name] = account{amount, amount}
 		}))
 	}
@@ -133,7 +133,7 @@ func (a *accounts) loadAccounts(names []store.Account) {
 // have a zero one. To change it, use editControl.
 func (a *accounts) control(run *store.Run) *store.Control {
 	if a.controls[run.RowID] == nil {
-		stored, err := a.Tx.Controls([]int64{run.RowID})
+		stored, err := a.Tx.Controls().OfRuns([]int64{run.RowID})
 		a.NoteError(err)
 		a.controls[run.RowID] = cmp.Or(stored[run.RowID], &store.Control{})
 	}
@@ -148,14 +148,14 @@ func (a *accounts) editControl(run *store.Run) *store.Control {
 
 func (a *accounts) alert(alert spend.Alert) {
 	alert.At = a.Now
-	_, err := a.Tx.RaiseAlert(a.Workspace, alert)
+	_, err := a.Tx.Alerts().Raise(a.Workspace, alert)
 	a.NoteError(err)
 }
 
 // Save writes the controls, the accounts and the settings that have changed.
 func (a *accounts) Save() error {
 	for _, rowID := range slices.Sorted(maps.Keys(a.edited)) {
-		a.NoteError(a.Tx.SaveControl(rowID, a.controls[rowID]))
+		a.NoteError(a.Tx.Controls().Save(rowID, a.controls[rowID]))
 	}
 	clear(a.edited)
 	changed := map[store.Account]spend.Money{}
@@ -165,9 +165,9 @@ func (a *accounts) Save() error {
 			balance.saved = balance.amount
 		}
 	}
-	a.NoteError(a.Tx.SetAccounts(a.Workspace, changed))
+	a.NoteError(a.Tx.Accounts().Set(a.Workspace, changed))
 	if a.settingsChanged || a.Credits != nil && len(a.Credits.Unsaved) > 0 {
-		a.NoteError(a.Tx.SaveLedger(a.Workspace, a.Ledger))
+		a.NoteError(a.Tx.Ledgers().Save(a.Workspace, a.Ledger))
 	}
 	return a.Err
 }

@@ -21,7 +21,7 @@ func (r Runs) AskApproval(ctx context.Context, key *access.Key, runID, id, reaso
 		if err := p.authorizeState(key, run, spend.WaitingApproval); err != nil {
 			return err
 		}
-		earlier, err := p.Tx.Approval(p.Workspace, id)
+		earlier, err := p.Tx.Approvals().Get(p.Workspace, id)
 		status.Repeat = earlier != nil
 		switch {
 		case err != nil || earlier != nil && earlier.RunRowID == run.RowID && earlier.Reason == reason:
@@ -46,7 +46,7 @@ func (p *posting) awaitApproval(run *store.Run, id, reason string) {
 func (p *posting) openApproval(run *store.Run, id, reason string) {
 	// A caller may already have used a generated id, and that approval's decision must not count for this one.
 	for p.Err == nil {
-		earlier, err := p.Tx.Approval(p.Workspace, id)
+		earlier, err := p.Tx.Approvals().Get(p.Workspace, id)
 		p.NoteError(err)
 		if earlier == nil {
 			break
@@ -55,7 +55,7 @@ func (p *posting) openApproval(run *store.Run, id, reason string) {
 	}
 	p.editControl(run).Approval = id
 	approval := store.Approval{ID: id, RunRowID: run.RowID, Reason: spend.CleanName(reason), State: spend.Pending, Asked: p.Now}
-	p.NoteError(p.Tx.SaveApproval(p.Workspace, &approval))
+	p.NoteError(p.Tx.Approvals().Save(p.Workspace, &approval))
 }
 
 // closeApproval decides the approval that a run waits for, if there is one.
@@ -63,7 +63,7 @@ func (p *posting) closeApproval(run *store.Run, decision spend.ApprovalState, by
 	control := p.editControl(run)
 	if control.Approval != "" {
 		approval := store.Approval{ID: control.Approval, State: decision, Decided: p.Now, DecidedBy: by}
-		p.NoteError(p.Tx.SaveApproval(p.Workspace, &approval))
+		p.NoteError(p.Tx.Approvals().Save(p.Workspace, &approval))
 		control.Approval = ""
 	}
 }
@@ -80,7 +80,7 @@ func (r Runs) Decide(
 		return status, fault.Invalid("a decision is approved or denied")
 	}
 	err = r.ledger.post(ctx, key.Workspace, func(p *posting) error {
-		approval, err := p.Tx.Approval(p.Workspace, id)
+		approval, err := p.Tx.Approvals().Get(p.Workspace, id)
 		switch {
 		case err != nil:
 			return err

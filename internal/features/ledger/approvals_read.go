@@ -56,7 +56,7 @@ func (r Runs) Approvals(ctx context.Context, workspace, owner string, all bool) 
 		list.Approvals = []Approval{}
 		byRun := map[int64][]store.Approval{}
 		for state, n := range most {
-			stored, err := tx.Approvals(workspace, state, n)
+			stored, err := tx.Approvals().InState(workspace, state, n)
 			if err != nil {
 				return err
 			}
@@ -64,7 +64,7 @@ func (r Runs) Approvals(ctx context.Context, workspace, owner string, all bool) 
 				byRun[a.RunRowID] = append(byRun[a.RunRowID], a)
 			}
 		}
-		runs, err := tx.Runs(slices.Sorted(maps.Keys(byRun)))
+		runs, err := tx.Runs().ByRowID(slices.Sorted(maps.Keys(byRun)))
 		if err == nil {
 			runs, err = report.OwnedBy(tx, owner, runs)
 		}
@@ -117,12 +117,12 @@ func (r Runs) approval(
 ) (approval Approval, run spend.RunKey, err error) {
 	unknown := unknownApproval(id)
 	err = r.ledger.db.Read(ctx, func(tx *store.Tx) error {
-		stored, err := tx.Approval(workspace, id)
+		stored, err := tx.Approvals().Get(workspace, id)
 		if stored == nil {
 			return cmp.Or(err, unknown)
 		}
-		runs, runsErr := tx.Runs([]int64{stored.RunRowID})
-		controls, err := tx.Controls([]int64{stored.RunRowID})
+		runs, runsErr := tx.Runs().ByRowID([]int64{stored.RunRowID})
+		controls, err := tx.Controls().OfRuns([]int64{stored.RunRowID})
 		if err = cmp.Or(runsErr, err); err != nil {
 			return err
 		}

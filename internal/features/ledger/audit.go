@@ -15,7 +15,7 @@ import (
 // corrected in memory, for a repair to save.
 func (a *accounts) Audit(audit *meter.Audit) error {
 	expected := a.expectedAccounts()
-	stored, err := a.Tx.Accounts(a.Workspace, "")
+	stored, err := a.Tx.Accounts().WithPrefix(a.Workspace, "")
 	a.NoteError(err)
 	names := slices.Concat(slices.Collect(maps.Keys(expected)), slices.Collect(maps.Keys(stored)))
 	slices.Sort(names)
@@ -35,7 +35,7 @@ func (a *accounts) Audit(audit *meter.Audit) error {
 // expectedAccounts sums the holds, the reserves and the budgets' spend.
 func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
 	expected := map[store.Account]spend.Money{}
-	holds, err := a.Tx.Holds()
+	holds, err := a.Tx.Holds().List()
 	a.NoteError(err)
 	for _, hold := range holds {
 		if hold.Workspace != a.Workspace {
@@ -45,14 +45,14 @@ func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
 			expected[name] += amount
 		}
 	}
-	unconfirmed, err := a.Tx.Unconfirmed(a.Workspace)
+	unconfirmed, err := a.Tx.Unconfirmed().List(a.Workspace)
 	a.NoteError(err)
 	for _, u := range unconfirmed {
 		for name, amount := range u.Counted {
 			expected[name] += amount
 		}
 	}
-	open, err := a.Tx.RunsOpen(a.Workspace)
+	open, err := a.Tx.Controls().OpenRuns(a.Workspace)
 	a.NoteError(err)
 	for _, run := range open {
 		control := a.control(run)
@@ -68,7 +68,7 @@ func (a *accounts) expectedAccounts() map[store.Account]spend.Money {
 
 func (a *accounts) auditCredits(audit *meter.Audit) {
 	var balance credit.Balance
-	a.NoteError(a.Tx.EachEntry(a.Workspace, func(e credit.Entry) error {
+	a.NoteError(a.Tx.CreditEntries().Each(a.Workspace, func(e credit.Entry) error {
 		if e.Number != balance.Entries+1 {
 			audit.Fault("the credits of workspace %s lack entry %d", a.Workspace, balance.Entries+1)
 		}

@@ -61,7 +61,7 @@ func (bs Batches) HoldBatch(ctx context.Context, r *Request, b *Batch, window ti
 				return err
 			}
 		}
-		return ps.tx.SaveBatch(b)
+		return ps.tx.Batches().Save(b)
 	})
 	if refusal, refused := errors.AsType[*limit.Refusal](err); refused {
 		explainBatchRefusal(refusal, b)
@@ -71,7 +71,7 @@ func (bs Batches) HoldBatch(ctx context.Context, r *Request, b *Batch, window ti
 
 // holdRequests places the hold for a batch's requests to one model.
 func (p *posting) holdRequests(r Request, b *Batch, requests []spend.RequestGroup) error {
-	id, err := p.Tx.NextBatchHoldID()
+	id, err := p.Tx.Holds().NextBatchID()
 	if err != nil {
 		return err
 	}
@@ -137,21 +137,21 @@ func explainBatchRefusal(r *limit.Refusal, b *Batch) {
 // OpenBatches returns when each of a provider's batches that are not booked was made, by its id.
 func (bs Batches) OpenBatches(ctx context.Context, provider string) (map[string]spend.Instant, error) {
 	return store.ReadValue(ctx, bs.ledger.db, func(tx *store.Tx) (map[string]spend.Instant, error) {
-		return tx.BatchesMade(provider)
+		return tx.Batches().CreationTimes(provider)
 	})
 }
 
 // OpenBatch returns the batch that a provider knows by an id, or nil if it is booked or was not made here.
 func (bs Batches) OpenBatch(ctx context.Context, provider, id string) (*Batch, error) {
 	return store.ReadValue(ctx, bs.ledger.db, func(tx *store.Tx) (*Batch, error) {
-		return tx.BatchByID(provider, id)
+		return tx.Batches().ByProviderID(provider, id)
 	})
 }
 
 // changeBatch does nothing for a batch that is booked already.
 func (bs Batches) changeBatch(ctx context.Context, b *Batch, change func(*posting, *Batch) error) error {
 	return bs.ledger.post(ctx, b.Workspace, func(p *posting) error {
-		stored, err := p.Tx.Batch(b.Name)
+		stored, err := p.Tx.Batches().Get(b.Name)
 		if stored == nil {
 			return err
 		}
@@ -164,11 +164,11 @@ func (bs Batches) NameBatch(ctx context.Context, b *Batch, id, path string) erro
 	b.ID, b.Path = id, path
 	return bs.changeBatch(ctx, b, func(p *posting, stored *Batch) error {
 		// A provider may answer a repeated request with the batch that it has made already.
-		if earlier, err := p.Tx.BatchByID(b.Provider, id); earlier != nil || err != nil {
-			return cmp.Or(err, p.bookBatch(stored, nil, p.Now), p.Tx.DeleteBatch(stored.Name))
+		if earlier, err := p.Tx.Batches().ByProviderID(b.Provider, id); earlier != nil || err != nil {
+			return cmp.Or(err, p.bookBatch(stored, nil, p.Now), p.Tx.Batches().Delete(stored.Name))
 		}
 		stored.ID, stored.Path = id, path
-		return p.Tx.SaveBatch(stored)
+		return p.Tx.Batches().Save(stored)
 	})
 }
 
@@ -179,7 +179,7 @@ func (bs Batches) KeepBatch(ctx context.Context, b *Batch) error {
 	}
 	return bs.changeBatch(ctx, b, func(p *posting, stored *Batch) error {
 		stored.Due = max(stored.Due, p.Now.Add(2*batchGrace))
-		return p.Tx.SaveBatch(stored)
+		return p.Tx.Batches().Save(stored)
 	})
 }
 
@@ -199,7 +199,7 @@ func (bs Batches) BookBatch(ctx context.Context, b *Batch, calls []*spend.Sighti
 		for _, call := range calls {
 			call.Revision = 1
 		}
-		return cmp.Or(p.bookBatch(stored, calls, p.Now), p.Tx.DeleteBatch(stored.Name))
+		return cmp.Or(p.bookBatch(stored, calls, p.Now), p.Tx.Batches().Delete(stored.Name))
 	})
 }
 
@@ -231,7 +231,7 @@ func (p *posting) estimateBatch(b *Batch) error {
 	b.Estimated = true
 	b.Holds = nil
 	b.Due = b.Due.Add(resultsKept)
-	return p.Tx.SaveBatch(b)
+	return p.Tx.Batches().Save(b)
 }
 
 // estimatesOf returns a call with the expected usage for each of a batch's requests.
@@ -253,14 +253,14 @@ func batchCallKey(b *Batch, i int64) string { return b.Name + "-" + strconv.Form
 
 // bookBatch ends a batch's holds and records its calls.
 func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant) error {
-	holds, err := p.Tx.HoldsByID(b.Holds)
+	holds, err := p.Tx.Holds().ByID(b.Holds)
 	if err != nil {
 		return err
 	}
 	for _, hold := range holds {
 		p.subtractHeld(hold)
 		p.repay(hold.Loans, unlimited)
-		p.NoteError(p.Tx.DeleteHold(hold.ID))
+		p.NoteError(p.Tx.Holds().Delete(hold.ID))
 	}
 	for i, call := range calls {
 		call.Key = batchCallKey(b, int64(i))
@@ -284,12 +284,12 @@ func (p *posting) bookBatch(b *Batch, calls []*spend.Sighting, at spend.Instant)
 // estimates, and forgets the estimates that no results can correct any more.
 func (ps postings) expireBatches() error {
 	for {
-		b, err := ps.tx.BatchDue(ps.ledger.meter.Now())
+		b, err := ps.tx.Batches().NextDue(ps.ledger.meter.Now())
 		switch {
 		case b == nil:
 			return err
 		case b.Estimated:
-			err = ps.tx.DeleteBatch(b.Name)
+			err = ps.tx.Batches().Delete(b.Name)
 		default:
 			err = ps.in(b.Workspace).estimateBatch(b)
 		}

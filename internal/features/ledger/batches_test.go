@@ -18,12 +18,12 @@ var batchRates = map[string]spend.Money{"claude-opus-5": 125 * spend.Cent / 100,
 func batchAccounts(t *testing.T, m *fixture) (spent, reserved spend.Money) {
 	succeed(t, m.CatchUp(t.Context()))
 	succeed(t, m.db.Read(t.Context(), func(tx *store.Tx) error {
-		accounts, err := tx.Accounts(admin.Workspace, store.SpentPrefix("all"))
+		accounts, err := tx.Accounts().WithPrefix(admin.Workspace, store.SpentPrefix("all"))
 		for _, amount := range accounts {
 			spent += amount
 		}
 		if err == nil {
-			reserved, err = tx.Account(admin.Workspace, store.BudgetCap("all", "").Reserved())
+			reserved, err = tx.Accounts().Get(admin.Workspace, store.BudgetCap("all", "").Reserved())
 		}
 		return err
 	}))

@@ -65,7 +65,7 @@ func (p *posting) setPolicy(policy limit.Policy) {
 	p.settingsChanged = true
 	p.reassignHolds(func(hold *store.Hold) *spend.Labels { return p.labelsOf(&hold.Sightings[0]) })
 	p.recountUnconfirmed()
-	open, err := p.Tx.RunsOpen(p.Workspace)
+	open, err := p.Tx.Controls().OpenRuns(p.Workspace)
 	p.NoteError(err)
 	p.Runs.Track(open)
 	for _, stored := range open {
@@ -95,7 +95,7 @@ func (a *accounts) labelsOf(s *spend.Sighting) *spend.Labels {
 // reassignHolds moves each hold to the budgets that cover the labels from labelsFor. If
 // that returns nil, the hold stays as it is.
 func (a *accounts) reassignHolds(labelsFor func(*store.Hold) *spend.Labels) {
-	holds, err := a.Tx.Holds()
+	holds, err := a.Tx.Holds().List()
 	a.NoteError(err)
 	for _, hold := range holds {
 		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 {
@@ -105,7 +105,7 @@ func (a *accounts) reassignHolds(labelsFor func(*store.Hold) *spend.Labels) {
 			a.subtractHeld(hold)
 			a.assignBudgets(hold, labels)
 			a.addHeld(hold)
-			a.NoteError(a.Tx.RefileHold(hold))
+			a.NoteError(a.Tx.Holds().SaveChangedCaps(hold))
 		}
 	}
 }

@@ -68,10 +68,10 @@ func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 	if run.Totals.Cost == 0 {
 		return
 	}
-	for _, u := range a.uncountUnconfirmed(a.Tx.TakeUnconfirmedOfRun(run.RowID)) {
+	for _, u := range a.uncountUnconfirmed(a.Tx.Unconfirmed().TakeOfRun(run.RowID)) {
 		a.countUnconfirmed(u, labels)
 	}
-	calls, err := a.Tx.Calls(run.RowID)
+	calls, err := a.Tx.Calls().OfRun(run.RowID)
 	a.NoteError(err)
 	for i := range a.Policy.Budgets {
 		s := a.newSpending(&a.Policy.Budgets[i])
@@ -149,9 +149,9 @@ func (a *accounts) sumSpend(b *limit.Budget) spending {
 
 func (a *accounts) sumRollups(b *limit.Budget) (spending, error) {
 	s := a.newSpending(b)
-	runs := a.Tx.NewRunIndex()
+	runs := a.Tx.Runs().NewReader()
 	var run store.Run
-	return s, a.Tx.EachStretch(a.Workspace, b.From, math.MaxInt64, func(rollups *store.RollupRange) error {
+	return s, a.Tx.Rollups().EachRange(a.Workspace, b.From, math.MaxInt64, func(rollups *store.RollupRange) error {
 		runs.Prefetch(rollups)
 		for _, r := range rollups.Rollups {
 			if runs.Read(r.RunRowID, store.RunLabels, &run) {
@@ -188,7 +188,7 @@ func (a *accounts) Recount() {
 
 // replaceAccounts makes the accounts under a prefix the given ones, and no others.
 func (a *accounts) replaceAccounts(prefix store.Account, amounts map[store.Account]spend.Money) {
-	stored, err := a.Tx.Accounts(a.Workspace, prefix)
+	stored, err := a.Tx.Accounts().WithPrefix(a.Workspace, prefix)
 	a.NoteError(err)
 	clear(a.caps)
 	for name, amount := range stored {

@@ -60,12 +60,12 @@ func (u BudgetUse) RanOut(limit spend.Money) bool { return u.Spent+u.Unconfirmed
 func (l *Ledger) Budgets(ctx context.Context, workspace string, now time.Time) (all Budgets, err error) {
 	err = l.db.Read(ctx, func(tx *store.Tx) error {
 		all.Budgets = []Budget{}
-		ledger, err := tx.Ledger(workspace)
+		ledger, err := tx.Ledgers().Get(workspace)
 		if err != nil {
 			return err
 		}
 		for _, b := range ledger.Policy.Budgets {
-			caps, err := tx.BudgetCaps(workspace, &b, spend.InstantOf(now))
+			caps, err := tx.Accounts().BudgetCaps(workspace, &b, spend.InstantOf(now))
 			if err != nil {
 				return err
 			}

@@ -27,7 +27,7 @@ type appliedCap struct {
 func (a *accounts) treeTotals(run *store.Run) store.CostAndCalls {
 	outlay, known := a.trees[run.RowID]
 	if !known {
-		stored, err := a.Tx.TreeOutlay(run.RowID)
+		stored, err := a.Tx.Subtrees().IncludingRun(run.RowID)
 		a.NoteError(err)
 		outlay = stored.Minus(store.CostAndCalls{Cost: a.control(run).CarriedCost, Calls: a.control(run).CarriedCalls})
 		a.trees[run.RowID] = outlay
@@ -117,7 +117,7 @@ func (a *accounts) runCaps(lineage []*store.Run) (all []appliedCap) {
 // addRunCapsToHolds puts the calls in flight under any limits that their runs were given
 // after the calls were admitted.
 func (a *accounts) addRunCapsToHolds() {
-	holds, err := a.Tx.Holds()
+	holds, err := a.Tx.Holds().List()
 	a.NoteError(err)
 	for _, hold := range holds {
 		if hold.Workspace != a.Workspace || hold.Caps == nil || len(hold.Sightings) == 0 || namesNoRun(&hold.Sightings[0]) {
@@ -132,7 +132,7 @@ func (a *accounts) addRunCapsToHolds() {
 		if newer.Caps != nil {
 			a.addHeld(&newer)
 			hold.Caps = append(hold.Caps, newer.Caps...)
-			a.NoteError(a.Tx.RefileHold(hold))
+			a.NoteError(a.Tx.Holds().SaveChangedCaps(hold))
 		}
 	}
 }

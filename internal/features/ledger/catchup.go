@@ -17,7 +17,7 @@ const maxRunsExpiredAtOnce = 500
 
 // bookHolds books the holds that are settled, and those of gates that are gone.
 func (ps postings) bookHolds() error {
-	holds, err := ps.tx.TakeHolds()
+	holds, err := ps.tx.Holds().TakeBookable()
 	for err == nil && len(holds) > 0 {
 		workspace := holds[0].Workspace
 		var own []*store.Hold
@@ -65,7 +65,7 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 func (l *Ledger) doDueWork(ps postings) (more bool, err error) {
 	dead, err := l.deadGates(ps.tx, true)
 	for _, id := range dead {
-		err = errors.Join(err, ps.tx.DropHolder(id))
+		err = errors.Join(err, ps.tx.Holders().Delete(id))
 	}
 	if err != nil {
 		return false, err
@@ -79,14 +79,14 @@ func (l *Ledger) doDueWork(ps postings) (more bool, err error) {
 	if err := ps.expireBatches(); err != nil {
 		return false, err
 	}
-	workspaces, err := ps.tx.CreditsDue(l.meter.Now())
+	workspaces, err := ps.tx.Ledgers().WithCreditsDue(l.meter.Now())
 	if err != nil {
 		return false, err
 	}
 	for _, workspace := range workspaces {
 		ps.in(workspace).advanceCredits()
 	}
-	runs, err := ps.tx.RunsDue(l.meter.Now(), maxRunsExpiredAtOnce)
+	runs, err := ps.tx.Controls().DueRuns(l.meter.Now(), maxRunsExpiredAtOnce)
 	for _, stored := range runs {
 		p := ps.in(stored.Workspace)
 		p.Runs.Track([]*store.Run{stored})
@@ -99,7 +99,7 @@ func (l *Ledger) doDueWork(ps postings) (more bool, err error) {
 // its process instead, since it may have slept with the machine, and after a crash its
 // holds need not wait. On a shared database, this process times each lease itself.
 func (l *Ledger) deadGates(tx *store.Tx, writing bool) (dead []int64, err error) {
-	holders, err := tx.Holders()
+	holders, err := tx.Holders().List()
 	overdue := l.leaseTimers.overdue(holders, l.meter.Now(), writing)
 	for _, h := range holders {
 		local := h.Machine == machine()

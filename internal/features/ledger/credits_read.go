@@ -60,7 +60,7 @@ func (l *Ledger) Credits(ctx context.Context, workspace string) (Credits, error)
 }
 
 func creditsOf(tx *store.Tx, workspace string) (Credits, error) {
-	ledger, err := tx.Ledger(workspace)
+	ledger, err := tx.Ledgers().Get(workspace)
 	account := cmp.Or(ledger.Credits, credit.Open(0))
 	plan := account.Plan
 	c := Credits{
@@ -86,9 +86,9 @@ func creditsOf(tx *store.Tx, workspace string) (Credits, error) {
 		c.Origins[i].Left += g.Left
 		c.Origins[i].Credits = c.Plan.In(c.Origins[i].Left)
 	}
-	reserved, reservedErr := tx.Account(workspace, store.CreditsCap.Reserved())
-	held, heldErr := tx.Account(workspace, store.CreditsCap.Held())
-	unconfirmed, unconfirmedErr := tx.Account(workspace, store.CreditsCap.Unconfirmed(0))
+	reserved, reservedErr := tx.Accounts().Get(workspace, store.CreditsCap.Reserved())
+	held, heldErr := tx.Accounts().Get(workspace, store.CreditsCap.Held())
+	unconfirmed, unconfirmedErr := tx.Accounts().Get(workspace, store.CreditsCap.Unconfirmed(0))
 	c.Reserved = reserved + held + unconfirmed
 	c.Available = account.Left() - c.Reserved
 	c.AvailableCredits = c.Plan.In(c.Available)
@@ -157,7 +157,7 @@ func (s *Statement) readBack(tx *store.Tx, workspace string, page StatementPage)
 	zone := s.Plan.Zone.Location()
 	byDay := false
 	for next := int64(math.MaxInt64); ; {
-		entries, err := tx.EntriesBefore(workspace, next, batch)
+		entries, err := tx.CreditEntries().Before(workspace, next, batch)
 		if err != nil || len(entries) == 0 {
 			return err
 		}

@@ -52,7 +52,7 @@ func TestCorrectingACallFromBeforeCreditsRefundsNothing(t *testing.T) {
 	}}})
 	succeed(t, err)
 	succeed(t, m.db.Read(t.Context(), func(tx *store.Tx) error {
-		l, err := tx.Ledger(admin.Workspace)
+		l, err := tx.Ledgers().Get(admin.Workspace)
 		if recorded.Known != 1 || paid == 0 || l.Credits.Consumed != paid {
 			t.Errorf("%s is consumed after %+v, want %s", l.Credits.Consumed, recorded, paid)
 		}

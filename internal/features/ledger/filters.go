@@ -28,7 +28,7 @@ func (l *Ledger) recountOutdated(ctx context.Context) error {
 	outdated := func(b limit.Budget) bool { return b.Counted < filter.Version }
 	var workspaces []string
 	err := l.db.Read(ctx, func(tx *store.Tx) error {
-		policies, err := tx.Policies()
+		policies, err := tx.Ledgers().Policies()
 		for workspace, policy := range policies {
 			if slices.ContainsFunc(policy.Budgets, outdated) {
 				workspaces = append(workspaces, workspace)

@@ -29,7 +29,7 @@ func TestCapsOfTheFirstReleaseCountOrAreShownAsBroken(t *testing.T) {
 	}
 	var policy limit.Policy
 	succeed(t, json.Unmarshal([]byte(stored+"]}"), &policy))
-	succeed(t, m.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveLedger(admin.Workspace, store.Ledger{Policy: &policy}) }))
+	succeed(t, m.db.Write(ctx, func(tx *store.Tx) error { return tx.Ledgers().Save(admin.Workspace, store.Ledger{Policy: &policy}) }))
 
 	m, err := newFixture(ctx, m.db, listPrices)
 	succeed(t, err)

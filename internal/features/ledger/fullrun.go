@@ -102,8 +102,8 @@ func (d *detailer) detail(runs []*store.Run) ([]FullRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	ledger, ledgerErr := d.Tx.Ledger(d.Workspace)
-	d.controls, err = d.Tx.Controls(slices.Sorted(maps.Keys(d.Runs)))
+	ledger, ledgerErr := d.Tx.Ledgers().Get(d.Workspace)
+	d.controls, err = d.Tx.Controls().OfRuns(slices.Sorted(maps.Keys(d.Runs)))
 	if err = cmp.Or(ledgerErr, err); err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func (d *detailer) settings(run *store.Run) FullRun {
 }
 
 func (d *detailer) addCalls(full *FullRun, run *store.Run) error {
-	calls, err := d.Tx.Calls(run.RowID)
+	calls, err := d.Tx.Calls().OfRun(run.RowID)
 	if err != nil {
 		return err
 	}
@@ -185,7 +185,7 @@ func (d *detailer) addHistory(full *FullRun, run *store.Run) error {
 	if d.control(run).Events == 0 {
 		return nil
 	}
-	approvals, err := d.Tx.ApprovalsOf(run.RowID)
+	approvals, err := d.Tx.Approvals().OfRun(run.RowID)
 	for _, a := range approvals {
 		full.Approvals = append(full.Approvals, publishApproval(&a, run))
 	}

@@ -106,7 +106,7 @@ func (g *Gate) Close(ctx context.Context) error {
 		return nil
 	}
 	return g.ledger.postAll(ctx, func(ps postings) error {
-		return errors.Join(ps.tx.DropHolder(g.gateID), ps.bookHolds())
+		return errors.Join(ps.tx.Holders().Delete(g.gateID), ps.bookHolds())
 	})
 }
 

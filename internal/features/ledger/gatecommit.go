@@ -122,7 +122,7 @@ func (ps postings) settleAll(settlements []*op, latest registration) error {
 			changed = append(changed, o.ticket.hold.ID)
 		}
 	}
-	stored, err := ps.tx.HoldsByID(changed)
+	stored, err := ps.tx.Holds().ByID(changed)
 	if err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ type registration struct{ gateID, reassigned int64 }
 // was presumed dead registers again under a new id.
 func (g *Gate) register(tx *store.Tx) (current registration, renewed spend.Instant, err error) {
 	now := g.ledger.meter.Now()
-	listed, reassigned, err := tx.HolderListed(g.gateID)
+	listed, reassigned, err := tx.Holders().Lookup(g.gateID)
 	switch {
 	case err != nil:
 		return registration{gateID: g.gateID}, g.renewed, err
@@ -160,9 +160,9 @@ func (g *Gate) register(tx *store.Tx) (current registration, renewed spend.Insta
 			ID: 1 + rand.Int64N(math.MaxInt32), Machine: machine(), Process: int64(os.Getpid()),
 			LeaseUntil: now.Add(gateLease),
 		}
-		return registration{gateID: row.ID}, now, tx.AddHolder(row)
+		return registration{gateID: row.ID}, now, tx.Holders().Add(row)
 	case g.leaseIsDue():
-		return registration{g.gateID, reassigned}, now, tx.RenewHolder(g.gateID, now.Add(gateLease))
+		return registration{g.gateID, reassigned}, now, tx.Holders().Renew(g.gateID, now.Add(gateLease))
 	}
 	return registration{g.gateID, reassigned}, g.renewed, nil
 }

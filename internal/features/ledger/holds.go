@@ -36,7 +36,7 @@ func (p *posting) placeHold(r *Request, lineage []*store.Run, hold *store.Hold) 
 	hold.Overdraws = overdrawn(applied, cost)
 	hold.Loans = loans
 	p.addHeld(hold)
-	p.Tx.SaveHold(hold)
+	p.Tx.Holds().Save(hold)
 	return denied
 }
 
@@ -77,7 +77,7 @@ func (p *posting) settle(hold store.Hold, stored *store.Hold, billed []spend.Sig
 		p.assignBudgets(&hold, p.labelsOf(&billed[0])) // another model may have answered than was expected
 	}
 	p.addHeld(&hold)
-	p.Tx.SaveHold(&hold)
+	p.Tx.Holds().Save(&hold)
 	if len(billed) > 0 {
 		p.observeAnswer(&billed[0])
 	}

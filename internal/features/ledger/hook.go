@@ -101,7 +101,7 @@ func (h *hookCheck) unattended(most int64) int64 {
 	if total-control.Attended < most {
 		return total - control.Attended
 	}
-	own, err := h.Tx.Calls(h.session.RowID)
+	own, err := h.Tx.Calls().OfRun(h.session.RowID)
 	h.NoteError(err)
 	var spoke spend.Instant
 	for _, call := range own {
@@ -109,11 +109,11 @@ func (h *hookCheck) unattended(most int64) int64 {
 			spoke = call.At
 		}
 	}
-	descendants, err := h.Tx.Descendants([]int64{h.session.RowID})
+	descendants, err := h.Tx.Runs().Descendants([]int64{h.session.RowID})
 	h.NoteError(err)
 	var since int64
 	for _, run := range append(descendants, h.session) {
-		calls, err := h.Tx.Calls(run.RowID)
+		calls, err := h.Tx.Calls().OfRun(run.RowID)
 		h.NoteError(err)
 		for _, call := range calls {
 			if call.Kind == spend.Single && call.At >= max(spoke, control.SpokeAt) {
@@ -133,7 +133,7 @@ func (h *hookCheck) checkRun(run *store.Run) denial {
 	if most := h.limits(h.Lineage(run)).Limit(limit.MaxLoop); most != limit.None {
 		wanted = int(max(most, loop.MinRounds)+1) * loop.MaxPeriod
 	}
-	turns, err := h.Tx.LatestTurns(run.RowID, wanted)
+	turns, err := h.Tx.Calls().LatestTurns(run.RowID, wanted)
 	h.NoteError(err)
 
 	var breaker limit.Breaker

@@ -40,7 +40,7 @@ func (p *posting) shouldAwaitLabels(r *Request, lineage []*store.Run) bool {
 	if known[spend.User] == merge.LoginName(&session.Run) {
 		known[spend.User] = ""
 	}
-	recent, err := p.Tx.LatestRunsOf(p.Workspace, client, recentSessions)
+	recent, err := p.Tx.Runs().LatestOfAgent(p.Workspace, client, recentSessions)
 	p.NoteError(err)
 	cost, _ := p.cost(r)
 	tried := []spend.Labels{known, r.Call.Labels}

@@ -24,7 +24,7 @@ func TestALeaseEndsOnlyWhileTheDatabaseIsReachable(t *testing.T) {
 			succeed(t, m.CatchUp(t.Context()))
 		}
 		write(func(tx *store.Tx) (err error) {
-			listed, _, err = tx.HolderListed(1)
+			listed, _, err = tx.Holders().Lookup(1)
 			return err
 		})
 		return listed
@@ -32,7 +32,7 @@ func TestALeaseEndsOnlyWhileTheDatabaseIsReachable(t *testing.T) {
 
 	lease := spend.InstantOf(now.Add(-time.Hour)) // by a clock that is far behind
 	write(func(tx *store.Tx) error {
-		return tx.AddHolder(store.Holder{ID: 1, Machine: "elsewhere", LeaseUntil: lease})
+		return tx.Holders().Add(store.Holder{ID: 1, Machine: "elsewhere", LeaseUntil: lease})
 	})
 	for range 5 {
 		if !watch(gateLease/3, time.Second) || !watch(3*time.Hour, time.Hour) {
@@ -40,7 +40,7 @@ func TestALeaseEndsOnlyWhileTheDatabaseIsReachable(t *testing.T) {
 		}
 		lease = lease.Add(time.Second)
 		write(func(tx *store.Tx) error {
-			return tx.RenewHolder(1, lease)
+			return tx.Holders().Renew(1, lease)
 		})
 	}
 	if !watch(gateLease-time.Second, time.Second) || watch(5*time.Second, time.Second) {

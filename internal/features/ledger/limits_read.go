@@ -29,7 +29,7 @@ type LimitRule struct {
 // Limits returns the limits on a workspace's runs.
 func (l *Ledger) Limits(ctx context.Context, workspace string) (all Limits, err error) {
 	err = l.db.Read(ctx, func(tx *store.Tx) error {
-		ledger, err := tx.Ledger(workspace)
+		ledger, err := tx.Ledgers().Get(workspace)
 		if err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func (a *accounts) answeredBy(requested alias) string {
 	model, known := a.answers[requested]
 	if !known {
 		var err error
-		model, err = a.Tx.AnsweredBy(a.Workspace, requested.provider, requested.name)
+		model, err = a.Tx.Settings().AnsweredBy(a.Workspace, requested.provider, requested.name)
 		a.NoteError(err)
 		a.answers[requested] = model
 	}
@@ -55,6 +55,6 @@ func (a *accounts) noteAnswer(request, call *spend.Labels) {
 	}
 	if a.answeredBy(requested) != model {
 		a.answers[requested] = model
-		a.NoteError(a.Tx.SetAnsweredBy(a.Workspace, requested.provider, requested.name, model))
+		a.NoteError(a.Tx.Settings().SetAnsweredBy(a.Workspace, requested.provider, requested.name, model))
 	}
 }

@@ -15,7 +15,7 @@ func (l *Ledger) InheritedLabels(ctx context.Context, r *Request) (spend.Labels,
 		return labels, nil
 	}
 	err := l.db.Read(ctx, func(tx *store.Tx) error {
-		named, err := tx.RunsNamed(r.Key.Workspace, []string{r.Runs[0].ID})
+		named, err := tx.Runs().Named(r.Key.Workspace, []string{r.Runs[0].ID})
 		for _, run := range named {
 			if run.RunKey == r.Runs[0].RunKey {
 				labels = labels.Inherit(&run.Labels)

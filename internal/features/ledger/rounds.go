@@ -25,7 +25,7 @@ func (r Runs) ReportRound(
 	err = r.onOwnRun(ctx, key, runID, &status, func(p *posting, run *store.Run) error {
 		id := strconv.FormatInt(number, 10)
 		control := p.editControl(run)
-		stored, err := p.Tx.EventContent(run.RowID, spend.RoundEvent, id)
+		stored, err := p.Tx.Events().Content(run.RowID, spend.RoundEvent, id)
 		status.Repeat = stored != ""
 		switch {
 		case err != nil:

@@ -274,7 +274,7 @@ func (s *simulation) sleep() {
 	s.note("woke")
 	s.server.millis.Store(wake.UnixMilli())
 	s.must(s.server.db.Read(s.t.Context(), func(tx *store.Tx) error { // as if the server had watched all along
-		holders, err := tx.Holders()
+		holders, err := tx.Holders().List()
 		for at := wake.Add(-2 * gateLease); at.Before(wake); at = at.Add(time.Second) {
 			s.server.leaseTimers.overdue(holders, spend.InstantOf(at), true)
 		}

@@ -221,7 +221,7 @@ func (s *simulation) verifyCredits(l *posting) {
 func (s *simulation) verifyBudgets(l *posting) {
 	for i := range s.budgets {
 		b, values := &s.budgets[i], []string{""}
-		caps, err := l.Tx.BudgetCaps(l.Workspace, b, l.Now)
+		caps, err := l.Tx.Accounts().BudgetCaps(l.Workspace, b, l.Now)
 		if s.must(err); b.Each != "" {
 			values = simUsers
 		}

@@ -189,7 +189,7 @@ func (p *posting) findDeclared(id string) *store.Run {
 	if run := p.FindRun(spend.RunKey{ID: id}); run != nil {
 		return run
 	}
-	named, err := p.Tx.RunsNamed(p.Workspace, []string{id})
+	named, err := p.Tx.Runs().Named(p.Workspace, []string{id})
 	p.NoteError(err)
 	if len(named) != 1 {
 		return nil
@@ -202,7 +202,7 @@ func (p *posting) estimate(key *access.Key, agent string) (mean spend.Money, kno
 	if agent == "" {
 		return 0, false
 	}
-	history, err := p.Tx.LatestRunsOf(p.Workspace, agent, historyRuns)
+	history, err := p.Tx.Runs().LatestOfAgent(p.Workspace, agent, historyRuns)
 	p.NoteError(err)
 	var sum, n spend.Money
 	for _, run := range history {
@@ -244,7 +244,7 @@ func (p *posting) addEventOnce(run *store.Run, kind, id string, content any) (re
 	if err != nil {
 		return false, err
 	}
-	stored, err := p.Tx.EventContent(run.RowID, kind, id)
+	stored, err := p.Tx.Events().Content(run.RowID, kind, id)
 	switch {
 	case err != nil || stored == string(text):
 		return err == nil, err
@@ -268,7 +268,7 @@ func (p *posting) addEvent(run *store.Run, kind, id string, content any) {
 	}
 	text, err := json.Marshal(content)
 	event := store.RunEvent{Kind: kind, Name: id, Number: control.Events, At: p.Now, Content: string(text)}
-	p.NoteError(errors.Join(err, p.Tx.AddEvent(run.RowID, event)))
+	p.NoteError(errors.Join(err, p.Tx.Events().Add(run.RowID, event)))
 }
 
 func unknownRun(id string) error { return fault.NotFound("there is no run %q; start it first", id) }

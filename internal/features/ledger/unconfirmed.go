@@ -37,7 +37,7 @@ func (a *accounts) BeforeChange(call *spend.Call) {
 		if s.Source != spend.Gateway {
 			continue
 		}
-		for _, u := range a.uncountUnconfirmed(a.Tx.TakeUnconfirmedCall(a.Workspace, s.Key)) {
+		for _, u := range a.uncountUnconfirmed(a.Tx.Unconfirmed().TakeCall(a.Workspace, s.Key)) {
 			if a.unconfirmed[u.Key] == nil {
 				a.unconfirmed[u.Key] = u
 			}
@@ -94,7 +94,7 @@ func (a *accounts) countUnconfirmed(u *store.Unconfirmed, runLabels *spend.Label
 	for name, amount := range u.Counted {
 		a.account(name).amount += amount
 	}
-	a.NoteError(a.Tx.SaveUnconfirmed(u))
+	a.NoteError(a.Tx.Unconfirmed().Save(u))
 }
 
 // uncountUnconfirmed subtracts from the accounts the unconfirmed costs that a query has just deleted.
@@ -110,7 +110,7 @@ func (a *accounts) uncountUnconfirmed(taken []*store.Unconfirmed, err error) []*
 
 // recountUnconfirmed moves the differences under the budgets that now cover them.
 func (a *accounts) recountUnconfirmed() {
-	for _, u := range a.uncountUnconfirmed(a.Tx.TakeUnconfirmed(a.Workspace)) {
+	for _, u := range a.uncountUnconfirmed(a.Tx.Unconfirmed().Take(a.Workspace)) {
 		if run := a.Run(u.RunRowID); run != nil {
 			a.countUnconfirmed(u, &run.Labels)
 		}
@@ -119,7 +119,7 @@ func (a *accounts) recountUnconfirmed() {
 
 // expireUnconfirmed stops counting the calls that are due.
 func (ps postings) expireUnconfirmed(now spend.Instant) error {
-	due, err := ps.tx.TakeUnconfirmedDue(now)
+	due, err := ps.tx.Unconfirmed().TakeDue(now)
 	for _, u := range due {
 		ps.in(u.Workspace).uncountUnconfirmed([]*store.Unconfirmed{u}, nil)
 	}

@@ -63,7 +63,7 @@ func (p *Posting) costChanges(yield func(CostChange) bool) {
 
 // eachWorkspaceWithCaps visits a posting for each workspace that has caps or accounts.
 func (m *Meter) eachWorkspaceWithCaps(tx *store.Tx, visit func(*Posting) error) error {
-	workspaces, err := tx.Ledgered()
+	workspaces, err := tx.Ledgers().Workspaces()
 	for i := 0; err == nil && i < len(workspaces); i++ {
 		err = visit(m.newPosting(tx, workspaces[i]))
 	}

@@ -42,7 +42,7 @@ func (m *Meter) canBacklog(key *access.Key, batch spend.Batch) bool {
 func (m *Meter) addToBacklog(ctx context.Context, workspace string, batch spend.Batch) error {
 	packed := store.PackBatch(batch)
 	return m.db.Write(ctx, func(tx *store.Tx) error {
-		calls, err := tx.AddToBacklog(workspace, packed, len(batch.Sightings))
+		calls, err := tx.Backlog().Add(workspace, packed, len(batch.Sightings))
 		if err != nil || calls < maxBacklogCalls {
 			return err
 		}
@@ -56,7 +56,7 @@ func (m *Meter) Prepare(tx *store.Tx) error {
 	if err := m.syncPrices(tx); err != nil {
 		return err
 	}
-	batches, err := tx.TakeBacklog()
+	batches, err := tx.Backlog().Take()
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (m *Meter) Restore(ctx context.Context, path string) (Copied, error) {
 	return m.db.Restore(ctx, path, func(tx *store.Tx) error {
 		// With a new identity, the team's machines push again what the backup may lack,
 		// and do not mistake this database for the one that it was copied from.
-		return cmp.Or(tx.SetSetting(IdentitySetting, ""), m.setPrices(tx, own))
+		return cmp.Or(tx.Settings().Set(IdentitySetting, ""), m.setPrices(tx, own))
 	})
 }
 

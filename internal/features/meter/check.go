@@ -36,7 +36,7 @@ func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 		if err := m.auditStatements(tx, &audit); err != nil {
 			return err
 		}
-		stale, err := tx.UntruePacks()
+		stale, err := tx.Cache().Stale()
 		if err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 // Repair makes the prices and totals agree with the calls.
 func (m *Meter) Repair(ctx context.Context) error {
 	err := m.db.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.DropPacks(); err != nil {
+		if err := tx.Cache().DeleteAll(); err != nil {
 			return err
 		}
 		if err := m.reprice(tx); err != nil {
@@ -81,7 +81,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 	tx.BypassCache() // Check verifies the cache blocks separately.
 	missing = newTotalsDelta()
 	audit.Charged = map[string]spend.Money{}
-	err = tx.EachPage(func(block *store.CallBlock) error {
+	err = tx.Calls().EachBlock(func(block *store.CallBlock) error {
 		for _, call := range block.Calls {
 			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
 				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
@@ -96,7 +96,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 		return nil, err
 	}
 
-	runs, err := tx.AllRuns()
+	runs, err := tx.Runs().All()
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 }
 
 func subtractRollups(tx *store.Tx, workspace string, missing *totalsDelta, audit *Audit) error {
-	return tx.EachStretch(workspace, 0, math.MaxInt64, func(s *store.RollupRange) error {
+	return tx.Rollups().EachRange(workspace, 0, math.MaxInt64, func(s *store.RollupRange) error {
 		for _, r := range s.Rollups {
 			audit.Rollups++
 			r.LabelsID = missing.index(&s.Labels[r.LabelsID])

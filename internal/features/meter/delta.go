@@ -68,7 +68,7 @@ func (d *totalsDelta) index(labels *spend.Labels) int64 {
 
 // save applies the changes and saves the runs, and leaves the delta empty.
 func (d *totalsDelta) save(tx *store.Tx, runs *RunSet) error {
-	ids, err := tx.LabelsIDs(d.labelSets)
+	ids, err := tx.LabelSets().IDs(d.labelSets)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (d *totalsDelta) save(tx *store.Tx, runs *RunSet) error {
 		}
 	}
 	for workspace, rollups := range changes {
-		if err := tx.AddRollups(workspace, rollups); err != nil {
+		if err := tx.Rollups().Add(workspace, rollups); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ func (p *Posting) writeChanged() error {
 			}
 		}
 	}
-	if err := p.Tx.SavePages(dirty); err != nil {
+	if err := p.Tx.Calls().SaveBlocks(dirty); err != nil {
 		return err
 	}
 	for _, block := range dirty {
@@ -115,5 +115,5 @@ func (p *Posting) indexChanged(placedIn []*store.CallBlock) error {
 			entries = append(entries, [2]int64{key, placedIn[i].ID})
 		}
 	}
-	return p.Tx.FileHints(entries)
+	return p.Tx.CallIndex().Add(entries)
 }

@@ -48,11 +48,11 @@ func (p *Posting) linkSessions(snapshots []spend.Snapshot) (map[*store.Run]spend
 			return nil, err
 		}
 		sessions[session] = spend.Earliest(sessions[session], snapshot.At)
-		if err := p.Tx.SaveSnapshot(session.RowID, snapshot); err != nil {
+		if err := p.Tx.Snapshots().Save(session.RowID, snapshot); err != nil {
 			return nil, err
 		}
 	}
-	return sessions, p.Tx.Relate(slices.Collect(maps.Keys(links)))
+	return sessions, p.Tx.LinkedRuns().Link(slices.Collect(maps.Keys(links)))
 }
 
 // deriveHidden updates the remainders in the groups of the changed sessions.
@@ -69,11 +69,11 @@ func (p *Posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 			withSnapshots = append(withSnapshots, session.RowID)
 		}
 	}
-	due, err := p.Tx.Related(all)
+	due, err := p.Tx.LinkedRuns().Among(all)
 	if err != nil {
 		return err
 	}
-	snapshots, err := p.Tx.Snapshots(withSnapshots)
+	snapshots, err := p.Tx.Snapshots().OfRuns(withSnapshots)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (p *Posting) deriveHidden(sessions map[*store.Run]spend.Instant) error {
 		}
 	}
 
-	groups, err := p.Tx.Families(p.Workspace, due)
+	groups, err := p.Tx.LinkedRuns().Groups(p.Workspace, due)
 	if err != nil {
 		return err
 	}
@@ -117,11 +117,11 @@ func (p *Posting) deriveGroups(groups [][]int64) error {
 			groupOf[rowID] = i
 		}
 	}
-	snapshots, err := p.Tx.SnapshotsByRun(members)
+	snapshots, err := p.Tx.Snapshots().ByRunKey(members)
 	if err != nil {
 		return err
 	}
-	descendants, err := p.Tx.Descendants(members)
+	descendants, err := p.Tx.Runs().Descendants(members)
 	if err != nil {
 		return err
 	}
@@ -168,12 +168,12 @@ func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spe
 
 // blocksOf returns the runs' call blocks. It reads only those that this posting has not saved.
 func (p *Posting) blocksOf(runRowIDs []int64) ([]*store.CallBlock, error) {
-	ids, err := p.Tx.PageIDs(runRowIDs)
+	ids, err := p.Tx.Calls().BlockIDs(runRowIDs)
 	if err != nil {
 		return nil, err
 	}
 	unread := slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return p.savedBlocks[id] != nil })
-	blocks, err := p.Tx.Pages(unread)
+	blocks, err := p.Tx.Calls().Blocks(unread)
 	for _, id := range ids {
 		if block := p.savedBlocks[id]; block != nil {
 			blocks = append(blocks, block)

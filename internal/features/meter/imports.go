@@ -18,7 +18,7 @@ func (m *Meter) Imports(ctx context.Context, workspace string) ([]Import, error)
 	if err := m.listEarlierImports(ctx, workspace); err != nil {
 		return nil, err
 	}
-	return store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]Import, error) { return tx.Imports(workspace) })
+	return store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]Import, error) { return tx.Imports().List(workspace) })
 }
 
 // RecordImport is Record for some of an import's rows.
@@ -36,7 +36,7 @@ func (m *Meter) RecordImport(ctx context.Context, im Import, batch spend.Batch) 
 		}
 	}
 	err = m.Post(ctx, im.Workspace, func(p *Posting) (err error) {
-		if err := cmp.Or(p.Tx.SaveImport(im), p.Tx.SaveImportPart(part)); err != nil {
+		if err := cmp.Or(p.Tx.Imports().Save(im), p.Tx.ImportParts().Save(part)); err != nil {
 			return err
 		}
 		recorded, err = p.recordChecked(batch)
@@ -49,10 +49,10 @@ func (m *Meter) RecordImport(ctx context.Context, im Import, batch spend.Batch) 
 // had when its file was last read.
 func (m *Meter) FinishImport(ctx context.Context, im Import, replaced []Import) error {
 	return m.db.Write(ctx, func(tx *store.Tx) error {
-		err := cmp.Or(tx.SaveImport(im), tx.DropEarlierParts(im))
+		err := cmp.Or(tx.Imports().Save(im), tx.ImportParts().DeleteEarlier(im))
 		for _, old := range replaced {
 			if old.ID != im.ID {
-				err = cmp.Or(err, tx.DropImport(old.ID, im.ID))
+				err = cmp.Or(err, tx.Imports().Delete(old.ID, im.ID))
 			}
 		}
 		return err
@@ -62,7 +62,7 @@ func (m *Meter) FinishImport(ctx context.Context, im Import, replaced []Import) 
 // EachImportedRow visits the rows of an import that no other import has replaced.
 func (m *Meter) EachImportedRow(ctx context.Context, im Import, visit func(*spend.Sighting)) error {
 	return m.db.Read(ctx, func(tx *store.Tx) error {
-		ids, err := tx.ImportPartIDs(im.ID)
+		ids, err := tx.ImportParts().IDs(im.ID)
 		if err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ func (m *Meter) EachImportedRow(ctx context.Context, im Import, visit func(*spen
 
 func eachImportedRow(tx *store.Tx, partIDs []int64, visit func(*spend.Sighting)) error {
 	for _, id := range partIDs {
-		part, err := tx.ImportPart(id)
+		part, err := tx.ImportParts().Get(id)
 		if err != nil {
 			return err
 		}

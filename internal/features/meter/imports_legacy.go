@@ -25,10 +25,10 @@ const (
 // listEarlierImports lists the imports that gasto 0.1.0 made, once.
 func (m *Meter) listEarlierImports(ctx context.Context, workspace string) error {
 	return m.db.Write(ctx, func(tx *store.Tx) error {
-		if done, err := tx.Setting(listedSetting + workspace); err != nil || done != "" {
+		if done, err := tx.Settings().Get(listedSetting + workspace); err != nil || done != "" {
 			return err
 		}
-		runs, err := tx.RunsWithImports(workspace)
+		runs, err := tx.Rollups().RunsWithImports(workspace)
 		if err != nil {
 			return err
 		}
@@ -46,9 +46,9 @@ func (m *Meter) listEarlierImports(ctx context.Context, workspace string) error 
 			err = cmp.Or(err, readErr, saveEarlierRows(tx, imports, rows))
 		}
 		for _, im := range imports {
-			err = cmp.Or(err, tx.SaveImport(im))
+			err = cmp.Or(err, tx.Imports().Save(im))
 		}
-		return cmp.Or(err, tx.SetSetting(listedSetting+workspace, "yes"))
+		return cmp.Or(err, tx.Settings().Set(listedSetting+workspace, "yes"))
 	})
 }
 
@@ -75,7 +75,7 @@ func earlierImportStarts(tx *store.Tx, runs []int64) (starts []int64, err error)
 
 // earlierRows returns the rows in some runs that no import has listed, and no key has pushed.
 func earlierRows(tx *store.Tx, runs []int64) (rows []*spend.Sighting, err error) {
-	blocks, err := tx.PagesOfRuns(runs)
+	blocks, err := tx.Calls().BlocksOfRuns(runs)
 	for _, block := range blocks {
 		for _, call := range block.Calls {
 			for s := range call.Sightings {
@@ -101,7 +101,7 @@ func saveEarlierRows(tx *store.Tx, imports []Import, rows []*spend.Sighting) (er
 	}
 	for im, rows := range byImport {
 		for some := range slices.Chunk(rows, runsPerStep) {
-			err = cmp.Or(err, tx.SaveImportPart(store.ImportPart{ImportID: im.ID, Revision: im.Revision, Rows: some}))
+			err = cmp.Or(err, tx.ImportParts().Save(store.ImportPart{ImportID: im.ID, Revision: im.Revision, Rows: some}))
 		}
 	}
 	return err

@@ -70,7 +70,7 @@ func (c *KeyScope) mayChangeRun(run *store.Run) bool {
 	}
 	// The run's first call, if it has one, shows who owns it.
 	allowed := unclaimed(run) || c.owns(&run.Labels)
-	err := c.Tx.EachPageOf(run.RowID, func(block *store.CallBlock) error {
+	err := c.Tx.Calls().EachBlockOfRun(run.RowID, func(block *store.CallBlock) error {
 		for _, call := range block.Calls {
 			if call.Kind != spend.Remainder {
 				allowed = c.OwnsCall(call)

@@ -28,12 +28,12 @@ const (
 // answer depends on them, and with nothing to do it writes nothing.
 func (m *Meter) BuildReportCache(ctx context.Context) error {
 	due, err := store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]store.CacheRange, error) {
-		return tx.Unpacked(m.Now().Add(-cacheAfter))
+		return tx.Cache().Missing(m.Now().Add(-cacheAfter))
 	})
 	for err == nil && len(due) > 0 {
 		err = m.db.Write(ctx, func(tx *store.Tx) error {
 			for start := time.Now(); len(due) > 0 && time.Since(start) < maxCacheWrite; due = due[1:] {
-				if err := tx.Pack(due[0]); err != nil {
+				if err := tx.Cache().Build(due[0]); err != nil {
 					return err
 				}
 			}
@@ -47,7 +47,9 @@ func (m *Meter) BuildReportCache(ctx context.Context) error {
 // about as fast as into a short one. It changes no data, and is quick if they are built.
 func (m *Meter) BuildBloomFilters(ctx context.Context) (err error) {
 	for more := true; more && err == nil; {
-		more, err = store.WriteValue(ctx, m.db, (*store.Tx).BuildSieves)
+		more, err = store.WriteValue(ctx, m.db, func(tx *store.Tx) (bool, error) {
+			return tx.CallIndex().BuildFilters()
+		})
 	}
 	return err
 }

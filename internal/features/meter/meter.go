@@ -71,7 +71,7 @@ func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error)
 	m.clock = func() time.Time { return time.Now().Add(db.ClockSkew()) }
 	m.book.Store(book)
 
-	pricedWith, err := store.ReadValue(ctx, db, func(tx *store.Tx) (string, error) { return tx.Setting(pricesSetting) })
+	pricedWith, err := store.ReadValue(ctx, db, func(tx *store.Tx) (string, error) { return tx.Settings().Get(pricesSetting) })
 	switch {
 	case err != nil || pricedWith == "" || pricedWith == book.Fingerprint():
 	case db.Shared():
@@ -159,7 +159,7 @@ func (m *Meter) record(ctx context.Context, write func(context.Context, func(*st
 			return err
 		}
 		for _, cursor := range cursors {
-			if err := p.Tx.SaveCursor(cursor); err != nil {
+			if err := p.Tx.Cursors().Save(cursor); err != nil {
 				return err
 			}
 		}

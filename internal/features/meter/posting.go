@@ -166,7 +166,7 @@ func (p *Posting) NameProvider(s *spend.Sighting) {
 
 // loadCandidates loads the stored calls that the sightings may belong to.
 func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error) {
-	setting, err := p.Tx.Setting(sourcesSetting)
+	setting, err := p.Tx.Settings().Get(sourcesSetting)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +176,7 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 		inUse |= s.Source
 	}
 	if int(inUse) != stored {
-		if err := p.Tx.SetSetting(sourcesSetting, strconv.Itoa(int(inUse))); err != nil {
+		if err := p.Tx.Settings().Set(sourcesSetting, strconv.Itoa(int(inUse))); err != nil {
 			return nil, err
 		}
 	}
@@ -197,8 +197,8 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 			guessedIn[run.RowID] = true
 		}
 	}
-	blocks, err := p.Tx.PagesHinted(lookupKeys)
-	ofRuns, runsErr := p.Tx.PagesOfRuns(slices.Collect(maps.Keys(guessedIn)))
+	blocks, err := p.Tx.CallIndex().Lookup(lookupKeys)
+	ofRuns, runsErr := p.Tx.Calls().BlocksOfRuns(slices.Collect(maps.Keys(guessedIn)))
 	for _, block := range ofRuns {
 		if !slices.ContainsFunc(blocks, func(indexed *store.CallBlock) bool { return indexed.ID == block.ID }) {
 			blocks = append(blocks, block)

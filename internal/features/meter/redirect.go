@@ -22,7 +22,7 @@ func (c *KeyScope) ownedByOtherUser(labels *spend.Labels) bool {
 // hasKey reports whether a key was ever bound to the user.
 func (c *KeyScope) hasKey(user string) bool {
 	if c.usersWithKeys == nil {
-		keys, err := c.Tx.Keys()
+		keys, err := c.Tx.Keys().List()
 		c.NoteError(err)
 		c.usersWithKeys = map[string]bool{}
 		for _, key := range keys {
@@ -129,7 +129,7 @@ func (c *KeyScope) storedCandidates(sightings []*spend.Sighting, chosen func(*sp
 	if lookupKeys == nil {
 		return set
 	}
-	blocks, err := c.Tx.PagesHinted(lookupKeys)
+	blocks, err := c.Tx.CallIndex().Lookup(lookupKeys)
 	c.NoteError(err)
 	for _, block := range blocks {
 		if block.Workspace != c.Workspace {

@@ -15,7 +15,7 @@ const maxPendingRollups = 50_000
 
 // syncPrices makes sure that history and new calls are priced alike.
 func (m *Meter) syncPrices(tx *store.Tx) error {
-	pricedWith, err := tx.Setting(pricesSetting)
+	pricedWith, err := tx.Settings().Get(pricesSetting)
 	if err != nil || pricedWith == m.Book().Fingerprint() {
 		return err
 	}
@@ -35,27 +35,27 @@ func (m *Meter) syncPrices(tx *store.Tx) error {
 // setPrices makes a book the one that history and new calls are priced with.
 func (m *Meter) setPrices(tx *store.Tx, book *price.Book) error {
 	m.book.Store(book)
-	pricedWith, err := tx.Setting(pricesSetting)
+	pricedWith, err := tx.Settings().Get(pricesSetting)
 	if err == nil && pricedWith != "" && pricedWith != book.Fingerprint() {
 		err = m.reprice(tx)
 	}
 	if err == nil && m.db.Shared() {
 		var shared string
 		if shared, err = book.Share(); err == nil {
-			err = tx.SharePrices(shared)
+			err = tx.Settings().SharePrices(shared)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return tx.SetSetting(pricesSetting, book.Fingerprint())
+	return tx.Settings().Set(pricesSetting, book.Fingerprint())
 }
 
 // reprice changes the calls, their totals and the budgets, and leaves the
 // charges to credits as they were made.
 func (m *Meter) reprice(tx *store.Tx) error {
 	book, changes := m.Book(), newTotalsDelta()
-	err := tx.EachPage(func(block *store.CallBlock) error {
+	err := tx.Calls().EachBlock(func(block *store.CallBlock) error {
 		changed := false
 		for _, call := range block.Calls {
 			if cost, basis := book.Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
@@ -68,7 +68,7 @@ func (m *Meter) reprice(tx *store.Tx) error {
 		if !changed {
 			return nil
 		}
-		if err := tx.SavePages([]*store.CallBlock{block}); err != nil || len(changes.rollups) < maxPendingRollups {
+		if err := tx.Calls().SaveBlocks([]*store.CallBlock{block}); err != nil || len(changes.rollups) < maxPendingRollups {
 			return err
 		}
 		return changes.save(tx, newRunSet(tx, ""))

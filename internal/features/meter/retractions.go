@@ -19,7 +19,7 @@ func isRetraction(s *spend.Sighting) bool { return s.Source == spend.Import && s
 // noteRetractions queues retractions for rows that were just removed from some runs.
 // Those runs are pushed again after the retractions, with the calls that they then have.
 func noteRetractions(tx *store.Tx, removed []spend.Sighting, runs []int64) error {
-	pushes, err := tx.ForgetPushedRuns(runs)
+	pushes, err := tx.Pushes().DeleteRuns(runs)
 	if err != nil || !pushes {
 		return err
 	}
@@ -30,7 +30,7 @@ func noteRetractions(tx *store.Tx, removed []spend.Sighting, runs []int64) error
 			Run: s.Run, At: s.At, Labels: spend.Labels{spend.Provider: s.Labels[spend.Provider]},
 		})
 	}
-	return tx.SaveImportPart(part)
+	return tx.ImportParts().Save(part)
 }
 
 // retract carries out a batch's retractions, and returns the rest of it.
@@ -74,7 +74,7 @@ func (p *Posting) retract(batch spend.Batch) (spend.Batch, error) {
 		keep(batch.Runs[i].Parent)
 	}
 	for len(runs) > 0 && err == nil {
-		runs, err = p.Tx.DropEmptyRuns(p.Workspace, slices.DeleteFunc(runs, func(rowID int64) bool { return inUse[rowID] }))
+		runs, err = p.Tx.Runs().DeleteEmpty(p.Workspace, slices.DeleteFunc(runs, func(rowID int64) bool { return inUse[rowID] }))
 	}
 	return batch, err
 }

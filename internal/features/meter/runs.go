@@ -82,7 +82,7 @@ func (set *RunSet) passPayersDown(renamed []*store.Run, relabel func(*store.Run,
 	if renamed == nil {
 		return nil
 	}
-	descendants, err := set.tx.Descendants(store.RowIDs(renamed))
+	descendants, err := set.tx.Runs().Descendants(store.RowIDs(renamed))
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (set *RunSet) fetch(keys ...spend.RunKey) error {
 	if missing == nil {
 		return nil
 	}
-	stored, err := set.tx.RunsNamed(set.workspace, missing)
+	stored, err := set.tx.Runs().Named(set.workspace, missing)
 	set.Track(stored)
 	return err
 }
@@ -142,7 +142,7 @@ func (set *RunSet) fetchOrCreate(keys ...spend.RunKey) error {
 		if key.ID == "" || set.byKey[key] != nil {
 			continue
 		}
-		rowID, err := set.tx.NewRunRowID()
+		rowID, err := set.tx.Runs().NewRowID()
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (set *RunSet) withRowIDs(rowIDs []int64) (runs []*store.Run, err error) {
 			missing = append(missing, id)
 		}
 	}
-	stored, err := set.tx.Runs(missing)
+	stored, err := set.tx.Runs().ByRowID(missing)
 	set.Track(stored)
 	for _, id := range rowIDs {
 		if row := set.byRowID[id]; row != nil {
@@ -198,13 +198,13 @@ func (set *RunSet) Save() error {
 		case row.saved.RowID == 0:
 			added = append(added, row.Run)
 		case row.saved != *row.Run:
-			if err := set.tx.UpdateRun(&row.saved, row.Run); err != nil {
+			if err := set.tx.Runs().Update(&row.saved, row.Run); err != nil {
 				return err
 			}
 		}
 		row.saved = *row.Run
 	}
-	return set.tx.InsertRuns(added...)
+	return set.tx.Runs().Insert(added...)
 }
 
 // Run returns a run by its row id, or nil.
@@ -242,7 +242,7 @@ func (p *Posting) Lineage(run *store.Run) (lineage []*store.Run) {
 
 // Descendants returns a run's descendants, the highest first.
 func (p *Posting) Descendants(run *store.Run) []*store.Run {
-	descendants, err := p.Tx.Descendants([]int64{run.RowID})
+	descendants, err := p.Tx.Runs().Descendants([]int64{run.RowID})
 	p.NoteError(err)
 	p.Runs.Track(descendants)
 	for i, stored := range descendants {

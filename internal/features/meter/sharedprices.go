@@ -20,7 +20,7 @@ var errOtherPrices = errors.New("another machine has set other prices than those
 func (m *Meter) initSharedPrices(ctx context.Context) error {
 	var foreign bool
 	err := m.db.Read(ctx, func(tx *store.Tx) (err error) {
-		foreign, err = tx.PricesAreForeign()
+		foreign, err = tx.Settings().PricesAreForeign()
 		if foreign {
 			return m.loadSharedPrices(tx)
 		}
@@ -34,7 +34,7 @@ func (m *Meter) initSharedPrices(ctx context.Context) error {
 
 // loadSharedPrices uses the prices that the database holds.
 func (m *Meter) loadSharedPrices(tx *store.Tx) error {
-	shared, err := tx.SharedPrices()
+	shared, err := tx.Settings().SharedPrices()
 	if err != nil {
 		return err
 	}

@@ -40,13 +40,13 @@ func (p *Posting) topUpSessions(stated []*spend.Sighting, changed map[*store.Run
 		if err != nil {
 			return err
 		}
-		if err := p.Tx.SaveStatedCost(session.RowID, s); err != nil {
+		if err := p.Tx.StatedCosts().Save(session.RowID, s); err != nil {
 			return err
 		}
 		due = append(due, session.RowID)
 	}
 	slices.Sort(due)
-	costs, err := p.Tx.StatedCosts(slices.Compact(due))
+	costs, err := p.Tx.StatedCosts().OfRuns(slices.Compact(due))
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (p *Posting) topUp(session *store.Run, stated []*spend.Sighting) error {
 	if err := p.Runs.Save(); err != nil { // so that the next query finds its subagents
 		return err
 	}
-	descendants, err := p.Tx.Descendants([]int64{session.RowID})
+	descendants, err := p.Tx.Runs().Descendants([]int64{session.RowID})
 	if err != nil {
 		return err
 	}

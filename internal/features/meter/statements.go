@@ -33,7 +33,7 @@ func (p *Posting) openStatementDay(key store.StatementDay) (*statementDay, error
 	if run == nil {
 		return d, p.Err
 	}
-	rows, blocks, err := p.Tx.StatedRows(run.RowID)
+	rows, blocks, err := p.Tx.Statements().Rows(run.RowID)
 	d.rows = rows
 	for _, call := range p.openBlocks(blocks) {
 		switch {
@@ -123,7 +123,7 @@ func (p *Posting) editStatements(sightings []*spend.Sighting, edit rowEditor) er
 		if err := p.replaceContainers(d); err != nil {
 			return err
 		}
-		seen, err := p.Tx.Seen(key)
+		seen, err := p.Tx.Statements().Seen(key)
 		if seen == nil && err == nil {
 			seen, err = sumMetered(p.Tx, p.Book, key)
 		}
@@ -174,11 +174,11 @@ func (p *Posting) replaceCalls(stored, wanted []*spend.Call) {
 
 // sumMetered sums the metered calls that a day's statement also bills.
 func sumMetered(tx *store.Tx, book *price.Book, key store.StatementDay) (statement.Seen, error) {
-	subscriptions, err := tx.Subscriptions(key.Workspace)
+	subscriptions, err := tx.Settings().Subscriptions(key.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	metered, err := tx.Metered(key, subscriptions, book)
+	metered, err := tx.Statements().Metered(key, subscriptions, book)
 	return metered.Billable, err
 }
 
@@ -189,7 +189,7 @@ func (p *Posting) deriveTopUps(d *statementDay, seen statement.Seen) error {
 	}
 	p.replaceCalls(d.topUps, topUps)
 	if len(d.rows) == 0 {
-		return p.Tx.DropStatedDay(d.StatementDay)
+		return p.Tx.Statements().DeleteDay(d.StatementDay)
 	}
-	return p.Tx.SaveSeen(d.StatementDay, seen)
+	return p.Tx.Statements().SaveSeen(d.StatementDay, seen)
 }

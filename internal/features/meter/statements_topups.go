@@ -29,7 +29,7 @@ func (p *Posting) adjustTopUps() error {
 		if len(changes[key]) == 0 {
 			continue
 		}
-		seen, err := p.Tx.Seen(key)
+		seen, err := p.Tx.Statements().Seen(key)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (p *Posting) changedStatementDays() ([]store.StatementDay, error) {
 	if last == 0 {
 		return nil, nil
 	}
-	return p.Tx.StatedDays(p.Workspace, first.Truncate(statement.Day), last)
+	return p.Tx.Statements().Days(p.Workspace, first.Truncate(statement.Day), last)
 }
 
 // meteredChanges returns what the flush is about to add to some days' metered totals.
@@ -68,7 +68,7 @@ func (p *Posting) meteredChanges(days []store.StatementDay) (map[store.Statement
 	for _, key := range days {
 		changes[key] = statement.Seen{}
 	}
-	subscriptions, err := p.Tx.Subscriptions(p.Workspace)
+	subscriptions, err := p.Tx.Settings().Subscriptions(p.Workspace)
 	add := func(at spend.Instant, run *store.Run, labels *spend.Labels, sources spend.Source, change *spend.Totals) {
 		biller := statement.Biller(p.Book, labels, sources)
 		key := store.StatementDay{Workspace: p.Workspace, Provider: biller, Day: at.Truncate(statement.Day)}
@@ -95,21 +95,21 @@ func (p *Posting) meteredChanges(days []store.StatementDay) (map[store.Statement
 func (m *Meter) SetSubscriptions(ctx context.Context, workspace string, declared statement.Subscriptions) error {
 	var stored statement.Subscriptions
 	err := m.db.Read(ctx, func(tx *store.Tx) (err error) {
-		stored, err = tx.Subscriptions(workspace)
+		stored, err = tx.Settings().Subscriptions(workspace)
 		return err
 	})
 	if err != nil || reflect.DeepEqual(stored, declared) {
 		return err
 	}
 	return m.db.Write(ctx, func(tx *store.Tx) error {
-		return cmp.Or(m.syncPrices(tx), tx.SaveSubscriptions(workspace, declared), m.rebuildTopUps(tx))
+		return cmp.Or(m.syncPrices(tx), tx.Settings().SaveSubscriptions(workspace, declared), m.rebuildTopUps(tx))
 	})
 }
 
 // rebuildTopUps derives every top-up anew from the rollups. Like a repricing,
 // it leaves the charges to credits as they were made.
 func (m *Meter) rebuildTopUps(tx *store.Tx) error {
-	days, err := tx.AllStatedDays()
+	days, err := tx.Statements().AllDays()
 	for i := 0; i < len(days) && err == nil; i++ {
 		err = m.newPosting(tx, days[i].Workspace).rebuildTopUps(days[i])
 	}
@@ -148,7 +148,7 @@ func (p *Posting) rebuildTopUps(key store.StatementDay) error {
 	}
 	for call, amount := range charged {
 		if amount != 0 {
-			err = cmp.Or(err, p.Tx.SavePages([]*store.CallBlock{blockOf[call], blockOf[keeper]}))
+			err = cmp.Or(err, p.Tx.Calls().SaveBlocks([]*store.CallBlock{blockOf[call], blockOf[keeper]}))
 		}
 	}
 	return cmp.Or(err, p.Save())
@@ -156,12 +156,12 @@ func (p *Posting) rebuildTopUps(key store.StatementDay) error {
 
 // auditStatements checks that each statement was compared with the calls that the rollups have.
 func (m *Meter) auditStatements(tx *store.Tx, audit *Audit) error {
-	days, err := tx.AllStatedDays()
+	days, err := tx.Statements().AllDays()
 	if err != nil {
 		return err
 	}
 	for _, key := range days {
-		stored, err := tx.Seen(key)
+		stored, err := tx.Statements().Seen(key)
 		scanned, scanErr := sumMetered(tx, m.Book(), key)
 		if err := cmp.Or(err, scanErr); err != nil {
 			return err

@@ -30,7 +30,7 @@ func (set *RunSet) updateSubtreeTotals() error {
 	if err != nil {
 		return err
 	}
-	carried, err := set.tx.Below(movedIDs)
+	carried, err := set.tx.Subtrees().OfRuns(movedIDs)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (set *RunSet) updateSubtreeTotals() error {
 		subtrees[row.ParentRowID] = subtrees[row.ParentRowID].Plus(subtrees[row.RowID]).Plus(own)
 	}
 	delete(subtrees, 0) // the parent id of the roots
-	return set.tx.AddBelow(subtrees)
+	return set.tx.Subtrees().Add(subtrees)
 }
 
 // withAncestors adds the present and former ancestors of some runs, with one query for each level.
@@ -114,7 +114,7 @@ func (set *RunSet) childrenFirst(rows []*runRow) (ordered []*runRow) {
 
 // auditSubtreeTotals checks that each run's subtree totals are the sum of its children's trees.
 func auditSubtreeTotals(tx *store.Tx, runs []*store.Run, audit *Audit) error {
-	stored, err := tx.Below(store.RowIDs(runs))
+	stored, err := tx.Subtrees().OfRuns(store.RowIDs(runs))
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func auditSubtreeTotals(tx *store.Tx, runs []*store.Run, audit *Audit) error {
 
 // rebuildSubtreeTotals computes all subtree totals again, as if every run were new.
 func rebuildSubtreeTotals(tx *store.Tx) error {
-	runs, err := tx.AllRuns()
+	runs, err := tx.Runs().All()
 	if err != nil {
 		return err
 	}
@@ -141,5 +141,5 @@ func rebuildSubtreeTotals(tx *store.Tx) error {
 	for _, run := range runs {
 		set.add(&runRow{Run: run})
 	}
-	return cmp.Or(tx.DropBelow(), set.updateSubtreeTotals())
+	return cmp.Or(tx.Subtrees().DeleteAll(), set.updateSubtreeTotals())
 }

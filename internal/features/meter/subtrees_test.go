@@ -47,7 +47,7 @@ func TestATreesOutlayIsThatOfItsRuns(t *testing.T) {
 		}
 	}
 	wantFaults("as recorded", false)
-	if err := m.db.Write(ctx, (*store.Tx).DropBelow); err != nil {
+	if err := m.db.Write(ctx, func(tx *store.Tx) error { return tx.Subtrees().DeleteAll() }); err != nil {
 		t.Fatal(err)
 	}
 	wantFaults("with the sums lost", true)
@@ -58,14 +58,14 @@ func TestATreesOutlayIsThatOfItsRuns(t *testing.T) {
 }
 
 func compareTrees(tx *store.Tx, workspace string) error {
-	return tx.EachRuns(workspace, func(runs []*store.Run) error {
+	return tx.Runs().Each(workspace, func(runs []*store.Run) error {
 		for _, run := range runs {
-			below, err := tx.Descendants([]int64{run.RowID})
+			below, err := tx.Runs().Descendants([]int64{run.RowID})
 			want := run.CostAndCalls()
 			for _, other := range below {
 				want = want.Plus(other.CostAndCalls())
 			}
-			if got, treeErr := tx.TreeOutlay(run.RowID); err != nil || treeErr != nil || got != want {
+			if got, treeErr := tx.Subtrees().IncludingRun(run.RowID); err != nil || treeErr != nil || got != want {
 				return fmt.Errorf("%s has %+v, want %+v: %w", run.ID, got, want, errors.Join(err, treeErr))
 			}
 		}

@@ -32,7 +32,7 @@ func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 	for i, part := range parts {
 		ids[i] = part.Trace
 	}
-	earlier, err := p.Tx.TraceProgress(p.Workspace, ids)
+	earlier, err := p.Tx.Traces().Progress(p.Workspace, ids)
 	if err != nil {
 		return batch, err
 	}
@@ -44,7 +44,7 @@ func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 			due = append(due, part.Trace)
 		}
 	}
-	stored, err := p.Tx.TraceSpans(p.Workspace, due)
+	stored, err := p.Tx.Traces().Spans(p.Workspace, due)
 	if err != nil {
 		return batch, err
 	}
@@ -58,7 +58,7 @@ func (p *Posting) placeSpans(batch spend.Batch) (spend.Batch, error) {
 		}
 		batch.Append(placed)
 	}
-	return batch, p.Tx.SaveTraceParts(p.Workspace, parts)
+	return batch, p.Tx.Traces().SaveParts(p.Workspace, parts)
 }
 
 // beyondGateway handles the spans that give an agent's total but have no spans for its
@@ -82,11 +82,11 @@ func (p *Posting) beyondGateway(sightings []*spend.Sighting) ([]*spend.Sighting,
 
 // gatewayCalls returns the calls between two times that only the gateway saw, and maybe more.
 func (p *Posting) gatewayCalls(from, until spend.Instant) (calls []*spend.Call, err error) {
-	runs, err := p.Tx.RunsWithGatewayCalls(p.Workspace, from, until)
+	runs, err := p.Tx.Rollups().RunsWithGatewayCalls(p.Workspace, from, until)
 	if err != nil {
 		return nil, err
 	}
-	blocks, err := p.Tx.PagesOfRuns(runs)
+	blocks, err := p.Tx.Calls().BlocksOfRuns(runs)
 	for _, block := range blocks {
 		calls = append(calls, block.Calls...)
 	}

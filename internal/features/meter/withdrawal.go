@@ -46,7 +46,7 @@ func (w *Withdrawal) Replace(ctx context.Context, im Import, by string, chosen f
 		if gone.Rows == nil {
 			return nil
 		}
-		return cmp.Or(p.Tx.SaveImportPart(part), p.Tx.SaveImportPart(gone), w.withdraw(p, gone.Rows))
+		return cmp.Or(p.Tx.ImportParts().Save(part), p.Tx.ImportParts().Save(gone), w.withdraw(p, gone.Rows))
 	})
 }
 
@@ -61,10 +61,10 @@ func (w *Withdrawal) Undo(ctx context.Context, imports []Import) error {
 		}
 	}
 	return w.meter.db.Write(ctx, func(tx *store.Tx) error {
-		replaced, err := tx.PartIDsReplacedBy(ids)
+		replaced, err := tx.ImportParts().IDsReplacedBy(ids)
 		err = cmp.Or(err, eachImportedRow(tx, replaced, func(s *spend.Sighting) { w.keys[s.Key] = true }))
 		for _, id := range ids {
-			err = cmp.Or(err, tx.DropImport(id, ""))
+			err = cmp.Or(err, tx.Imports().Delete(id, ""))
 		}
 		return err
 	})
@@ -89,7 +89,7 @@ func (w *Withdrawal) Finish(ctx context.Context, others []Import) error {
 	for len(due) > 0 {
 		rest := max(len(due)-runsPerStep, 0)
 		err := w.meter.db.Write(ctx, func(tx *store.Tx) error {
-			parents, err := tx.DropEmptyRuns(w.workspace, due[rest:])
+			parents, err := tx.Runs().DeleteEmpty(w.workspace, due[rest:])
 			due = append(due[:rest], parents...)
 			return err
 		})
@@ -116,10 +116,10 @@ func runsOf(rows []*spend.Sighting) (runs []spend.Run) {
 
 // eachPart calls change for each part of an import, in a transaction of its own.
 func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*Posting, store.ImportPart) error) error {
-	ids, err := store.ReadValue(ctx, w.meter.db, func(tx *store.Tx) ([]int64, error) { return tx.ImportPartIDs(im.ID) })
+	ids, err := store.ReadValue(ctx, w.meter.db, func(tx *store.Tx) ([]int64, error) { return tx.ImportParts().IDs(im.ID) })
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = w.meter.Post(ctx, w.workspace, func(p *Posting) error {
-			part, err := p.Tx.ImportPart(ids[i])
+			part, err := p.Tx.ImportParts().Get(ids[i])
 			if err != nil {
 				return err
 			}
@@ -172,7 +172,7 @@ func (p *Posting) removeRows(
 		indexKeys = merge.AppendIndexKeys(indexKeys, &spend.Sighting{Source: spend.Import, Kind: spend.Summed, Key: s.Key})
 		keys = append(keys, s.Run)
 	}
-	blocks, err := p.Tx.PagesHinted(indexKeys)
+	blocks, err := p.Tx.CallIndex().Lookup(indexKeys)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -27,28 +27,28 @@ const deploymentSetting = "deployment "
 // Object returns what is known of a provider's object, or nil.
 func (r Registry) Object(ctx context.Context, provider, id string) (*Object, error) {
 	return store.ReadValue(ctx, r.db, func(tx *store.Tx) (*Object, error) {
-		return tx.Object(provider, id)
+		return tx.Objects().Get(provider, id)
 	})
 }
 
 // SaveObject notes who made an object.
 func (r Registry) SaveObject(ctx context.Context, o *Object) error {
-	return r.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveObject(o) })
+	return r.db.Write(ctx, func(tx *store.Tx) error { return tx.Objects().Save(o) })
 }
 
 // DeleteObject forgets an object.
 func (r Registry) DeleteObject(ctx context.Context, provider, id string) error {
-	return r.db.Write(ctx, func(tx *store.Tx) error { return tx.DeleteObject(provider, id) })
+	return r.db.Write(ctx, func(tx *store.Tx) error { return tx.Objects().Delete(provider, id) })
 }
 
 // DeployedModel returns the model that last answered for a deployment, or "".
 func (r Registry) DeployedModel(ctx context.Context, deployment string) (string, error) {
 	return store.ReadValue(ctx, r.db, func(tx *store.Tx) (string, error) {
-		return tx.Setting(deploymentSetting + deployment)
+		return tx.Settings().Get(deploymentSetting + deployment)
 	})
 }
 
 // SaveDeployedModel notes the model that has answered for a deployment.
 func (r Registry) SaveDeployedModel(ctx context.Context, deployment, model string) error {
-	return r.db.Write(ctx, func(tx *store.Tx) error { return tx.SetSetting(deploymentSetting+deployment, model) })
+	return r.db.Write(ctx, func(tx *store.Tx) error { return tx.Settings().Set(deploymentSetting+deployment, model) })
 }

@@ -46,7 +46,7 @@ func (r *Reader) Estimates(ctx context.Context, q Query) (all Estimates, err err
 		if err != nil {
 			return err
 		}
-		controls, err := tx.Controls(store.RowIDs(runs))
+		controls, err := tx.Controls().OfRuns(store.RowIDs(runs))
 		for i, run := range published {
 			if control := controls[runs[i].RowID]; control != nil && control.EstimatedBy != "" {
 				rows[run.Agent] = cmp.Or(rows[run.Agent], &EstimateRow{Agent: run.Agent})

@@ -33,10 +33,10 @@ func (r *Reader) Export(ctx context.Context, q Query, visit func(Exported) error
 				return err
 			}
 		}
-		if err := tx.EachRuns(q.Workspace, e.calls); err != nil {
+		if err := tx.Runs().Each(q.Workspace, e.calls); err != nil {
 			return err
 		}
-		return tx.EachRuns(q.Workspace, e.runs)
+		return tx.Runs().Each(q.Workspace, e.runs)
 	})
 }
 
@@ -52,7 +52,7 @@ type exporter struct {
 }
 
 func (e *exporter) calls(runs []*store.Run) error {
-	return e.Tx.EachPackedCalls(runs, func(i int, packed store.PackedCalls) error {
+	return e.Tx.Calls().EachPacked(runs, func(i int, packed store.PackedCalls) error {
 		return packed.EachBlock(func(block *store.CallBlock) error {
 			for _, call := range block.Calls {
 				if e.Narrows() && !e.selectCall(runs[i], call) {
@@ -89,7 +89,7 @@ func (e *exporter) selectCall(run *store.Run, call *spend.Call) bool {
 
 func (e *exporter) runs(runs []*store.Run) error {
 	withSnapshots := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.HiddenKnown })
-	snapshots, err := e.Tx.SnapshotsByRun(store.RowIDs(withSnapshots))
+	snapshots, err := e.Tx.Snapshots().ByRunKey(store.RowIDs(withSnapshots))
 	for i := 0; i < len(runs) && err == nil; i++ {
 		err = e.run(runs[i], snapshots[runs[i].RunKey])
 	}
@@ -103,12 +103,12 @@ func (e *exporter) run(run *store.Run, snapshots []spend.Snapshot) error {
 	complete := run.HiddenKnown
 	exported := Exported{Run: &run.Run, Snapshots: snapshots}
 	if e.Narrows() && exported.Snapshots != nil {
-		groups, err := e.Tx.Families(run.Workspace, []int64{run.RowID})
+		groups, err := e.Tx.LinkedRuns().Groups(run.Workspace, []int64{run.RowID})
 		if err != nil {
 			return err
 		}
 		linked := groups[0]
-		descendants, err := e.Tx.Descendants(linked)
+		descendants, err := e.Tx.Runs().Descendants(linked)
 		if err != nil {
 			return err
 		}

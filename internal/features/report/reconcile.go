@@ -42,7 +42,7 @@ func (r *Reader) Reconcile(
 	}
 	subscriptions := Subscriptions(declared)
 	err := r.db.Read(ctx, func(tx *store.Tx) error {
-		days, err := tx.StatedDays(q.Workspace, 0, math.MaxInt64)
+		days, err := tx.Statements().Days(q.Workspace, 0, math.MaxInt64)
 		if err != nil {
 			return err
 		}
@@ -82,18 +82,18 @@ func (all *Reconciliation) addDay(
 	var stated []spend.Sighting
 	if run != nil {
 		all.Added += run.Totals.Cost
-		if stated, _, err = tx.StatedRows(run.RowID); err != nil {
+		if stated, _, err = tx.Statements().Rows(run.RowID); err != nil {
 			return err
 		}
 	}
-	metered, err := tx.Metered(d, subscriptions, book)
+	metered, err := tx.Statements().Metered(d, subscriptions, book)
 	if err != nil {
 		return err
 	}
 	lines := statement.Reconcile(d.Provider, d.Day, stated, metered, book)
 	if slices.ContainsFunc(lines, func(l statement.Line) bool { return l.HasDollars && l.Difference != 0 }) {
 		var typical map[string]*spend.Call
-		typical, err = tx.TypicalCalls(d, book)
+		typical, err = tx.Statements().TypicalCalls(d, book)
 		for i := range lines {
 			lines[i].NoteCall(typical[lines[i].Model])
 		}

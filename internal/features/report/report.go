@@ -35,7 +35,9 @@ func New(db *store.DB) *Reader { return &Reader{db} }
 
 // Workspaces returns every workspace that can have spend.
 func (r *Reader) Workspaces(ctx context.Context) ([]string, error) {
-	names, err := store.ReadValue(ctx, r.db, (*store.Tx).Workspaces)
+	names, err := store.ReadValue(ctx, r.db, func(tx *store.Tx) ([]string, error) {
+		return tx.Keys().Workspaces()
+	})
 	if !slices.Contains(names, spend.DefaultWorkspace) {
 		names = append(names, spend.DefaultWorkspace)
 	}
@@ -48,7 +50,7 @@ func (r *Reader) Span(ctx context.Context, q Query) (first, last spend.Instant, 
 	err = r.db.Read(ctx, func(tx *store.Tx) (err error) {
 		v := NewView(tx, q)
 		if !v.Narrows() {
-			first, last, err = tx.RollupsSpan(q.Workspace)
+			first, last, err = tx.Rollups().Period(q.Workspace)
 			return err
 		}
 		return v.Scan(nil, func(l *Line) {

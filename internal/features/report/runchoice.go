@@ -93,7 +93,7 @@ func OwnedBy(tx *store.Tx, owner string, runs []*store.Run) ([]*store.Run, error
 	if owner == "" {
 		return runs, nil
 	}
-	controls, err := tx.Controls(store.RowIDs(runs))
+	controls, err := tx.Controls().OfRuns(store.RowIDs(runs))
 	return slices.DeleteFunc(runs, func(run *store.Run) bool {
 		return controls[run.RowID] == nil || controls[run.RowID].Owner != owner
 	}), err

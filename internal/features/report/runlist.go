@@ -49,7 +49,7 @@ func (r *Reader) ListRuns(ctx context.Context, q Query, choice RunListOptions) (
 		}
 		for _, run := range list.Runs {
 			if id := []rune(run.ID); len(id) > ShortIDLength && err == nil {
-				list.Similar, err = tx.AppendNeighbours(list.Similar, q.Workspace, run.ID, string(id[:ShortIDLength]))
+				list.Similar, err = tx.Runs().AppendNeighbours(list.Similar, q.Workspace, run.ID, string(id[:ShortIDLength]))
 			}
 		}
 		return err

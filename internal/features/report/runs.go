@@ -42,7 +42,7 @@ type Run struct {
 
 // PublicRuns converts runs that the view has loaded to their public form, with their depths and tree costs.
 func (v *View) PublicRuns(runs []*store.Run) ([]Run, error) {
-	descendants, err := v.Tx.Descendants(store.RowIDs(runs))
+	descendants, err := v.Tx.Runs().Descendants(store.RowIDs(runs))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (v *View) PublicRuns(runs []*store.Run) ([]Run, error) {
 
 func (v *View) markWaits(runs []*store.Run, published []Run) error {
 	waiting := slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.State.Waits() })
-	controls, err := v.Tx.Controls(store.RowIDs(waiting))
+	controls, err := v.Tx.Controls().OfRuns(store.RowIDs(waiting))
 	for i, run := range runs {
 		if control := controls[run.RowID]; control != nil && control.WaitingSince != 0 {
 			published[i].WaitingSince = control.WaitingSince.Time().In(v.Now.Location())

@@ -36,7 +36,7 @@ func (v *View) Scan(by []Dimension, visit func(*Line)) error {
 			from = 0
 		}
 	}
-	err = v.Tx.EachStretch(v.Workspace, from, v.Until, func(batch *store.RollupRange) error {
+	err = v.Tx.Rollups().EachRange(v.Workspace, from, v.Until, func(batch *store.RollupRange) error {
 		v.RunReader.Prefetch(batch)
 		for i := range batch.Rollups {
 			r := &batch.Rollups[i]
@@ -133,7 +133,7 @@ func (s *scanner) setRun(rowID int64) {
 // trimToPeriod sums a line again from its calls, because the period starts or ends within its quarter.
 func (s *scanner) trimToPeriod(l *Line) (err error) {
 	if s.calls == nil {
-		s.calls, err = s.Tx.Calls(l.Run.RowID)
+		s.calls, err = s.Tx.Calls().OfRun(l.Run.RowID)
 	}
 	l.Totals = spend.Totals{}
 	for _, c := range s.calls {

@@ -69,7 +69,7 @@ func (r *Reader) SpentUnder(ctx context.Context, workspace string, key spend.Run
 		if err != nil || run == nil {
 			return Spent{}, err
 		}
-		controls, err := tx.Controls([]int64{run.RowID})
+		controls, err := tx.Controls().OfRuns([]int64{run.RowID})
 		if control := controls[run.RowID]; control != nil {
 			tree.Calls -= control.CarriedCalls
 			tree.Cost -= control.CarriedCost
@@ -84,7 +84,7 @@ func treeTotals(tx *store.Tx, workspace string, key spend.RunKey) (run *store.Ru
 	if err != nil || run == nil {
 		return nil, totals, err
 	}
-	descendants, err := tx.Descendants([]int64{run.RowID})
+	descendants, err := tx.Runs().Descendants([]int64{run.RowID})
 	for _, member := range append(descendants, run) {
 		totals.Add(member.Totals)
 	}

@@ -39,7 +39,7 @@ func (r *Reader) Tree(ctx context.Context, q Query, prefix string) (tree []Run, 
 			return err
 		}
 		for i, run := range runs {
-			calls, err := tx.Calls(run.RowID)
+			calls, err := tx.Calls().OfRun(run.RowID)
 			if err != nil {
 				return err
 			}
@@ -86,7 +86,7 @@ func (r *Reader) FindRun(ctx context.Context, workspace, prefix string) (spend.R
 
 // RunByKey returns the run with a key, or nil if there is none.
 func RunByKey(tx *store.Tx, workspace string, key spend.RunKey) (*store.Run, error) {
-	named, err := tx.RunsNamed(workspace, []string{key.ID})
+	named, err := tx.Runs().Named(workspace, []string{key.ID})
 	i := slices.IndexFunc(named, func(run *store.Run) bool { return run.RunKey == key })
 	if err != nil || i < 0 {
 		return nil, err
@@ -106,7 +106,7 @@ func (v *View) Tree(prefix string) ([]*store.Run, error) {
 // Subtree returns a run and its descendants, each before its children. It leaves
 // out the empty trace runs that have no children to show.
 func (v *View) Subtree(top *store.Run) (runs []*store.Run, err error) {
-	descendants, err := v.Tx.Descendants([]int64{top.RowID})
+	descendants, err := v.Tx.Runs().Descendants([]int64{top.RowID})
 	if err != nil {
 		return nil, err
 	}
@@ -143,10 +143,10 @@ func isEmptyTraceRun(run *store.Run) bool {
 // share an id are told apart as SESSION/ID or CLIENT/ID.
 func (v *View) find(prefix string) (*store.Run, error) {
 	const maxMatches, maxShown = 1000, 5
-	runs, err := v.Tx.RunsStartingWith(v.Workspace, prefix, maxMatches)
+	runs, err := v.Tx.Runs().WithPrefix(v.Workspace, prefix, maxMatches)
 	if scope, id, qualified := strings.Cut(prefix, "/"); err == nil && runs == nil && qualified {
 		prefix = id
-		runs, err = v.Tx.RunsStartingWith(v.Workspace, id, maxMatches)
+		runs, err = v.Tx.Runs().WithPrefix(v.Workspace, id, maxMatches)
 		runs = slices.DeleteFunc(runs, func(r *store.Run) bool {
 			return !strings.HasPrefix(cmp.Or(r.Scope, r.Client), scope)
 		})
@@ -181,7 +181,7 @@ func (v *View) OwnTree(owner, id string) ([]*store.Run, error) {
 		return v.Tree(id)
 	}
 	// A search by prefix could reveal other keys' runs in its error.
-	named, err := v.Tx.RunsNamed(v.Workspace, []string{id})
+	named, err := v.Tx.Runs().Named(v.Workspace, []string{id})
 	if err == nil {
 		named, err = OwnedBy(v.Tx, owner, named)
 	}
@@ -197,7 +197,7 @@ func (v *View) OwnTree(owner, id string) ([]*store.Run, error) {
 
 // EachEvent decodes a run's events of one kind, and visits each with its time.
 func EachEvent[Content any](v *View, run *store.Run, kind string, visit func(spend.Instant, Content)) error {
-	events, err := v.Tx.Events(run.RowID, kind)
+	events, err := v.Tx.Events().List(run.RowID, kind)
 	for _, event := range events {
 		var content Content
 		if err := json.Unmarshal([]byte(event.Content), &content); err != nil {

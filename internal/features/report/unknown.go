@@ -38,7 +38,7 @@ func (f unknownFinder) add(l *Line) {
 func (f unknownFinder) find(tx *store.Tx, q *Query) ([]Unknown, error) {
 	found := map[[2]string]Unknown{}
 	for rowID, lines := range f {
-		calls, err := tx.Calls(rowID)
+		calls, err := tx.Calls().OfRun(rowID)
 		if err != nil {
 			return nil, err
 		}

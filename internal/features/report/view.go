@@ -79,7 +79,7 @@ type View struct {
 
 // NewView returns a view that has read nothing yet.
 func NewView(tx *store.Tx, q Query) *View {
-	v := &View{Query: q, Tx: tx, RunReader: tx.NewRunIndex(), Runs: map[int64]*store.Run{}}
+	v := &View{Query: q, Tx: tx, RunReader: tx.Runs().NewReader(), Runs: map[int64]*store.Run{}}
 	for _, clause := range q.Where.Clauses() {
 		v.where = append(v.where, condition{DimensionNamed(clause.Dimension), clause})
 	}

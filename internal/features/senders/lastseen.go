@@ -41,7 +41,9 @@ type RejectedExport struct {
 
 // LastSeen returns when each of a workspace's senders was last seen.
 func (s Senders) LastSeen(ctx context.Context, workspace string) (Arrivals, error) {
-	stored, err := store.ReadValue(ctx, s.db, (*store.Tx).Arrivals)
+	stored, err := store.ReadValue(ctx, s.db, func(tx *store.Tx) ([]store.LastSeen, error) {
+		return tx.LastSeen().List()
+	})
 	return summarize(stored, workspace), err
 }
 
@@ -50,7 +52,7 @@ func (s Senders) LastSeen(ctx context.Context, workspace string) (Arrivals, erro
 func (s Senders) LastSeenWithLiveKeys(ctx context.Context, workspace, keyName string) (Arrivals, error) {
 	var kept []store.LastSeen
 	err := s.db.Read(ctx, func(tx *store.Tx) error {
-		keys, err := tx.Keys()
+		keys, err := tx.Keys().List()
 		if err != nil {
 			return err
 		}
@@ -60,7 +62,7 @@ func (s Senders) LastSeenWithLiveKeys(ctx context.Context, workspace, keyName st
 				created[key.Name] = key.Created
 			}
 		}
-		stored, err := tx.Arrivals()
+		stored, err := tx.LastSeen().List()
 		for _, a := range stored {
 			since, live := created[a.KeyName]
 			keyless := a.Workspace == ""

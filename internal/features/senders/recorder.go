@@ -55,7 +55,7 @@ func (s Senders) NewRecorder(ctx context.Context) (*Recorder, error) {
 // load takes over the stored times that are later than those in memory.
 func (r *Recorder) load(ctx context.Context) error {
 	return r.db.Read(ctx, func(tx *store.Tx) error {
-		stored, err := tx.Arrivals()
+		stored, err := tx.LastSeen().List()
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
 		for _, row := range stored {
@@ -145,7 +145,7 @@ func (r *Recorder) Save(ctx context.Context) error {
 	}
 	err := r.db.Write(ctx, func(tx *store.Tx) error {
 		for _, note := range notes {
-			if err := tx.SaveArrival(note); err != nil {
+			if err := tx.LastSeen().Save(note); err != nil {
 				return err
 			}
 		}

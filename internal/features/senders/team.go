@@ -84,7 +84,7 @@ func (s Senders) Team(ctx context.Context, workspace string, now time.Time) (Tea
 		if err != nil {
 			return err
 		}
-		keys, err := tx.Keys()
+		keys, err := tx.Keys().List()
 		for _, k := range keys {
 			if k.Workspace != workspace || k.Revoked != 0 || k.Role != access.Agent || usedKeys[k.Name] {
 				continue

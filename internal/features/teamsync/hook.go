@@ -6,6 +6,7 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/meter"
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/fault"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
@@ -33,11 +34,12 @@ type Verdict struct {
 
 // CheckSession answers a hook's question under a key's labels. The session must be the key's own.
 func (s Sync) CheckSession(ctx context.Context, key *access.Key, asked Asked) (Verdict, error) {
+	client := registry.HookClient().ID
 	labels := spend.Labels{
-		spend.Client: spend.ClaudeCode, spend.Agent: spend.ClaudeCode, spend.Project: spend.CleanName(asked.Project),
+		spend.Client: client, spend.Agent: client, spend.Project: spend.CleanName(asked.Project),
 	}
 	q := ledger.HookQuestion{
-		Session:     spend.RunKey{Client: spend.ClaudeCode, ID: spend.CleanName(asked.Session)},
+		Session:     spend.RunKey{Client: client, ID: spend.CleanName(asked.Session)},
 		Subagent:    spend.CleanName(asked.Subagent),
 		Labels:      key.Bind(labels),
 		PersonSpoke: asked.PersonSpoke,

@@ -15,7 +15,7 @@ const probeSetting = "probe"
 func (s Sync) Identity(ctx context.Context, workspace string) (string, error) {
 	var id string
 	read := func(tx *store.Tx) (err error) {
-		id, err = tx.Setting(meter.IdentitySetting)
+		id, err = tx.Settings().Get(meter.IdentitySetting)
 		return err
 	}
 	err := s.db.Read(ctx, read)
@@ -25,7 +25,7 @@ func (s Sync) Identity(ctx context.Context, workspace string) (string, error) {
 				return err
 			}
 			id = rand.Text()
-			return tx.SetSetting(meter.IdentitySetting, id)
+			return tx.Settings().Set(meter.IdentitySetting, id)
 		})
 	}
 	return id + "/" + workspace, err
@@ -35,7 +35,7 @@ func (s Sync) Identity(ctx context.Context, workspace string) (string, error) {
 // database, and not a copy with the same identity, as after a restore or a migration.
 func (s Sync) probe(ctx context.Context) (string, error) {
 	word := rand.Text()
-	return word, s.db.Write(ctx, func(tx *store.Tx) error { return tx.SetSetting(probeSetting, word) })
+	return word, s.db.Write(ctx, func(tx *store.Tx) error { return tx.Settings().Set(probeSetting, word) })
 }
 
 // Inbox describes a workspace to whoever would push to it.
@@ -43,6 +43,6 @@ func (s Sync) Inbox(ctx context.Context, workspace string) (inbox Inbox, err err
 	if inbox.Identity, err = s.Identity(ctx, workspace); err != nil {
 		return inbox, err
 	}
-	inbox.Probe, err = store.ReadValue(ctx, s.db, func(tx *store.Tx) (string, error) { return tx.Setting(probeSetting) })
+	inbox.Probe, err = store.ReadValue(ctx, s.db, func(tx *store.Tx) (string, error) { return tx.Settings().Get(probeSetting) })
 	return inbox, err
 }

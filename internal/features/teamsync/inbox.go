@@ -99,7 +99,7 @@ func (in *inbox) checkRuns(batch spend.Batch) {
 		}
 	}
 	// Sessions whose counters began together have their hidden spend derived together.
-	sameEpoch, err := in.Tx.RunsCountingLike(in.Workspace, batch.Snapshots)
+	sameEpoch, err := in.Tx.Snapshots().RunsWithEpochs(in.Workspace, batch.Snapshots)
 	in.NoteError(err)
 	for _, snapshot := range batch.Snapshots {
 		in.checkOwner(snapshot.Run, slices.Clip(sameEpoch[snapshot.Epoch])...)

@@ -39,16 +39,16 @@ func (s Sync) Unsent(ctx context.Context, server string, session spend.RunKey, v
 			if err := o.retractions(); err != nil {
 				return err
 			}
-			if err := tx.EachRuns(spend.DefaultWorkspace, o.calls); err != nil {
+			if err := tx.Runs().Each(spend.DefaultWorkspace, o.calls); err != nil {
 				return err
 			}
-			return tx.EachRuns(spend.DefaultWorkspace, o.snapshots)
+			return tx.Runs().Each(spend.DefaultWorkspace, o.snapshots)
 		}
 		runs, err := storedRuns(tx, spend.DefaultWorkspace, []spend.RunKey{session})
 		if err != nil || len(runs) == 0 {
 			return err
 		}
-		descendants, err := tx.Descendants([]int64{runs[0].RowID})
+		descendants, err := tx.Runs().Descendants([]int64{runs[0].RowID})
 		if err != nil {
 			return err
 		}
@@ -62,12 +62,12 @@ func (s Sync) MarkSent(ctx context.Context, server string, parts []Part) error {
 	for _, p := range parts {
 		pushed[p.id] = p.checksum
 	}
-	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.SavePushed(server, pushed) })
+	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.Pushes().Save(server, pushed) })
 }
 
 // ForgetSent makes everything unsent, as for a server that has lost its data.
 func (s Sync) ForgetSent(ctx context.Context, server string) error {
-	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.ForgetPushed(server) })
+	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.Pushes().DeleteServer(server) })
 }
 
 func storedRuns(tx *store.Tx, workspace string, keys []spend.RunKey) ([]*store.Run, error) {
@@ -77,7 +77,7 @@ func storedRuns(tx *store.Tx, workspace string, keys []spend.RunKey) ([]*store.R
 		ids = append(ids, key.ID)
 		wanted[key] = true
 	}
-	runs, err := tx.RunsNamed(workspace, ids)
+	runs, err := tx.Runs().Named(workspace, ids)
 	return slices.DeleteFunc(runs, func(run *store.Run) bool { return !wanted[run.RunKey] }), err
 }
 
@@ -91,7 +91,7 @@ type outbox struct {
 // calls visits the runs that have changed, and their blocks of calls. A run's line comes
 // before its calls and its checksum after them, so that it counts as sent only once they are.
 func (o outbox) calls(runs []*store.Run) error {
-	pushed, err := o.tx.PushedRuns(o.server, runs)
+	pushed, err := o.tx.Pushes().OfRuns(o.server, runs)
 	if err != nil {
 		return err
 	}
@@ -107,10 +107,10 @@ func (o outbox) calls(runs []*store.Run) error {
 			openings = append(openings, opening)
 		}
 	}
-	if pushed, err = o.tx.PushedPages(o.server, changed); err != nil {
+	if pushed, err = o.tx.Pushes().OfBlocks(o.server, changed); err != nil {
 		return err
 	}
-	return o.tx.EachPackedCalls(changed, func(i int, packed store.PackedCalls) error {
+	return o.tx.Calls().EachPacked(changed, func(i int, packed store.PackedCalls) error {
 		opening, closing := openings[i], openings[i]
 		opening.checksum = 0
 		closing.Lines = nil
@@ -146,11 +146,11 @@ func (o outbox) block(run *store.Run, block *store.CallBlock, pushed store.Pushe
 // spend. A session whose stated cost adds anything has an estimated total.
 func (o outbox) snapshots(runs []*store.Run) error {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool {
-		return !run.HiddenKnown && (run.Client != spend.ClaudeCode || run.Totals.Estimated == 0)
+		return !run.HiddenKnown && (!spend.TraitsOf(run.Client).KeepsSessionTotal || run.Totals.Estimated == 0)
 	})
-	pushed, err := o.tx.PushedRuns(o.server, runs)
-	snapshots, snapshotsErr := o.tx.SnapshotsByRun(store.RowIDs(runs))
-	stated, statedErr := o.tx.StatedCosts(store.RowIDs(runs))
+	pushed, err := o.tx.Pushes().OfRuns(o.server, runs)
+	snapshots, snapshotsErr := o.tx.Snapshots().ByRunKey(store.RowIDs(runs))
+	stated, statedErr := o.tx.StatedCosts().OfRuns(store.RowIDs(runs))
 	if err := cmp.Or(err, snapshotsErr, statedErr); err != nil {
 		return err
 	}
@@ -189,12 +189,12 @@ func (p Part) isSent(pushed store.PushedParts) bool {
 
 // retractions visits the retractions that a server lacks. They are noted as parts of run zero.
 func (o outbox) retractions() error {
-	ids, err := o.tx.ImportPartIDs(meter.RetractionsImportID)
+	ids, err := o.tx.ImportParts().IDs(meter.RetractionsImportID)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
 	none := &store.Run{}
-	pushed, err := o.tx.PushedPages(o.server, []*store.Run{none})
+	pushed, err := o.tx.Pushes().OfBlocks(o.server, []*store.Run{none})
 	if err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func (o outbox) retractions() error {
 		if _, sent := pushed[store.PushPart{Part: id}]; sent {
 			continue
 		}
-		stored, err := o.tx.ImportPart(id)
+		stored, err := o.tx.ImportParts().Get(id)
 		part, packErr := partOf(none, id, spend.Batch{Sightings: stored.Rows})
 		if err := cmp.Or(err, packErr); err != nil {
 			return err

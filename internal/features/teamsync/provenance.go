@@ -19,7 +19,9 @@ type Provenance struct {
 
 // NewProvenance is for an import that is about to begin.
 func NewProvenance(ctx context.Context, db *store.DB) (Provenance, error) {
-	last, err := store.ReadValue(ctx, db, (*store.Tx).LastRunRowID)
+	last, err := store.ReadValue(ctx, db, func(tx *store.Tx) (int64, error) {
+		return tx.Runs().LastRowID()
+	})
 	return Provenance{db: db, before: last}, err
 }
 
@@ -36,6 +38,6 @@ func (p Provenance) MarkSent(ctx context.Context, server string, keys []spend.Ru
 			pushed[p.id] = p.checksum
 			return nil
 		}}
-		return cmp.Or(o.calls(runs), o.snapshots(runs), tx.SavePushed(server, pushed))
+		return cmp.Or(o.calls(runs), o.snapshots(runs), tx.Pushes().Save(server, pushed))
 	})
 }

@@ -43,11 +43,11 @@ type Alert struct {
 func (w Watcher) Alerts(ctx context.Context, workspace string, dismissedToo bool) (Alerts, error) {
 	all := Alerts{Alerts: []Alert{}}
 	err := w.db.Read(ctx, func(tx *store.Tx) error {
-		stored, err := tx.Alerts(workspace, dismissedToo)
+		stored, err := tx.Alerts().List(workspace, dismissedToo)
 		if err != nil || stored == nil {
 			return err
 		}
-		failures, err := tx.DeliveryFailures(workspace)
+		failures, err := tx.Deliveries().Failures(workspace)
 		for _, a := range stored {
 			all.Alerts = append(all.Alerts, Alert{
 				ID: a.ID(), Key: a.Key, Kind: a.Kind, At: a.At.Time(), Summary: a.Summary, Cure: a.Cure, Cost: a.Cost,
@@ -75,7 +75,7 @@ func (w Watcher) raiseAlerts(
 ) (raised []spend.Alert, err error) {
 	err = w.db.Write(ctx, func(tx *store.Tx) error {
 		for _, a := range alerts {
-			isNew, err := tx.RaiseAlert(workspace, a)
+			isNew, err := tx.Alerts().Raise(workspace, a)
 			if err != nil {
 				return err
 			}
@@ -83,7 +83,7 @@ func (w Watcher) raiseAlerts(
 				raised = append(raised, a)
 			}
 		}
-		return tx.AdvanceWatch(workspace, day)
+		return tx.Watches().Advance(workspace, day)
 	})
 	return raised, err
 }
@@ -93,7 +93,7 @@ func (w Watcher) DismissAlerts(ctx context.Context, workspace string, keys ...st
 	at := now()
 	return w.db.Write(ctx, func(tx *store.Tx) error {
 		for _, key := range keys {
-			if err := tx.DismissAlert(workspace, key, at); err != nil {
+			if err := tx.Alerts().Dismiss(workspace, key, at); err != nil {
 				return err
 			}
 		}

@@ -82,7 +82,7 @@ func (w Watcher) claimDelivery(
 ) (*store.Delivery, error) {
 	now = now.Add(w.db.ClockSkew())
 	findDue := func(tx *store.Tx) (*store.Delivery, error) {
-		return tx.DueDelivery(workspace, hookID, now.Add(-maxAlertAge), now)
+		return tx.Deliveries().NextDue(workspace, hookID, now.Add(-maxAlertAge), now)
 	}
 	// Usually nothing is due, so check that first without taking the write lock.
 	if d, err := store.ReadValue(ctx, w.db, findDue); err != nil || d == nil {
@@ -95,7 +95,7 @@ func (w Watcher) claimDelivery(
 		}
 		d.Attempts++
 		d.RetryAt = now.Add(lease)
-		return d, tx.SaveDelivery(d)
+		return d, tx.Deliveries().Save(d)
 	})
 }
 
@@ -112,5 +112,5 @@ func (w Watcher) recordAttempt(
 		}
 		d.RetryAt = now.Add(w.db.ClockSkew() + min(max(wait, retryAfter), longestRetry))
 	}
-	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveDelivery(d) })
+	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.Deliveries().Save(d) })
 }

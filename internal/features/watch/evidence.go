@@ -27,7 +27,7 @@ type evidence struct {
 // loadEvidence returns nil for a workspace that has no baseline.
 func (w Watcher) loadEvidence(ctx context.Context, workspace string) (*evidence, error) {
 	return store.ReadValue(ctx, w.db, func(tx *store.Tx) (*evidence, error) {
-		state, err := tx.Watch(workspace)
+		state, err := tx.Watches().Get(workspace)
 		if err != nil || state.Baseline == "" {
 			return nil, err
 		}
@@ -35,7 +35,7 @@ func (w Watcher) loadEvidence(ctx context.Context, workspace string) (*evidence,
 		if err := json.Unmarshal([]byte(state.Baseline), &e.Baseline); err != nil {
 			return nil, err
 		}
-		fired, err := tx.Alerts(workspace, true)
+		fired, err := tx.Alerts().List(workspace, true)
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +51,7 @@ func (w Watcher) loadEvidence(ctx context.Context, workspace string) (*evidence,
 
 // sumDays sums spend by day and by client, over the span that ends with the latest day of spend.
 func (e *evidence) sumDays(tx *store.Tx, workspace string, span time.Duration, now spend.Instant) error {
-	latest, err := tx.LatestQuarter(workspace, now.Add(clockSlack))
+	latest, err := tx.Rollups().LatestQuarter(workspace, now.Add(clockSlack))
 	if err != nil || latest == 0 {
 		return err
 	}
@@ -79,7 +79,7 @@ func (e *evidence) sumDays(tx *store.Tx, workspace string, span time.Duration, n
 
 // loadLastSeen sets when each client's telemetry last reached the server.
 func (e *evidence) loadLastSeen(tx *store.Tx, workspace string) error {
-	stored, err := tx.Arrivals()
+	stored, err := tx.LastSeen().List()
 	lastSeen := map[string]spend.Instant{}
 	for _, a := range stored {
 		if a.Workspace == workspace && (a.Signal == store.Logs || a.Signal == store.Traces) {
@@ -99,7 +99,7 @@ func (w Watcher) EnsureBaseline(ctx context.Context, workspace string) error {
 	at := now()
 	var e evidence
 	err := w.db.Read(ctx, func(tx *store.Tx) error {
-		if state, err := tx.Watch(workspace); err != nil || state.Baseline != "" {
+		if state, err := tx.Watches().Get(workspace); err != nil || state.Baseline != "" {
 			return err
 		}
 		return e.sumDays(tx, workspace, alert.DayLength, at)
@@ -126,6 +126,6 @@ func (w Watcher) EnsureBaseline(ctx context.Context, workspace string) error {
 	}
 	// StartWatch keeps a baseline that another process has stored in the meantime.
 	return w.db.Write(ctx, func(tx *store.Tx) error {
-		return tx.StartWatch(workspace, store.Watch{Baseline: string(baseline), Checked: day.Start})
+		return tx.Watches().Start(workspace, store.Watch{Baseline: string(baseline), Checked: day.Start})
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	"github.com/gasto-dev/gasto/internal/formats/client/registry"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/alert"
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -39,7 +40,7 @@ type Fix struct {
 func (w Watcher) Fixes(ctx context.Context, workspace string, now spend.Instant, unappliedToo bool) (Fixes, error) {
 	var all Fixes
 	err := w.db.Read(ctx, func(tx *store.Tx) error {
-		applied, err := tx.Fixes(workspace)
+		applied, err := tx.Fixes().List(workspace)
 		if err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func readFixSamples(tx *store.Tx, workspace string, applied, now spend.Instant) 
 }
 
 func readSamples(tx *store.Tx, workspace string, since, until spend.Instant) (samples []alert.Sample, err error) {
-	where := map[string][]string{"client": {spend.ClaudeCode}}
+	where := map[string][]string{"client": {registry.FixClient().ID}}
 	v := report.NewView(tx, report.Query{Workspace: workspace, Since: since, Until: until, Where: where})
 	lines, err := v.LinesWhere(func(l *report.Line) bool { return l.Totals.Calls > 0 })
 	for _, l := range lines {
@@ -131,10 +132,10 @@ func (s *fixSamples) version() string {
 
 // RecordFix records when a fix was applied, so that its effect can be measured.
 func (w Watcher) RecordFix(ctx context.Context, workspace, kind string, at time.Time) error {
-	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.SaveFix(workspace, kind, spend.InstantOf(at)) })
+	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.Fixes().Save(workspace, kind, spend.InstantOf(at)) })
 }
 
 // ForgetFix records that a fix was undone.
 func (w Watcher) ForgetFix(ctx context.Context, workspace, kind string) error {
-	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.DeleteFix(workspace, kind) })
+	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.Fixes().Delete(workspace, kind) })
 }

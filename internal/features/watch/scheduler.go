@@ -87,7 +87,9 @@ func (s *Scheduler) evaluateNow(ctx context.Context) error {
 
 // writePosition returns a number that changes as calls are stored. It is very cheap to read.
 func (s *Scheduler) writePosition(ctx context.Context) (int64, error) {
-	return store.ReadValue(ctx, s.watcher.db, (*store.Tx).LastPageID)
+	return store.ReadValue(ctx, s.watcher.db, func(tx *store.Tx) (int64, error) {
+		return tx.Calls().LastBlockID()
+	})
 }
 
 func (s *Scheduler) inCooldown() bool {

@@ -38,11 +38,11 @@ func now() spend.Instant { return spend.InstantOf(time.Now()) }
 // only if the workspace has spend on a later day than the last one evaluated.
 func (w Watcher) EvaluateIfNewDay(ctx context.Context, workspace string) error {
 	hasNewDay, err := store.ReadValue(ctx, w.db, func(tx *store.Tx) (bool, error) {
-		state, err := tx.Watch(workspace)
+		state, err := tx.Watches().Get(workspace)
 		if err != nil {
 			return false, err
 		}
-		latest, err := tx.LatestQuarter(workspace, now().Add(clockSlack))
+		latest, err := tx.Rollups().LatestQuarter(workspace, now().Add(clockSlack))
 		return latest.Truncate(alert.DayLength) > state.Checked, err
 	})
 	if err == nil && hasNewDay {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/features/senders"
+	"github.com/gasto-dev/gasto/internal/rules/alert"
+	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 	"github.com/gasto-dev/gasto/internal/rules/price"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -39,6 +41,8 @@ func (row) TransformSchema(_ huma.Registry, s *huma.Schema) *huma.Schema {
 // are generated from those names, so a type that is renamed keeps its schema's here.
 var publishedNames = map[reflect.Type]string{
 	reflect.TypeFor[senders.RejectedExport](): "ReportRefusal",
+	reflect.TypeFor[diagnose.CostChange]():    "Change",
+	reflect.TypeFor[alert.FixPeriod]():        "Stretch",
 }
 
 // newSchemaNamer names schemas as huma does, and tells apart the types of

@@ -67,7 +67,7 @@ func (o Options) Check() error {
 		case isLabel && name != label:
 			return fmt.Errorf("write the dimension %s as %s", name, label)
 		case !isLabel && slices.Contains(report.Dimensions(), label):
-			return fmt.Errorf("%s is for reports alone; "+
+			return fmt.Errorf("%s is only for reports; "+
 				"metrics go by a call's labels, such as model, agent, purpose, project or team", name)
 		}
 		taken = append(taken, label)

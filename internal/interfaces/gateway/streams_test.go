@@ -87,7 +87,7 @@ func TestSlowStreamsHoldLittleAndLeaveNothing(t *testing.T) {
 	goleak.VerifyNone(t, before)
 	must(t, f.Ledger.CatchUp(t.Context()))
 	must(t, db.Read(t.Context(), func(tx *store.Tx) error {
-		holds, err := tx.Holds()
+		holds, err := tx.Holds().List()
 		if len(holds) > 0 {
 			t.Errorf("%d holds are left", len(holds))
 		}

@@ -113,10 +113,10 @@ func describeColdCache(f *Finding, cases []runCause, all []*Profile) {
 	}
 	classes.sort()
 	reason := classes[0].Name
-	f.Summary = fmt.Sprintf("%s in %s paid again for a prefix of %s on average. The dearest reason: %s.",
+	f.Summary = fmt.Sprintf("%s in %s paid again for a prefix of %s on average. The most expensive reason: %s.",
 		english.Count(misses, "call"), english.Count(len(cases), "run"), tokens(size/misses), reason)
 	f.Assumptions = "Each such prefix is read from the cache. " +
-		"Where a run is cheaper with the one-hour cache, it pays for that. A compaction is no miss."
+		"Where a run is cheaper with the one-hour cache, it pays for that. A compaction does not count as a miss."
 	var alike []runCause // the misses with that reason, which decide whose client's cure is shown
 	for _, c := range cases {
 		for _, detail := range c.Details {

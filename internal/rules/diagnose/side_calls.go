@@ -91,7 +91,7 @@ func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
 	}
 	f.Summary += fmt.Sprintf(". %s of their input is uncached.", english.RoundedPercent(facts.Uncached, facts.Prompt))
 	f.Assumptions = "This is all that they cost, and so the most that can be saved: " +
-		"some, such as compactions, earn their keep."
+		"some, such as compactions, are worth their cost."
 	f.Cure = cmp.Or(curesFor(cases).SideCalls,
 		"Drop those that nobody reads, and give the rest a small model and only the part of the context that they need.")
 	if f.Details[0].Name == spend.PurposeUnknown {

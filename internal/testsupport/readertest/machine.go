@@ -152,12 +152,12 @@ func (m *Machine) WantBill(want string) {
 func (m *Machine) bill() string {
 	var bill []string
 	m.Must(m.db.Read(m.t.Context(), func(tx *store.Tx) error {
-		runs, err := tx.AllRuns()
+		runs, err := tx.Runs().All()
 		if err != nil {
 			return err
 		}
 		for _, run := range runs {
-			calls, err := tx.Calls(run.RowID)
+			calls, err := tx.Calls().OfRun(run.RowID)
 			if err != nil {
 				return err
 			}

@@ -28,7 +28,7 @@ type detail struct {
 }
 
 // errCut is returned together with a run that was read, but whose hidden spend cannot be derived.
-var errCut = errors.New("the hidden spend of a session that the export's filter cut through; export it whole")
+var errCut = errors.New("the hidden spend of a session that the export's filter included only in part; export it whole")
 
 // Detail returns the JSON of the data behind a row of an export. It is all ASCII, so that it
 // survives being saved in any encoding. cut says that the export has only part of the run.

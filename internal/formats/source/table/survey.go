@@ -144,7 +144,7 @@ func (s *survey) addNumber(r *row, f field) {
 func (s *survey) dateOrder() (DateOrder, error) {
 	if s.date.line != 0 && (s.orders.shown == 0 || s.orders.conflict) {
 		return 0, &UnreadableError{s.date.line, fmt.Errorf(
-			"%s %q may have the day or the month first, and the other rows do not settle it; "+
+			"%s %q may have the day or the month first, and the other rows do not show which; "+
 				"add --date-order dmy or --date-order mdy",
 			s.date.column, s.date.text)}
 	}
@@ -172,7 +172,7 @@ func (s *survey) decimal(separator rune) (Decimal, error) {
 	}
 	if unresolved.line != 0 {
 		return 0, &UnreadableError{unresolved.line, fmt.Errorf(
-			"%s %q may be a fraction or thousands, and the other rows do not settle it; "+
+			"%s %q may be a fraction or thousands, and the other rows do not show which; "+
 				"add --decimal point or --decimal comma",
 			unresolved.column, unresolved.text)}
 	}

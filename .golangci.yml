@@ -11,6 +11,7 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -104,6 +105,11 @@ linters:
           files: ["**/internal/**", "!**/internal/{store,testsupport}/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: all SQL is in the store}
+  exclusions:
+    rules:
+      - {linters: [lll], path: _test\.go$}
+      # A struct tag cannot be split.
+      - {linters: [lll], source: '`(json|query|path):"'}
 
 formatters:
   enable: [gofmt]

@@ -70,7 +70,7 @@ func TestAnAgentLearnsNothingOfOthersRuns(t *testing.T) {
 	l.ok("check")
 }
 
-var amountFromSeven = regexp.MustCompile(`[:$](7|14)\.\d`)
+var amountFromSeven = regexp.MustCompile(`(":|\$)(7|14)\.\d`)
 
 func TestAnAgentWaitsForTheApprovalOfARunThatItsHeaderNamed(t *testing.T) {
 	t.Parallel()

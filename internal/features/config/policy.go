@@ -126,7 +126,8 @@ func checkTiers(tiers policy.Tiers) *keyError {
 
 func (s *policySection) rule(tiers map[string]policy.Tiers) (r policy.Rule, bad *keyError) {
 	r.Scope = policy.Scope{
-		Provider: s.Provider, Agent: spend.CleanName(s.Agent), Task: spend.CleanName(s.Task), Project: spend.CleanName(s.Project),
+		Provider: s.Provider, Agent: spend.CleanName(s.Agent),
+		Task: spend.CleanName(s.Task), Project: spend.CleanName(s.Project),
 	}
 	var errs [5]*keyError
 	r.Tier, errs[0] = s.tier("tier", s.Tier, tiers)

@@ -74,7 +74,8 @@ func emptyDiagnosis() *diagnose.Diagnosis {
 
 // cacheKey identifies a cached result that is valid for the current rules and prices.
 func (a *analysis) cacheKey(name string) store.CachedResult {
-	return store.CachedResult{Workspace: a.Workspace, Name: name, Fingerprint: diagnose.RulesVersion + "/" + a.book.Fingerprint()}
+	fingerprint := diagnose.RulesVersion + "/" + a.book.Fingerprint()
+	return store.CachedResult{Workspace: a.Workspace, Name: name, Fingerprint: fingerprint}
 }
 
 // cacheLater encodes a value, and adds it to toCache.

@@ -91,5 +91,7 @@ func (a *analysis) eachPacked(selected []*selectedRun, visit func(*selectedRun, 
 	for i, r := range selected {
 		stored[i] = r.run
 	}
-	return a.Tx.Calls().EachPacked(stored, func(i int, packed store.PackedCalls) error { return visit(selected[i], packed) })
+	return a.Tx.Calls().EachPacked(stored, func(i int, packed store.PackedCalls) error {
+		return visit(selected[i], packed)
+	})
 }

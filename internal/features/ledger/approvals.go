@@ -54,7 +54,8 @@ func (p *posting) openApproval(run *store.Run, id, reason string) {
 		id += "+"
 	}
 	p.editControl(run).Approval = id
-	approval := store.Approval{ID: id, RunRowID: run.RowID, Reason: spend.CleanName(reason), State: spend.Pending, Asked: p.Now}
+	reason = spend.CleanName(reason)
+	approval := store.Approval{ID: id, RunRowID: run.RowID, Reason: reason, State: spend.Pending, Asked: p.Now}
 	p.NoteError(p.Tx.Approvals().Save(p.Workspace, &approval))
 }
 

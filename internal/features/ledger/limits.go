@@ -186,7 +186,8 @@ func (p *posting) stop(denied denial) *limit.Refusal {
 		denied.Lift = limit.Command(p.Workspace, "approvals approve", control.Approval)
 		control.Stopped, control.Raise = denied.Refusal, denied.Raised
 	case run.Managed:
-		p.enterState(run, spend.StateChange{State: spend.Failed, ErrorCode: code, Message: spend.CleanName(denied.Message)}, "")
+		failed := spend.StateChange{State: spend.Failed, ErrorCode: code, Message: spend.CleanName(denied.Message)}
+		p.enterState(run, failed, "")
 		p.editControl(run).Stopped = denied.Refusal
 	default:
 		// A client's session is judged anew at each call, as a person may step in.

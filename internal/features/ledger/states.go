@@ -63,7 +63,8 @@ func (r Runs) Cancel(
 	ctx context.Context, workspace string, key spend.RunKey, message string,
 ) (status Standing, err error) {
 	err = r.onKnownRun(ctx, workspace, key, &status, func(p *posting, run *store.Run) error {
-		status.Repeat, err = p.changeState(run, "", spend.StateChange{State: spend.Cancelled, Message: spend.CleanName(message)})
+		cancelled := spend.StateChange{State: spend.Cancelled, Message: spend.CleanName(message)}
+		status.Repeat, err = p.changeState(run, "", cancelled)
 		return err
 	})
 	return status, err
@@ -92,9 +93,10 @@ func (p *posting) changeState(run *store.Run, id string, c spend.StateChange) (r
 		return false, p.startRunning(run, c, id)
 	}
 	p.enterState(run, c, id)
-	if c.State == spend.WaitingApproval {
+	switch c.State {
+	case spend.WaitingApproval:
 		p.openApproval(run, fmt.Sprintf("ask-%d-%d", run.RowID, control.Events), c.Message)
-	} else if c.State == spend.Succeeded || c.State == spend.Failed {
+	case spend.Succeeded, spend.Failed:
 		p.closeDescendants(run)
 	}
 	return false, nil

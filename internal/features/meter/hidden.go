@@ -142,7 +142,9 @@ func (p *Posting) deriveGroups(groups [][]int64) error {
 	return nil
 }
 
-func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot, blocks []*store.CallBlock) {
+func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spend.Snapshot,
+	blocks []*store.CallBlock,
+) {
 	var roots []spend.Run
 	var snapshots []spend.Snapshot
 	for _, rowID := range rowIDs {
@@ -162,7 +164,9 @@ func (p *Posting) deriveGroup(rowIDs []int64, snapshotsOf map[spend.RunKey][]spe
 			member.Origin = origins[member.RunKey]
 		}
 	}
-	blocks = slices.DeleteFunc(blocks, func(block *store.CallBlock) bool { return !slices.Contains(rowIDs, block.RunRowID) })
+	blocks = slices.DeleteFunc(blocks, func(block *store.CallBlock) bool {
+		return !slices.Contains(rowIDs, block.RunRowID)
+	})
 	p.replaceRemainders(blocks, group.Remainders())
 }
 

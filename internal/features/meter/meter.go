@@ -71,7 +71,9 @@ func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error)
 	m.clock = func() time.Time { return time.Now().Add(db.ClockSkew()) }
 	m.book.Store(book)
 
-	pricedWith, err := store.ReadValue(ctx, db, func(tx *store.Tx) (string, error) { return tx.Settings().Get(pricesSetting) })
+	pricedWith, err := store.ReadValue(ctx, db, func(tx *store.Tx) (string, error) {
+		return tx.Settings().Get(pricesSetting)
+	})
 	switch {
 	case err != nil || pricedWith == "" || pricedWith == book.Fingerprint():
 	case db.Shared():

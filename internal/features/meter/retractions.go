@@ -74,7 +74,8 @@ func (p *Posting) retract(batch spend.Batch) (spend.Batch, error) {
 		keep(batch.Runs[i].Parent)
 	}
 	for len(runs) > 0 && err == nil {
-		runs, err = p.Tx.Runs().DeleteEmpty(p.Workspace, slices.DeleteFunc(runs, func(rowID int64) bool { return inUse[rowID] }))
+		unused := slices.DeleteFunc(runs, func(rowID int64) bool { return inUse[rowID] })
+		runs, err = p.Tx.Runs().DeleteEmpty(p.Workspace, unused)
 	}
 	return batch, err
 }

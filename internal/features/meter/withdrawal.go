@@ -116,7 +116,9 @@ func runsOf(rows []*spend.Sighting) (runs []spend.Run) {
 
 // eachPart calls change for each part of an import, in a transaction of its own.
 func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*Posting, store.ImportPart) error) error {
-	ids, err := store.ReadValue(ctx, w.meter.db, func(tx *store.Tx) ([]int64, error) { return tx.ImportParts().IDs(im.ID) })
+	ids, err := store.ReadValue(ctx, w.meter.db, func(tx *store.Tx) ([]int64, error) {
+		return tx.ImportParts().IDs(im.ID)
+	})
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = w.meter.Post(ctx, w.workspace, func(p *Posting) error {
 			part, err := p.Tx.ImportParts().Get(ids[i])

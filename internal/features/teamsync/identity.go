@@ -43,6 +43,8 @@ func (s Sync) Inbox(ctx context.Context, workspace string) (inbox Inbox, err err
 	if inbox.Identity, err = s.Identity(ctx, workspace); err != nil {
 		return inbox, err
 	}
-	inbox.Probe, err = store.ReadValue(ctx, s.db, func(tx *store.Tx) (string, error) { return tx.Settings().Get(probeSetting) })
+	inbox.Probe, err = store.ReadValue(ctx, s.db, func(tx *store.Tx) (string, error) {
+		return tx.Settings().Get(probeSetting)
+	})
 	return inbox, err
 }

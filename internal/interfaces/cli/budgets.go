@@ -80,7 +80,8 @@ func drawBudgets(out *tty.Screen, budgets []ledger.Budget, workspace string) {
 		return
 	}
 	table := tty.Table{Columns: []tty.Column{
-		{Title: "budget"}, {Title: "limit", Number: true}, {Title: "per", NeverTruncate: true}, {Title: "spent", Number: true},
+		{Title: "budget"}, {Title: "limit", Number: true}, {Title: "per", NeverTruncate: true},
+		{Title: "spent", Number: true},
 		{Title: "held", Number: true, DropOrder: 1}, {Title: "left", Number: true}, {Title: "share", Number: true},
 		{Title: "runs out", NeverTruncate: true}, {Title: "covers", DropOrder: 2},
 	}}

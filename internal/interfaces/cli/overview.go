@@ -105,7 +105,10 @@ func drawDays(out *tty.Screen, costs map[time.Time]spend.Money, last time.Time) 
 // drawTopSpenders lists the most expensive models and projects, side by side if there is room.
 func drawTopSpenders(out *tty.Screen, o service.Overview) {
 	columns := func(title string) []tty.Column {
-		return []tty.Column{{Title: title}, {Title: "cost", Number: true}, {Number: true, DropOrder: 1}, {NeverTruncate: true, DropOrder: 2}}
+		return []tty.Column{
+			{Title: title}, {Title: "cost", Number: true},
+			{Number: true, DropOrder: 1}, {NeverTruncate: true, DropOrder: 2},
+		}
 	}
 	row := func(rows []report.Row, i int) []tty.Span {
 		if i >= len(rows) {

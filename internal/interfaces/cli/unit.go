@@ -104,7 +104,8 @@ func drawSeats(out *tty.Screen, s bill.Seats) {
 	}
 	table := tty.Table{Columns: []tty.Column{
 		{Title: "automated, " + s.Pools[0].Month}, {Title: "pool", Number: true}, {Title: "used", Number: true},
-		{Title: "forecast", Number: true}, {Title: "past the pool", Number: true, DropOrder: 1}, {Title: "runs out", DropOrder: 2},
+		{Title: "forecast", Number: true}, {Title: "past the pool", Number: true, DropOrder: 1},
+		{Title: "runs out", DropOrder: 2},
 	}}
 	for _, pool := range s.Pools {
 		out := tty.Dim.Of("lasts")

@@ -30,5 +30,6 @@ func recordShadowTrial(ctx context.Context, f *features.Set) error {
 	tally := policy.Tally{
 		Agreed: 197, Differed: 3, Cost: 1475 * spend.Cent, CandidateCost: candidateCost, Spent: candidateCost,
 	}
-	return f.Explainer.RecordShadowResult(ctx, workspace, shadow.Trial("anthropic", opus, haiku), policy.DefaultAgreement, tally)
+	trial := shadow.Trial("anthropic", opus, haiku)
+	return f.Explainer.RecordShadowResult(ctx, workspace, trial, policy.DefaultAgreement, tally)
 }

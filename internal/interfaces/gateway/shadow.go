@@ -180,7 +180,8 @@ func (s *policyExchange) shadow(x *exchange, first *recordedCall, trial policy.T
 	case err == nil:
 		err = errors.New("it gave no whole answer: " + http.StatusText(status))
 	}
-	recordErr := x.features.Explainer.RecordShadowResult(context.Background(), x.key.Workspace, trial, rule.Agreement, tally)
+	explainer := x.features.Explainer
+	recordErr := explainer.RecordShadowResult(context.Background(), x.key.Workspace, trial, rule.Agreement, tally)
 	return cmp.Or(recordErr, err)
 }
 

@@ -87,7 +87,10 @@ func (s *Server) guard(route Route) http.HandlerFunc {
 		refusal := AuthFailure{Status: http.StatusUnauthorized}
 		switch {
 		case err != nil:
-			refusal = AuthFailure{Status: http.StatusServiceUnavailable, Message: "gasto cannot read its keys just now; try again"}
+			refusal = AuthFailure{
+				Status:  http.StatusServiceUnavailable,
+				Message: "gasto cannot read its keys just now; try again",
+			}
 		case secret == "":
 			refusal.Message = "gasto needs a key; make one with `gasto keys create`, and send it as Authorization: Bearer KEY"
 		case key == nil:

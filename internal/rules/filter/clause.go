@@ -93,8 +93,9 @@ func ProviderName(label string) string {
 	return label
 }
 
-// SuspectCondition is a condition whose value looks like a list, a pattern or further conditions. Filters have none of those,
-// so it is a mistake unless some call has exactly that value.
+// SuspectCondition is a condition whose value looks like a list, a pattern or further
+// conditions. Filters have none of those, so it is a mistake unless some call has exactly that
+// value.
 type SuspectCondition struct{ Dimension, Value string }
 
 func (d SuspectCondition) Error() string {

@@ -20,8 +20,9 @@ type Breaker struct {
 	Verdict loop.Repetition
 }
 
-// ObserveInputs takes the new inputs of a call that is about to be made, and reports whether one is a person's message. A
-// tool's result counts only once, even if a retried call sends it again.
+// ObserveInputs takes the new inputs of a call that is about to be made, and reports whether
+// one is a person's message. A tool's result counts only once, even if a retried call sends it
+// again.
 func (b *Breaker) ObserveInputs(inputs []spend.Input) (personSpoke bool) {
 	for i := range inputs {
 		input := &inputs[i]

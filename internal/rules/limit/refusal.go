@@ -101,8 +101,9 @@ func BudgetRefusal(workspace string, b *Budget, value string, c Cap, cost Cost) 
 	words, enough := shortfall(c, cost)
 	r := &Refusal{
 		Limit: OverBudget, Name: b.Name,
-		Message: fmt.Sprintf("The %s has spent %s of %s %s%s.", b.Title(value), c.Spent, c.Limit, b.CurrentPeriodName(), words),
-		Lift:    Command(workspace, "budgets set", b.Name, "--limit", enough.Decimal()),
+		Message: fmt.Sprintf("The %s has spent %s of %s %s%s.",
+			b.Title(value), c.Spent, c.Limit, b.CurrentPeriodName(), words),
+		Lift: Command(workspace, "budgets set", b.Name, "--limit", enough.Decimal()),
 	}
 	if enough == 0 {
 		r.Lift = Command(workspace, "budgets set", b.Name, "--strict=false")

@@ -2,8 +2,9 @@ package merge
 
 import "github.com/gasto-dev/gasto/internal/spend"
 
-// IsGatewayEstimate reports whether a gateway had to estimate a call's counts, as after a crash. Such a sighting may have
-// neither ids nor counts in common with another source's sighting of the call.
+// IsGatewayEstimate reports whether a gateway had to estimate a call's counts, as after a
+// crash. Such a sighting may have neither ids nor counts in common with another source's
+// sighting of the call.
 func IsGatewayEstimate(s *spend.Sighting) bool {
 	return s.Source == spend.Gateway && s.Quality == spend.Guessed
 }

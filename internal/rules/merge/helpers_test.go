@@ -31,7 +31,7 @@ func merged(sightings ...spend.Sighting) []*spend.Call {
 			calls = append(calls, call)
 		}
 	}
-	return slices.DeleteFunc(calls, func(call *spend.Call) bool { return absorbed(call) })
+	return slices.DeleteFunc(calls, absorbed)
 }
 
 // payer is a key, with the labels that its calls have.

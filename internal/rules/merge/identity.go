@@ -43,13 +43,15 @@ func sharesID(a, b *spend.Sighting) bool {
 // mayDuplicate reports whether the source of s can report one call under two keys. A client or a gateway has one key
 // for each request, but a call that another gateway pushed may have passed this one too. For spans, see spans.go.
 func mayDuplicate(s *spend.Sighting) bool {
-	return s.Kind == spend.Single && (s.Source&(spend.API|spend.Import) != 0 || s.Source == spend.Gateway && !s.FromOwnGateway())
+	return s.Kind == spend.Single &&
+		(s.Source&(spend.API|spend.Import) != 0 || s.Source == spend.Gateway && !s.FromOwnGateway())
 }
 
 // duplicates reports whether b reports a's call again under another key. The counts must agree too, or all calls
 // to a server that reuses an id would become one.
 func duplicates(a, b *spend.Sighting) bool {
-	return a.Kind == spend.Single && sharesID(a, b) && countsAgree(a, b) && (b.Source != spend.Gateway || a.FromOwnGateway())
+	return a.Kind == spend.Single && sharesID(a, b) && countsAgree(a, b) &&
+		(b.Source != spend.Gateway || a.FromOwnGateway())
 }
 
 // recorder returns the service from whose records s was imported, or "".

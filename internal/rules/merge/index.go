@@ -40,8 +40,8 @@ func AppendIndexKeys(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	return keys
 }
 
-// AppendLookupKeys appends the index keys under which the same call may have been stored, by the sighting's own source or by
-// any of the sources in use.
+// AppendLookupKeys appends the index keys under which the same call may have been stored, by
+// the sighting's own source or by any of the sources in use.
 func AppendLookupKeys(keys []IndexKey, s *spend.Sighting, inUse spend.Source) []IndexKey {
 	if s.Span != nil {
 		keys = appendSpanLookups(keys, s)

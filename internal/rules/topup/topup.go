@@ -51,7 +51,8 @@ func Derive(stated []*spend.Sighting, calls []*spend.Call, list *price.Book) (to
 	seenOf := map[string]spend.Money{}
 	for _, call := range calls {
 		// A log's remainder is dated by the log's last line, which may be long after the spend.
-		if IsTopUp(call) || call.At < from.Add(-slackBefore) || call.At > until.Add(slackAfter) && call.Kind != spend.Remainder {
+		if IsTopUp(call) || call.At < from.Add(-slackBefore) ||
+			call.At > until.Add(slackAfter) && call.Kind != spend.Remainder {
 			continue
 		}
 		cost, known := clientsCost(call, list)

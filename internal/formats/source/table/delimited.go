@@ -44,7 +44,8 @@ func newDelimited(in *textReader, d dialect, cs *columns) (*delimited, error) {
 	for _, name := range names {
 		c := cs.named(normalizeText(name))
 		if c.known && slices.Contains(r.header, c) {
-			return nil, &UnreadableError{int64(d.headerLine), fmt.Errorf("two columns are named %q; rename or remove one", c.name)}
+			err := fmt.Errorf("two columns are named %q; rename or remove one", c.name)
+			return nil, &UnreadableError{int64(d.headerLine), err}
 		}
 		c.present = true
 		r.header = append(r.header, c)

@@ -122,11 +122,11 @@ func (r *row) reset(line int64) {
 
 // copy makes r a copy of other, reusing r's memory.
 func (r *row) copy(other *row) {
-	cells := append(r.cells[:0], other.cells...)
-	from := append(r.from[:0], other.from...)
+	cells, from := r.cells[:0], r.from[:0]
+	cells = append(cells, other.cells...)
+	from = append(from, other.from...)
 	*r = *other
-	r.cells = cells
-	r.from = from
+	r.cells, r.from = cells, from
 }
 
 // nameOf returns the name of a field's column, for a message.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/features/report"
+	_ "github.com/gasto-dev/gasto/internal/formats/client/registry" // declares the clients' traits
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/spend"
 )

@@ -41,3 +41,11 @@ func Earliest(a, b Instant) Instant {
 	}
 	return a
 }
+
+// TimeOrNil returns the time, or nil for the zero instant. JSON then shows null.
+func (i Instant) TimeOrNil() *time.Time {
+	if i == 0 {
+		return nil
+	}
+	return new(i.Time())
+}

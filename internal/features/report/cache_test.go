@@ -224,7 +224,7 @@ func TestCheckFindsAndRepairsDamagedCacheBlocks(t *testing.T) {
 		}, ledger.OpenAccounts)
 		must(t, err)
 		audit, err := b.Check(ctx)
-		if err != nil || audit.Faults == nil || slices.ContainsFunc(audit.Faults, func(fault string) bool { return !strings.Contains(fault, "the copy") }) {
+		if err != nil || audit.Faults == nil || slices.ContainsFunc(audit.Faults, func(fault string) bool { return !strings.Contains(fault, "the cached copy") }) {
 			t.Errorf("after %s, the check finds %q: %v", damage, audit.Faults, err)
 		}
 		must(t, b.Repair(ctx))

@@ -7,6 +7,7 @@ package senders
 
 import (
 	"github.com/gasto-dev/gasto/internal/features/report"
+	_ "github.com/gasto-dev/gasto/internal/formats/client/registry" // declares the clients' traits
 	"github.com/gasto-dev/gasto/internal/store"
 )
 

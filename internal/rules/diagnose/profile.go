@@ -105,7 +105,7 @@ type Proof struct {
 	Note string    `json:"note"`
 }
 
-func (s *Subject) codingClient() bool { return replay.CodingClient(s.Client) }
+func (s *Subject) codingClient() bool { return spend.IsCodingClient(s.Client) }
 
 // agentScope returns the scope of a gateway policy for the run's agent.
 func (s *Subject) agentScope() policy.Scope { return policy.Scope{Agent: s.Labels[spend.Agent]} }

@@ -19,7 +19,7 @@ func (r *Run) markAuxiliary() {
 	var turns []*Call
 	for i := range r.Calls {
 		c := &r.Calls[i]
-		if !c.Turn || CodingClient(c.Run.Client) {
+		if !c.Turn || spend.IsCodingClient(c.Run.Client) {
 			continue
 		}
 		if c.Usage.Output == 0 && strings.Contains(c.Labels[spend.Model], "embed") {

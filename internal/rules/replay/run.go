@@ -141,7 +141,7 @@ func (r *Run) isConversation() bool {
 		before := float64(previous.Usage.Prompt())
 		answersTool := len(previous.Shape.Uses) > 0
 		readsAll := float64(c.Usage.CacheRead) >= (1-missShare)*before
-		if answersTool || readsAll || c.Invalidated() || CodingClient(c.Run.Client) {
+		if answersTool || readsAll || c.Invalidated() || spend.IsCodingClient(c.Run.Client) {
 			return true
 		}
 		steps++
@@ -153,10 +153,6 @@ func (r *Run) isConversation() bool {
 	}
 	return steps >= minGrowingSteps && growing >= growingShare*steps && shrinking <= shrinkingShare*steps
 }
-
-// CodingClient reports whether a client builds its own prompts, as one conversation
-// that its user can configure but not rewrite.
-func CodingClient(client string) bool { return spend.IsCodingClient(client) }
 
 func (c *Call) setRates(book *price.Book) {
 	u := &c.Usage

@@ -152,8 +152,8 @@ func (a *accounts) alert(alert spend.Alert) {
 	a.NoteError(err)
 }
 
-// Save writes the controls, the accounts and the settings that have changed.
-func (a *accounts) Save() error {
+// SaveAccounts writes the controls, the accounts and the settings that have changed.
+func (a *accounts) SaveAccounts() error {
 	for _, rowID := range slices.Sorted(maps.Keys(a.edited)) {
 		a.NoteError(a.Tx.Controls().Save(rowID, a.controls[rowID]))
 	}

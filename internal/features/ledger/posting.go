@@ -57,7 +57,7 @@ func (l *Ledger) postAll(ctx context.Context, change func(postings) error) error
 
 func (ps postings) save() error {
 	for _, p := range ps.all {
-		if err := p.Posting.Save(); err != nil {
+		if err := p.Save(); err != nil {
 			return err
 		}
 	}

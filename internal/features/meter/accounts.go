@@ -27,8 +27,8 @@ type Accounts interface {
 	Recount()
 	// Audit reports the accounts that disagree with the calls, and corrects them in memory.
 	Audit(audit *Audit) error
-	// Save writes what has changed.
-	Save() error
+	// SaveAccounts writes what has changed.
+	SaveAccounts() error
 }
 
 // Counted is how a stored call was counted before it changed. It is zero for a new call.

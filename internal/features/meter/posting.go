@@ -74,7 +74,7 @@ func (p *Posting) Save() error {
 		return p.Err
 	}
 	p.NoteError(p.Runs.Save())
-	return p.accounts.Save()
+	return p.accounts.SaveAccounts()
 }
 
 // RecordRuns merges what a batch says of runs into the stored runs.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/features/config"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
+	"github.com/gasto-dev/gasto/internal/service"
 )
 
 // applyDeclared stores the keys and limits of gasto.toml. Doing so again changes
@@ -27,7 +28,7 @@ func applyDeclared(ctx context.Context, a *app) error {
 			*l = declared.Limits
 			return nil
 		}); err != nil {
-			return err
+			return exitError{service.ExitFailed, err} // the fault is in gasto.toml, not in the command
 		}
 	}
 	return nil

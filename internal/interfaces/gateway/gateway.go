@@ -50,6 +50,7 @@ type Gateway struct {
 func New(f *features.Set, log *slog.Logger) *Gateway {
 	g := &Gateway{
 		features: f, gate: f.Ledger.OpenGate(), log: log, bodies: semaphore.NewWeighted(maxTotalBodyBytes),
+		shadows: shadows{slots: semaphore.NewWeighted(maxShadows)},
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,

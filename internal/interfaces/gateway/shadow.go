@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/formats/wire"
 	"github.com/gasto-dev/gasto/internal/formats/wire/answertext"
@@ -26,30 +28,12 @@ const (
 // shadows tracks the shadow calls in progress.
 type shadows struct {
 	running sync.WaitGroup
-
-	mutex sync.Mutex
-	count int
+	// slots limits them to maxShadows.
+	slots *semaphore.Weighted
 
 	// budgets guards held. It stays locked during a database read, so no caller's request waits for it.
 	budgets sync.Mutex
 	held    map[policy.Scope]spend.Money
-}
-
-// tryStart counts one more shadow call, unless there are too many. Call finish when it ends.
-func (s *shadows) tryStart() bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.count == maxShadows {
-		return false
-	}
-	s.count++
-	return true
-}
-
-func (s *shadows) finish() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.count--
 }
 
 // recordedCall is a call that keeps a copy of its reply. The body is nil if the reply is too long.
@@ -103,7 +87,7 @@ func (s *policyExchange) relayAndShadow(c *call, up *upstream, model string) err
 	if candidate == "" || s.tierOf(model) == s.plan.Shadow.Tier || hasSideEffects {
 		return nil
 	}
-	if !s.shadows.tryStart() {
+	if !s.shadows.slots.TryAcquire(1) {
 		return nil
 	}
 	// The shadow's exchange takes over the body's memory.
@@ -113,7 +97,7 @@ func (s *policyExchange) relayAndShadow(c *call, up *upstream, model string) err
 	}
 	s.reservedBytes = 0
 	s.shadows.running.Go(func() {
-		defer s.shadows.finish()
+		defer s.shadows.slots.Release(1)
 		defer x.releaseMemory()
 		err := s.shadow(x, first, s.plan.Shadow.Trial(s.provider.Name, s.model(model), candidate))
 		_, capped := errors.AsType[*limit.Refusal](err)

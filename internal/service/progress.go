@@ -101,6 +101,9 @@ var CancelRun = define(Spec{
 // CancelRunByPrefix cancels the run whose id begins with a prefix, whoever started it.
 // It has no route, and the caller must have checked that the key is an admin's.
 func (env Env) CancelRunByPrefix(ctx context.Context, prefix, message string) (ledger.Standing, error) {
+	if err := Authorize(env.Key, access.Manage); err != nil {
+		return ledger.Standing{}, err
+	}
 	run, err := env.Reader.FindRun(ctx, env.Key.Workspace, prefix)
 	if err != nil {
 		return ledger.Standing{}, err

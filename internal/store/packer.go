@@ -49,15 +49,15 @@ func relative[T ~int64](p *packer, v *T, base T) {
 // flags packs booleans into one number. More may be added at the end.
 func (p *packer) flags(flags ...*bool) {
 	var all uint64
-	for i, boolToInt := range flags {
-		if *boolToInt {
+	for i, flag := range flags {
+		if *flag {
 			all |= 1 << i
 		}
 	}
 	number(p, &all)
 	if p.reading {
-		for i, boolToInt := range flags {
-			*boolToInt = all&(1<<i) != 0
+		for i, flag := range flags {
+			*flag = all&(1<<i) != 0
 		}
 	}
 }

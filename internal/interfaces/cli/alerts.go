@@ -133,7 +133,13 @@ func dismissAlerts(ctx context.Context, a *app, ids []string, all bool) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	known, err := call(ctx, a, service.ListAlerts, service.AlertsRequest{All: !all})
+	var known watch.Alerts
+	var err error
+	if a.server != nil {
+		known, err = call(ctx, a, service.ListAlerts, service.AlertsRequest{All: !all})
+	} else {
+		known, err = a.Watcher.Alerts(ctx, a.workspace, !all)
+	}
 	if all {
 		ids = mapped(known.Alerts, func(alert watch.Alert) string { return alert.ID })
 	}

@@ -50,8 +50,8 @@ func startRunCommand(a *app) *cobra.Command {
 		}
 		b.ID = args[0]
 		b.Limits = limits.set.Stated()
-		b.LeaseMillis = lease.Milliseconds()
-		b.WaitAlertMillis = waitAlert.Milliseconds()
+		b.LeaseMillis = nonZeroMillis(lease)
+		b.WaitAlertMillis = nonZeroMillis(waitAlert)
 		return a.showProgress(call(ctx, a, service.StartRun, service.WithBody[service.StartBody]{Body: b}))
 	})
 	flags := cmd.Flags()
@@ -190,3 +190,6 @@ func cancelRunCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&message, "message", "", messageUsage)
 	return cmd
 }
+
+// nonZeroMillis rounds only a zero duration to zero, which asks for the default.
+func nonZeroMillis(d time.Duration) int64 { return cmp.Or(d.Milliseconds(), int64(cmp.Compare(d, 0))) }

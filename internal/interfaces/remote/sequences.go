@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"strings"
 
 	"github.com/gasto-dev/gasto/internal/features/ledger"
 	"github.com/gasto-dev/gasto/internal/features/report"
@@ -15,7 +16,9 @@ func (c Client) Reports(
 	ctx context.Context, filter service.Filter, page service.Paging, groupings ...[]string,
 ) (tables []*report.Table, err error) {
 	for _, by := range groupings {
-		table, err := Call(ctx, c, service.Report, service.ReportRequest{Filter: filter, Paging: page, By: by})
+		// The names go as one value, since a server takes an empty first value for none.
+		request := service.ReportRequest{Filter: filter, Paging: page, By: []string{strings.Join(by, ",")}}
+		table, err := Call(ctx, c, service.Report, request)
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +42,8 @@ func (c Client) Reports(
 
 // CancelRunByPrefix finds the run whose id begins with a prefix, and cancels it.
 func (c Client) CancelRunByPrefix(ctx context.Context, prefix, message string) (ledger.Standing, error) {
-	tree, err := Call(ctx, c, service.GetRunTree, service.RunRequest{Run: prefix})
+	anyZone := service.Filter{Zone: "UTC"} // a server may not know this machine's zone
+	tree, err := Call(ctx, c, service.GetRunTree, service.RunRequest{Filter: anyZone, Run: prefix})
 	if err != nil {
 		return ledger.Standing{}, err
 	}

@@ -189,3 +189,6 @@ func (b *Batch) Append(other Batch) {
 	b.Runs = append(b.Runs, other.Runs...)
 	b.Snapshots = append(b.Snapshots, other.Snapshots...)
 }
+
+// Removed reports whether the call was cleared, because it was withdrawn or merged into another.
+func (c *Call) Removed() bool { return c.Source == 0 }

@@ -45,15 +45,15 @@ type Run struct {
 
 	// HiddenKnown is true if a source that can see hidden spend covers the run.
 	HiddenKnown bool
-	// Managed is true if the run's state was declared, through the API or the
+	// Declared is true if the run's state was declared, through the API or the
 	// command line. Reports from sources then do not change that state.
-	Managed bool
+	Declared bool
 }
 
-// StateAt returns the run's state at a time. An idle run counts as succeeded, unless it is managed.
+// StateAt returns the run's state at a time. An idle run counts as succeeded, unless it was declared.
 func (r *Run) StateAt(now Instant) State {
 	switch {
-	case r.Managed || r.State != "" && r.State != Running:
+	case r.Declared || r.State != "" && r.State != Running:
 		return r.State
 	case now.Sub(r.Ended) > IdleAfter:
 		return Succeeded

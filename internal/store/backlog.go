@@ -41,7 +41,7 @@ func (c *codec) run(run, before *spend.Run) {
 	relative(p, &run.Born, before.Born)
 	relative(p, &run.Started, before.Started)
 	relative(p, &run.Ended, before.Ended)
-	p.flags(&run.HiddenKnown, &run.Managed)
+	p.flags(&run.HiddenKnown, &run.Declared)
 }
 
 // Add stores a batch from PackBatch, which has at least one call, to be merged

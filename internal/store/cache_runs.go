@@ -26,7 +26,7 @@ func (g *internPacker) run(r *Run, part RunParts) {
 	switch part {
 	case RunOutline:
 		number(p, &r.ParentRowID)
-		p.flags(&r.HiddenKnown, &r.Managed)
+		p.flags(&r.HiddenKnown, &r.Declared)
 		number(p, &r.Started)
 		relative(p, &r.Ended, r.Started)
 		interned(g, &r.Workspace)

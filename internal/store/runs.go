@@ -67,7 +67,7 @@ func collectRuns(runs *[]*Run) (fields []any, collect func() error) {
 		run.Started = spend.Instant(started)
 		run.Ended = spend.Instant(ended)
 		run.HiddenKnown = hiddenKnown != 0
-		run.Managed = managed != 0
+		run.Declared = managed != 0
 		if run.Origin.ID != "" {
 			run.Origin.Client = run.Client
 		}
@@ -192,7 +192,7 @@ func (r *Run) appendValues(values []any) []any {
 	return appendTotals(append(values,
 		r.RowID, r.Workspace, r.ID, r.Client, r.Scope, r.ParentRowID, r.Origin.ID, string(r.Trigger), string(r.State),
 		r.ErrorCode, joinLabels(&r.Labels), int64(r.Born), int64(r.Started), int64(r.Ended),
-		boolToInt(r.HiddenKnown), boolToInt(r.Managed), r.Labels[spend.Agent], r.Revision,
+		boolToInt(r.HiddenKnown), boolToInt(r.Declared), r.Labels[spend.Agent], r.Revision,
 	), r.Totals)
 }
 

@@ -57,8 +57,8 @@ func (p *posting) cost(r *Request) (cost limit.Cost, priced bool) {
 	}
 	worst := r.Call
 	worst.Usage = r.Worst
-	cost.Expected, _ = p.Book.Price(&r.Call)
-	amount, basis := p.Book.Price(&worst)
+	cost.Expected, _ = p.Prices.Price(&r.Call)
+	amount, basis := p.Prices.Price(&worst)
 	cost.Worst = max(amount, cost.Expected)
 	cost.Unbounded = r.Unbounded
 	if basis == spend.Unpriced && r.ReportsCost {
@@ -89,8 +89,8 @@ func UnknownModelCost(expected, worst spend.Usage) limit.Cost {
 }
 
 // admit places a request's hold, or returns why it is refused. A refusal stops the run
-// only on a final attempt, since the first may be due to holds that are not yet booked.
-func (p *posting) admit(r *Request, hold *store.Hold, final bool) error {
+// only on a retry, since the first refusal may be due to holds that are not yet booked.
+func (p *posting) admit(r *Request, hold *store.Hold, isRetry bool) error {
 	meter.NewKeyScope(p.Posting, r.Key).RedirectRequest(&r.Call, r.Runs)
 	lineage, err := p.recordNamedRuns(r)
 	if err != nil {
@@ -114,7 +114,7 @@ func (p *posting) admit(r *Request, hold *store.Hold, final bool) error {
 	}
 
 	switch {
-	case denied.Refusal != nil && final:
+	case denied.Refusal != nil && isRetry:
 		return p.stop(denied)
 	case denied.Refusal != nil:
 		return denied.Refusal
@@ -148,7 +148,7 @@ func (p *posting) observeInputs(r *Request, run *store.Run) (breaker limit.Break
 		return breaker, false
 	}
 	hasUserMessage := breaker.ObserveInputs(r.Call.Shape.Inputs)
-	mayBePerson := r.Attended && (!run.Managed || run.Trigger == spend.Chat)
+	mayBePerson := r.Attended && (!run.Declared || run.Trigger == spend.Chat)
 	return breaker, hasUserMessage && mayBePerson
 }
 
@@ -172,7 +172,7 @@ func (p *posting) checkRunLimits(r *Request, lineage []*store.Run, calls, loopRo
 func (p *posting) markActive(lineage []*store.Run) {
 	p.renewLeases(lineage)
 	run := lineage[0]
-	if !run.Managed && (run.Born == 0 || run.State != spend.Succeeded) {
+	if !run.Declared && (run.Born == 0 || run.State != spend.Succeeded) {
 		run.State, run.ErrorCode = "", ""
 	}
 }

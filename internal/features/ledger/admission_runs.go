@@ -82,7 +82,7 @@ func namesOtherParent(named *spend.Run, run *store.Run) bool {
 func isResumed(r *Request, i int, run *store.Run) bool {
 	belowDeclared := run.Client != "" && r.Runs[i].Parent.Client == ""
 	enclosed := r.Enclosed && i == len(r.Runs)-2
-	return !run.Managed && (belowDeclared || enclosed)
+	return !run.Declared && (belowDeclared || enclosed)
 }
 
 // keepsParent reports whether a request's new parent for a run is ignored. A run must not

@@ -28,7 +28,7 @@ func (r Runs) AskApproval(ctx context.Context, key *access.Key, runID, id, reaso
 			return err
 		case earlier != nil:
 			return fault.Conflict("approval %q was asked for with other content; give this one another id", id)
-		case !run.Managed || run.State != spend.Running:
+		case !run.Declared || run.State != spend.Running:
 			return fault.Conflict("run %q is %s, and only a running run that was started through the API can ask",
 				runID, run.StateAt(p.Now))
 		}

@@ -155,7 +155,7 @@ func (p *posting) bookReported(key *access.Key, run *store.Run, s *spend.Sightin
 	if err := p.recordReported(run, s, c.Steps...); err != nil {
 		return err
 	}
-	if _, basis := p.Book.Price(s); basis == spend.Unpriced {
+	if _, basis := p.Prices.Price(s); basis == spend.Unpriced {
 		p.editControl(run).UnpricedModel = s.Labels[spend.Model]
 	}
 	p.countUnattended(run, c.PersonSpoke)

@@ -130,9 +130,9 @@ func (d *detailer) settings(run *store.Run) FullRun {
 	}
 	control := d.control(run)
 	end := cmp.Or(control.Finished, run.Ended)
-	if run.Managed && run.State == spend.Queued {
+	if run.Declared && run.State == spend.Queued {
 		end = run.Started
-	} else if run.Managed && !run.State.Ended() {
+	} else if run.Declared && !run.State.Ended() {
 		end = spend.InstantOf(d.Now)
 	}
 	full := FullRun{

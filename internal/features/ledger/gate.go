@@ -64,7 +64,7 @@ type Gate struct {
 type op struct {
 	ticket  *Ticket
 	request *Request
-	final   bool // the admission is not the first attempt
+	isRetry bool
 	billed  []spend.Sighting
 	err     error
 	done    chan struct{}
@@ -79,8 +79,9 @@ type Ticket struct {
 	number      uint32
 	hold        store.Hold
 	placedUnder registration
-	// open says that the hold is on disk, and its settlement is not. After a commit
-	// that got no answer, it is right again before the next write begins.
+	// open says that the hold is on disk, and its settlement is not. It is set by
+	// Tx.OnCommit. If a commit's outcome is unknown, as after a lost connection, the store
+	// finds it out and runs that callback before it begins the next write.
 	open atomic.Bool
 }
 
@@ -136,14 +137,14 @@ func (g *Gate) Admit(ctx context.Context, r *Request, maxWait time.Duration) (*T
 func (g *Gate) requestHold(ctx context.Context, t *Ticket, r *Request, maxWait time.Duration) error {
 	began := time.Now()
 	given := r.Call.Labels
-	for final := false; ; final = true {
+	for isRetry := false; ; isRetry = true {
 		r.Call.Labels = given // so that it gets those which its run has by now
 		r.awaitsLabels = time.Since(began) < min(maxWait, maxLabelsWait)
 		r.overdue = time.Since(began) > overdueAfter
-		err := g.send(&op{ticket: t, request: r, final: final})
+		err := g.send(&op{ticket: t, request: r, isRetry: isRetry})
 		refusal, refused := errors.AsType[*limit.Refusal](err)
 		switch {
-		case refused && !final:
+		case refused && !isRetry:
 			continue
 		case refused && (!refusal.Busy || time.Since(began) >= maxWait):
 			return err
@@ -219,8 +220,8 @@ func (g *Gate) run() {
 	}
 }
 
-// gather takes the queued operations, and waits briefly for as many as recently came
-// together, since a commit costs as much as a dozen of them. A lone caller never waits.
+// gather takes the queued operations, and waits briefly until the batch is as large as
+// the last one, since a commit costs as much as a dozen operations. A lone caller never waits.
 func (g *Gate) gather(first *op) []*op {
 	batch := append(make([]*op, 0, g.batchTarget+1), first)
 	deadline := time.Now().Add(maxLinger)

@@ -13,8 +13,8 @@ import (
 // gateCommit is one transaction of a gate: some settlements, and then some admissions.
 type gateCommit struct {
 	settlements, admissions []*op
-	// final says that settled holds must be booked before the admissions.
-	final bool
+	// bookFirst says that settled holds must be booked before the admissions.
+	bookFirst bool
 
 	placed       []*op
 	registration registration
@@ -28,7 +28,7 @@ type gateCommit struct {
 func (g *Gate) commitBatch(batch []*op) {
 	c := &gateCommit{settlements: g.unsaved, registration: registration{gateID: g.gateID}}
 	for _, o := range batch {
-		c.final = c.final || o.final
+		c.bookFirst = c.bookFirst || o.isRetry
 		if o.request == nil {
 			c.settlements = append(c.settlements, o)
 		} else {
@@ -72,7 +72,7 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 	if err := ps.settleAll(c.settlements, c.registration); err != nil {
 		return err
 	}
-	if c.final {
+	if c.bookFirst {
 		if err := ps.bookHolds(); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (g *Gate) commit(tx *store.Tx, c *gateCommit) error {
 		t := o.ticket
 		t.hold.ID = store.HoldID(c.registration.gateID, t.number)
 		t.placedUnder = c.registration
-		o.err = ps.in(t.hold.Workspace).admit(o.request, &t.hold, o.final)
+		o.err = ps.in(t.hold.Workspace).admit(o.request, &t.hold, o.isRetry)
 		if o.err == nil {
 			c.placed = append(c.placed, o)
 			tx.OnCommit(func() { t.open.Store(true) })

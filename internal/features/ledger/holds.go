@@ -88,7 +88,7 @@ func (p *posting) setBilled(hold *store.Hold, billed []spend.Sighting, possible 
 	var cost spend.Money
 	for i := range billed {
 		billed[i].Revision = 1
-		amount, _ := p.Book.Price(&billed[i])
+		amount, _ := p.Prices.Price(&billed[i])
 		cost += amount
 	}
 	// Without its final usage, the call may have cost all that was held.
@@ -128,7 +128,7 @@ func (p *posting) observeAnswer(s *spend.Sighting) {
 // costWith prices a call as if it had other usage.
 func (p *posting) costWith(s spend.Sighting, usage spend.Usage) spend.Money {
 	s.Usage = usage
-	cost, basis := p.Book.Price(&s)
+	cost, basis := p.Prices.Price(&s)
 	if basis == spend.Unpriced {
 		return fallbackCost(usage) / 10
 	}

@@ -12,8 +12,9 @@
 //  3. Book. Soon afterwards bookHolds gives the call to package meter, which reports its
 //     cost back to accounts.Flush. In one transaction it goes from held to spent.
 //
-// A cap holds because writes take turns, in any number of processes, and each admission
-// sees the holds of all before it. A call's cost is counted at every moment, as held or as
+// A cap holds because each write takes the database's one write lock (on PostgreSQL, an
+// advisory lock), so each admission sees the holds of all before it, in any process.
+// A call's cost is counted at every moment, as held or as
 // spent. If a gateway dies, CatchUp (catchup.go) books its holds as estimates, and what
 // they may have cost beyond that stays counted (unconfirmed.go). Whether a cost fits is
 // decided by limit.Cap.Fit: only a strict cap always needs room for the worst cost.

@@ -112,7 +112,7 @@ func (p *posting) stateRefusal(lineage []*store.Run) *limit.Refusal {
 		switch {
 		case control.Stopped != nil:
 			return control.Stopped
-		case run.Managed && (run.State == spend.Cancelled || i == 0 && (run.State.Ended() || run.State == spend.Queued)):
+		case run.Declared && (run.State == spend.Cancelled || i == 0 && (run.State.Ended() || run.State == spend.Queued)):
 			refusal.Message = fmt.Sprintf("Run %s %s, and only a running run may spend.", run.ID, limit.StatePhrase(run.State))
 			return refusal
 		case i == 0 && control.Approval != "":
@@ -153,7 +153,7 @@ func (p *posting) overLimit(lineage []*store.Run, c activity) denial {
 		denied = denial{limit.RunRefusal(p.Workspace, lineage[0].ID, limit.MaxLoop, c.loopRounds, most), lineage[0]}
 	}
 	for i, run := range lineage {
-		if !run.Managed || !run.State.Ended() {
+		if !run.Declared || !run.State.Ended() {
 			elapsed := p.Now.Sub(cmp.Or(run.Started, p.Now)).Milliseconds() - p.control(run).HaltedMillis
 			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxDuration, elapsed))
 		}
@@ -178,14 +178,14 @@ func (p *posting) stop(denied denial) *limit.Refusal {
 		Summary: denied.Message, Cure: "If it should go on: `" + denied.Lift + "`.",
 	})
 	switch pause, _ := p.limits([]*store.Run{run}).Settings(); {
-	case denied.Limit == limit.MaxDepth || run.Managed && run.State.Ended() || p.control(run).Approval != "":
+	case denied.Limit == limit.MaxDepth || run.Declared && run.State.Ended() || p.control(run).Approval != "":
 	case pause:
 		control := p.editControl(run)
 		p.awaitApproval(run, fmt.Sprintf("limit-%d-%d", run.RowID, control.Events), denied.Message)
 		denied.Approval = control.Approval
 		denied.Lift = limit.Command(p.Workspace, "approvals approve", control.Approval)
 		control.Stopped, control.Raise = denied.Refusal, denied.Raised
-	case run.Managed:
+	case run.Declared:
 		failed := spend.StateChange{State: spend.Failed, ErrorCode: code, Message: spend.CleanName(denied.Message)}
 		p.enterState(run, failed, "")
 		p.editControl(run).Stopped = denied.Refusal

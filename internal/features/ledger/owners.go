@@ -20,7 +20,7 @@ func (p *posting) mayAddTo(key *access.Key, run *store.Run) bool {
 		return true
 	}
 	control := p.control(run)
-	if run.Managed && run.Client == "" && control.Owner == "" {
+	if run.Declared && run.Client == "" && control.Owner == "" {
 		return true
 	}
 	owner := control.KeyName(run)
@@ -43,7 +43,7 @@ func (p *posting) owns(key *access.Key, run *store.Run) bool {
 }
 
 func onlyNamed(run *store.Run) bool {
-	return run.Client == "" && !run.Managed && run.Totals == spend.Totals{}
+	return run.Client == "" && !run.Declared && run.Totals == spend.Totals{}
 }
 
 // authorizeState checks that a key may put a run in a state. A queued run of an

@@ -22,7 +22,7 @@ func (a *accounts) changeReserve(run *store.Run, change spend.Money) {
 // so that what a call or a child sets aside is not set aside twice.
 func (a *accounts) borrow(lineage []*store.Run, amount spend.Money) (loans []store.Loan) {
 	for _, run := range lineage {
-		if !run.Managed || amount == 0 {
+		if !run.Declared || amount == 0 {
 			continue
 		}
 		if lent := min(amount, a.control(run).Reserve); lent > 0 {

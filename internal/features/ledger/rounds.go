@@ -35,7 +35,7 @@ func (r Runs) ReportRound(
 		case status.Repeat:
 		case number != control.Rounds+1:
 			return fault.Conflict("the next round of run %q is number %d", runID, control.Rounds+1)
-		case run.Managed && run.State != spend.Running:
+		case run.Declared && run.State != spend.Running:
 			return fault.Conflict("run %q is %s, and only a running run has rounds", runID, run.State)
 		default:
 			p.renewLeases(p.Lineage(run))

@@ -132,7 +132,7 @@ func (p *posting) start(key *access.Key, run *store.Run, s Start) error {
 
 // declare makes a run a managed one. It may be new, or a source may have reported it already.
 func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
-	if run.Managed {
+	if run.Declared {
 		return fault.Conflict("run %q is %s already; choose another id", s.ID, run.State)
 	}
 	trigger := spend.Automation
@@ -160,7 +160,7 @@ func (p *posting) declare(key *access.Key, run *store.Run, s *Start) error {
 		labels[spend.Mode] = spend.Interactive
 	}
 	p.Relabel(run, &labels)
-	run.Managed = true
+	run.Declared = true
 	run.Trigger = cmp.Or(s.Trigger, trigger)
 	run.Labels = labels
 	run.State = ""

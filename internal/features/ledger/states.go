@@ -76,8 +76,8 @@ func (p *posting) changeState(run *store.Run, id string, c spend.StateChange) (r
 	}
 	control := p.control(run)
 	switch {
-	case !run.Managed && c.State == spend.Cancelled:
-	case !run.Managed:
+	case !run.Declared && c.State == spend.Cancelled:
+	case !run.Declared:
 		return false, fault.Conflict("run %q was not started through the API, and can only be cancelled", run.ID)
 	case control.Stopped != nil && run.State.Ended():
 		// Cancelling makes the stop final, and ends the children that it holds up.
@@ -125,7 +125,7 @@ func (p *posting) isRepeatedChange(run *store.Run, id string, c spend.StateChang
 		}
 	}
 	control := p.control(run)
-	if !run.Managed || c.State != run.State || c.ErrorCode != run.ErrorCode {
+	if !run.Declared || c.State != run.State || c.ErrorCode != run.ErrorCode {
 		return false, nil
 	}
 	sameRecipient := c.To == "" || c.To == control.EscalatedTo
@@ -160,7 +160,7 @@ func (p *posting) enterState(run *store.Run, c spend.StateChange, id string) {
 	}
 	p.closeApproval(run, spend.Withdrawn, "")
 	if c.State == spend.Cancelled {
-		run.Managed = true // so that it stays cancelled, whatever its client logs
+		run.Declared = true // so that it stays cancelled, whatever its client logs
 		p.cancelDescendants(run)
 	}
 	p.release(run)
@@ -178,7 +178,7 @@ func (p *posting) cancelDescendants(run *store.Run) {
 // closeDescendants ends the descendants that only headers named, which would otherwise end when idle.
 func (p *posting) closeDescendants(run *store.Run) {
 	for _, child := range p.Descendants(run) {
-		if !child.Managed && child.Client == "" && child.State == "" {
+		if !child.Declared && child.Client == "" && child.State == "" {
 			child.State = spend.Succeeded
 		}
 	}
@@ -186,7 +186,7 @@ func (p *posting) closeDescendants(run *store.Run) {
 
 // renewLease extends a running run's lease, if less than a share of it is left.
 func (p *posting) renewLease(run *store.Run, share float64) {
-	if !run.Managed || run.State != spend.Running {
+	if !run.Declared || run.State != spend.Running {
 		return
 	}
 	if control := p.control(run); float64(control.LeaseUntil-p.Now) < share*float64(control.LeaseMillis) {

@@ -58,7 +58,7 @@ func (p *Posting) writeChanged() error {
 // priceAndCount prices a changed call, and adds it to the totals and the accounts. It
 // returns the row id of the call's run, or zero for a call that was removed.
 func (p *Posting) priceAndCount(call *spend.Call) (runRowID int64, err error) {
-	if call.Source == 0 {
+	if call.Removed() {
 		p.accounts.AfterChange(nil, call, p.subtracted[call])
 		return 0, nil
 	}
@@ -66,7 +66,7 @@ func (p *Posting) priceAndCount(call *spend.Call) (runRowID int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	call.Cost, call.Basis = p.Book.Price(&call.Sighting)
+	call.Cost, call.Basis = p.Prices.Price(&call.Sighting)
 	p.priced = min(p.priced+call.Cost, MaxSum+1)
 	p.delta.add(p.Workspace, run.RowID, call, call.Totals())
 	p.linkRuns(run, call)

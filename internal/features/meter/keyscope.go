@@ -65,7 +65,7 @@ func (c *KeyScope) mayChangeRun(run *store.Run) bool {
 	if run == nil {
 		return true
 	}
-	if run.Managed || run.Labels.Get(access.KeyAttribute) != "" && !unclaimed(run) {
+	if run.Declared || run.Labels.Get(access.KeyAttribute) != "" && !unclaimed(run) {
 		return c.owns(&run.Labels)
 	}
 	// The run's first call, if it has one, shows who owns it.

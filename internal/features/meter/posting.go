@@ -22,9 +22,9 @@ type Posting struct {
 	Tx        *store.Tx
 	Workspace string
 	// Now is the one reading of the clock that the transaction uses.
-	Now  spend.Instant
-	Book *price.Book
-	Runs *RunSet
+	Now    spend.Instant
+	Prices *price.Book
+	Runs   *RunSet
 	// Err is the first error of the database. Reads then return zeros, and nothing
 	// that was worked out from those is kept, since Save fails.
 	Err error
@@ -50,7 +50,7 @@ type Posting struct {
 // needs Prepare first.
 func (m *Meter) NewPosting(tx *store.Tx, workspace string, openAccounts func(*Posting) Accounts) *Posting {
 	p := &Posting{
-		Tx: tx, Workspace: workspace, Now: m.Now(), Book: m.Book(), Runs: newRunSet(tx, workspace),
+		Tx: tx, Workspace: workspace, Now: m.Now(), Prices: m.Book(), Runs: newRunSet(tx, workspace),
 		delta:       newTotalsDelta(),
 		notifier:    m.watchers.newNotifier(),
 		blockOf:     map[*spend.Call]*store.CallBlock{},
@@ -118,8 +118,11 @@ func (p *Posting) Record(batch spend.Batch) (recorded Recorded, err error) {
 	if err := p.deriveHidden(sessions); err != nil {
 		return recorded, err
 	}
-	if err := p.topUpSessions(stated, sessions); err != nil || displaced == nil {
+	if err := p.topUpSessions(stated, sessions); err != nil {
 		return recorded, err
+	}
+	if displaced == nil {
+		return recorded, nil
 	}
 	again, err := p.Record(spend.Batch{Sightings: displaced})
 	return Recorded{recorded.New + again.New, recorded.Known - again.New}, err
@@ -160,7 +163,7 @@ func (p *Posting) mergeSightings(sightings []*spend.Sighting, recorded *Recorded
 // NameProvider gives a sighting that has no provider the provider of its model.
 func (p *Posting) NameProvider(s *spend.Sighting) {
 	if s.Labels[spend.Provider] == "" {
-		s.Labels[spend.Provider] = p.Book.Provider(s.Labels[spend.Model])
+		s.Labels[spend.Provider] = p.Prices.Provider(s.Labels[spend.Model])
 	}
 }
 

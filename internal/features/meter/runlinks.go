@@ -51,7 +51,7 @@ func (p *Posting) linkToDeclaredRun(run *store.Run, call *spend.Call) {
 		lineage := p.Lineage(run)
 		declared := p.FindRun(s.Run)
 		root := lineage[len(lineage)-1]
-		if declared != nil && !root.Managed && !slices.Contains(p.Lineage(declared), root) {
+		if declared != nil && !root.Declared && !slices.Contains(p.Lineage(declared), root) {
 			root.Parent, root.ParentRowID = declared.RunKey, declared.RowID
 		}
 	}

@@ -125,7 +125,7 @@ func (p *Posting) editStatements(sightings []*spend.Sighting, edit rowEditor) er
 		}
 		seen, err := p.Tx.Statements().Seen(key)
 		if seen == nil && err == nil {
-			seen, err = sumMetered(p.Tx, p.Book, key)
+			seen, err = sumMetered(p.Tx, p.Prices, key)
 		}
 		if err := cmp.Or(err, p.deriveTopUps(d, seen)); err != nil {
 			return err
@@ -184,7 +184,7 @@ func sumMetered(tx *store.Tx, book *price.Book, key store.StatementDay) (stateme
 
 func (p *Posting) deriveTopUps(d *statementDay, seen statement.Seen) error {
 	var topUps []*spend.Call
-	for _, s := range statement.TopUps(d.rows, seen, p.Book) {
+	for _, s := range statement.TopUps(d.rows, seen, p.Prices) {
 		topUps = append(topUps, &spend.Call{Sighting: *s})
 	}
 	p.replaceCalls(d.topUps, topUps)

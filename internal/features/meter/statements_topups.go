@@ -47,7 +47,7 @@ func (p *Posting) changedStatementDays() ([]store.StatementDay, error) {
 	first := spend.Instant(math.MaxInt64)
 	last := spend.Instant(0)
 	for _, call := range p.changed {
-		if call.Source != 0 {
+		if !call.Removed() {
 			first = min(first, call.At)
 			last = max(last, call.At)
 		}
@@ -70,7 +70,7 @@ func (p *Posting) meteredChanges(days []store.StatementDay) (map[store.Statement
 	}
 	subscriptions, err := p.Tx.Settings().Subscriptions(p.Workspace)
 	add := func(at spend.Instant, run *store.Run, labels *spend.Labels, sources spend.Source, change *spend.Totals) {
-		biller := statement.Biller(p.Book, labels, sources)
+		biller := statement.Biller(p.Prices, labels, sources)
 		key := store.StatementDay{Workspace: p.Workspace, Provider: biller, Day: at.Truncate(statement.Day)}
 		subscribed := run != nil && subscriptions != nil && subscriptions.Cover(at, new(labels.Inherit(&run.Labels)))
 		if changes[key] != nil && !subscribed {
@@ -82,8 +82,8 @@ func (p *Posting) meteredChanges(days []store.StatementDay) (map[store.Statement
 		add(key.Quarter, p.Run(key.RunRowID), &p.delta.labelSets[key.LabelsID], key.Sources, change)
 	}
 	for _, call := range p.changed {
-		if call.Source != 0 {
-			call.Cost, call.Basis = p.Book.Price(&call.Sighting)
+		if !call.Removed() {
+			call.Cost, call.Basis = p.Prices.Price(&call.Sighting)
 			add(call.At, p.FindRun(call.Run), &call.Labels, call.Sources(), new(call.Totals()))
 		}
 	}
@@ -117,7 +117,7 @@ func (m *Meter) rebuildTopUps(tx *store.Tx) error {
 }
 
 func (p *Posting) rebuildTopUps(key store.StatementDay) error {
-	seen, err := sumMetered(p.Tx, p.Book, key)
+	seen, err := sumMetered(p.Tx, p.Prices, key)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (p *Posting) rebuildTopUps(key store.StatementDay) error {
 
 	keeper.Charged = 0
 	for call, amount := range charged {
-		if call.Source == 0 {
+		if call.Removed() {
 			call = keeper
 		}
 		call.Charged += amount

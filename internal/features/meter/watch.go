@@ -58,7 +58,7 @@ func (p *Posting) notifyOnCommit() {
 	changes := make([]CallChange, 0, len(p.changed))
 	for _, call := range p.changed {
 		change := CallChange{Workspace: p.Workspace, Before: p.before[call]}
-		if call.Source != 0 {
+		if !call.Removed() {
 			change.After = call
 			change.AfterRun = p.labelsOfRun(call)
 		}

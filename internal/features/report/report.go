@@ -9,7 +9,7 @@
 //  4. scan.go reads the period's rollups in order of time, and visits the lines that meet the conditions.
 //     It reads single calls only where the period starts or ends within a quarter of an hour.
 //  5. group.go adds each line to its row, and counts each root run once in each row.
-//  6. table.go has Reader.Report, which runs these steps and returns a Table with its total.
+//  6. table.go has Reader.PagedReports, which runs these steps and returns tables with their totals.
 //
 // Steps 3 to 5 run for each of millions of rollups, so they avoid allocations and copies.
 //

@@ -63,7 +63,7 @@ func (v *View) matches(c *RunListOptions, run *store.Run, bands *Spread) bool {
 			return false
 		}
 	}
-	if c.managedOnly && !run.Managed {
+	if c.managedOnly && !run.Declared {
 		return false
 	}
 	if c.Band != "" && (!v.RunReader.Read(run.RowID, store.RunTotals, run) || !bands.inBand(c.Band, &run.Totals)) {

@@ -207,6 +207,6 @@ func (v *View) listedWithoutSpend(run *store.Run, hasChildren bool) bool {
 		return false
 	}
 	empty := Line{Run: run, Labels: &run.Labels, Quarter: run.Started}
-	notable := run.Managed || run.State == spend.Failed || hasChildren || run.Origin.ID != ""
+	notable := run.Declared || run.State == spend.Failed || hasChildren || run.Origin.ID != ""
 	return notable && v.selects(&empty, otherConditions) && v.selects(&empty, timeConditions)
 }

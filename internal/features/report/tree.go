@@ -135,7 +135,7 @@ func (v *View) Subtree(top *store.Run) (runs []*store.Run, err error) {
 // isEmptyTraceRun reports whether a run is known only from a trace and has no calls.
 // This happens when all its calls were assigned to the run that their requests named.
 func isEmptyTraceRun(run *store.Run) bool {
-	return run.Totals == spend.Totals{} && !run.Managed && run.State != spend.Failed &&
+	return run.Totals == spend.Totals{} && !run.Declared && run.State != spend.Failed &&
 		run.Client != "" && !spend.IsCodingClient(run.Client)
 }
 

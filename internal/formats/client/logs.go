@@ -15,7 +15,7 @@ type Logs struct {
 	Ignores func(Entry) bool
 	// Readers has a reader for each layout in which the client keeps logs. A
 	// log goes to the first that matches it. A file that a place names directly
-	// goes to the first of all if none matches.
+	// goes to Readers[0] if no reader matches.
 	Readers []*Reader
 }
 

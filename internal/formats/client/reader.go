@@ -20,7 +20,9 @@ type Reader struct {
 	// cursor changes form. Its logs are then read again from the start.
 	Version int64
 
-	// Matches reports whether an entry is one of the reader's logs.
+	// Matches reports whether an entry is one of the reader's logs. An import asks it about
+	// every file, other clients' logs included. So set Recognizes too, unless only this
+	// client's logs can match.
 	Matches func(Entry) bool
 	// ReadsFolders is set if each log is a folder, such as one with a file for
 	// each message. Matches is then asked about folders only, and Stat must be set.

@@ -44,11 +44,11 @@ func findBulky(e *Examiner) (*Cause, replay.Plan) {
 		}
 		// A client may truncate a result before it sends it, so the prompt's growth limits the size.
 		edit := e.edit(&plan, i)
-		size = min(size, c.New-edit.Cut)
+		size = min(size, c.New-edit.PromptCut)
 		if size < bulkyTokens {
 			return
 		}
-		edit.Cut += size - trimmedTokens
+		edit.PromptCut += size - trimmedTokens
 		cause.Count++
 		cause.Tokens = max(cause.Tokens, size)
 		cause.Details.add(Detail{Name: origin, Count: 1, Tokens: size, Cost: e.carryCost(i, size-trimmedTokens)})

@@ -55,11 +55,11 @@ func findDuplicates(e *Examiner) (*Cause, replay.Plan) {
 		for n, r := range repeats {
 			edit := e.edit(&plan, r.call)
 			// The prompt's growth shows whether the copy was really added.
-			size := min(r.bytes/replay.BytesPerToken, e.run.Calls[r.call].New-edit.Cut)
+			size := min(r.bytes/replay.BytesPerToken, e.run.Calls[r.call].New-edit.PromptCut)
 			if size*2 < r.bytes/replay.BytesPerToken {
 				continue
 			}
-			edit.Cut += size
+			edit.PromptCut += size
 			if e.counted(r.call) {
 				cause.Count++
 				cause.Tokens += size

@@ -24,9 +24,9 @@ var rules = []rule{
 	deepDelegationRule,
 }
 
-// logicVersion must be raised by any change to an existing rule, to this package,
-// to replay or to loop that alters a profile or a diagnosis. Adding or removing a
-// rule needs no change here.
+// logicVersion must be raised when the existing rules can give other results than before,
+// whether the change is in this package, in replay or in loop. Adding or removing a rule
+// does not need it, since RulesVersion lists the rules.
 const logicVersion = "4"
 
 // RulesVersion identifies the rules. Cached profiles and diagnoses from another

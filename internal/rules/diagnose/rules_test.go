@@ -37,14 +37,15 @@ type runScript struct {
 	Copies, Depth                      int
 	Client, Agent, Model, Instructions string
 	// Startup is in tokens. Each further copy adds Creep to it, and MoreCalls to each stretch.
-	Startup, Creep   int64
-	MoreCalls        int
-	Parts            *spend.Startup
-	Cache            string // "none" or "1h"; the default is five minutes
-	Bare             bool   // the source records no shapes
-	Automated, Fails bool
-	Fork             bool
-	Stretches        []stretchScript
+	Startup, Creep int64
+	MoreCalls      int
+	Parts          *spend.Startup // the sizes of the start-up prompt's parts
+	Cache          string         // "none" or "1h"; the default is five minutes
+	Bare           bool           // the source records no shapes
+	Automated      bool           // no person takes part in the run
+	Fails          bool           // the run ends as failed
+	Fork           bool           // the run continues another run's history
+	Stretches      []stretchScript
 }
 
 // stretchScript describes consecutive calls. Each call takes the next item of each list, in a cycle.
@@ -64,9 +65,10 @@ type stretchScript struct {
 	Message, Preamble int64
 	Alone, Compacted  bool // every call, or only the first, starts a new history
 	// Shared is the tokens that a new history still reads from the cache.
-	Shared        int64
-	Miss, Purpose string
-	Searches      int64
+	Shared   int64
+	Miss     string // the reason that the provider gives for missing the cache
+	Purpose  string // the calls' purpose label
+	Searches int64
 }
 
 var monday = spend.InstantOf(time.Date(2026, 12, 7, 9, 0, 0, 0, time.UTC))
@@ -313,7 +315,7 @@ func TestEachRuleIsListedTestedAndDocumented(t *testing.T) {
 	if len(defined) > len(rules) {
 		t.Errorf("%d rules are defined, and the table in rules.go has %d: add the missing row", len(defined), len(rules))
 	}
-	docs := readAll(t, "../../../docs/*.md", "../../../docs/*/*.md")
+	docs := readAll(t, "../../../docs/why.md")
 	seen := map[Kind]bool{}
 	for _, r := range rules {
 		if seen[r.kind] {

@@ -46,23 +46,27 @@ const (
 	Refused
 )
 
-// Fit decides whether a call may go ahead. All calls in flight but one fit at their worst-case cost. So a cap is
-// exceeded by no more than what that one call costs beyond its expected cost.
+// Fit decides whether a call may go ahead. At most one call in flight is admitted on its
+// expected cost, and is said to overdraw. Every other call must fit at its worst cost. So a
+// cap is exceeded by no more than what that one call costs beyond its expected cost.
 func (c Cap) Fit(cost Cost) Admission {
-	least := cost.Expected
+	required := cost.Expected
 	free := c.Free() + c.Overdrawn
 	if c.Strict {
-		least = cost.Worst
+		required = cost.Worst
 		free = c.Free()
 	}
+	canNeverFit := c.Strict && cost.Unbounded != "" || required > c.Limit-c.Spent-c.Unconfirmed
+	// Its worst cost would not fit even after the calls in flight have ended, or it has waited long.
+	waitingIsUseless := cost.Worst > c.Free()+c.Held || cost.Overdue
 	switch {
 	case cost.Free:
 		return Fits
-	case c.Strict && cost.Unbounded != "" || least > c.Limit-c.Spent-c.Unconfirmed:
+	case canNeverFit:
 		return Refused
 	case cost.Worst <= free:
 		return Fits
-	case (cost.Overdue || cost.Worst > c.Free()+c.Held) && c.Overdrawn == 0 && least <= free:
+	case waitingIsUseless && c.Overdrawn == 0 && required <= free:
 		return Overdraws
 	}
 	return MustWait

@@ -153,7 +153,7 @@ func (b *largeBucket) appendNear(calls []*spend.Call, s *spend.Sighting) []*spen
 
 // nearest returns a group's members around a time. It removes those that are no longer in the group.
 func (b *largeBucket) nearest(g *group, scope string, at spend.Instant) []member {
-	stale := func(m member) bool { return absorbed(m.call) || b.groupOf[m.call] != g }
+	stale := func(m member) bool { return m.call.Removed() || b.groupOf[m.call] != g }
 	for {
 		members := g.byScope[scope]
 		middle := firstAfter(members, at)

@@ -31,7 +31,7 @@ func merged(sightings ...spend.Sighting) []*spend.Call {
 			calls = append(calls, call)
 		}
 	}
-	return slices.DeleteFunc(calls, absorbed)
+	return slices.DeleteFunc(calls, (*spend.Call).Removed)
 }
 
 // payer is a key, with the labels that its calls have.

@@ -40,7 +40,7 @@ func (set *Set) Match(s *spend.Sighting) []*spend.Call {
 	// Then the calls that only other sources have reported, by the strongest evidence first.
 	if IsGatewayEstimate(s) { // no index key leads from an estimate to the true counts, so every call is a candidate
 		for _, e := range set.entries[1:] {
-			if !absorbed(e.call) && e.call.Sources()&s.Source == 0 {
+			if !e.call.Removed() && e.call.Sources()&s.Source == 0 {
 				others = append(others, e.call)
 			}
 		}

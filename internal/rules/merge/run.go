@@ -28,7 +28,7 @@ func declaredAgent(labels *spend.Labels) string {
 // Run merges a report of a run into what is known of it. The later of the two gives the run's state, and the
 // better informed gives the other fields. Reading an older part of a log again changes nothing.
 func Run(known, report spend.Run) spend.Run {
-	if known.Managed && !report.Managed {
+	if known.Declared && !report.Declared {
 		known.Ended = max(known.Ended, report.Ended)
 		known.HiddenKnown = known.HiddenKnown || report.HiddenKnown
 		return known

@@ -99,7 +99,7 @@ func (set *Set) callsUnder(keys []IndexKey, limit int) iter.Seq[*spend.Call] {
 		for _, key := range keys {
 			i := set.heads[key]
 			for n := 0; i != 0 && n < limit; n++ {
-				if call := set.entries[i].call; !absorbed(call) && !yield(call) {
+				if call := set.entries[i].call; !call.Removed() && !yield(call) {
 					return
 				}
 				i = set.entries[i].next
@@ -107,9 +107,6 @@ func (set *Set) callsUnder(keys []IndexKey, limit int) iter.Seq[*spend.Call] {
 		}
 	}
 }
-
-// absorbed reports whether Add has made the call part of another.
-func absorbed(call *spend.Call) bool { return call.Source == 0 }
 
 // anySighting reports whether a rule holds between s and any sighting of the call.
 func anySighting(call *spend.Call, s *spend.Sighting, rule func(seen, s *spend.Sighting) bool) bool {

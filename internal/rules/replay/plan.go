@@ -20,8 +20,8 @@ type Plan struct {
 
 // Edit says how one call would have differed.
 type Edit struct {
-	// Cut is how many of the call's new tokens never enter the context.
-	Cut int64
+	// PromptCut is how many of the call's new tokens never enter the context.
+	PromptCut int64
 	// Model, if set, answers instead of the call's own model, with the same number of tokens.
 	Model string
 	// Drop means that the call is not made, and its new tokens never enter the context.
@@ -51,14 +51,14 @@ func (p *Plan) Add(other Plan) {
 	for i := range other.Edits {
 		a, b := &p.Edits[i], &other.Edits[i]
 		*a = Edit{
-			Cut:    max(a.Cut, b.Cut),
-			Model:  cmp.Or(a.Model, b.Model),
-			Drop:   a.Drop || b.Drop,
-			Wait:   a.Wait || b.Wait,
-			Warm:   a.Warm || b.Warm,
-			Cold:   a.Cold || b.Cold,
-			Trim:   max(a.Trim, b.Trim),
-			Intact: max(a.Intact, b.Intact),
+			PromptCut: max(a.PromptCut, b.PromptCut),
+			Model:     cmp.Or(a.Model, b.Model),
+			Drop:      a.Drop || b.Drop,
+			Wait:      a.Wait || b.Wait,
+			Warm:      a.Warm || b.Warm,
+			Cold:      a.Cold || b.Cold,
+			Trim:      max(a.Trim, b.Trim),
+			Intact:    max(a.Intact, b.Intact),
 		}
 	}
 	p.StartupCut = max(p.StartupCut, other.StartupCut)
@@ -202,7 +202,7 @@ func (p *player) turn(c *Call, edit *Edit) (usage, summary spend.Usage) {
 		p.removed = history - rule.Keep
 		read = startupRead
 	}
-	p.removed += min(max(edit.Cut, 0), c.New)
+	p.removed += min(max(edit.PromptCut, 0), c.New)
 	p.idle = 0
 	return p.resize(c, c.Usage.Prompt()-startupCut-p.removed, read), summary
 }

@@ -48,7 +48,7 @@ func TestReplay(t *testing.T) {
 		want spend.Money
 	}{
 		"nothing":     {warm, Plan{}, 160*read + 71*write},
-		"a cut":       {warm, Plan{Edits: []Edit{2: {Cut: 15_000}, 4: {}}}, 130*read + 56*write},
+		"a cut":       {warm, Plan{Edits: []Edit{2: {PromptCut: 15_000}, 4: {}}}, 130*read + 56*write},
 		"a start-up":  {warm, Plan{StartupCut: 4000}, 144*read + 67*write},
 		"a drop":      {warm, Plan{Edits: []Edit{2: {Drop: true}, 3: {Drop: true}, 4: {}}}, 40*read + 31*write},
 		"a long wait": {warm, Plan{Edits: []Edit{2: wait, 3: wait, 4: {}}}, 10*read + 61*write},
@@ -60,7 +60,7 @@ func TestReplay(t *testing.T) {
 		"a useful long cache":   {cold, Plan{Lifetime: LongCache}, 10*read + 12*writeLong},
 		"a warm cache":          {cold, Plan{Edits: []Edit{1: {Warm: true}}}, 10*read + 12*write},
 		"a third of the price":  {cold, Plan{Edits: []Edit{{Model: "claude-haiku-4-5"}, {}}}, 10*write/3 + 12*write},
-		"out of a long context": {long, Plan{Edits: []Edit{1: {Cut: 190_000}}}, 10*read + 20*write},
+		"out of a long context": {long, Plan{Edits: []Edit{1: {PromptCut: 190_000}}}, 10*read + 20*write},
 		"half billed":           {billed, Plan{Edits: []Edit{1: {Warm: true}}}, 10*write + (10*read+2*write)/2},
 	} {
 		var got spend.Money

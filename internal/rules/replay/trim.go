@@ -26,9 +26,9 @@ func (r *Run) TrimContext(edits []Edit, ruleOf func(call int) *policy.Context) {
 			continue
 		}
 		if rule.DropRepeatedSystem {
-			edits[i].Cut = min(copies.bytesIn(c)/BytesPerToken, c.New)
+			edits[i].PromptCut = min(copies.bytesIn(c)/BytesPerToken, c.New)
 		}
-		added := (c.New - edits[i].Cut) * BytesPerToken
+		added := (c.New - edits[i].PromptCut) * BytesPerToken
 		inputs, maskable := inputBytes(c)
 		if trimmer == nil || c.Fresh || trimmer.Context != rule {
 			trimmer = &policy.Trimmer{Context: rule, Caching: r.caching(c), Startup: c.Startup * BytesPerToken}

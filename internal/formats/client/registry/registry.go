@@ -13,7 +13,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// All has every client, in the order in which gasto shows them.
+// All has every client, in the order in which gasto shows them. If the readers of several
+// clients match a file in an import, the client that is listed last reads it.
 var All = []*client.Client{
 	claudecode.Client,
 	codex.Client,

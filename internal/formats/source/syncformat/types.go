@@ -115,7 +115,7 @@ type toolUse struct {
 	Waits     bool          `json:"waits,omitzero"`
 }
 
-// run leaves out spend.Run.Managed, since the receiver does not control the run's state.
+// run leaves out spend.Run.Declared, since the receiver does not control the run's state.
 type run struct {
 	runKey
 	Parent      runKey            `json:"parent,omitzero"`

@@ -47,7 +47,7 @@ type Run struct {
 	HiddenKnown bool
 	// Declared is true if the run's state was declared, through the API or the
 	// command line. Reports from sources then do not change that state.
-	Declared bool
+	Declared bool `json:"Managed"` // stored cursors have the field under this name
 }
 
 // StateAt returns the run's state at a time. An idle run counts as succeeded, unless it was declared.

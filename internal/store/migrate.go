@@ -45,6 +45,9 @@ func (tx *Tx) upgrade(scripts fs.FS, files []fs.DirEntry, from int) error {
 		if err != nil {
 			return err
 		}
+		if tx.db.Shared() {
+			script = postgresMigration(file.Name(), script)
+		}
 		if err := tx.driver.script(string(script)); err != nil {
 			return fmt.Errorf("migration %s: %w", file.Name(), err)
 		}

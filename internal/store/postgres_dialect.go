@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"database/sql/driver"
+	"embed"
 	"encoding/binary"
 	"fmt"
 	"reflect"
@@ -43,6 +44,19 @@ func forPostgres(sql string) string {
 		}
 		return match
 	})
+}
+
+//go:embed postgres/*.sql
+var postgresMigrations embed.FS
+
+// postgresMigration returns PostgreSQL's own version of a migration, or script if it has none.
+// A migration has one when it uses functions that the two engines do not share.
+func postgresMigration(name string, script []byte) []byte {
+	own, err := postgresMigrations.ReadFile("postgres/" + name)
+	if err != nil {
+		return script
+	}
+	return own
 }
 
 // Every column has one of these types, which are sent in binary form. Values of other types are sent as text.

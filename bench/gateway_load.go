@@ -103,7 +103,12 @@ func (p *proxy) cpuTime() (micros, error) {
 	if p.cmd == nil {
 		return 0, nil
 	}
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
+	return cpuTimeOf(p.cmd.Process.Pid)
+}
+
+// cpuTimeOf returns the CPU time that a running process has used. It needs Linux.
+func cpuTimeOf(pid int) (micros, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {
 		return 0, err
 	}

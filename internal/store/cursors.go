@@ -12,17 +12,47 @@ type Cursor struct {
 	Progress []byte
 }
 
-// List returns this machine's cursors, by path. Another's paths are other files.
-func (tx CursorTable) List() (map[string]Cursor, error) {
-	cursors := map[string]Cursor{}
+const selectCursors = "SELECT path, version, size, modified_ns, bad_lines FROM cursors WHERE "
+
+func (tx CursorTable) collect(cursors map[string]Cursor) (fields []any, collect func() error) {
 	var c Cursor
-	fields := []any{&c.Path, &c.Version, &c.Size, &c.ModifiedNanos, &c.BadLines}
-	const query = "SELECT path, version, size, modified_ns, bad_lines FROM cursors WHERE path >= ? AND path < ?"
-	return cursors, tx.each(query, []any{tx.db.machine, tx.db.machine + "\U0010FFFF"}, fields, func() error {
+	return []any{&c.Path, &c.Version, &c.Size, &c.ModifiedNanos, &c.BadLines}, func() error {
 		c.Path = c.Path[len(tx.db.machine):]
 		cursors[c.Path] = c
 		return nil
-	})
+	}
+}
+
+// List returns this machine's cursors, by path. Another's paths are other files.
+func (tx CursorTable) List() (map[string]Cursor, error) {
+	cursors := map[string]Cursor{}
+	fields, collect := tx.collect(cursors)
+	args := []any{tx.db.machine, tx.db.machine + maxRune}
+	return cursors, tx.each(selectCursors+"path >= ? AND path < ?", args, fields, collect)
+}
+
+// Of is List for some paths.
+func (tx CursorTable) Of(paths []string) (map[string]Cursor, error) {
+	keys := make([]string, len(paths))
+	for i, path := range paths {
+		keys[i] = tx.db.machine + path
+	}
+	cursors := map[string]Cursor{}
+	fields, collect := tx.collect(cursors)
+	return cursors, eachIn(tx.Tx, selectCursors+"path IN", keys, fields, collect)
+}
+
+// scanSetting, followed by a machine, names the setting that describes its last pass over all logs.
+const scanSetting = localPrefix + "scan" + labelSeparator
+
+// LastScan returns what SaveScan stored on this machine, or "".
+func (tx CursorTable) LastScan() (string, error) {
+	return tx.Settings().Get(scanSetting + tx.db.machine)
+}
+
+// SaveScan stores the description of a pass over all of this machine's logs.
+func (tx CursorTable) SaveScan(scan string) error {
+	return tx.Settings().Set(scanSetting+tx.db.machine, scan)
 }
 
 // Progress returns the progress of a path's cursor, or nil.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gasto-dev/gasto/internal/formats/client"
 	"github.com/gasto-dev/gasto/internal/formats/source"
@@ -24,6 +25,8 @@ type finder struct {
 	files    []foundFile
 	problems []Problem
 	entered  map[string]bool
+	// beforeFolder, if set, is called before each folder is listed.
+	beforeFolder func(dir string)
 
 	// place is being searched, for the logs of clients.
 	place   Place
@@ -32,16 +35,56 @@ type finder struct {
 
 // find returns the files in some places, and the problems with those that it could not look at.
 func find(clients clientList, places ...Place) ([]foundFile, []Problem) {
-	f := finder{entered: map[string]bool{}}
+	var f finder
+	f.search(clients, places)
+	return f.files, f.problems
+}
+
+func (f *finder) search(clients clientList, places []Place) {
+	f.entered = map[string]bool{}
 	for _, place := range places {
-		f.place = place
-		f.clients = clients
-		if place.Client != "" {
-			f.clients = clients.only(place.Client)
-		}
+		f.setPlace(clients, place)
 		f.searchPlace()
 	}
+}
+
+// findAmong is find for some files and folders. Each is searched as a part of the first place that holds it.
+func findAmong(clients clientList, places []Place, paths []string) ([]foundFile, []Problem) {
+	f := finder{entered: map[string]bool{}}
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	for _, path := range paths {
+		i := slices.IndexFunc(places, func(p Place) bool { return p.holds(path) })
+		inAnother := slices.ContainsFunc(paths, func(dir string) bool { return isBelow(path, dir) })
+		if i >= 0 && !inAnother {
+			f.setPlace(clients, places[i])
+			f.searchPath(path)
+		}
+	}
 	return f.files, f.problems
+}
+
+func (f *finder) setPlace(clients clientList, place Place) {
+	f.place = place
+	f.clients = clients
+	if place.Client != "" {
+		f.clients = clients.only(place.Client)
+	}
+}
+
+// searchPath searches one file or folder of the place.
+func (f *finder) searchPath(path string) {
+	if path == f.place.Path {
+		f.searchPlace()
+		return
+	}
+	info, err := os.Lstat(path)
+	if err == nil && info.IsDir() {
+		f.followLinks(path)
+	} else if err == nil {
+		f.visitFile(path, entryAt(f.place, path, false), info.Mode())
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		f.fail(path, err)
+	}
 }
 
 func entryAt(place Place, path string, isDir bool) client.Entry {
@@ -85,6 +128,9 @@ func (f *finder) visitFolder(dir, realPath string) {
 		return
 	}
 	f.entered[realPath] = true
+	if f.beforeFolder != nil {
+		f.beforeFolder(dir)
+	}
 	if owner := f.clients.byPath(entryAt(f.place, dir, true)); owner.reader != nil {
 		f.addWithStat(owner, dir)
 		return

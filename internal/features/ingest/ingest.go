@@ -1,7 +1,8 @@
 // Package ingest brings files into the database. Read finds the clients' logs,
 // has their readers read what is new, and records the calls together with each
 // log's cursor. Import does the same for files that a user names, which may
-// also be tables or OTLP files, and Undo takes an imported table back.
+// also be tables or OTLP files, and Undo takes an imported table back. ReadSession
+// and Follower are for callers that read often, and skip idle logs for a while.
 //
 // The package knows no client and no layout of logs: those are in
 // formats/client. Start reading at Read.
@@ -44,6 +45,8 @@ func fileProblem(path string, err error) Problem {
 type Result struct {
 	meter.Recorded
 	Files int // logs that were found
+	// Partial is set if only some logs were looked for.
+	Partial bool
 	// Unreadable has the files and folders that could not be read, and Foreign
 	// the files that are no client's log.
 	Unreadable, Foreign []Problem
@@ -72,16 +75,19 @@ func (o Options) clients() clientList {
 // Read records what is new in the places' logs. A file that cannot be read is
 // reported in the result, and is not an error.
 func Read(ctx context.Context, m *meter.Meter, places []Place, options Options) (Result, error) {
-	var logs []foundFile
-	var problems []Problem
+	return readFound(ctx, m, &finder{}, places, options)
+}
+
+// readFound has a finder search the places, and reads the logs that it finds.
+func readFound(ctx context.Context, m *meter.Meter, f *finder, places []Place, options Options) (Result, error) {
 	var searching sync.WaitGroup
-	searching.Go(func() { logs, problems = find(options.clients(), places...) })
+	searching.Go(func() { f.search(options.clients(), places) })
 	cursors, err := m.Cursors(ctx)
 	searching.Wait()
 	if err != nil {
 		return Result{}, err
 	}
-	p := &pass{meter: m, options: options, cursors: cursors, result: Result{Unreadable: problems}}
-	err = p.run(ctx, logs)
+	p := &pass{meter: m, options: options, cursors: cursors, result: Result{Unreadable: f.problems}}
+	err = p.run(ctx, f.files)
 	return p.result, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os/user"
 	"path/filepath"
+	"strings"
 
 	"github.com/gasto-dev/gasto/internal/formats/client"
 	"github.com/gasto-dev/gasto/internal/formats/client/registry"
@@ -20,6 +21,13 @@ type Place struct {
 	User string
 	// Usual marks a place that gasto names to a user who has no logs.
 	Usual bool
+}
+
+func (p Place) holds(path string) bool { return path == p.Path || isBelow(path, p.Path) }
+
+func isBelow(path, dir string) bool {
+	rest, found := strings.CutPrefix(path, dir)
+	return found && strings.HasPrefix(rest, string(filepath.Separator))
 }
 
 // LocalPlaces returns where the clients keep their logs on this machine.

@@ -18,6 +18,21 @@ func (m *Meter) Cursors(ctx context.Context) (cursors map[string]Cursor, err err
 	return cursors, err
 }
 
+// CursorsOf is Cursors for some paths.
+func (m *Meter) CursorsOf(ctx context.Context, paths []string) (map[string]Cursor, error) {
+	return store.ReadValue(ctx, m.db, func(tx *store.Tx) (map[string]Cursor, error) { return tx.Cursors().Of(paths) })
+}
+
+// LastScan returns what SaveScan stored on this machine, or "".
+func (m *Meter) LastScan(ctx context.Context) (string, error) {
+	return store.ReadValue(ctx, m.db, func(tx *store.Tx) (string, error) { return tx.Cursors().LastScan() })
+}
+
+// SaveScan stores the description of a pass over all logs. Losing it does no harm, so it does not wait for the disk.
+func (m *Meter) SaveScan(ctx context.Context, scan string) error {
+	return m.db.WriteUnsynced(ctx, func(tx *store.Tx) error { return tx.Cursors().SaveScan(scan) })
+}
+
 // Progress returns the progress of a path's cursor, or nil.
 func (m *Meter) Progress(ctx context.Context, path string) (progress []byte, err error) {
 	err = m.db.Read(ctx, func(tx *store.Tx) error {

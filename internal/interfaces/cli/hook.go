@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -146,15 +143,13 @@ func readSessionLogs(ctx context.Context, a *app, c *client.Client, session clie
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	places := ingest.LocalPlaces(os.Getenv)
-	holdsSession := func(p ingest.Place) bool {
-		return strings.HasPrefix(session.Logs[0], p.Path+string(filepath.Separator))
+	var own []ingest.Place
+	for _, path := range session.Logs {
+		own = append(own, ingest.Place{Path: path, Client: c.ID})
 	}
-	if len(session.Logs) > 0 && !slices.ContainsFunc(places, holdsSession) {
-		for _, path := range session.Logs {
-			places = append(places, ingest.Place{Path: path, Client: c.ID})
-		}
-	}
-	a.local, err = a.read(ctx, places)
+	progress := a.errs.Progress("Reading logs")
+	defer progress.Done()
+	options := ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}
+	a.local, err = ingest.ReadSession(ctx, a.Meter, ingest.LocalPlaces(os.Getenv), own, options)
 	return err
 }

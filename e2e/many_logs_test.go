@@ -1,0 +1,28 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestTheStatusLineAndTheHookCountOtherSessionsAmongManyLogs(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	for i := range 500 {
+		h.save(newTranscript(fmt.Sprint("empty", i), recently()).prompt("Go"))
+	}
+	own := newTranscript("s", time.Now()).call("a")
+	other := newTranscript("other", time.Now()).call("b")
+	h.save(own).save(other)
+	log := fmt.Sprintf(`"transcript_path":%q`, h.path(own.file()))
+	zone := fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12) // there the day cannot change under the test
+	status := func() string { return h.pipe(`{"session_id":"s",`+log+`}`, "statusline", "--tz", zone).stdout }
+	h.ok("budgets", "set", "all", "--limit", "0.20", "--per", "month")
+	wantText(t, status(), "$0.05 this run")
+
+	h.save(own.call("c")).save(other.call("d"))
+	wantText(t, status(), "$0.09 this run · $0.18 today")
+	h.wantGoOn("PreToolUse", log)
+	h.save(other.call("e")).wantStop("all", log)
+}

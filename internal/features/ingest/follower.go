@@ -1,0 +1,101 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/gasto-dev/gasto/internal/features/meter"
+)
+
+const (
+	// watchedScanPeriod replaces scanPeriod while all folders are watched. These scans find
+	// the changes that cause no event, such as those on a network drive or behind a link.
+	watchedScanPeriod = time.Minute
+	// maxWaitingEvents is how many events are kept between two reads. More of them cause a scan.
+	maxWaitingEvents = 4096
+)
+
+// Follower reads the logs again and again for a server. Where there are many logs, it reads
+// the active ones each time, and all of them only if a folder has changed or a scan is due.
+// One goroutine uses it at a time.
+type Follower struct {
+	Meter   *meter.Meter
+	Options Options
+	// WatchErr says why the folders cannot be watched. They are then scanned every scanPeriod.
+	WatchErr error
+
+	last    scan
+	watcher *fsnotify.Watcher
+}
+
+// Read records what is new in the places' logs. The watching ends when ctx is cancelled.
+func (f *Follower) Read(ctx context.Context, places []Place) (result Result, err error) {
+	period := scanPeriod
+	changed := false
+	switch {
+	case f.watcher != nil:
+		period = watchedScanPeriod
+		changed = f.takeEvents()
+	case f.shouldWatch():
+		f.startWatching(ctx)
+		changed = true // a scan adds the folders
+	}
+	if !changed && f.last.isCurrent(f.Meter.Now(), period, places) {
+		return readPaths(ctx, f.Meter, places, f.last.Active, f.Options)
+	}
+	result, f.last, err = scanAll(ctx, f.Meter, places, f.Options, f.watch)
+	return result, err
+}
+
+// shouldWatch is true only on Linux. On macOS the watcher would keep every log open,
+// and on Windows its open folders would keep clients from renaming the folders above them.
+func (f *Follower) shouldWatch() bool {
+	return runtime.GOOS == "linux" && f.WatchErr == nil && f.last.Logs >= manyLogs
+}
+
+func (f *Follower) startWatching(ctx context.Context) {
+	watcher, err := fsnotify.NewBufferedWatcher(maxWaitingEvents)
+	if err != nil {
+		f.WatchErr = err
+		return
+	}
+	f.watcher = watcher
+	context.AfterFunc(ctx, func() { _ = watcher.Close() })
+}
+
+// watch adds a folder. If the system has no watch left, it gives all of them back for other programs to use.
+func (f *Follower) watch(dir string) {
+	if f.watcher == nil {
+		return
+	}
+	err := f.watcher.Add(dir)
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return // the search reports a folder that it may not read
+	}
+	_ = f.watcher.Close()
+	f.watcher = nil
+	f.WatchErr = err
+}
+
+// takeEvents reports whether anything but a write to an active log has happened since its last call.
+func (f *Follower) takeEvents() (changed bool) {
+	waiting := len(f.watcher.Events)
+	for range waiting {
+		event := <-f.watcher.Events
+		if event.Op != fsnotify.Write || !slices.Contains(f.last.Active, event.Name) {
+			changed = true
+		}
+	}
+	select {
+	case <-f.watcher.Errors: // events were lost
+		return true
+	default:
+		return changed || waiting == maxWaitingEvents
+	}
+}

@@ -150,8 +150,8 @@ func (a *analysis) computeProfiles(selected []*selectedRun) error {
 }
 
 func (a *analysis) subjectOf(run *store.Run) (subject *diagnose.Subject, err error) {
-	root, depth := a.Root(run)
-	subject = &diagnose.Subject{Run: &run.Run, Root: root.RunKey, Depth: depth}
+	position := a.Position(run)
+	subject = &diagnose.Subject{Run: &run.Run, Root: position.RootRowID, Depth: position.Depth}
 	if run.Origin.ID != "" {
 		subject.Fork = &replay.Fork{}
 		subject.Fork.Startup, err = a.startupOf(run.Origin)

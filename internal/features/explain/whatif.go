@@ -46,12 +46,7 @@ func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
 	if err != nil {
 		return err
 	}
-	var roots report.ByRun[int64]
-	for _, r := range selected {
-		root, _ := a.Root(r.run)
-		*roots.At(r.run.RowID) = root.RowID
-	}
-	rootOf := func(r *selectedRun) int64 { return *roots.At(r.run.RowID) }
+	rootOf := func(r *selectedRun) int64 { return a.Position(r.run).RootRowID }
 	slices.SortStableFunc(selected, func(x, y *selectedRun) int { return cmp.Compare(rootOf(x), rootOf(y)) })
 
 	var tree []*whatif.Run
@@ -87,7 +82,7 @@ func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
 func (a *analysis) toReplay(run *store.Run, converted map[*store.Run]*whatif.Run) *whatif.Run {
 	if converted[run] == nil {
 		converted[run] = &whatif.Run{Run: &run.Run}
-		if _, depth := a.Root(run); depth > 0 && depth < report.MaxDepth {
+		if a.Position(run).Depth > 0 {
 			converted[run].Parent = a.toReplay(a.Runs[run.ParentRowID], converted)
 		}
 	}

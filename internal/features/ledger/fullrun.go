@@ -95,6 +95,7 @@ type detailer struct {
 	book     *price.Book
 	policy   *limit.Policy
 	controls map[int64]*store.Control
+	lineages shortLineages[limit.Inherited]
 }
 
 func (d *detailer) detail(runs []*store.Run) ([]FullRun, error) {
@@ -108,6 +109,9 @@ func (d *detailer) detail(runs []*store.Run) ([]FullRun, error) {
 		return nil, err
 	}
 	d.policy = ledger.Policy
+	d.lineages = newShortLineages(
+		func(rowID int64) *store.Run { return d.Runs[rowID] },
+		func(run *store.Run) limit.Inherited { return d.control(run).Member(d.policy, run).Inherited() })
 	tree := make([]FullRun, len(runs))
 	for i, run := range runs {
 		tree[i] = d.settings(run)
@@ -125,7 +129,7 @@ func (d *detailer) control(run *store.Run) *store.Control {
 
 func (d *detailer) settings(run *store.Run) FullRun {
 	var lineage limit.Lineage
-	for above := run; above != nil && len(lineage) < report.MaxDepth; above = d.Runs[above.ParentRowID] {
+	for _, above := range d.lineages.of(run).runs {
 		lineage = append(lineage, d.control(above).Member(d.policy, above))
 	}
 	control := d.control(run)

@@ -131,36 +131,46 @@ type activity struct {
 	calls                    int64
 	promptTokens, loopRounds int64
 	unattended               int64 // calls since a person spoke, without any to come
+	// omittedAncestors counts the ancestors that are missing from a short lineage.
+	omittedAncestors int64
 }
 
 // overLimit returns the first limit, other than on cost, that an activity exceeds.
 func (p *posting) overLimit(lineage []*store.Run, c activity) denial {
 	limits := p.limits(lineage)
 	root := lineage[len(lineage)-1]
-	over := func(run *store.Run, of limit.Lineage, kind limit.Kind, reached int64) (denied denial) {
-		if most := of.Limit(kind); reached > most {
-			denied = denial{limit.RunRefusal(p.Workspace, run.ID, kind, reached, most), run}
-		}
-		return denied
-	}
 	denied := cmp.Or(
-		over(root, limits, limit.MaxDepth, int64(len(lineage)-1)),
-		over(lineage[0], limits, limit.MaxContext, c.promptTokens),
-		over(root, limits, limit.MaxUnattended, c.unattended+min(c.calls, 1)), // a batch is one step
+		p.over(root, limits, limit.MaxDepth, int64(len(lineage)-1)+c.omittedAncestors),
+		p.over(lineage[0], limits, limit.MaxContext, c.promptTokens),
+		p.over(root, limits, limit.MaxUnattended, c.unattended+min(c.calls, 1)), // a batch is one step
 	)
 	// A loop is stopped as soon as its last allowed round is done.
 	if most := limits.Limit(limit.MaxLoop); denied.Refusal == nil && c.loopRounds > 0 && c.loopRounds >= most {
 		denied = denial{limit.RunRefusal(p.Workspace, lineage[0].ID, limit.MaxLoop, c.loopRounds, most), lineage[0]}
 	}
 	for i, run := range lineage {
-		if !run.Declared || !run.State.Ended() {
-			elapsed := p.Now.Sub(cmp.Or(run.Started, p.Now)).Milliseconds() - p.control(run).HaltedMillis
-			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxDuration, elapsed))
-		}
-		if limits[i:].Limit(limit.MaxCalls) != limit.None {
-			inFlight := int64(p.account(store.RunCap(run.RowID).InFlight()).amount)
-			denied = cmp.Or(denied, over(run, limits[i:], limit.MaxCalls, p.treeTotals(run).Calls+inFlight+c.calls))
-		}
+		denied = cmp.Or(denied, p.overOwnLimit(run, limits[i:], c.calls))
+	}
+	return denied
+}
+
+// overOwnLimit checks a run's limits on duration and calls, which its descendants do not inherit.
+func (p *posting) overOwnLimit(run *store.Run, limits limit.Lineage, newCalls int64) (denied denial) {
+	if !run.Declared || !run.State.Ended() {
+		elapsed := p.Now.Sub(cmp.Or(run.Started, p.Now)).Milliseconds() - p.control(run).HaltedMillis
+		denied = p.over(run, limits, limit.MaxDuration, elapsed)
+	}
+	if limits.Limit(limit.MaxCalls) != limit.None {
+		inFlight := int64(p.account(store.RunCap(run.RowID).InFlight()).amount)
+		denied = cmp.Or(denied, p.over(run, limits, limit.MaxCalls, p.treeTotals(run).Calls+inFlight+newCalls))
+	}
+	return denied
+}
+
+// over denies a run if what it has reached is more than its limit of a kind.
+func (p *posting) over(run *store.Run, limits limit.Lineage, kind limit.Kind, reached int64) (denied denial) {
+	if most := limits.Limit(kind); reached > most {
+		denied = denial{limit.RunRefusal(p.Workspace, run.ID, kind, reached, most), run}
 	}
 	return denied
 }

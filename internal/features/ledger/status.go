@@ -87,15 +87,18 @@ func (p *posting) fillStatus(run *store.Run, s *Standing) {
 // checkNextCall returns why a run's next call would be refused, and whether the run has
 // passed that limit already. It changes nothing.
 func (p *posting) checkNextCall(run *store.Run, promptTokens int64) (denied denial, passed bool) {
-	lineage := p.Lineage(run)
+	return p.checkLineage(p.Lineage(run), activity{promptTokens: promptTokens})
+}
+
+// checkLineage is checkNextCall for the first run of a lineage. What it takes from an
+// ancestor must also be in that ancestor's effect.
+func (p *posting) checkLineage(lineage []*store.Run, c activity) (denied denial, passed bool) {
 	if refusal := p.stateRefusal(lineage); refusal != nil {
 		return denial{Refusal: refusal}, false
 	}
-	c := activity{
-		promptTokens: promptTokens,
-		loopRounds:   p.control(run).Breaker.Rounds(),
-		unattended:   p.control(lineage[len(lineage)-1]).Unattended,
-	}
+	run := lineage[0]
+	c.loopRounds = p.control(run).Breaker.Rounds()
+	c.unattended = p.control(lineage[len(lineage)-1]).Unattended
 	applied := p.capsFor(&run.Labels, lineage)
 	funded := slices.ContainsFunc(lineage, func(run *store.Run) bool { return p.control(run).Reserve > 0 })
 	// Check what the run has done, and then the same with one more call of the least cost.
@@ -146,21 +149,6 @@ func (p *posting) enforceLimits(run *store.Run, promptTokens int64, asks bool) *
 		return p.stop(denied)
 	}
 	return denied.Refusal
-}
-
-// StopReasons returns, for each run, why it may not go on, or nil. It only reads.
-func (r Runs) StopReasons(ctx context.Context, workspace string, runs ...spend.RunKey) ([]*limit.Refusal, error) {
-	refusals := make([]*limit.Refusal, len(runs))
-	return refusals, r.ledger.db.Read(ctx, func(tx *store.Tx) error {
-		p := r.ledger.begin(tx, workspace, nil)
-		for i, key := range runs {
-			if run := p.FindRun(key); run != nil {
-				denied, _ := p.checkNextCall(run, 0)
-				refusals[i] = denied.Refusal
-			}
-		}
-		return p.Err
-	})
 }
 
 // runChange is a change to one run.

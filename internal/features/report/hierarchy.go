@@ -37,33 +37,21 @@ func (v *View) loadHierarchy() *hierarchy {
 	return h
 }
 
-// sumTreeCosts adds the cost of every run to each candidate that is the run or one of its ancestors.
+// sumTreeCosts adds up the cost of each candidate with its descendants.
 func (v *View) sumTreeCosts(h *hierarchy) {
 	var run store.Run
-	add := func(rowID int64) {
-		loaded := false // the run's totals are read only if a candidate needs them
-		walkUp(rowID, func(id int64) int64 {
-			if *h.candidates.At(id) && (loaded || v.RunReader.Read(rowID, store.RunTotals, &run)) {
-				*h.treeCosts.At(id) += run.Totals.Cost
-				loaded = true
-			}
-			return *h.parents.At(id)
-		})
-	}
-	for rowID := range h.candidates.All() {
-		add(rowID)
-	}
-	for rowID := range h.parents.All() {
-		if !*h.candidates.At(rowID) {
-			add(rowID)
+	addOwnCost := func(rowID int64) {
+		if v.RunReader.Read(rowID, store.RunTotals, &run) {
+			*h.treeCosts.At(rowID) += run.Totals.Cost
 		}
 	}
-}
-
-// walkUp visits a run and then its ancestors. The visitor returns the parent of the run it was given.
-func walkUp(rowID int64, visit func(rowID int64) (parent int64)) {
-	ancestor := visit(rowID)
-	for depth := 1; ancestor != 0 && ancestor != rowID && depth < MaxDepth; depth++ {
-		ancestor = visit(ancestor)
+	for rowID := range h.candidates.All() {
+		addOwnCost(rowID)
 	}
+	childrenFirst(&h.parents, func(rowID, parent int64) {
+		if !*h.candidates.At(rowID) {
+			addOwnCost(rowID)
+		}
+		*h.treeCosts.At(parent) += *h.treeCosts.At(rowID)
+	})
 }

@@ -54,28 +54,30 @@ func (v *View) PublicRuns(runs []*store.Run) ([]Run, error) {
 		unpriced        int64
 	}
 	trees := map[int64]treeCost{}
+	var parents ByRun[int64]
 	for _, run := range v.Runs {
-		walkUp(run.RowID, func(rowID int64) int64 {
-			tree := trees[rowID]
-			tree.cost += run.Totals.Cost
-			tree.estimated += run.Totals.Estimated
-			tree.unpriced += run.Totals.UnpricedCalls
-			trees[rowID] = tree
-			return v.LoadRun(rowID).ParentRowID
-		})
+		trees[run.RowID] = treeCost{run.Totals.Cost, run.Totals.Estimated, run.Totals.UnpricedCalls}
+		*parents.At(run.RowID) = run.ParentRowID
 	}
+	childrenFirst(&parents, func(rowID, parent int64) {
+		tree := trees[parent]
+		tree.cost += trees[rowID].cost
+		tree.estimated += trees[rowID].estimated
+		tree.unpriced += trees[rowID].unpriced
+		trees[parent] = tree
+	})
 
 	published := make([]Run, len(runs))
 	for i, run := range runs {
-		root, depth := v.Root(run)
+		position := v.Position(run)
 		var hiddenKnownRuns int64
-		if root.HiddenKnown || run.HiddenKnown {
+		if position.rootHiddenKnown || run.HiddenKnown {
 			hiddenKnownRuns = 1
 		}
 		sum := newSum(run.Totals, 1, hiddenKnownRuns)
 		tree := trees[run.RowID]
 		published[i] = Run{
-			ID: run.ID, Depth: depth, Trigger: run.Trigger, State: run.StateAt(spend.InstantOf(v.Now)),
+			ID: run.ID, Depth: position.Depth, Trigger: run.Trigger, State: run.StateAt(spend.InstantOf(v.Now)),
 			Cost: sum.Cost, Hidden: sum.Hidden, Estimated: sum.Estimated,
 			TreeCost: tree.cost, TreeEstimated: tree.estimated, TreeUnpriced: tree.unpriced,
 			Calls: sum.Calls, Unpriced: sum.UnpricedCalls, Tokens: sum.Tokens,

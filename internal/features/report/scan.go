@@ -60,8 +60,6 @@ type scanner struct {
 	visit func(*Line)
 
 	line Line
-	// ancestor is a buffer for finding a run's root.
-	ancestor store.Run
 	// unseen has the attributes that no line has had so far.
 	unseen []Dimension
 	// The conditions on time are evaluated once for each quarter. These hold the last result.
@@ -119,15 +117,9 @@ func (s *scanner) setRun(rowID int64) {
 	}
 	*s.scanned.At(rowID) = true
 	s.calls = nil
-	root := l.Run
-	for depth := 0; root.ParentRowID != 0 && depth < MaxDepth; depth++ {
-		if !s.RunReader.Read(root.ParentRowID, store.RunOutline, &s.ancestor) {
-			break
-		}
-		root = &s.ancestor
-	}
-	l.rootRowID = root.RowID
-	l.hiddenKnown = root.HiddenKnown || l.Run.HiddenKnown
+	position := s.Position(l.Run)
+	l.rootRowID = position.RootRowID
+	l.hiddenKnown = position.rootHiddenKnown || l.Run.HiddenKnown
 }
 
 // trimToPeriod sums a line again from its calls, because the period starts or ends within its quarter.

@@ -75,6 +75,10 @@ type View struct {
 	where []condition
 	// scanned marks the run of every rollup that Scan has read, whether or not the query selects it.
 	scanned ByRun[bool]
+	// positions has the positions of the ancestors that were read so far. path and ancestor are buffers for finding them.
+	positions ByRun[Position]
+	path      []int64
+	ancestor  store.Run
 }
 
 // NewView returns a view that has read nothing yet.
@@ -138,16 +142,4 @@ func (v *View) LoadAncestors(runs []*store.Run) error {
 		}
 	}
 	return v.RunReader.Err()
-}
-
-// MaxDepth limits a walk up a tree of runs, since a damaged log can make a run its own ancestor.
-const MaxDepth = 1000
-
-// Root returns the top of a run's tree, and the run's depth below it. The run's ancestors must be loaded.
-func (v *View) Root(run *store.Run) (root *store.Run, depth int) {
-	for parent := v.Runs[run.ParentRowID]; parent != nil && depth < MaxDepth; parent = v.Runs[run.ParentRowID] {
-		run = parent
-		depth++
-	}
-	return run, depth
 }

@@ -111,7 +111,7 @@ func readSamples(tx *store.Tx, workspace string, since, until spend.Instant) (sa
 	v := report.NewView(tx, report.Query{Workspace: workspace, Since: since, Until: until, Where: where})
 	lines, err := v.LinesWhere(func(l *report.Line) bool { return l.Totals.Calls > 0 })
 	for _, l := range lines {
-		root, _ := v.Root(l.Run)
+		root := v.LoadRun(v.Position(l.Run).RootRowID)
 		samples = append(samples, alert.Sample{
 			At: max(l.Quarter, since), SessionStart: spend.Earliest(root.Started, l.Run.Started),
 			Labels: l.Labels.Or(l.Run.Labels), Sources: l.Sources, Calls: l.Totals.Calls, Cost: l.Totals.Cost,

@@ -13,8 +13,13 @@ import (
 	"github.com/gasto-dev/gasto/internal/rules/english"
 )
 
-// toolsShown is how many steps of its list of tools a run shows without --all.
-const toolsShown = 60
+const (
+	// toolsShown is how many steps of its list of tools a run shows without --all.
+	toolsShown = 60
+	// deepestLevel is the last level that a tree indents. The runs from there down are
+	// listed at that level, and each names its depth and its parent.
+	deepestLevel = 17
+)
 
 // drawTree draws runs as a tree. Each run must come before its children.
 func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
@@ -32,17 +37,18 @@ func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 	paragraph(out, strings.Join(append(about, "hidden spend "+phrase.Hidden(top.Hidden)), " · "))
 	out.Line()
 
+	levelOf := func(i int) int { return min(runs[i].Depth-top.Depth, deepestLevel) }
 	hasLaterSibling := make([]bool, len(runs))
-	seenAtDepth := map[int]bool{}
+	seenAtLevel := map[int]bool{}
 	for i := len(runs) - 1; i > 0; i-- {
-		depth := runs[i].Depth
-		hasLaterSibling[i] = seenAtDepth[depth]
-		seenAtDepth[depth] = true
-		seenAtDepth[depth+1] = false
+		level := levelOf(i)
+		hasLaterSibling[i] = seenAtLevel[level]
+		seenAtLevel[level] = true
+		seenAtLevel[level+1] = false
 	}
-	indents := []string{""} // for each depth, the prefix of the lines of the latest run's children
+	indents := []string{""} // for each level, the prefix of the lines of the latest run's children
 	for i, run := range runs {
-		level := min(max(run.Depth-top.Depth, min(i, 1)), len(indents))
+		level := min(max(levelOf(i), min(i, 1)), len(indents))
 		var branch, indent string
 		if level > 0 {
 			branch = indents[level-1] + "└─ "
@@ -53,12 +59,16 @@ func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 			}
 		}
 		indents = append(indents[:level], indent)
-		if i+1 < len(runs) && runs[i+1].Depth > run.Depth {
+		if i+1 < len(runs) && levelOf(i+1) > levelOf(i) {
 			indent += "│ "
 		} else {
 			indent += "  "
 		}
-		drawRun(out, run, branch, indent, allTools)
+		out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
+		if level == deepestLevel && run.Parent != nil {
+			out.Paragraph(indent, tty.Dim.Sprintf("depth %d · child of %s", run.Depth, *run.Parent))
+		}
+		drawActivity(out, run, indent, allTools)
 	}
 	out.Line()
 	drawDetails(out, top)
@@ -66,8 +76,8 @@ func drawTree(out *tty.Screen, runs []ledger.FullRun, allTools bool) {
 	footnote(out, "✗ marks a tool that failed. "+phrase.ListPrices)
 }
 
-func drawRun(out *tty.Screen, run ledger.FullRun, branch, indent string, allTools bool) {
-	out.Line(tty.Dim.Of(branch), tty.Accent.Of(run.ID), tty.Plain.Of("  "+run.Agent+"  "), tty.Bold.Of(runCost(run.Run)))
+// drawActivity draws the lines below a run's name: its state, its totals and its tools.
+func drawActivity(out *tty.Screen, run ledger.FullRun, indent string, allTools bool) {
 	state := string(run.State) + waitText(run.Run)
 	if run.ErrorCode != "" {
 		state += " (" + run.ErrorCode + ")"

@@ -46,7 +46,7 @@ func findDelegation(e *Examiner) (*Cause, replay.Plan) {
 }
 
 func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
-	trees := map[spend.RunKey]bool{}
+	trees := map[int64]bool{}
 	deepest := 0
 	for _, c := range cases {
 		trees[c.run.Root] = true

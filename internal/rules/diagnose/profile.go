@@ -13,7 +13,8 @@ import (
 // Subject is a run to examine, with its position in its tree of runs.
 type Subject struct {
 	*spend.Run
-	Root  spend.RunKey
+	// Root is a number that the runs of one tree share.
+	Root  int64
 	Depth int
 	// Fork is set for a run that has an Origin.
 	Fork *replay.Fork

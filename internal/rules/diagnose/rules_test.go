@@ -196,9 +196,9 @@ func (c ruleCase) profiles(book *price.Book, scale int) (profiles []*Profile) {
 			subject.RunKey = spend.RunKey{Client: cmp.Or(a.Client, spend.ClaudeCode), ID: fmt.Sprint("run-", len(profiles))}
 			subject.Labels[spend.Agent] = a.Agent
 			subject.Labels[spend.Instructions] = a.Instructions
-			subject.Root = subject.RunKey
+			subject.Root = int64(len(profiles))
 			if a.Depth > 0 {
-				subject.Root = profiles[0].RunKey
+				subject.Root = profiles[0].Root
 			}
 			if a.Automated {
 				subject.Trigger = spend.Automation

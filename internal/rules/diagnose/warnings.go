@@ -58,7 +58,7 @@ func newWarning(kind Kind, p *Profile, about, summary, cure string) Warning {
 
 // findWarnings takes runs in order of time, and returns warnings with the latest first.
 func findWarnings(all []*Profile) []Warning {
-	treeCosts := map[spend.RunKey]spend.Money{}
+	treeCosts := map[int64]spend.Money{}
 	for _, p := range all {
 		treeCosts[p.Root] += p.Totals.Cost
 	}
@@ -89,7 +89,7 @@ func (s *Subject) series() string {
 }
 
 // outliers compares each automated run, with its subagents, to the agent's others.
-func outliers(runs []*Profile, treeCosts map[spend.RunKey]spend.Money) (warnings []Warning) {
+func outliers(runs []*Profile, treeCosts map[int64]spend.Money) (warnings []Warning) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(p *Profile) bool { return p.Depth > 0 || p.attended() })
 	others := len(runs) - 1
 	if others < minOtherRuns {

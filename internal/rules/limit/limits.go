@@ -177,13 +177,32 @@ type RunLimits struct {
 	Policy, Own, Lifted Limits
 }
 
+// inheritedKinds are the limits that also apply to a run's descendants.
+var inheritedKinds = [...]Kind{MaxDepth, MaxContext, MaxLoop, MaxUnattended}
+
+// Inherited is the part of a RunLimits that the run's descendants inherit, in a form that can be compared.
+type Inherited [len(inheritedKinds)][3]struct {
+	value int64
+	isSet bool
+}
+
+// Inherited returns the limits that the run's descendants inherit.
+func (r RunLimits) Inherited() (all Inherited) {
+	for i, kind := range inheritedKinds {
+		for j, limits := range [...]Limits{r.Policy, r.Own, r.Lifted} {
+			all[i][j].value, all[i][j].isSet = limits.Max[kind]
+		}
+	}
+	return all
+}
+
 // Lineage is the limits of a run and of its ancestors, the root last.
 type Lineage []RunLimits
 
 // Limit returns the limit of a kind on the lineage's first run. A caller can tighten what the owner set, but only
 // the owner can loosen it.
 func (l Lineage) Limit(kind Kind) int64 {
-	if kind == MaxCost || kind == MaxCalls || kind == MaxDuration || kind == MaxRounds {
+	if !slices.Contains(inheritedKinds[:], kind) {
 		l = l[:1]
 	}
 	owners := None

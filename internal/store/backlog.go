@@ -73,7 +73,7 @@ func (tx BacklogTable) Take() (map[string]spend.Batch, error) {
 		c := newDecoder(r.packed)
 		c.batch(&part)
 		if c.damaged {
-			return nil, fmt.Errorf("backlog %d: %w", r.id, errDamagedCalls)
+			return nil, fmt.Errorf("backlog %d: %w", r.id, c.failure())
 		}
 		batch := batches[r.workspace]
 		batch.Sightings = append(batch.Sightings, part.Sightings...)

@@ -108,8 +108,8 @@ func (tx *Tx) readIndexLog() error {
 	return tx.each(query, []any{log.lastRow}, []any{&row, &tag, &packed}, func() error {
 		for rest := packed; len(rest) > 8; {
 			block, size := binary.Uvarint(rest[8:])
-			if size <= 0 {
-				return errDamagedCalls
+			if size <= 0 { // The row is damaged. A check finds the entries that are lost, and a repair adds them.
+				break
 			}
 			log.add([2]int64{int64(binary.LittleEndian.Uint64(rest)), int64(block)})
 			rest = rest[8+size:]
@@ -140,6 +140,29 @@ func (tx CallIndexTable) Lookup(keys []int64) ([]*CallBlock, error) {
 		return nil, err
 	}
 	return tx.Calls().Blocks(distinct(append(blocks, indexed...)))
+}
+
+// Missing returns those of some entries that the index lacks.
+func (tx CallIndexTable) Missing(entries [][2]int64) ([][2]int64, error) {
+	if err := tx.readIndexLog(); err != nil {
+		return nil, err
+	}
+	var unlogged [][2]int64
+	var keys []int64
+	for _, entry := range entries {
+		if !slices.Contains(tx.indexLog.bucket(entry[0]).logged, entry) {
+			unlogged = append(unlogged, entry)
+			keys = append(keys, entry[0])
+		}
+	}
+	var row [2]int64
+	indexed := map[[2]int64]bool{}
+	const query = "SELECT index_key, block_id FROM call_index WHERE index_key IN"
+	err := eachIn(tx.Tx, query, distinct(keys), []any{&row[0], &row[1]}, func() error {
+		indexed[row] = true
+		return nil
+	})
+	return slices.DeleteFunc(unlogged, func(entry [2]int64) bool { return indexed[entry] }), err
 }
 
 // Add adds entries to the index. Each is a pair of an index key and a block's id.

@@ -14,33 +14,37 @@ const MaxBlockCalls = 128
 
 // CallBlock is some calls of one run, which are packed into one row. Writing a row for
 // each call would take longer than all the rest of an import.
-// cost more than all the rest of an import.
 type CallBlock struct {
 	ID        int64 // zero until it is saved
 	RunRowID  int64
 	Workspace string
 	Calls     []*spend.Call
+	// Damaged says that the block's calls cannot be read. Calls is then empty. See calls_damaged.go.
+	Damaged bool
 }
 
 const selectBlocks = "SELECT b.id, b.run_id, r.workspace, b.calls FROM call_blocks b" + joinRuns + "b.run_id WHERE "
 
 // collectBlocks returns the fields to scan a row of selectBlocks into, and a function
 // that unpacks the row and appends it to blocks.
-func collectBlocks(blocks *[]*CallBlock) (fields []any, unpack func() error) {
+func (tx *Tx) collectBlocks(blocks *[]*CallBlock) (fields []any, unpack func() error) {
 	var row CallBlock
 	var packed string
-	return []any{&row.ID, &row.RunRowID, &row.Workspace, &packed}, func() (err error) {
+	return []any{&row.ID, &row.RunRowID, &row.Workspace, &packed}, func() error {
 		block := row
-		if block.Calls, err = unpackCalls(packed); err != nil {
-			return fmt.Errorf("call block %d: %w", block.ID, err)
+		if err := tx.db.unpackBlock(&block, packed); err != nil {
+			return err
 		}
 		*blocks = append(*blocks, &block)
+		if block.Damaged && tx.writes {
+			return tx.Settings().Set(setAsideSetting(block.ID), "yes")
+		}
 		return nil
 	}
 }
 
 func (tx *Tx) blocksIn(column string, values []int64) (blocks []*CallBlock, err error) {
-	fields, unpack := collectBlocks(&blocks)
+	fields, unpack := tx.collectBlocks(&blocks)
 	err = eachIn(tx, selectBlocks+column+" IN", values, fields, unpack)
 	slices.SortFunc(blocks, func(a, b *CallBlock) int { return cmp.Compare(a.ID, b.ID) })
 	return blocks, err
@@ -65,7 +69,7 @@ func (tx CallTable) Blocks(ids []int64) ([]*CallBlock, error) { return tx.blocks
 func (tx CallTable) EachBlock(visit func(*CallBlock) error) error {
 	for after := int64(0); ; {
 		var blocks []*CallBlock
-		fields, unpack := collectBlocks(&blocks)
+		fields, unpack := tx.collectBlocks(&blocks)
 		err := tx.each(selectBlocks+"b.id > ? ORDER BY b.id LIMIT 128", []any{after}, fields, unpack)
 		if err != nil || blocks == nil {
 			return err
@@ -104,6 +108,7 @@ func (tx CallTable) OfRun(runID int64) ([]*spend.Call, error) {
 }
 
 // SaveBlocks stores blocks. It gives the new ones their ids, and deletes the empty ones.
+// It leaves a damaged block as it is.
 func (tx CallTable) SaveBlocks(blocks []*CallBlock) (err error) {
 	var next int64
 	if slices.ContainsFunc(blocks, func(block *CallBlock) bool { return block.ID == 0 }) {
@@ -116,6 +121,9 @@ func (tx CallTable) SaveBlocks(blocks []*CallBlock) (err error) {
 	for _, block := range blocks {
 		packed = packCalls(packed, block.Calls)
 		switch {
+		case block.Damaged && len(block.Calls) > 0:
+			err = fmt.Errorf("call block %d is damaged, and can take no calls", block.ID)
+		case block.Damaged:
 		case len(block.Calls) == 0:
 			err = tx.exec("DELETE FROM call_blocks WHERE id = ?", block.ID)
 		case block.ID == 0:
@@ -135,12 +143,13 @@ func (tx CallTable) SaveBlocks(blocks []*CallBlock) (err error) {
 // LatestTurns returns up to n of a run's latest calls in order of time, without side
 // calls and sums. It reads only the blocks that it needs.
 func (tx CallTable) LatestTurns(runID int64, n int) (turns []*spend.Call, err error) {
-	const query = "SELECT calls FROM call_blocks WHERE run_id = ? ORDER BY id DESC"
+	const query = "SELECT id, calls FROM call_blocks WHERE run_id = ? ORDER BY id DESC"
+	var block CallBlock
 	var packed string
-	err = tx.each(query, []any{runID}, []any{&packed}, func() error {
-		calls, err := unpackCalls(packed)
-		calls = slices.DeleteFunc(calls, func(c *spend.Call) bool { return c.Kind != spend.Single || c.IsSideCall() })
-		turns = append(turns, calls...)
+	isNoTurn := func(c *spend.Call) bool { return c.Kind != spend.Single || c.IsSideCall() }
+	err = tx.each(query, []any{runID}, []any{&block.ID, &packed}, func() error {
+		err := tx.db.unpackBlock(&block, packed)
+		turns = append(turns, slices.DeleteFunc(block.Calls, isNoTurn)...)
 		if err == nil && len(turns) >= n {
 			return errEnough
 		}
@@ -185,7 +194,7 @@ func (tx CallTable) EachPacked(runs []*Run, visit func(i int, calls PackedCalls)
 			return err
 		}
 		for _, id := range ids {
-			if err := visit(next, PackedCalls{runs[next], blocks[id]}); err != nil {
+			if err := visit(next, PackedCalls{tx.db, runs[next], blocks[id]}); err != nil {
 				return err
 			}
 			next++

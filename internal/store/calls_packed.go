@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -11,6 +10,7 @@ import (
 // PackedCalls is a run's call blocks as they are stored. Unpacking is most of the
 // work of reading them, and it may be done on any goroutine.
 type PackedCalls struct {
+	db     *DB
 	run    *Run
 	blocks []packedBlock
 }
@@ -23,12 +23,12 @@ type packedBlock struct {
 // EachBlock unpacks and visits one block at a time, the oldest first.
 func (p PackedCalls) EachBlock(visit func(*CallBlock) error) error {
 	slices.SortFunc(p.blocks, func(a, b packedBlock) int { return cmp.Compare(a.id, b.id) })
-	for _, block := range p.blocks {
-		calls, err := unpackCalls(block.calls)
-		if err != nil {
-			return fmt.Errorf("call block %d: %w", block.id, err)
+	for _, packed := range p.blocks {
+		block := &CallBlock{ID: packed.id, RunRowID: p.run.RowID, Workspace: p.run.Workspace}
+		if err := p.db.unpackBlock(block, packed.calls); err != nil {
+			return err
 		}
-		if err := visit(&CallBlock{block.id, p.run.RowID, p.run.Workspace, calls}); err != nil {
+		if err := visit(block); err != nil {
 			return err
 		}
 	}
@@ -47,8 +47,8 @@ type Unpacker struct {
 func (u *Unpacker) Unpack(p PackedCalls) (calls []*spend.Call, err error) {
 	u.calls = u.calls[:0]
 	for _, block := range p.blocks {
-		if u.calls, err = appendCalls(u.calls, block.calls); err != nil {
-			return nil, fmt.Errorf("call block %d: %w", block.id, err)
+		if u.calls, _, err = p.db.appendBlock(u.calls, block); err != nil {
+			return nil, err
 		}
 	}
 	calls = u.pointers[:0]

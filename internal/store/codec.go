@@ -1,7 +1,10 @@
 package store
 
 import (
+	"encoding/binary"
 	"errors"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -12,18 +15,49 @@ import (
 // in codec.call or codec.sighting under `if c.format >= N`, where N is the new format. The
 // same line reads it, and data in an earlier format leaves the field at its zero value.
 // A field that pushes and exports must carry also needs a place in package syncformat.
-const codecFormat = 2
+const codecFormat = 3
 
-var errDamagedCalls = errors.New("its calls cannot be read; restore the database from a copy")
+// A call block of checksumFormat or later ends in a checksum of the bytes after the first.
+// Every future format must keep it, because it tells a newer block from a damaged one.
+const (
+	checksumFormat = 3
+	checksumBytes  = 4
+)
+
+var (
+	errDamagedCalls = errors.New("its calls cannot be read; restore the database from a copy")
+	errNewerFormat  = errors.New("it is in a newer format than this gasto knows; upgrade gasto")
+)
 
 func packCalls(buffer []byte, calls []*spend.Call) []byte {
 	c := newEncoder(buffer)
 	list(&c.packer, &calls, func(call **spend.Call) { c.call(*call) })
-	return c.out
+	return appendChecksum(c.out)
+}
+
+func appendChecksum(block []byte) []byte {
+	return binary.LittleEndian.AppendUint32(block, uint32(xxh3.Hash(block[1:])))
+}
+
+// cutChecksum returns a block without its checksum, and reports whether that was right.
+func cutChecksum(block string) (rest string, intact bool) {
+	if block == "" || block[0] < checksumFormat {
+		return block, true
+	}
+	end := len(block) - checksumBytes
+	if end < 1 {
+		return "", false
+	}
+	stored := binary.LittleEndian.Uint32([]byte(block[end:]))
+	return block[:end], stored == uint32(xxh3.HashString(block[1:end]))
 }
 
 // appendCalls unpacks a block's calls, and appends them to calls.
 func appendCalls(calls []spend.Call, block string) ([]spend.Call, error) {
+	block, intact := cutChecksum(block)
+	if !intact {
+		return nil, errDamagedCalls
+	}
 	c := newDecoder(block)
 	from := len(calls)
 	calls = append(calls, make([]spend.Call, c.length(0))...)
@@ -31,21 +65,22 @@ func appendCalls(calls []spend.Call, block string) ([]spend.Call, error) {
 		c.call(&calls[i])
 	}
 	if c.damaged || c.in != "" {
-		return nil, errDamagedCalls
+		return nil, c.failure()
 	}
 	return calls, nil
 }
 
 func unpackCalls(block string) ([]*spend.Call, error) {
 	calls, err := appendCalls(nil, block)
-	if err != nil {
-		return nil, err
-	}
+	return pointersTo(calls), err
+}
+
+func pointersTo(calls []spend.Call) []*spend.Call {
 	pointers := make([]*spend.Call, len(calls))
 	for i := range calls {
 		pointers[i] = &calls[i]
 	}
-	return pointers, nil
+	return pointers
 }
 
 // codec packs and unpacks calls, and the other values that contain sightings. It packs
@@ -67,10 +102,23 @@ func newEncoder(buffer []byte) codec {
 // newDecoder returns a codec that reads packed. If packed is in no known format, the
 // codec is marked as damaged from the start.
 func newDecoder(packed string) codec {
-	if packed == "" || packed[0] < 1 || packed[0] > codecFormat {
-		return codec{packer: packer{reading: true, damaged: true}, before: &noSighting}
+	c := codec{packer: packer{reading: true}, before: &noSighting}
+	if packed != "" {
+		c.format = packed[0]
 	}
-	return codec{packer: packer{reading: true, in: packed[1:]}, format: packed[0], before: &noSighting}
+	c.damaged = c.format < 1 || c.format > codecFormat
+	if !c.damaged {
+		c.in = packed[1:]
+	}
+	return c
+}
+
+// failure says why a decoder could not read its data.
+func (c *codec) failure() error {
+	if c.format > codecFormat {
+		return errNewerFormat
+	}
+	return errDamagedCalls
 }
 
 func (c *codec) call(call *spend.Call) {
@@ -233,7 +281,7 @@ func appendSightings(sightings []*spend.Sighting, packed string) ([]*spend.Sight
 		sightings = append(sightings, &unpacked[i])
 	}
 	if c.damaged || c.in != "" {
-		return nil, errDamagedCalls
+		return nil, c.failure()
 	}
 	return sightings, nil
 }

@@ -77,6 +77,9 @@ func TestStoredFormatsDoNotChange(t *testing.T) {
 		calls, err := unpackCalls(string(stored))
 		c := codec{packer: packer{out: []byte{stored[0]}}, format: stored[0], before: &noSighting}
 		list(&c.packer, &calls, func(call **spend.Call) { c.call(*call) })
+		if stored[0] >= checksumFormat {
+			c.out = appendChecksum(c.out)
+		}
 		if err != nil || string(c.out) != string(stored) {
 			t.Errorf("the layout of %s has changed (%v); see codecFormat in codec.go", name, err)
 		}
@@ -116,6 +119,19 @@ func TestABatchSurvivesTheBacklog(t *testing.T) {
 		c.batch(&got)
 		if c.damaged || !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: got %+v, want %+v", seed, got, want)
+		}
+	}
+}
+
+func TestAnyChangedByteOfABlockIsNoticed(t *testing.T) {
+	block := packCalls(nil, randomCalls(1))
+	for i := range block {
+		for bit := range 8 {
+			block[i] ^= 1 << bit
+			if _, err := unpackCalls(string(block)); err == nil {
+				t.Fatalf("bit %d of byte %d changed unnoticed", bit, i)
+			}
+			block[i] ^= 1 << bit
 		}
 	}
 }

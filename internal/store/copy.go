@@ -15,80 +15,13 @@ import (
 
 // localTables describe one machine's files and processes, and are left out of a copy. The
 // copy therefore reads the logs again, and books the calls that were in flight as estimates.
-var localTables = []string{"cursors", "holders"}
+// Cached results are left out too, because a check could not tell whether they are damaged.
+var localTables = []string{"cursors", "holders", "cached_results"}
 
 // Copied counts what a copy holds.
 type Copied struct {
 	Calls int64 `json:"calls"`
 	Runs  int64 `json:"runs"`
-}
-
-// Backup writes one consistent view of the database into a new SQLite file.
-// The file appears only once it is complete and on disk.
-func (db *DB) Backup(ctx context.Context, path string) (copied Copied, err error) {
-	if _, err := os.Lstat(path); err == nil {
-		return copied, fmt.Errorf("%s exists; choose another name, or remove it first", path)
-	}
-	dir, err := os.MkdirTemp(filepath.Dir(path), ".gasto-backup")
-	if err != nil {
-		return copied, fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	temporary := filepath.Join(dir, "gasto.db")
-	file, err := newDB("", temporary)
-	if err != nil {
-		return copied, err
-	}
-	file.name = path
-	if db.Shared() {
-		copied, err = file.backUpServer(ctx, db)
-	} else {
-		copied, err = file.backUpFile(ctx, db, temporary)
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return copied, err
-	}
-	return copied, os.Rename(temporary, path)
-}
-
-func (db *DB) backUpServer(ctx context.Context, source *DB) (Copied, error) {
-	if err := db.writeInPlace(ctx); err != nil {
-		return Copied{}, err
-	}
-	return db.copyFrom(ctx, source, func(*Tx) error { return nil })
-}
-
-// backUpFile lets SQLite do the copying, which is faster than decoding each row.
-func (db *DB) backUpFile(ctx context.Context, source *DB, path string) (copied Copied, err error) {
-	c, err := source.connect(ctx, false)
-	if err == nil {
-		defer c.driver.close()
-		err = c.driver.exec("VACUUM INTO ?", []any{path})
-	}
-	if err != nil {
-		return copied, source.explain(err)
-	}
-	if err := db.writeInPlace(ctx); err != nil {
-		return copied, err
-	}
-	err = db.Write(ctx, func(tx *Tx) error {
-		for _, name := range localTables {
-			if err := tx.exec("DELETE FROM " + name); err != nil {
-				return err
-			}
-		}
-		return cmp.Or(tx.exec("DELETE FROM settings WHERE instr(name, ?) = 1", localPrefix), tx.count(&copied))
-	})
-	return copied, err
-}
-
-// writeInPlace opens a backup file for writing without a WAL. Each disk page is then
-// written once, and the file can later be read from a read-only folder.
-func (db *DB) writeInPlace(ctx context.Context) (err error) {
-	if db.writer, err = db.connect(ctx, false); err != nil {
-		return db.explain(err)
-	}
-	return db.migrate(ctx, migrations)
 }
 
 func (tx *Tx) count(copied *Copied) error {

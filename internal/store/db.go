@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync"
 	"time"
 )
 
@@ -73,6 +74,9 @@ type DB struct {
 	lock    lockWait
 	writes  int64       // counts the writes that have begun
 	inDoubt *writeGroup // is the group whose commit got no answer, if any
+
+	// damagedBlocks has, as its keys, the ids of the damaged call blocks that this process has read.
+	damagedBlocks sync.Map
 }
 
 // Open opens the SQLite database at path, creating and upgrading it as needed.
@@ -199,6 +203,7 @@ func (db *DB) explain(err error) error {
 type connection struct {
 	db       *DB
 	driver   driverConn
+	writes   bool // is true for the connection that all writes use
 	indexLog indexLog
 	runs     runCache
 	policy   parsedPolicy
@@ -214,7 +219,7 @@ func (db *DB) connect(ctx context.Context, writer bool) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &connection{db: db, driver: conn, inserts: map[insertKey]string{}}, nil
+	return &connection{db: db, driver: conn, writes: writer, inserts: map[insertKey]string{}}, nil
 }
 
 // control runs a statement such as COMMIT at once, even if the transaction's context was cancelled.

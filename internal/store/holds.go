@@ -174,7 +174,7 @@ func (r *holdRow) unpack() (*Hold, error) {
 	c := newDecoder(r.packed)
 	c.hold(h)
 	if c.damaged {
-		return nil, fmt.Errorf("hold %d: %w", r.id, errDamagedCalls)
+		return nil, fmt.Errorf("hold %d: %w", r.id, c.failure())
 	}
 	return h, nil
 }

@@ -144,7 +144,8 @@ func (*sqliteFile) setFormat(tx *Tx, format int) error {
 }
 
 func (*sqliteFile) checkIntegrity(tx *Tx) ([]string, error) {
-	return selectColumn[string](tx, "SELECT quick_check FROM pragma_quick_check WHERE quick_check <> 'ok'")
+	// Unlike quick_check, this compares each index with its table.
+	return selectColumn[string](tx, "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'")
 }
 
 func (*sqliteFile) clockSkew() time.Duration { return 0 }

@@ -79,7 +79,8 @@ func (a *accounts) auditCredits(audit *meter.Audit) {
 	if !balance.Consistent() {
 		audit.Fault("the grants of workspace %s do not hold the %s that its entries leave", a.Workspace, balance.Left())
 	}
-	if charged := audit.Charged[a.Workspace]; charged != balance.Consumed {
+	charged := audit.Charged[a.Workspace]
+	if charged > balance.Consumed || charged < balance.Consumed && !audit.HasDamage[a.Workspace] {
 		audit.Fault("the credits of workspace %s have paid %s dollars, and its calls were charged %s",
 			a.Workspace, balance.Consumed.Decimal(), charged.Decimal())
 	}

@@ -10,9 +10,20 @@ import (
 // Copied counts what a backup or a restore has copied.
 type Copied = store.Copied
 
-// Backup writes the database as it is at one moment into a new file.
-func (m *Meter) Backup(ctx context.Context, path string) (Copied, error) {
-	return m.db.Backup(ctx, path)
+// Backup writes the database as it is at one moment into a new file, and checks that file.
+// It keeps a file that has faults, which may be the best copy that can be made.
+func (m *Meter) Backup(ctx context.Context, path string) (copied Copied, faults []string, err error) {
+	copied, err = m.db.Backup(ctx, path, func(file *store.DB) error {
+		checker := &Meter{db: file, clock: m.clock, openAccounts: m.openAccounts}
+		checker.book.Store(m.Book())
+		audit, err := checker.Check(ctx)
+		faults = audit.Faults
+		if err != nil && ctx.Err() == nil {
+			faults = append(faults, err.Error())
+		}
+		return ctx.Err()
+	})
+	return copied, faults, err
 }
 
 // Restore fills an empty database from a backup or a gasto.db, and prices it as

@@ -20,6 +20,12 @@ type Audit struct {
 	Faults []string
 	// Charged sums what the calls say was charged to credits, by workspace.
 	Charged map[string]spend.Money
+	// DamagedBlocks has the blocks that cannot be read. One that is set aside is no fault.
+	DamagedBlocks []DamagedBlock
+	// HasDamage has the workspaces with a damaged block, whose charges Charged lacks.
+	HasDamage map[string]bool
+
+	index indexAudit
 }
 
 // Fault adds a sentence to Faults.
@@ -31,6 +37,9 @@ func (a *Audit) Fault(format string, args ...any) {
 func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 	err = m.db.Read(ctx, func(tx *store.Tx) error {
 		if _, err := m.audit(tx, &audit); err != nil {
+			return err
+		}
+		if err := auditDamage(tx, &audit); err != nil {
 			return err
 		}
 		if err := m.auditStatements(tx, &audit); err != nil {
@@ -57,8 +66,12 @@ func (m *Meter) Repair(ctx context.Context) error {
 		if err := m.reprice(tx); err != nil {
 			return err
 		}
-		missing, err := m.audit(tx, &Audit{})
+		var audit Audit
+		missing, err := m.audit(tx, &audit)
 		if err != nil {
+			return err
+		}
+		if err := audit.index.repair(tx); err != nil {
 			return err
 		}
 		if err := cmp.Or(missing.save(tx, newRunSet(tx, "")), rebuildSubtreeTotals(tx), m.rebuildTopUps(tx)); err != nil {
@@ -81,7 +94,14 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 	tx.BypassCache() // Check verifies the cache blocks separately.
 	missing = newTotalsDelta()
 	audit.Charged = map[string]spend.Money{}
+	audit.HasDamage = map[string]bool{}
+	audit.index.unindexed = map[int64]bool{}
+	damagedRuns := map[int64]bool{}
 	err = tx.Calls().EachBlock(func(block *store.CallBlock) error {
+		if block.Damaged {
+			audit.HasDamage[block.Workspace] = true
+			damagedRuns[block.RunRowID] = true
+		}
 		for _, call := range block.Calls {
 			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
 				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
@@ -90,10 +110,13 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 			audit.Charged[block.Workspace] += call.Charged
 			missing.add(block.Workspace, block.RunRowID, call, call.Totals())
 		}
-		return nil
+		return audit.index.add(tx, block)
 	})
-	if err != nil {
+	if err := cmp.Or(err, audit.index.flush(tx)); err != nil {
 		return nil, err
+	}
+	for _, id := range audit.index.blockIDs() {
+		audit.Fault("the index lacks calls of call block %d, which could then count twice", id)
 	}
 
 	runs, err := tx.Runs().All()
@@ -110,18 +133,17 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 		names[run.RowID] = run.ID
 		workspaces[run.Workspace] = true
 		addTo(missing.runs, run.RowID, run.Totals.Negated())
-		if *missing.runs[run.RowID] == (spend.Totals{}) {
-			delete(missing.runs, run.RowID)
-		}
 	}
-	for _, rowID := range slices.Sorted(maps.Keys(missing.runs)) {
-		audit.Fault("the totals of run %s differ from its calls' %s", names[rowID], gap(missing.runs[rowID]))
-	}
-
 	for workspace := range workspaces {
 		if err := subtractRollups(tx, workspace, missing, audit); err != nil {
 			return nil, err
 		}
+	}
+	keepDamagedTotals(missing, damagedRuns)
+
+	maps.DeleteFunc(missing.runs, func(_ int64, lacks *spend.Totals) bool { return *lacks == spend.Totals{} })
+	for _, rowID := range slices.Sorted(maps.Keys(missing.runs)) {
+		audit.Fault("the totals of run %s differ from its calls' %s", names[rowID], gap(missing.runs[rowID]))
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(missing.rollups), inStoredOrder) {
 		if lacks := missing.rollups[key]; *lacks != (spend.Totals{}) {

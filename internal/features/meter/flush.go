@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gasto-dev/gasto/internal/rules/merge"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -102,17 +101,9 @@ func (p *Posting) placeInBlock(
 // find them. placedIn has the block of each.
 func (p *Posting) indexChanged(placedIn []*store.CallBlock) error {
 	entries := make([][2]int64, 0, 2*len(p.changed))
-	var keys []merge.IndexKey
 	for i, call := range p.changed {
-		if placedIn[i] == nil || call.Kind == spend.Remainder || call.Kind == spend.Statement {
-			continue
-		}
-		keys = keys[:0]
-		for s := range call.Sightings {
-			keys = merge.AppendIndexKeys(keys, s)
-		}
-		for _, key := range keys {
-			entries = append(entries, [2]int64{key, placedIn[i].ID})
+		if placedIn[i] != nil {
+			entries = appendIndexEntries(entries, call, placedIn[i].ID)
 		}
 	}
 	return p.Tx.CallIndex().Add(entries)

@@ -137,7 +137,9 @@ func (p *Posting) deriveGroups(groups [][]int64) error {
 		blocks[groupOf[block.RunRowID]] = append(blocks[groupOf[block.RunRowID]], block)
 	}
 	for i, group := range groups {
-		p.deriveGroup(group, snapshots, blocks[i])
+		if !anyDamaged(blocks[i]) { // Calls that cannot be read would count again, as hidden spend.
+			p.deriveGroup(group, snapshots, blocks[i])
+		}
 	}
 	return nil
 }

@@ -27,7 +27,7 @@
 //   - Spend that is sent with a key: keyscope.go, redirect.go and backlog.go.
 //   - Imports, and undoing them: imports.go, withdrawal.go and retractions.go.
 //   - Changes of prices: reprice.go and sharedprices.go.
-//   - Checking and repairing the totals: check.go.
+//   - Checking and repairing the totals: check.go, check_index.go and damage.go.
 package meter
 
 import (

@@ -44,6 +44,8 @@ type Posting struct {
 	savedBlocks map[int64]*store.CallBlock
 	// priced sums the calls that were priced, and stops just past MaxSum.
 	priced spend.Money
+	// foundDamage is true once a damaged block was among those that a sighting may belong to.
+	foundDamage bool
 }
 
 // NewPosting starts a posting in a transaction. One that may decide on a cap
@@ -141,6 +143,10 @@ func (p *Posting) mergeSightings(sightings []*spend.Sighting, recorded *Recorded
 		p.NameProvider(s)
 		p.dropLoginName(s)
 		matches := set.Match(s)
+		if len(matches) == 0 && p.isInDamagedBlock(s) {
+			recorded.Known++
+			continue
+		}
 		if call := set.Mispaired(s, matches); call != nil {
 			p.beginChange(call)
 			displaced = append(displaced, merge.Displace(call, s.Source)...)
@@ -207,6 +213,7 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 			blocks = append(blocks, block)
 		}
 	}
+	p.foundDamage = p.foundDamage || anyDamaged(blocks)
 	for _, call := range p.openBlocks(blocks) {
 		set.Put(call)
 	}

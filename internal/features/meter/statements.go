@@ -25,6 +25,8 @@ type statementDay struct {
 	store.StatementDay
 	rows               []spend.Sighting
 	containers, topUps []*spend.Call
+	// damaged says that some of those cannot be read. None of them is changed then.
+	damaged bool
 }
 
 func (p *Posting) openStatementDay(key store.StatementDay) (*statementDay, error) {
@@ -35,6 +37,7 @@ func (p *Posting) openStatementDay(key store.StatementDay) (*statementDay, error
 	}
 	rows, blocks, err := p.Tx.Statements().Rows(run.RowID)
 	d.rows = rows
+	d.damaged = anyDamaged(blocks)
 	for _, call := range p.openBlocks(blocks) {
 		switch {
 		case call.Kind != spend.Statement:
@@ -119,6 +122,9 @@ func (p *Posting) editStatements(sightings []*spend.Sighting, edit rowEditor) er
 		if err != nil {
 			return err
 		}
+		if d.damaged {
+			continue
+		}
 		d.rows = edit(d.rows, given[key])
 		if err := p.replaceContainers(d); err != nil {
 			return err
@@ -183,6 +189,9 @@ func sumMetered(tx *store.Tx, book *price.Book, key store.StatementDay) (stateme
 }
 
 func (p *Posting) deriveTopUps(d *statementDay, seen statement.Seen) error {
+	if d.damaged {
+		return p.Tx.Statements().SaveSeen(d.StatementDay, seen)
+	}
 	var topUps []*spend.Call
 	for _, s := range statement.TopUps(d.rows, seen, p.Prices) {
 		topUps = append(topUps, &spend.Call{Sighting: *s})

@@ -127,12 +127,21 @@ func (s *scanner) trimToPeriod(l *Line) (err error) {
 	if s.calls == nil {
 		s.calls, err = s.Tx.Calls().OfRun(l.Run.RowID)
 	}
-	l.Totals = spend.Totals{}
+	var all, inPeriod spend.Totals
 	for _, c := range s.calls {
+		if l.sums(c) {
+			all.Add(c.Totals())
+		}
 		if l.includes(c, &s.Query) {
-			l.Totals.Add(c.Totals())
+			inPeriod.Add(c.Totals())
 		}
 	}
+	// The line has more than all its calls if a block is damaged. That counts at the quarter's start.
+	if l.Quarter >= s.Since {
+		inPeriod.Add(l.Totals)
+		inPeriod.Add(all.Negated())
+	}
+	l.Totals = inPeriod
 	return err
 }
 

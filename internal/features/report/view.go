@@ -42,8 +42,12 @@ func (l *Line) RunLabels() *spend.Labels {
 
 // includes reports whether a call of the line's run is one of those that the line sums for a query.
 func (l *Line) includes(c *spend.Call, q *Query) bool {
-	return c.At.Truncate(store.Quarter) == l.Quarter && c.At >= q.Since && c.At < q.Until &&
-		c.Labels == *l.Labels && c.Sources() == l.Sources
+	return c.At >= q.Since && c.At < q.Until && l.sums(c)
+}
+
+// sums reports whether a call of the line's run belongs to the line's rollup.
+func (l *Line) sums(c *spend.Call) bool {
+	return c.At.Truncate(store.Quarter) == l.Quarter && c.Labels == *l.Labels && c.Sources() == l.Sources
 }
 
 // LineSet is some lines of one run, by quarter.

@@ -40,6 +40,9 @@ type app struct {
 	*features.Set
 	// local is the result of the latest reading of this machine's logs.
 	local ingest.Result
+	// warnsOfDamage makes close name the damaged call blocks, and namedDamage has those that it named.
+	warnsOfDamage bool
+	namedDamage   []int64
 }
 
 // open opens the database, reprices it if the prices have changed, and does the ledger's
@@ -65,6 +68,7 @@ func (a *app) openAt(ctx context.Context, url string) error {
 }
 
 func (a *app) close() error {
+	a.warnOfDamage()
 	opened := a.Set
 	a.Set = nil
 	if opened == nil {
@@ -151,6 +155,7 @@ func (a *app) read(ctx context.Context, places []ingest.Place) (ingest.Result, e
 
 // warn names every file that could not be read, and some of the bad lines.
 func (a *app) warn(result ingest.Result, mostLines int) {
+	a.warnsOfDamage = true
 	for _, problem := range result.Unreadable {
 		a.errs.Line(tty.Warning.Of("gasto: could not read "), tty.Plain.Of(problem.String()))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,20 +24,29 @@ func backupCommand(a *app) *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write the database into one file, while it is in use",
 		Long: `Writes the database as it is at one moment into a new file, from SQLite or from
-PostgreSQL. Servers go on meanwhile. gasto.toml is not in it.`,
+PostgreSQL. Servers go on meanwhile. gasto.toml is not in it. It then checks the
+file as gasto check does. If that finds faults, it keeps the file and exits with 3.`,
 		Example: "  gasto backup gasto-2026-12-01.db",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := openToCopy(cmd.Context(), a, os.Getenv(databaseVariable)); err != nil {
-				return err
-			}
-			copied, err := a.Meter.Backup(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return showCopy(a, copied, a.Meter.DB().String(), args[0])
-		},
+		RunE:    func(cmd *cobra.Command, args []string) error { return backUp(cmd.Context(), a, args[0]) },
 	}
+}
+
+func backUp(ctx context.Context, a *app, path string) error {
+	a.warnsOfDamage = true
+	if err := openToCopy(ctx, a, os.Getenv(databaseVariable)); err != nil {
+		return err
+	}
+	copied, faults, err := a.Meter.Backup(ctx, path)
+	if err != nil {
+		return err
+	}
+	if faults == nil {
+		return showCopy(a, copied, a.Meter.DB().String(), path)
+	}
+	return exitError{exitPartial, fmt.Errorf("%s was written, but its check found %s:\n%s\n"+
+		"Keep your earlier backups. Run `gasto check --repair`, and then back up again.",
+		path, english.Count(len(faults), "fault"), strings.Join(faults[:min(len(faults), faultsShown)], "\n"))}
 }
 
 // openToCopy is openAt, but makes no gasto.db: a job that lacks its variables

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gasto-dev/gasto/internal/features/ingest"
+	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/interfaces/tty"
 	"github.com/gasto-dev/gasto/internal/rules/english"
 )
@@ -17,11 +19,12 @@ const faultsShown = 20
 
 // checkResult is the JSON of a check.
 type checkResult struct {
-	OK      bool     `json:"ok"`
-	Calls   int64    `json:"calls"`
-	Runs    int64    `json:"runs"`
-	Rollups int64    `json:"rollups"`
-	Faults  []string `json:"faults"`
+	OK            bool                 `json:"ok"`
+	Calls         int64                `json:"calls"`
+	Runs          int64                `json:"runs"`
+	Rollups       int64                `json:"rollups"`
+	Faults        []string             `json:"faults"`
+	DamagedBlocks []meter.DamagedBlock `json:"damaged_blocks,omitempty"`
 }
 
 func init() { register(checkCommand) }
@@ -61,7 +64,9 @@ func checkTotals(ctx context.Context, a *app, repair bool) error {
 
 	switch faults := audit.Faults; {
 	case a.json:
-		err = a.writeJSON(checkResult{faults == nil, audit.Calls, audit.Runs, audit.Rollups, orEmpty(faults)})
+		err = a.writeJSON(checkResult{
+			faults == nil, audit.Calls, audit.Runs, audit.Rollups, orEmpty(faults), audit.DamagedBlocks,
+		})
 	case faults == nil:
 		a.out.Line(tty.Plain.Sprintf("All agree: %s, %s, %s.",
 			english.Count(audit.Calls, "call"), english.Count(audit.Runs, "run"), english.Count(audit.Rollups, "rollup")))
@@ -75,4 +80,26 @@ func checkTotals(ctx context.Context, a *app, repair bool) error {
 			english.Count(len(audit.Faults), "fault"))
 	}
 	return err
+}
+
+// warnOfDamage names the damaged call blocks. It runs at the end of a command, which may have found some.
+func (a *app) warnOfDamage() {
+	if a.Set == nil || !a.warnsOfDamage {
+		return
+	}
+	// The command itself reports a database that cannot be read.
+	damaged, _ := a.Meter.DamagedBlocks(context.Background())
+	damaged = slices.DeleteFunc(damaged, func(b meter.DamagedBlock) bool { return slices.Contains(a.namedDamage, b.ID) })
+	if len(damaged) == 0 {
+		return
+	}
+	for _, block := range damaged {
+		a.namedDamage = append(a.namedDamage, block.ID)
+	}
+	which := fmt.Sprintf("call block %d of run %s is", damaged[0].ID, damaged[0].Run)
+	if len(damaged) > 1 {
+		which = fmt.Sprintf("%d call blocks, which `gasto check --json` lists, are", len(damaged))
+	}
+	a.errs.Line(tty.Warning.Sprintf("gasto: %s damaged.", which), tty.Plain.Of(" The spend still counts, at the prices "+
+		"that it had. `why`, exports and pushes lack the calls. Only an earlier backup has them."))
 }

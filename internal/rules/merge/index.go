@@ -82,6 +82,28 @@ func appendCallLookups(keys []IndexKey, s *spend.Sighting, inUse spend.Source) [
 	return keys
 }
 
+// OwnKey returns the index key of a sighting's own key. Every release has stored each sighting under it.
+func OwnKey(s *spend.Sighting) IndexKey { return idKey(s.Source, s.Key) }
+
+// IdentifyingKeys returns the index keys that are taken as proof that the call of s is stored, if that call cannot
+// be read. They are its ids, and in other sources also the size of its prompt at about its time.
+func IdentifyingKeys(s *spend.Sighting) []IndexKey {
+	keys := appendIDKeys(nil, s.Source, s.Key, s.Alias)
+	if s.Source&(spend.Gateway|spend.API) != 0 { // These report a call first, and caps depend on them.
+		return keys
+	}
+	for other := spend.Logs; other <= spend.Import; other <<= 1 {
+		if other == s.Source {
+			continue
+		}
+		keys = appendIDKeys(keys, other, s.RequestID, s.ResponseID)
+		if mayLackIDs(s) {
+			keys = append(keys, promptKey(other, s, s.At.Add(-sessionSlack)), promptKey(other, s, s.At.Add(sessionSlack)))
+		}
+	}
+	return keys
+}
+
 // appendDuplicateLookups appends the keys that find the provider's ids within the sighting's own source.
 func appendDuplicateLookups(keys []IndexKey, s *spend.Sighting) []IndexKey {
 	if !mayDuplicate(s) {
@@ -104,10 +126,14 @@ func appendRecorderLookups(keys []IndexKey, s *spend.Sighting) []IndexKey {
 func appendIDKeys(keys []IndexKey, source spend.Source, ids ...string) []IndexKey {
 	for i, name := range ids {
 		if name != "" && !slices.Contains(ids[:i], name) {
-			keys = append(keys, keyOfHash(xxh3.HashStringSeed(name, uint64(source))))
+			keys = append(keys, idKey(source, name))
 		}
 	}
 	return keys
+}
+
+func idKey(source spend.Source, id string) IndexKey {
+	return keyOfHash(xxh3.HashStringSeed(id, uint64(source)))
 }
 
 // mayLackIDs reports whether another source's sighting of the call might have no id in common with s. If a coding

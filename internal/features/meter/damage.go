@@ -1,0 +1,59 @@
+package meter
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gasto-dev/gasto/internal/rules/merge"
+	"github.com/gasto-dev/gasto/internal/spend"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// The calls of a damaged block cannot be read, but they are still in the totals. Whatever
+// is derived from them therefore stays as it is, and they are not recorded a second time.
+
+// DamagedBlock describes a call block that cannot be read.
+type DamagedBlock = store.DamagedBlock
+
+// DamagedBlocks returns the damaged blocks that are known. Check looks for others.
+func (m *Meter) DamagedBlocks(ctx context.Context) ([]DamagedBlock, error) {
+	return store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]DamagedBlock, error) { return tx.Calls().Damaged() })
+}
+
+func anyDamaged(blocks []*store.CallBlock) bool {
+	return slices.ContainsFunc(blocks, func(block *store.CallBlock) bool { return block.Damaged })
+}
+
+// isInDamagedBlock reports whether the call index places a sighting's call in a damaged block.
+func (p *Posting) isInDamagedBlock(s *spend.Sighting) bool {
+	if !p.foundDamage {
+		return false
+	}
+	blocks, err := p.Tx.CallIndex().Lookup(merge.IdentifyingKeys(s))
+	p.NoteError(err)
+	return slices.ContainsFunc(blocks, func(block *store.CallBlock) bool {
+		return block.Damaged && block.Workspace == p.Workspace
+	})
+}
+
+// keepDamagedTotals takes what the rollups of some runs have beyond the readable calls for
+// the totals of those runs' damaged blocks. Nothing is then missing from those rollups.
+func keepDamagedTotals(missing *totalsDelta, damagedRuns map[int64]bool) {
+	for key, lacks := range missing.rollups {
+		if damagedRuns[key.RunRowID] {
+			addTo(missing.runs, key.RunRowID, lacks.Negated())
+			delete(missing.rollups, key)
+		}
+	}
+}
+
+// auditDamage reports the damaged blocks that are not set aside yet. All blocks must have been read.
+func auditDamage(tx *store.Tx, audit *Audit) (err error) {
+	audit.DamagedBlocks, err = tx.Calls().Damaged()
+	for _, block := range audit.DamagedBlocks {
+		if !block.SetAside {
+			audit.Fault("call block %d of run %s is damaged", block.ID, block.Run)
+		}
+	}
+	return err
+}

@@ -11,11 +11,11 @@ import (
 // batchRows is how many rows share the overhead of one goroutine and one write.
 const batchRows = 256
 
-// Exporter writes calls and runs as rows that `gasto import` can read back.
+// Exporter writes calls and runs as rows.
 // Encoding is most of the work, so it encodes several batches in parallel.
 type Exporter struct {
-	out     io.Writer
-	encoder rowEncoder
+	out    io.Writer
+	encode func(batch []report.Exported, withHeader bool) ([]byte, error)
 	// pending has the rows that are not yet in a batch.
 	pending []report.Exported
 	// inProgress has the batches that are being encoded, in order.
@@ -29,9 +29,10 @@ type encoded struct {
 	err  error
 }
 
-// NewExporter returns an exporter that writes CSV, or JSON Lines.
+// NewExporter returns an exporter that writes CSV or JSON Lines, which `gasto import` can read back.
 func NewExporter(out io.Writer, asJSON bool, origin syncformat.Origin) *Exporter {
-	return &Exporter{out: out, encoder: rowEncoder{asJSON, origin, exportHeader()}}
+	encoder := &rowEncoder{asJSON, origin, exportHeader()}
+	return &Exporter{out: out, encode: encoder.encode}
 }
 
 // Add adds a row. It may not be written until Flush.
@@ -56,7 +57,7 @@ func (e *Exporter) startBatch() {
 	withHeader := !e.started
 	done := make(chan encoded, 1)
 	go func() {
-		text, err := e.encoder.encode(batch, withHeader)
+		text, err := e.encode(batch, withHeader)
 		done <- encoded{text, err}
 	}()
 	e.pending = make([]report.Exported, 0, batchRows)

@@ -25,6 +25,9 @@ const (
 	usageCell   = priceCell + 2
 )
 
+// kindNames has a name for each spend.Kind.
+var kindNames = [...]string{"call", "totals", "hidden", "statement"}
+
 type exportRow [usageCell + 1]string
 
 func exportHeader() exportRow {
@@ -80,7 +83,7 @@ func (e *rowEncoder) fill(row *exportRow, x report.Exported) error {
 	trigger := string(run.Trigger)
 	if call := x.Call; call != nil {
 		batch.Sightings = slices.Collect(call.Sightings)
-		kind := [...]string{"call", "totals", "hidden", "statement"}[call.Kind]
+		kind := kindNames[call.Kind]
 		sources := call.Sources().String()
 		labels := call.Labels.Inherit(&run.Labels)
 		n := copy(row[:], []string{kind, call.Key, run.ID, run.Parent.ID, timeCell(call.At), trigger, sources})

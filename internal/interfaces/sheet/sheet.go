@@ -1,5 +1,6 @@
 // Package sheet writes CSV that is safe to open in a spreadsheet. Write (this file) is
-// for reports, and Exporter (export.go) is for `gasto export`, which may also write JSON Lines.
+// for reports, and Exporter (export.go) is for `gasto export`, which may also write JSON Lines
+// or the columns of FOCUS (focus.go).
 package sheet
 
 import (

@@ -55,6 +55,11 @@ func NewBook(catalogue []byte, overrides Overrides) (*Book, error) {
 	}, nil
 }
 
+// WithoutOverrides returns a book of the list prices, without the user's prices and discounts. It has no fingerprint.
+func (b *Book) WithoutOverrides() *Book {
+	return &Book{catalogue: b.catalogue, pricings: map[pricingKey]*pricing{}}
+}
+
 // Fingerprint changes whenever any price could.
 func (b *Book) Fingerprint() string { return b.fingerprint }
 

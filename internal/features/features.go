@@ -35,7 +35,7 @@ type Set struct {
 }
 
 // Open opens PostgreSQL at a URL, or the home's gasto.db if the URL is empty. It
-// reprices the history if the prices have changed. The set must be closed.
+// begins a repricing if the prices have changed. The set must be closed.
 func Open(ctx context.Context, home config.Home, url string) (*Set, error) {
 	db, err := store.Connect(ctx, url, home.DatabasePath())
 	if err != nil {

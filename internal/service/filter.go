@@ -63,6 +63,10 @@ func defineQuery[In filtered, Out any](
 		if err != nil {
 			return out, err
 		}
-		return run(ctx, env, q, in)
+		err = env.Meter.ReadSettled(ctx, func() (err error) {
+			out, err = run(ctx, env, q, in)
+			return err
+		})
+		return out, err
 	})
 }

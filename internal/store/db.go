@@ -12,7 +12,7 @@ import (
 
 const (
 	// busyTimeout is how long a process waits for another to finish writing.
-	// Repricing a large history is the longest write.
+	// Repairing the totals of a large history is the longest write.
 	busyTimeout = 2 * time.Minute
 	// idleConnections is how many readers' connections stay open, each with its prepared statements.
 	idleConnections = 4

@@ -42,6 +42,16 @@ func (db *DB) WriteUnsynced(ctx context.Context, write func(*Tx) error) error {
 	return db.write(ctx, !db.Shared(), write)
 }
 
+// WriteStep is WriteUnsynced for one step of long work. On SQLite it then pauses, so that
+// a process that is waiting gets the lock before the next step. PostgreSQL queues them itself.
+func (db *DB) WriteStep(ctx context.Context, write func(*Tx) error) error {
+	err := db.WriteUnsynced(ctx, write)
+	if !db.Shared() {
+		time.Sleep(2 * retryAfter)
+	}
+	return err
+}
+
 func (db *DB) write(ctx context.Context, unsynced bool, write func(*Tx) error) (err error) {
 	// Many writes run outside any request, where a panic would end a whole server.
 	defer func() {

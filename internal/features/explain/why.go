@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/features/report"
 	"github.com/gasto-dev/gasto/internal/rules/diagnose"
 	"github.com/gasto-dev/gasto/internal/store"
@@ -77,7 +78,14 @@ func (e *Explainer) diagnose(ctx context.Context, q report.Query, maxAge time.Du
 	var a *analysis
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
 		a = e.newAnalysis(tx, q)
-		if d, err = a.diagnose(); err != nil || a.runCount < manyRuns {
+		if d, err = a.diagnose(); err != nil {
+			return err
+		}
+		settled, err := meter.PricedWith(tx, a.book)
+		if !settled {
+			a.toCache = nil // A result from the middle of a repricing must not outlast it.
+		}
+		if !settled || a.runCount < manyRuns {
 			return err
 		}
 		dated := *d

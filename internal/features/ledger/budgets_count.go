@@ -136,7 +136,7 @@ func (s spending) warn(part bucket, before, after spend.Money) {
 }
 
 // sumSpend sums a budget's spend again from the stored rollups and runs. A damaged cache
-// block must not stop it, since a change of prices needs it before a repair can begin.
+// block must not stop it, since a check needs it to find that damage.
 func (a *accounts) sumSpend(b *limit.Budget) spending {
 	s, err := a.sumRollups(b)
 	if errors.Is(err, store.ErrDamagedCache) {
@@ -176,13 +176,6 @@ func (a *accounts) recount(b *limit.Budget) {
 	a.replaceAccounts(store.SpentPrefix(b.Name), s.amounts())
 	for part, cost := range s.sums {
 		s.warn(part, 0, cost)
-	}
-}
-
-// Recount sums every budget's spend again, as is needed after a change of prices.
-func (a *accounts) Recount() {
-	for i := range a.Policy.Budgets {
-		a.recount(&a.Policy.Budgets[i])
 	}
 }
 

@@ -23,8 +23,6 @@ type Accounts interface {
 	Largest() spend.Money
 	// SuspendCredits leaves the credits out of the changes until resume is called.
 	SuspendCredits() (resume func())
-	// Recount sums every budget's spend again.
-	Recount()
 	// Audit reports the accounts that disagree with the calls, and corrects them in memory.
 	Audit(audit *Audit) error
 	// SaveAccounts writes what has changed.
@@ -47,16 +45,18 @@ type CostChange struct {
 	Cost   spend.Money
 }
 
-// costChanges yields the changes in cost that the posting has not yet saved.
-func (p *Posting) costChanges(yield func(CostChange) bool) {
-	for key, change := range p.delta.rollups {
-		run := p.Run(key.RunRowID)
-		if run == nil || change.Cost == 0 {
-			continue
-		}
-		labels := p.delta.labelSets[key.LabelsID].Inherit(&run.Labels)
-		if !yield(CostChange{key.Quarter, labels, change.Cost}) {
-			return
+// costChanges yields the changes in cost that a delta has.
+func (p *Posting) costChanges(d *totalsDelta) iter.Seq[CostChange] {
+	return func(yield func(CostChange) bool) {
+		for key, change := range d.rollups {
+			run := p.Run(key.RunRowID)
+			if run == nil || change.Cost == 0 {
+				continue
+			}
+			labels := d.labelSets[key.LabelsID].Inherit(&run.Labels)
+			if !yield(CostChange{key.Quarter, labels, change.Cost}) {
+				return
+			}
 		}
 	}
 }

@@ -27,17 +27,21 @@ func (m *Meter) Backup(ctx context.Context, path string) (copied Copied, faults 
 }
 
 // Restore fills an empty database from a backup or a gasto.db, and prices it as
-// this machine's files say. If it fails, the database is still empty.
+// this machine's files say. If the copying fails, the database is still empty.
 func (m *Meter) Restore(ctx context.Context, path string) (Copied, error) {
 	own, err := m.loadBook()
 	if err != nil {
 		return Copied{}, err
 	}
-	return m.db.Restore(ctx, path, func(tx *store.Tx) error {
+	copied, err := m.db.Restore(ctx, path, func(tx *store.Tx) error {
 		// With a new identity, the team's machines push again what the backup may lack,
 		// and do not mistake this database for the one that it was copied from.
 		return cmp.Or(tx.Settings().Set(IdentitySetting, ""), m.setPrices(tx, own))
 	})
+	if err != nil {
+		return copied, err
+	}
+	return copied, m.FinishRepricing(ctx)
 }
 
 // IdentitySetting holds the random name by which a team's machines know this database.

@@ -57,34 +57,6 @@ func (m *Meter) Check(ctx context.Context) (audit Audit, err error) {
 	return audit, err
 }
 
-// Repair makes the prices and totals agree with the calls.
-func (m *Meter) Repair(ctx context.Context) error {
-	err := m.db.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Cache().DeleteAll(); err != nil {
-			return err
-		}
-		if err := m.reprice(tx); err != nil {
-			return err
-		}
-		var audit Audit
-		missing, err := m.audit(tx, &audit)
-		if err != nil {
-			return err
-		}
-		if err := audit.index.repair(tx); err != nil {
-			return err
-		}
-		if err := cmp.Or(missing.save(tx, newRunSet(tx, "")), rebuildSubtreeTotals(tx), m.rebuildTopUps(tx)); err != nil {
-			return err
-		}
-		return m.eachWorkspaceWithCaps(tx, func(p *Posting) error { return cmp.Or(p.accounts.Audit(&Audit{}), p.Save()) })
-	})
-	if err != nil {
-		return err
-	}
-	return m.BuildReportCache(ctx)
-}
-
 // audit compares the stored prices and totals with the calls. It returns the changes
 // that would correct the totals, which are empty when all is well.
 func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err error) {
@@ -92,6 +64,10 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 		return nil, err
 	}
 	tx.BypassCache() // Check verifies the cache blocks separately.
+	repricing, err := tx.Settings().Repricing()
+	if err != nil {
+		return nil, err
+	}
 	missing = newTotalsDelta()
 	audit.Charged = map[string]spend.Money{}
 	audit.HasDamage = map[string]bool{}
@@ -103,7 +79,8 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 			damagedRuns[block.RunRowID] = true
 		}
 		for _, call := range block.Calls {
-			if cost, basis := m.Book().Price(&call.Sighting); cost != call.Cost || basis != call.Basis {
+			cost, basis := m.Book().Price(&call.Sighting)
+			if block.ID > repricing.LastBlockID && (cost != call.Cost || basis != call.Basis) {
 				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
 			}
 			audit.Calls += call.Totals().Calls

@@ -11,7 +11,7 @@ import (
 // flush prices the changed calls and writes them, with the totals and accounts that
 // they change.
 func (p *Posting) flush() error {
-	if err := p.adjustTopUps(); err != nil {
+	if err := cmp.Or(p.adjustTopUps(), p.savePriceChanges()); err != nil {
 		return err
 	}
 	if err := p.writeChanged(); err != nil {
@@ -21,7 +21,7 @@ func (p *Posting) flush() error {
 	p.changed = nil
 	clear(p.blockOf)
 	clear(p.subtracted)
-	p.accounts.Flush(p.costChanges)
+	p.accounts.Flush(p.costChanges(p.delta))
 	return cmp.Or(p.Err, p.delta.save(p.Tx, p.Runs))
 }
 

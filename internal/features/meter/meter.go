@@ -26,8 +26,8 @@
 //   - Runs and their trees: runs.go, runlinks.go, payers.go and traces.go.
 //   - Spend that is sent with a key: keyscope.go, redirect.go and backlog.go.
 //   - Imports, and undoing them: imports.go, withdrawal.go and retractions.go.
-//   - Changes of prices: reprice.go and sharedprices.go.
-//   - Checking and repairing the totals: check.go, check_index.go and damage.go.
+//   - Changes of prices: prices.go, sharedprices.go and reprice.go.
+//   - Checking and repairing the totals: check.go, check_index.go, damage.go and repair.go.
 package meter
 
 import (
@@ -58,7 +58,7 @@ type Meter struct {
 	lastShared atomic.Value
 }
 
-// New returns a meter, and reprices the stored calls if loadBook's prices have changed.
+// New returns a meter, and begins a repricing if loadBook's prices have changed.
 // It calls loadBook again whenever another process turns out to have used other prices.
 func New(ctx context.Context, db *store.DB, loadBook func() (*price.Book, error),
 	openAccounts func(*Posting) Accounts,

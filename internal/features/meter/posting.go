@@ -31,6 +31,8 @@ type Posting struct {
 
 	accounts Accounts
 	delta    *totalsDelta
+	// priceChanges is apart from delta, because credits and statements must not take a new price for new spend.
+	priceChanges *totalsDelta
 	notifier
 
 	// changed has the new, changed and removed calls since the last flush. A removed
@@ -241,6 +243,7 @@ func (p *Posting) beginChange(call *spend.Call) {
 	if block == nil || p.subtracted[call].RunRowID != 0 {
 		return
 	}
+	p.reprice(block, call) // A repricing may not have reached it yet.
 	p.subtracted[call] = Counted{RunRowID: block.RunRowID, Cost: call.Cost, Charged: call.Charged}
 	p.noteBefore(call)
 	p.accounts.BeforeChange(call)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/gasto-dev/gasto/internal/rules/statement"
@@ -25,6 +26,9 @@ func (p *Posting) adjustTopUps() error {
 	if err != nil {
 		return err
 	}
+	if err := p.deferDuringRepricing(changes); err != nil {
+		return err
+	}
 	for _, key := range days {
 		if len(changes[key]) == 0 {
 			continue
@@ -40,6 +44,41 @@ func (p *Posting) adjustTopUps() error {
 		}
 	}
 	return nil
+}
+
+// deferDuringRepricing takes out of changes the days that a repricing has yet to reach, and
+// leaves them to repriceTopUps. A top-up derived now would compare old prices with new ones.
+func (p *Posting) deferDuringRepricing(changes map[store.StatementDay]statement.Seen) error {
+	repricing, err := p.Tx.Settings().Repricing()
+	if err != nil || !repricing.UnderWay() {
+		return err
+	}
+	for key, change := range changes {
+		if repricing.Awaits(key) {
+			change.AddAll(repricing.Deferred[key.String()])
+			repricing.Deferred[key.String()] = change
+			delete(changes, key)
+		}
+	}
+	return p.Tx.Settings().SaveRepricing(repricing)
+}
+
+// repriceTopUps derives a day's top-ups at the current prices, which changes no charge to
+// credits. It then adjusts them for the deferred changes, which does.
+func (m *Meter) repriceTopUps(tx *store.Tx, key store.StatementDay, deferred statement.Seen) error {
+	p := m.newPosting(tx, key.Workspace)
+	seen, err := sumMetered(tx, p.Prices, key)
+	if err != nil {
+		return err
+	}
+	if err := p.rebuildTopUps(key, seen.Minus(deferred)); err != nil || len(deferred) == 0 {
+		return err
+	}
+	d, err := p.openStatementDay(key)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(p.deriveTopUps(d, seen), p.flush(), p.Save())
 }
 
 // changedStatementDays returns the days that have a statement, from the earliest change to the latest.
@@ -106,21 +145,27 @@ func (m *Meter) SetSubscriptions(ctx context.Context, workspace string, declared
 	})
 }
 
-// rebuildTopUps derives every top-up anew from the rollups. Like a repricing,
-// it leaves the charges to credits as they were made.
+// rebuildTopUps derives the top-ups anew from the rollups, except those that a repricing is about to derive.
 func (m *Meter) rebuildTopUps(tx *store.Tx) error {
-	days, err := tx.Statements().AllDays()
+	days, err := settledDays(tx)
 	for i := 0; i < len(days) && err == nil; i++ {
-		err = m.newPosting(tx, days[i].Workspace).rebuildTopUps(days[i])
+		err = m.repriceTopUps(tx, days[i], nil)
 	}
 	return err
 }
 
-func (p *Posting) rebuildTopUps(key store.StatementDay) error {
-	seen, err := sumMetered(p.Tx, p.Prices, key)
+// settledDays returns the days with a statement for which no repricing is pending.
+func settledDays(tx *store.Tx) ([]store.StatementDay, error) {
+	repricing, err := tx.Settings().Repricing()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	days, err := tx.Statements().AllDays()
+	return slices.DeleteFunc(days, repricing.Awaits), err
+}
+
+// rebuildTopUps derives a day's top-ups, and leaves the charges to credits as they were made.
+func (p *Posting) rebuildTopUps(key store.StatementDay, seen statement.Seen) error {
 	d, err := p.openStatementDay(key)
 	if err != nil || d.containers == nil {
 		return err
@@ -156,7 +201,7 @@ func (p *Posting) rebuildTopUps(key store.StatementDay) error {
 
 // auditStatements checks that each statement was compared with the calls that the rollups have.
 func (m *Meter) auditStatements(tx *store.Tx, audit *Audit) error {
-	days, err := tx.Statements().AllDays()
+	days, err := settledDays(tx)
 	if err != nil {
 		return err
 	}

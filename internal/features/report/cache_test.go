@@ -217,12 +217,13 @@ func TestCheckFindsAndRepairsDamagedCacheBlocks(t *testing.T) {
 		if _, err := b.Report(ctx, q, "run"); err == nil || !strings.Contains(err.Error(), "--repair") {
 			t.Errorf("after %s, the report ends with %v", damage, err)
 		}
-		// New prices make the meter recount the budget, before any repair can begin.
+		// New prices make the meter reprice the history, before any repair can begin.
 		discount := price.Discount{Model: "unused", Percent: price.Percent(i + 1)}
 		b.Meter, err = meter.New(ctx, b.db, func() (*price.Book, error) {
 			return price.NewBook(nil, price.Overrides{Discounts: []price.Discount{discount}})
 		}, ledger.OpenAccounts)
 		must(t, err)
+		must(t, b.FinishRepricing(ctx))
 		audit, err := b.Check(ctx)
 		if err != nil || audit.Faults == nil || slices.ContainsFunc(audit.Faults, func(fault string) bool { return !strings.Contains(fault, "the cached copy") }) {
 			t.Errorf("after %s, the check finds %q: %v", damage, audit.Faults, err)

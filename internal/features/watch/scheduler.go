@@ -97,6 +97,12 @@ func (s *Scheduler) inCooldown() bool {
 }
 
 func (s *Scheduler) evaluateAll(ctx context.Context, position int64) error {
+	repricing, err := store.ReadValue(ctx, s.watcher.db, func(tx *store.Tx) (store.Repricing, error) {
+		return tx.Settings().Repricing()
+	})
+	if err != nil || repricing.UnderWay() { // New prices beside old ones would look like a change in spend.
+		return err
+	}
 	start := time.Now()
 	workspaces, err := s.watcher.reports.Workspaces(ctx)
 	for _, workspace := range workspaces {

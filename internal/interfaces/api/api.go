@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/rules/limit"
@@ -106,7 +107,7 @@ func (a *api) httpError(ctx context.Context, spec service.Spec, err error) error
 		model := huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: refusal.Error()}
 		return &refusedError{ErrorModel: model, Stop: refusal}
 	}
-	if status != http.StatusServiceUnavailable {
+	if status != http.StatusServiceUnavailable || errors.Is(err, meter.ErrRepricing) {
 		return huma.NewError(status, err.Error())
 	}
 	if ctx.Err() == nil {

@@ -51,10 +51,13 @@ func (a *app) open(ctx context.Context) error {
 	if a.server != nil {
 		return nil
 	}
-	return a.openAt(ctx, os.Getenv(databaseVariable))
+	if err := a.openAt(ctx, os.Getenv(databaseVariable)); err != nil {
+		return err
+	}
+	return a.Meter.FinishRepricing(ctx)
 }
 
-// openAt is open for PostgreSQL at a URL, or for gasto.db if that is empty.
+// openAt opens PostgreSQL at a URL, or gasto.db if that is empty. It does not wait for a repricing.
 func (a *app) openAt(ctx context.Context, url string) error {
 	home, err := config.Locate(os.Getenv)
 	if err != nil {

@@ -92,7 +92,8 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 }
 
 func newServer(ctx context.Context, a *app, mounts []mount) (*server.Server, error) {
-	if err := a.open(ctx); err != nil {
+	// A server reprices in the background, so that the gateway is available at once.
+	if err := a.openAt(ctx, os.Getenv(databaseVariable)); err != nil {
 		return nil, err
 	}
 	var log slog.Handler = slog.NewTextHandler(os.Stderr, nil)

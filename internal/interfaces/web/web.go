@@ -4,9 +4,11 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"runtime"
 
+	"github.com/gasto-dev/gasto/internal/features/meter"
 	"github.com/gasto-dev/gasto/internal/interfaces/server"
 	"github.com/gasto-dev/gasto/internal/rules/access"
 	"github.com/gasto-dev/gasto/internal/service"
@@ -97,6 +99,9 @@ func (s *site) explain(r *http.Request, err error) (status int, message string) 
 	case http.StatusPaymentRequired: // only the API uses it
 		return http.StatusConflict, err.Error()
 	case http.StatusServiceUnavailable:
+		if errors.Is(err, meter.ErrRepricing) {
+			break
+		}
 		if r.Context().Err() == nil {
 			s.Log.Error("a page failed", "route", r.Pattern, "error", err)
 		}

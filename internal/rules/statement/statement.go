@@ -53,6 +53,17 @@ func (seen Seen) Add(model string, t *spend.Totals) {
 	seen.add(Model(model), Use{t.Calls, t.Cost, t.Usage})
 }
 
+// Minus returns seen without other.
+func (seen Seen) Minus(other Seen) Seen {
+	rest := Seen{}
+	rest.AddAll(seen)
+	for model, use := range other {
+		negated := spend.Totals{Usage: use.Usage}.Negated()
+		rest.add(model, Use{-use.Calls, -use.Cost, negated.Usage})
+	}
+	return rest
+}
+
 // AddAll adds everything in other.
 func (seen Seen) AddAll(other Seen) {
 	for model, use := range other {

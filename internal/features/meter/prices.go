@@ -1,0 +1,86 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/gasto-dev/gasto/internal/rules/price"
+	"github.com/gasto-dev/gasto/internal/store"
+)
+
+// pricesSetting holds the fingerprint of the prices in use. The history has those
+// prices too, except for what a repricing has yet to reach.
+const pricesSetting = "prices"
+
+// reloadPeriod is how often RefreshPrices looks for another change of prices during a repricing.
+const reloadPeriod = time.Second
+
+// syncPrices makes sure that this process and the database have the same prices.
+func (m *Meter) syncPrices(tx *store.Tx) error {
+	inUse, err := tx.Settings().Get(pricesSetting)
+	if err != nil || inUse == m.Book().Fingerprint() {
+		return err
+	}
+	book := m.Book()
+	if inUse != "" {
+		if m.db.Shared() {
+			return m.loadSharedPrices(tx)
+		}
+		// Another process may have loaded a change to the price files that this one has not.
+		if book, err = m.loadBook(); err != nil {
+			return err
+		}
+	}
+	return m.setPrices(tx, book)
+}
+
+// setPrices makes a book the one that new calls are priced with. If the history has
+// other prices, it begins a repricing.
+func (m *Meter) setPrices(tx *store.Tx, book *price.Book) error {
+	m.book.Store(book)
+	inUse, err := tx.Settings().Get(pricesSetting)
+	if err == nil && inUse != "" && inUse != book.Fingerprint() {
+		err = beginRepricing(tx)
+	}
+	if err == nil && m.db.Shared() {
+		var shared string
+		if shared, err = book.Share(); err == nil {
+			err = tx.Settings().SharePrices(shared)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Settings().Set(pricesSetting, book.Fingerprint())
+}
+
+// RefreshPrices loads the prices again, and finishes any repricing. It is a server's job.
+func (m *Meter) RefreshPrices(ctx context.Context) error {
+	loadErr := m.reloadPrices(ctx)
+	loaded := time.Now()
+	err := m.finishRepricing(ctx, func() {
+		if time.Since(loaded) > reloadPeriod {
+			loadErr = m.reloadPrices(ctx)
+			loaded = time.Now()
+		}
+	})
+	return cmp.Or(err, loadErr)
+}
+
+func (m *Meter) reloadPrices(ctx context.Context) error {
+	book, err := m.loadBook()
+	if err == nil && m.db.Shared() {
+		return m.refreshSharedPrices(ctx, book)
+	}
+	if err != nil || book.Fingerprint() == m.Book().Fingerprint() {
+		return err
+	}
+	return m.db.Write(ctx, func(tx *store.Tx) error { return m.setPrices(tx, book) })
+}
+
+// PricedWith reports whether every call that tx sees has the prices of a book.
+func PricedWith(tx *store.Tx, book *price.Book) (bool, error) {
+	inUse, err := settledPrices(tx)
+	return inUse == book.Fingerprint(), err
+}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -72,6 +73,25 @@ func TestTheViewSpendDecodesEveryLabelAndSource(t *testing.T) {
 			succeed(t, json.Unmarshal([]byte(column("labels")), &got))
 			if !maps.Equal(got, wantLabels) {
 				t.Errorf("labels is %q, want %q", got, wantLabels)
+			}
+		}
+		return nil
+	}))
+}
+
+func TestARunNamedAfterAFileThatIsNotUTF8DoesNotFailTheViews(t *testing.T) {
+	names := []string{
+		"plain", "é\u07ff\u0800日\ud7ff\ue000🎉\U00040000\U0010ffff",
+		"caf\xe9", "\x80", "\xc0\xaf", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xf0\x8f\xbf\xbf", "\xf4\x90\x80\x80",
+	}
+	succeed(t, openAt(t, filepath.Join(t.TempDir(), "gasto.db")).Write(t.Context(), func(tx *Tx) error {
+		for i, name := range names {
+			id := int64(i + 1)
+			succeed(t, tx.Runs().Insert(&Run{RowID: id, ParentRowID: id, Run: spend.Run{RunKey: spend.RunKey{ID: name}}}))
+			var run, parent string
+			succeed(t, tx.get("SELECT run, parent FROM run_spend WHERE run_row = ?", []any{id}, &run, &parent))
+			if run == "" || parent != run || utf8.ValidString(name) && run != name {
+				t.Errorf("%q is %q, and as a parent %q", name, run, parent)
 			}
 		}
 		return nil

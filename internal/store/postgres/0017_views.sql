@@ -16,9 +16,14 @@ SELECT id, list, (
 ) AS attributes
 FROM (SELECT id, string_to_array(convert_from(labels, 'UTF8'), chr(31)) AS list FROM label_sets) AS split;
 
--- Each run's labels, decoded in the same way.
+-- Each run's labels, decoded in the same way, and its name as text. A run may be named after a file whose
+-- name is not UTF-8. Converting that would fail the whole query, so such a name is escaped instead.
 CREATE VIEW decoded_runs AS
-SELECT *, (
+SELECT *, CASE
+    WHEN encode(name, 'hex') ~ ('^(0[^0]|[1-7].|(c[^01]|d.|e0[ab].|ed[89].|e[^0d][89ab].|' ||
+        '(f0[9ab]|f[1-3][89ab]|f48).[89ab].)[89ab].)*$') THEN convert_from(name, 'UTF8')
+    ELSE encode(name, 'escape')
+END AS run, (
     SELECT COALESCE(jsonb_object_agg(key, value), '{}') FROM jsonb_each_text((
         SELECT convert_from(string_agg(COALESCE(decode(part[1], 'hex'), convert_to(part[2], 'UTF8')), '' ORDER BY n),
             'UTF8')::jsonb
@@ -30,9 +35,8 @@ SELECT *, (
 FROM (SELECT *, string_to_array(convert_from(labels, 'UTF8'), chr(31)) AS list FROM runs) AS split;
 
 CREATE VIEW run_spend AS
-SELECT convert_from(r.workspace, 'UTF8') AS workspace, convert_from(r.name, 'UTF8') AS run, r.id AS run_row,
-    (SELECT convert_from(name, 'UTF8') FROM runs WHERE id = r.parent_id) AS parent,
-    NULLIF(r.parent_id, 0) AS parent_row,
+SELECT convert_from(r.workspace, 'UTF8') AS workspace, r.run, r.id AS run_row,
+    (SELECT run FROM decoded_runs WHERE id = r.parent_id) AS parent, NULLIF(r.parent_id, 0) AS parent_row,
     to_timestamp(NULLIF(r.started_at, 0) / 1000) AS started_at,
     to_timestamp(NULLIF(r.ended_at, 0) / 1000) AS last_active_at,
     convert_from(r.cause, 'UTF8') AS trigger,

@@ -61,12 +61,22 @@ func (tx CursorTable) Progress(path string) (progress []byte, err error) {
 	return progress, err
 }
 
-// Save stores a cursor.
-func (tx CursorTable) Save(c Cursor) error {
-	return tx.exec(`INSERT INTO cursors VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
+// Save stores cursors. Of several for one path, the last counts.
+func (tx CursorTable) Save(cursors ...Cursor) error {
+	const width = 6
+	last := make(map[string]int, len(cursors)) // PostgreSQL refuses to change a row twice in one statement
+	for i, c := range cursors {
+		last[c.Path] = i
+	}
+	values := make([]any, 0, width*len(last))
+	for i, c := range cursors {
+		if last[c.Path] == i {
+			values = append(values, tx.db.machine+c.Path, c.Version, c.Size, c.ModifiedNanos, c.BadLines, c.Progress)
+		}
+	}
+	return tx.insertRows("cursors", width, values, ` ON CONFLICT (path) DO UPDATE SET
 		version = excluded.version, size = excluded.size, modified_ns = excluded.modified_ns,
-		bad_lines = excluded.bad_lines, progress = excluded.progress`,
-		tx.db.machine+c.Path, c.Version, c.Size, c.ModifiedNanos, c.BadLines, c.Progress)
+		bad_lines = excluded.bad_lines, progress = excluded.progress`)
 }
 
 // Delete forgets how far a file was read. Its calls stay.

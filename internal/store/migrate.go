@@ -7,8 +7,12 @@ import (
 	"io/fs"
 )
 
-//go:embed migrations/*.sql
+//go:embed migrations/*.sql baseline.sql
 var migrations embed.FS
+
+// baseline.sql has the schema that the first baselineFormat migrations leave in SQLite. A new
+// database starts from it, because SQLite parses the whole schema again for each ALTER TABLE.
+const baselineFormat = 16
 
 // migrate applies the missing migrations in one transaction. Usually none is missing,
 // and then it costs one read.
@@ -39,6 +43,13 @@ func (db *DB) migrate(ctx context.Context, scripts fs.FS) error {
 func (tx *Tx) upgrade(scripts fs.FS, files []fs.DirEntry, from int) error {
 	if err := tx.db.engine.setFormat(tx, len(files)); err != nil {
 		return err
+	}
+	baseline, err := fs.ReadFile(scripts, "baseline.sql")
+	if err == nil && from == 0 && !tx.db.Shared() {
+		if err := tx.driver.script(string(baseline)); err != nil {
+			return fmt.Errorf("creating the tables: %w", err)
+		}
+		from = baselineFormat
 	}
 	for _, file := range files[from:] {
 		script, err := fs.ReadFile(scripts, "migrations/"+file.Name())

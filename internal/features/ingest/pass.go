@@ -24,6 +24,9 @@ const (
 	maxWorkers = 4
 	// manyUnusedCursors is the number from which cursors without a log slow every start.
 	manyUnusedCursors = 256
+	// smallLogBytes is the size up to which reading a log again costs little. Few logs of a long history
+	// ever grow, so a pass over many logs does not store the parser's state for the small ones.
+	smallLogBytes = 32 << 10
 )
 
 // pass reads a set of logs once, several at a time.
@@ -32,6 +35,7 @@ type pass struct {
 	options   Options
 	cursors   map[string]meter.Cursor // by path
 	committer committer
+	readsMany bool
 
 	mutex  sync.Mutex // guards the result's problems
 	result Result
@@ -56,6 +60,7 @@ func (p *pass) run(ctx context.Context, logs []foundFile) error {
 			changed = append(changed, log)
 		}
 	}
+	p.readsMany = len(changed) >= manyLogs
 	if len(changed) > 0 {
 		if err := p.readAll(ctx, changed); err != nil {
 			return err
@@ -149,6 +154,7 @@ func (p *pass) readLog(ctx context.Context, log foundFile, stop context.CancelCa
 		}
 	}
 	request := client.Log{Path: log.path, Size: log.stamp.Size}
+	request.SkipCursor = p.readsMany && log.stamp.Size <= smallLogBytes
 	if cursor := p.cursors[log.path]; cursor.Version == log.reader.Version {
 		saved, err := p.savedProgress(ctx, log.path)
 		if err != nil {

@@ -57,7 +57,7 @@ func (m *crowded) readSession(what string, want int64) ingest.Result {
 	own := []ingest.Place{{Path: folder + ".jsonl", Client: "claude-code"}, {Path: folder, Client: "claude-code"}}
 	result, err := ingest.ReadSession(m.t.Context(), m.Meter, m.places, own, m.options)
 	m.Must(err)
-	if result.New != want || result.Known != 0 {
+	if result.New != want {
 		m.t.Fatalf("%s: got %+v, want %d new calls", what, result.Recorded, want)
 	}
 	return result

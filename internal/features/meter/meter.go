@@ -160,12 +160,7 @@ func (m *Meter) record(ctx context.Context, write func(context.Context, func(*st
 		if recorded, err = p.recordChecked(batch); err != nil {
 			return err
 		}
-		for _, cursor := range cursors {
-			if err := p.Tx.Cursors().Save(cursor); err != nil {
-				return err
-			}
-		}
-		return nil
+		return p.Tx.Cursors().Save(cursors...)
 	}))
 	return recorded, err
 }

@@ -68,6 +68,9 @@ type Log struct {
 	// Grew is set if the log is larger than when it was last read to its end,
 	// or if the last read was interrupted.
 	Grew bool
+	// SkipCursor is set if the reader may leave the cursor out of its positions, to save
+	// time. It must then read the log from the start when the log changes.
+	SkipCursor bool
 }
 
 // Chunk is what a reader found in one part of a log. The batch and the position

@@ -52,6 +52,8 @@ type Machine struct {
 	Meter   *meter.Meter
 	// Reads has what the readers were given during the last Read or Import.
 	Reads []client.Log
+	// SkipCursors makes the readers behave as they do for a small log among many.
+	SkipCursors bool
 
 	t     *testing.T
 	db    *store.DB
@@ -84,6 +86,7 @@ func (m *Machine) recordingReads(c client.Client) *client.Client {
 			m.mutex.Lock()
 			m.Reads = append(m.Reads, log)
 			m.mutex.Unlock()
+			log.SkipCursor = log.SkipCursor || m.SkipCursors
 			return original.Read(log, emit)
 		}
 		c.Logs.Readers[i] = &reader

@@ -192,5 +192,18 @@ func (s suite) cut(t *testing.T) {
 		for _, size := range []int{len(content) / 3, len(content) * 2 / 3, len(content) - 1} {
 			t.Run(fmt.Sprint(path.Base(name), "/at ", size), func(t *testing.T) { readCut(t, size, len(content)) })
 		}
+		t.Run(path.Base(name)+"/without a cursor", func(t *testing.T) {
+			t.Parallel()
+			m := NewMachine(t, s.client)
+			m.SkipCursors = true
+			m.Write(s.samples)
+			grown := ""
+			for line := range strings.Lines(content) {
+				grown += line
+				m.Write(Files{name: grown})
+				m.Read()
+			}
+			s.want(m, m.Read())
+		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/zeebo/xxh3"
 
@@ -36,7 +37,8 @@ type cursor struct {
 // records to a new parser.
 func ReadWith(newParser func(File) Parser) func(client.Log, func(client.Chunk) error) (client.Chunk, error) {
 	return func(log client.Log, emit func(client.Chunk) error) (client.Chunk, error) {
-		file, err := os.Open(log.Path)
+		// O_NONBLOCK changes nothing for a regular file, but saves the four system calls that set and unset it.
+		file, err := os.OpenFile(log.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return client.Chunk{}, err
 		}
@@ -45,7 +47,8 @@ func ReadWith(newParser func(File) Parser) func(client.Log, func(client.Chunk) e
 		compressed := source.PlainName(log.Path) != filepath.Base(log.Path)
 		start := func() *fileReader {
 			parser := newParser(File{Path: filepath.ToSlash(log.Path)})
-			return &fileReader{file: file, appended: !compressed && !IsDocument(log.Path), parser: parser}
+			appended := !compressed && !IsDocument(log.Path)
+			return &fileReader{file: file, appended: appended, skipCursor: log.SkipCursor, parser: parser}
 		}
 		r := start()
 		// A file that changed and did not grow was rewritten.
@@ -60,18 +63,19 @@ func ReadWith(newParser func(File) Parser) func(client.Log, func(client.Chunk) e
 type fileReader struct {
 	file *os.File
 	// appended is set if the file is plain lines, of which a later read can skip those read now.
-	appended bool
-	parser   Parser
-	scanner  jsonscan.Scanner
-	cursor   cursor
-	position client.Position
+	appended   bool
+	skipCursor bool
+	parser     Parser
+	scanner    jsonscan.Scanner
+	cursor     cursor
+	position   client.Position
 }
 
 // resume restores the saved position, and reports whether the file has only
 // been appended to since. If not, the reader must not be used.
 func (r *fileReader) resume(log client.Log) bool {
 	r.position = log.Saved
-	if json.Unmarshal(log.Saved.Cursor, &r.cursor) != nil {
+	if json.Unmarshal(log.Saved.Cursor, &r.cursor) != nil || r.cursor.Parser == nil {
 		return false
 	}
 	if r.cursor.Offset > log.Size || r.cursor.Checksum != r.checksum() {
@@ -91,8 +95,10 @@ func (r *fileReader) checksum() uint64 {
 }
 
 func (r *fileReader) read(emit func(client.Chunk) error) (client.Chunk, error) {
-	if _, err := r.file.Seek(r.cursor.Offset, io.SeekStart); err != nil {
-		return client.Chunk{}, err
+	if r.cursor.Offset != 0 {
+		if _, err := r.file.Seek(r.cursor.Offset, io.SeekStart); err != nil {
+			return client.Chunk{}, err
+		}
 	}
 	lines, release, err := openLines(r.file)
 	if err != nil {
@@ -169,6 +175,10 @@ func (r *fileReader) isComplete(text []byte) bool {
 
 func (r *fileReader) flush() (chunk client.Chunk, err error) {
 	chunk = client.Chunk{Batch: r.parser.Flush(), Position: r.position}
+	if r.skipCursor {
+		chunk.Position.Cursor = nil
+		return chunk, nil
+	}
 	r.cursor.Checksum = r.checksum()
 	r.cursor.Parser, err = json.Marshal(r.parser)
 	if err != nil {

@@ -66,7 +66,10 @@ func (s *session) scale(home string, calls, rounds int) error {
 		}
 		atMost(s, "report --by "+by, p.time, allowed, 1)
 	}
-	return s.scalePages(home, rounds, allowed)
+	if err := s.scalePages(home, rounds, allowed); err != nil {
+		return err
+	}
+	return s.scaleFindings(home)
 }
 
 func (s *session) scalePages(home string, rounds int, allowed elapsed) (err error) {

@@ -10,19 +10,24 @@ import (
 	"github.com/gasto-dev/gasto/internal/store"
 )
 
+// resultsPerSave is how many results are cached in one write. More would take memory, and delay other writers.
+const resultsPerSave = 32
+
 // analysis is a view of the selected spend, with the prices and caches that diagnoses and replays need.
 type analysis struct {
 	*report.View
-	book *price.Book
-	// runCount is the number of runs that diagnoseRuns was given.
+	book      *price.Book
+	profilers [maxProfilers]*profiler
+	// runCount is the number of runs that eachProfile has visited.
 	runCount int
-	// toCache has the results to store once the read transaction has ended.
+	// toCache has the results that wait for save, which writes them in a transaction
+	// of its own. If save is nil, nothing is cached.
 	toCache []store.CachedResult
+	save    func([]store.CachedResult) error
 	// startups has the size in tokens of the start-up prompt that each run's forks inherit.
 	startups map[spend.RunKey]int64
-	// profileCaches has the caches that were loaded, by number, and changedCaches marks those to store again.
+	// profileCaches has the caches that the current batch has loaded, by number.
 	profileCaches map[int64]profileCache
-	changedCaches map[int64]bool
 }
 
 func (e *Explainer) newAnalysis(tx *store.Tx, q report.Query) *analysis {
@@ -31,7 +36,6 @@ func (e *Explainer) newAnalysis(tx *store.Tx, q report.Query) *analysis {
 		book:          e.meter.Book(),
 		startups:      map[spend.RunKey]int64{},
 		profileCaches: map[int64]profileCache{},
-		changedCaches: map[int64]bool{},
 	}
 }
 
@@ -59,11 +63,11 @@ func (a *analysis) diagnose() (*diagnose.Diagnosis, error) {
 }
 
 func (a *analysis) diagnoseSelected() (*diagnose.Diagnosis, error) {
-	selected, err := a.selectRuns()
-	if err != nil {
+	var collector diagnose.Collector
+	if err := a.eachProfile(collector.Add); err != nil {
 		return nil, err
 	}
-	return a.diagnoseRuns(selected)
+	return collector.Diagnose(), nil
 }
 
 // emptyDiagnosis is what a cached diagnosis is decoded into. Its lists are empty rather
@@ -80,7 +84,25 @@ func (a *analysis) cacheKey(name string) store.CachedResult {
 
 // cacheLater encodes a value, and adds it to toCache.
 func (a *analysis) cacheLater(key store.CachedResult, value any) error {
+	if a.save == nil {
+		return nil
+	}
 	result, err := key.WithValue(value)
+	if err != nil {
+		return err
+	}
 	a.toCache = append(a.toCache, result)
-	return err
+	if len(a.toCache) == resultsPerSave {
+		a.flushCache()
+	}
+	return nil
+}
+
+// flushCache saves toCache. A diagnosis is right even if it cannot be cached, as
+// when the disk is full, so an error only ends the caching.
+func (a *analysis) flushCache() {
+	if a.toCache != nil && a.save(a.toCache) != nil {
+		a.save = nil
+	}
+	a.toCache = nil
 }

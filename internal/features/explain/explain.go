@@ -38,7 +38,7 @@ func New(m *meter.Meter, reports *report.Reader) *Explainer {
 }
 
 // lockDiagnosis waits until no other diagnosis is running. They run one at a
-// time because each holds a profile of every run in memory.
+// time because each holds a summary of every run in memory.
 func (e *Explainer) lockDiagnosis(ctx context.Context) (unlock func(), err error) {
 	select {
 	case e.diagnosing <- struct{}{}:

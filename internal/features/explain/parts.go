@@ -33,20 +33,11 @@ func (e *Explainer) RunsOfPart(ctx context.Context, q report.Query, part string)
 	}
 	var shares []share
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
-		a := e.newAnalysis(tx, q)
-		selected, err := a.selectRuns()
-		if err != nil {
-			return err
-		}
-		if _, err := a.diagnoseRuns(selected); err != nil {
-			return err
-		}
-		for _, r := range selected {
-			if cost := r.profile.Anatomy.Parts()[index].Cost; cost > 0 {
-				shares = append(shares, share{r.run.ID, cost})
+		return e.newAnalysis(tx, q).eachProfile(func(p *diagnose.Profile) {
+			if cost := p.Anatomy.Parts()[index].Cost; cost > 0 {
+				shares = append(shares, share{p.ID, cost})
 			}
-		}
-		return nil
+		})
 	})
 	slices.SortFunc(shares, func(a, b share) int {
 		return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.id, b.id))

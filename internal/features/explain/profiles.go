@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -32,45 +33,27 @@ type cachedProfile struct {
 	Profile  diagnose.Profile
 }
 
-// diagnoseRuns gives each run its profile, and combines the profiles into a diagnosis.
-func (a *analysis) diagnoseRuns(selected []*selectedRun) (*diagnose.Diagnosis, error) {
-	a.runCount = len(selected)
-	// Forks come last, so that their origins need not be profiled twice.
-	var originals, forks []*selectedRun
-	for _, r := range selected {
-		if r.run.Origin.ID == "" {
-			originals = append(originals, r)
-		} else {
-			forks = append(forks, r)
+// eachProfile visits the profile of each selected run. Only one batch of profiles is in memory at a time.
+func (a *analysis) eachProfile(visit func(*diagnose.Profile)) error {
+	err := a.eachSelected(func(batch []*selectedRun) error {
+		if err := a.profileBatch(batch); err != nil {
+			return err
 		}
-	}
-	if err := a.profileAll(originals); err != nil {
-		return nil, err
-	}
-	for _, r := range originals {
-		a.startups[r.run.RunKey] = r.profile.Startup
-	}
-	if err := a.profileAll(forks); err != nil {
-		return nil, err
-	}
-	for number := range a.changedCaches {
-		if err := a.cacheLater(a.profileCacheKey(number), a.profileCaches[number]); err != nil {
-			return nil, err
+		for _, r := range batch {
+			visit(r.profile)
 		}
-	}
-
-	profiles := make([]*diagnose.Profile, len(selected))
-	for i, r := range selected {
-		profiles[i] = r.profile
-	}
-	return diagnose.Diagnose(profiles), nil
+		a.runCount += len(batch)
+		return nil
+	})
+	return cmp.Or(err, a.RunReader.Err())
 }
 
-// profileAll gives each run its profile, from the cache if possible. Only the profiles
+// profileBatch gives each run its profile, from the cache if possible. Only the profiles
 // of runs whose calls are all selected are cached.
-func (a *analysis) profileAll(selected []*selectedRun) error {
+func (a *analysis) profileBatch(batch []*selectedRun) error {
+	clear(a.profileCaches)
 	var uncached []*selectedRun
-	for _, r := range selected {
+	for _, r := range batch {
 		cache, err := a.profileCacheOf(r.run)
 		if err != nil {
 			return err
@@ -89,6 +72,7 @@ func (a *analysis) profileAll(selected []*selectedRun) error {
 	if err := a.computeProfiles(uncached); err != nil {
 		return err
 	}
+	changed := map[int64]bool{}
 	for _, r := range uncached {
 		if r.selects != nil {
 			continue
@@ -97,7 +81,12 @@ func (a *analysis) profileAll(selected []*selectedRun) error {
 		cached.Profile.Subject = nil
 		number := r.run.RowID / profilesPerCache
 		a.profileCaches[number][r.run.RowID] = cached
-		a.changedCaches[number] = true
+		changed[number] = true
+	}
+	for number := range changed {
+		if err := a.cacheLater(a.profileCacheKey(number), a.profileCaches[number]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -106,7 +95,7 @@ func (a *analysis) profileCacheKey(number int64) store.CachedResult {
 	return a.cacheKey(fmt.Sprint("profiles/", number))
 }
 
-// profileCacheOf returns the cache in which a run's profile belongs, and loads it on first use.
+// profileCacheOf returns the cache in which a run's profile belongs, and loads it on first use in a batch.
 func (a *analysis) profileCacheOf(run *store.Run) (profileCache, error) {
 	number := run.RowID / profilesPerCache
 	if cache := a.profileCaches[number]; cache != nil {
@@ -131,8 +120,8 @@ func (a *analysis) computeProfiles(selected []*selectedRun) error {
 	jobs := make(chan job, 4*len(errs))
 	var workers sync.WaitGroup
 	for i := range errs {
+		worker := a.profiler(i)
 		workers.Go(func() {
-			worker := a.newProfiler()
 			for j := range jobs {
 				if errs[i] == nil {
 					j.profile, errs[i] = worker.profile(j.selectedRun, j.packed)
@@ -173,7 +162,15 @@ func (a *analysis) startupOf(key spend.RunKey) (int64, error) {
 		a.startups[key], err = a.startupOf(run.Origin)
 		return a.startups[key], err
 	}
-	profile, err := a.profileWholeRun(a.newProfiler(), run)
+	cache, err := a.profileCacheOf(run)
+	if err != nil {
+		return 0, err
+	}
+	if cached, found := cache[run.RowID]; found && cached.Revision == run.Revision && !cached.Place.Forked {
+		a.startups[key] = cached.Profile.Startup
+		return cached.Profile.Startup, nil
+	}
+	profile, err := a.profileWholeRun(a.profiler(0), run)
 	if err != nil {
 		return 0, err
 	}
@@ -187,8 +184,12 @@ type profiler struct {
 	store.Unpacker
 }
 
-func (a *analysis) newProfiler() *profiler {
-	return &profiler{Examiner: diagnose.NewExaminer(a.book)}
+// profiler returns the profiler of the goroutine with a number, from 0.
+func (a *analysis) profiler(number int) *profiler {
+	if a.profilers[number] == nil {
+		a.profilers[number] = &profiler{Examiner: diagnose.NewExaminer(a.book)}
+	}
+	return a.profilers[number]
 }
 
 func (w *profiler) profile(r *selectedRun, packed store.PackedCalls) (*diagnose.Profile, error) {

@@ -92,13 +92,9 @@ func (a *analysis) replayOriginals(
 	original func(*spend.Call) replay.Original,
 	visit func(c *spend.Call, labels *spend.Labels, cost spend.Money),
 ) error {
-	selected, err := a.selectRunsWith(func(l *report.Line) bool { return wanted(l.Labels) })
-	if err != nil {
-		return err
-	}
 	var unpacker store.Unpacker
 	var loaded replay.Run
-	return a.eachPacked(selected, func(r *selectedRun, packed store.PackedCalls) error {
+	replayRun := func(r *selectedRun, packed store.PackedCalls) error {
 		calls, err := unpacker.Unpack(packed)
 		if err != nil {
 			return err
@@ -114,7 +110,10 @@ func (a *analysis) replayOriginals(
 			}
 		}
 		return nil
-	})
+	}
+	return a.eachSelectedWith(
+		func(l *report.Line) bool { return wanted(l.Labels) },
+		func(batch []*selectedRun) error { return a.eachPacked(batch, replayRun) })
 }
 
 func hasPrice(book *price.Book, provider, model string) bool {

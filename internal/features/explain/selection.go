@@ -16,82 +16,104 @@ type selectedRun struct {
 	// selects reports whether the query selects a call. It is nil if the query selects all the run's calls.
 	selects func(*spend.Call) bool
 
-	// profileAll sets these two.
+	// profileBatch sets these two.
 	subject *diagnose.Subject
 	profile *diagnose.Profile
 }
 
-// selectRuns returns the runs that have calls which the query selects. They are in the
-// order in which they are stored, which is the fastest to read. A run's other calls are
-// not counted, but they show what the prompts of the selected calls were made of.
-func (a *analysis) selectRuns() (selected []*selectedRun, err error) {
+// runsPerBatch is how many neighbouring row ids a batch of selected runs covers.
+const runsPerBatch = 4 * profilesPerCache
+
+// eachSelected visits, a batch at a time, the runs that have calls which the query selects.
+// They are in the order in which they are stored, which is the fastest to read. A run's other
+// calls are not counted, but they show what the prompts of the selected calls were made of.
+func (a *analysis) eachSelected(visit func([]*selectedRun) error) error {
 	if a.Narrows() {
-		return a.selectRunsWith(func(*report.Line) bool { return true })
+		return a.eachSelectedWith(func(*report.Line) bool { return true }, visit)
 	}
-	var all []*store.Run
-	err = a.Tx.Runs().Each(a.Workspace, func(runs []*store.Run) error {
-		all = append(all, runs...)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range all {
-		if run.Totals != (spend.Totals{}) {
-			selected = append(selected, &selectedRun{run: run})
+	return a.Tx.Runs().Each(a.Workspace, func(runs []*store.Run) error {
+		var batch []*selectedRun
+		for _, run := range runs {
+			if run.Totals != (spend.Totals{}) {
+				batch = append(batch, &selectedRun{run: run})
+			}
 		}
-	}
-	return selected, a.LoadAncestors(all)
+		return visit(batch)
+	})
 }
 
-// selectRunsWith is like selectRuns, but returns only the runs that have a wanted line.
-func (a *analysis) selectRunsWith(wanted func(*report.Line) bool) (selected []*selectedRun, err error) {
+// eachSelectedWith is like eachSelected, but visits only the runs that have a wanted line.
+func (a *analysis) eachSelectedWith(wanted func(*report.Line) bool, visit func([]*selectedRun) error) error {
+	rowIDs, linesOf, err := a.selectLines(wanted)
+	if err != nil {
+		return err
+	}
+	var batch []*selectedRun
+	for i, rowID := range rowIDs {
+		r := &selectedRun{run: &store.Run{}}
+		if !a.RunReader.Read(rowID, store.WholeRun, r.run) && a.RunReader.Err() != nil {
+			return a.RunReader.Err()
+		}
+		if own := linesOf[rowID]; own != nil {
+			r.selects = func(c *spend.Call) bool { return own.Includes(c, &a.Query) }
+		}
+		batch = append(batch, r)
+		if i+1 == len(rowIDs) || rowIDs[i+1]/runsPerBatch != rowID/runsPerBatch {
+			if err := visit(batch); err != nil {
+				return err
+			}
+			batch = nil
+		}
+	}
+	return nil
+}
+
+// selectLines returns, in order, the row ids of the runs that have a wanted line. For
+// each of those that the query selects only in part, it also returns the selected lines.
+func (a *analysis) selectLines(wanted func(*report.Line) bool) ([]int64, map[int64]report.LineSet, error) {
 	var selectedTotals report.ByRun[spend.Totals]
-	var hasWanted, partlySelected report.ByRun[bool]
-	err = a.Scan(nil, func(l *report.Line) {
+	var hasWanted report.ByRun[bool]
+	err := a.Scan(nil, func(l *report.Line) {
 		selectedTotals.At(l.Run.RowID).Add(l.Totals)
 		if wanted(l) {
 			*hasWanted.At(l.Run.RowID) = true
 		}
 	})
-	anyPartlySelected := false
+	var rowIDs []int64
+	var run store.Run
+	linesOf := map[int64]report.LineSet{}
 	for rowID := range hasWanted.All() {
-		run := a.LoadRun(rowID)
-		selected = append(selected, &selectedRun{run: run})
-		if *selectedTotals.At(rowID) != run.Totals {
-			*partlySelected.At(rowID) = true
-			anyPartlySelected = true
+		rowIDs = append(rowIDs, rowID)
+		if a.RunReader.Read(rowID, store.RunTotals, &run) && *selectedTotals.At(rowID) != run.Totals {
+			linesOf[rowID] = report.LineSet{}
 		}
 	}
-	slices.Reverse(selected)
-	if err != nil || !anyPartlySelected {
-		return selected, cmp.Or(err, a.RunReader.Err())
+	slices.Reverse(rowIDs)
+	if err != nil || len(linesOf) == 0 {
+		return rowIDs, nil, cmp.Or(err, a.RunReader.Err())
 	}
 
-	lines, err := a.LinesWhere(func(l *report.Line) bool { return *partlySelected.At(l.Run.RowID) })
-	linesOf := map[*store.Run]report.LineSet{}
+	lines, err := a.LinesWhere(func(l *report.Line) bool { return linesOf[l.Run.RowID] != nil })
+	if err != nil {
+		return nil, nil, err
+	}
 	for i := range lines {
-		l := &lines[i]
-		if linesOf[l.Run] == nil {
-			linesOf[l.Run] = report.LineSet{}
-		}
-		linesOf[l.Run].Add(l)
+		linesOf[lines[i].Run.RowID].Add(&lines[i])
 	}
-	for _, r := range selected {
-		if own := linesOf[r.run]; own != nil {
-			r.selects = func(c *spend.Call) bool { return own.Includes(c, &a.Query) }
-		}
-	}
-	return selected, err
+	return rowIDs, linesOf, nil
 }
 
 // eachPacked visits each run in turn, with its calls still encoded.
 func (a *analysis) eachPacked(selected []*selectedRun, visit func(*selectedRun, store.PackedCalls) error) error {
+	return a.Tx.Calls().EachPacked(storedRuns(selected), func(i int, packed store.PackedCalls) error {
+		return visit(selected[i], packed)
+	})
+}
+
+func storedRuns(selected []*selectedRun) []*store.Run {
 	stored := make([]*store.Run, len(selected))
 	for i, r := range selected {
 		stored[i] = r.run
 	}
-	return a.Tx.Calls().EachPacked(stored, func(i int, packed store.PackedCalls) error {
-		return visit(selected[i], packed)
-	})
+	return stored
 }

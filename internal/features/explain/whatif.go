@@ -42,7 +42,11 @@ func checkPriced(proposal *whatif.Proposal, book *price.Book) error {
 
 // eachTree visits the selected runs one tree at a time. Their calls are valid only during the visit.
 func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
-	selected, err := a.selectRuns()
+	var selected []*selectedRun
+	err := a.eachSelected(func(batch []*selectedRun) error {
+		selected = append(selected, batch...)
+		return a.LoadAncestors(storedRuns(batch))
+	})
 	if err != nil {
 		return err
 	}
@@ -51,7 +55,7 @@ func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
 
 	var tree []*whatif.Run
 	var unpackers []store.Unpacker
-	converted := map[*store.Run]*whatif.Run{}
+	converted := map[int64]*whatif.Run{}
 	remaining := selected
 	return a.eachPacked(selected, func(r *selectedRun, packed store.PackedCalls) error {
 		subject, err := a.subjectOf(r.run)
@@ -72,19 +76,19 @@ func (a *analysis) eachTree(visit func([]*whatif.Run)) error {
 		if len(remaining) == 0 || rootOf(remaining[0]) != rootOf(r) {
 			visit(tree)
 			tree = tree[:0]
-			converted = map[*store.Run]*whatif.Run{}
+			converted = map[int64]*whatif.Run{}
 		}
 		return nil
 	})
 }
 
 // toReplay converts a run and its ancestors for the replay. It converts each only once.
-func (a *analysis) toReplay(run *store.Run, converted map[*store.Run]*whatif.Run) *whatif.Run {
-	if converted[run] == nil {
-		converted[run] = &whatif.Run{Run: &run.Run}
+func (a *analysis) toReplay(run *store.Run, converted map[int64]*whatif.Run) *whatif.Run {
+	if converted[run.RowID] == nil {
+		converted[run.RowID] = &whatif.Run{Run: &run.Run}
 		if a.Position(run).Depth > 0 {
-			converted[run].Parent = a.toReplay(a.Runs[run.ParentRowID], converted)
+			converted[run.RowID].Parent = a.toReplay(a.Runs[run.ParentRowID], converted)
 		}
 	}
-	return converted[run]
+	return converted[run.RowID]
 }

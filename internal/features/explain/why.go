@@ -78,23 +78,22 @@ func (e *Explainer) diagnose(ctx context.Context, q report.Query, maxAge time.Du
 	var a *analysis
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
 		a = e.newAnalysis(tx, q)
-		if d, err = a.diagnose(); err != nil {
+		settled, err := meter.PricedWith(tx, a.book)
+		if err != nil {
 			return err
 		}
-		settled, err := meter.PricedWith(tx, a.book)
-		if !settled {
-			a.toCache = nil // A result from the middle of a repricing must not outlast it.
+		if settled { // A result from the middle of a repricing must not outlast it.
+			a.save = func(results []store.CachedResult) error { return e.saveResults(ctx, results) }
 		}
-		if !settled || a.runCount < manyRuns {
+		if d, err = a.diagnose(); err != nil || a.runCount < manyRuns {
 			return err
 		}
 		dated := *d
 		dated.AsOf = q.Now.Truncate(time.Second)
 		return a.cacheLater(a.recentCacheKey(), dated)
 	})
-	if err == nil && a.toCache != nil {
-		// The diagnosis is right even if it cannot be cached, as when the disk is full.
-		_ = e.saveResults(ctx, a.toCache)
+	if err == nil {
+		a.flushCache()
 	}
 	return d, err
 }
@@ -155,17 +154,19 @@ func (e *Explainer) WhyRun(ctx context.Context, q report.Query, prefix string) (
 			return err
 		}
 		story = &RunStory{Run: published[0]}
-		worker := a.newProfiler()
-		profiles := make([]*diagnose.Profile, len(runs))
+		worker := a.profiler(0)
+		var collector diagnose.Collector
 		for i, run := range runs {
-			if profiles[i], err = a.profileWholeRun(worker, run); err != nil {
+			profile, err := a.profileWholeRun(worker, run)
+			if err != nil {
 				return err
 			}
+			collector.Add(profile)
 			if i == 0 {
 				story.Calls = worker.ItemizedBill()
 			}
 		}
-		story.Diagnosis = diagnose.Diagnose(profiles)
+		story.Diagnosis = collector.Diagnose()
 		return nil
 	})
 	return story, err

@@ -82,7 +82,7 @@ func bulkyPolicy(c runCause) (policy.Scope, []string) {
 	return c.run.agentScope(), []string{maskOldResults, "compact_json = true"}
 }
 
-func describeBulky(f *Finding, cases []runCause, _ []*Profile) {
+func describeBulky(f *Finding, cases []runCause, _ []*runSummary) {
 	count, _ := totals(cases)
 	var largest int64
 	for _, c := range cases {

@@ -105,7 +105,7 @@ func (e *Examiner) missReason(c *replay.Call) string {
 	return unexplained
 }
 
-func describeColdCache(f *Finding, cases []runCause, all []*Profile) {
+func describeColdCache(f *Finding, cases []runCause, all []*runSummary) {
 	misses, size := totals(cases)
 	var classes Details
 	for _, detail := range f.Details {
@@ -164,16 +164,17 @@ func missCure(reason, client string) string {
 }
 
 // lifetimeAdvice says which cache lifetime is cheaper. It adds up all runs, since a setting applies to all.
-func lifetimeAdvice(all []*Profile) string {
+func lifetimeAdvice(all []*runSummary) string {
 	var sum LifetimeCosts
-	var cases []runCause
+	var byClient Details
 	for _, p := range all {
 		if p.Lifetimes != (LifetimeCosts{}) {
 			sum.Short += p.Lifetimes.Short
 			sum.Long += p.Lifetimes.Long
-			cases = append(cases, runCause{&Cause{Saving: p.Totals.Cost}, p})
+			byClient.add(Detail{Name: p.Client, Cost: p.Cost})
 		}
 	}
+	byClient.sort()
 	least := min(sum.Short, sum.Long)
 	switch {
 	case sum == LifetimeCosts{}:
@@ -182,14 +183,14 @@ func lifetimeAdvice(all []*Profile) string {
 		return fmt.Sprintf(" Keep the cache's lifetime as it is: five minutes throughout would add %s, and one hour %s.",
 			max(sum.Short, 0), max(sum.Long, 0))
 	case sum.Long < sum.Short:
-		return fmt.Sprintf(" The one-hour cache would be cheaper, by %s: %s.", -least, setLifetime(cases, "1h"))
+		return fmt.Sprintf(" The one-hour cache would be cheaper, by %s: %s.", -least, setLifetime(byClient[0].Name, "1h"))
 	default:
-		return fmt.Sprintf(" The five-minute cache would be cheaper, by %s: %s.", -least, setLifetime(cases, "5m"))
+		return fmt.Sprintf(" The five-minute cache would be cheaper, by %s: %s.", -least, setLifetime(byClient[0].Name, "5m"))
 	}
 }
 
-// setLifetime says how to choose a cache's lifetime.
-func setLifetime(cases []runCause, ttl string) string {
-	how := cmp.Or(curesFor(cases).CacheLifetime, `give cache_control a ttl of "{ttl}"`)
+// setLifetime says how to choose a cache's lifetime in a client.
+func setLifetime(client, ttl string) string {
+	how := cmp.Or(curesByClient[client].CacheLifetime, `give cache_control a ttl of "{ttl}"`)
 	return strings.ReplaceAll(how, "{ttl}", ttl)
 }

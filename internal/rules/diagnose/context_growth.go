@@ -114,7 +114,7 @@ func growthPolicy(c runCause) (policy.Scope, []string) {
 	return scope, []string{dropOldMessages}
 }
 
-func describeGrowth(f *Finding, cases []runCause, _ []*Profile) {
+func describeGrowth(f *Finding, cases []runCause, _ []*runSummary) {
 	var peak int64
 	var sizes []int64
 	for _, c := range cases {

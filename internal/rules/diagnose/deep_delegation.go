@@ -45,7 +45,7 @@ func findDelegation(e *Examiner) (*Cause, replay.Plan) {
 	return &Cause{}, plan
 }
 
-func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
+func describeDelegation(f *Finding, cases []runCause, all []*runSummary) {
 	trees := map[int64]bool{}
 	deepest := 0
 	for _, c := range cases {
@@ -62,9 +62,9 @@ func describeDelegation(f *Finding, cases []runCause, all []*Profile) {
 			continue
 		}
 		f.Details[p.Depth].Count++
-		f.Details[p.Depth].Cost += p.Totals.Cost
+		f.Details[p.Depth].Cost += p.Cost
 		if p.Depth > usualDepth {
-			deep += p.Totals.Cost
+			deep += p.Cost
 		}
 	}
 	f.Summary = fmt.Sprintf("Work was handed down a chain of as many as %d agents. Below depth %d, %s cost %s.",

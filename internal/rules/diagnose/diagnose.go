@@ -5,7 +5,8 @@
 //
 //  1. An Examiner (examiner.go) reduces each run to a small Profile. Each rule looks
 //     for its cause in the run, and package replay prices the run with that cause cured.
-//  2. Diagnose (this file) combines the profiles into findings and warnings.
+//  2. A Collector (summary.go) keeps a smaller summary of each profile. Its Diagnose
+//     method (this file) combines the summaries into findings and warnings.
 //
 // To add a kind of finding, start at rules.go.
 package diagnose
@@ -91,32 +92,32 @@ type Evidence struct {
 	Calls   []Proof     `json:"calls"`
 }
 
-// Diagnose makes the findings and warnings from runs' profiles, which may be in any order.
-func Diagnose(profiles []*Profile) *Diagnosis {
-	profiles = slices.SortedFunc(slices.Values(profiles), func(a, b *Profile) int {
+// Diagnose makes the findings and warnings of the runs that were added.
+func (c *Collector) Diagnose() *Diagnosis {
+	all := c.runs
+	slices.SortFunc(all, func(a, b *runSummary) int {
 		if a.Started != b.Started {
 			return cmp.Compare(a.Started, b.Started)
 		}
-		return a.Compare(b.RunKey)
+		return a.key().Compare(b.key())
 	})
-	d := &Diagnosis{Findings: []Finding{}, Warnings: findWarnings(profiles)}
+	d := &Diagnosis{
+		Total: c.anatomy.Total(), Estimated: c.estimated, UnpricedCalls: c.unpricedCalls, Anatomy: c.anatomy,
+		Findings: []Finding{}, Warnings: findWarnings(all),
+	}
 	casesOf := map[Kind][]runCause{}
-	for _, p := range profiles {
-		d.Anatomy.add(&p.Anatomy)
-		d.Estimated += p.Totals.Estimated
-		d.UnpricedCalls += p.Totals.UnpricedCalls
+	for _, p := range all {
 		for i := range p.Causes {
 			cause := &p.Causes[i]
 			casesOf[cause.Kind] = append(casesOf[cause.Kind], runCause{cause, p})
 		}
 	}
-	d.Total = d.Anatomy.Total()
 
-	reported := map[*Profile][]*Cause{}
+	reported := map[*runSummary][]*Cause{}
 	for _, r := range rules {
 		cases := casesOf[r.kind]
 		if r.confirm != nil {
-			cases = r.confirm(cases, profiles)
+			cases = r.confirm(cases, all)
 		}
 		slices.SortStableFunc(cases, func(a, b runCause) int { return cmp.Compare(b.Saving, a.Saving) })
 		finding := r.newFinding(cases)
@@ -124,15 +125,15 @@ func Diagnose(profiles []*Profile) *Diagnosis {
 			continue
 		}
 		finding.Details.sort()
-		r.describe(&finding, cases, profiles)
+		r.describe(&finding, cases, all)
 		r.suggestPolicy(&finding, cases[0])
 		finding.Details = finding.Details[:min(len(finding.Details), maxDetailsShown)]
 		d.Findings = append(d.Findings, finding)
-		for _, c := range cases {
-			reported[c.run] = append(reported[c.run], c.Cause)
+		for _, found := range cases {
+			reported[found.run] = append(reported[found.run], found.Cause)
 		}
 	}
-	if finding, found := findThrottling(profiles); found {
+	if finding, found := findThrottling(all); found {
 		d.Findings = append(d.Findings, finding)
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(b.Saving, a.Saving) })
@@ -162,7 +163,7 @@ func (r *rule) newFinding(cases []runCause) Finding {
 }
 
 // addRun adds a run's part to the finding. Only the first runs to be added are listed.
-func (f *Finding) addRun(p *Profile, cost, saving spend.Money, proofs []Proof) {
+func (f *Finding) addRun(p *runSummary, cost, saving spend.Money, proofs []Proof) {
 	f.RunCount++
 	f.Cost += cost
 	f.Saving += saving
@@ -170,7 +171,7 @@ func (f *Finding) addRun(p *Profile, cost, saving spend.Money, proofs []Proof) {
 		f.Runs = append(f.Runs, p.ID)
 	}
 	if len(f.Evidence) < maxEvidence {
-		f.Evidence = append(f.Evidence, Evidence{p.ID, p.Labels[spend.Project], saving, proofs})
+		f.Evidence = append(f.Evidence, Evidence{p.ID, p.Project, saving, proofs})
 	}
 }
 
@@ -200,7 +201,7 @@ func (r *rule) suggestPolicy(f *Finding, top runCause) {
 // jointSaving returns what the run saves if the reported causes are all cured.
 // p.Saving also includes the causes that are not reported. Each of those is subtracted
 // at what it would save alone, so the result may be too low but not too high.
-func (p *Profile) jointSaving(reported []*Cause) spend.Money {
+func (p *runSummary) jointSaving(reported []*Cause) spend.Money {
 	joint := p.Saving
 	for i := range p.Causes {
 		if cause := &p.Causes[i]; !slices.Contains(reported, cause) {

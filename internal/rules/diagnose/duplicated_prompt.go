@@ -125,7 +125,7 @@ func duplicatesPolicy(c runCause) (policy.Scope, []string) {
 	return c.run.agentScope(), []string{"drop_repeated_system = true"}
 }
 
-func describeDuplicates(f *Finding, cases []runCause, _ []*Profile) {
+func describeDuplicates(f *Finding, cases []runCause, _ []*runSummary) {
 	copies, size := totals(cases)
 	f.Summary = fmt.Sprintf("A block of about %s was sent again to a context that already held it, %s in %s.",
 		tokens(size/copies), english.Count(copies, "time"), english.Count(len(cases), "run"))

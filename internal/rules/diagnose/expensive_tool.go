@@ -131,14 +131,14 @@ func feeName(c *replay.Call) string {
 
 // findExpensiveTools compares each agent's most used tool with its other tools. In each
 // case, Name is the tool and Count is its uses. The details list the other tools too.
-func findExpensiveTools(_ []runCause, all []*Profile) (cases []runCause) {
-	for _, runs := range groupBy(all, (*Profile).agent) {
+func findExpensiveTools(_ []runCause, all []*runSummary) (cases []runCause) {
+	for _, runs := range groupBy(all, (*runSummary).agent) {
 		var tools Details
 		var total Detail
 		for _, p := range runs {
 			for _, tool := range p.Tools {
-				tools.add(Detail{Name: tool.Name, Count: tool.Uses, Cost: tool.Cost})
-				total.Count += tool.Uses
+				tools.add(tool.detail())
+				total.Count += int64(tool.Uses)
 				total.Cost += tool.Cost
 			}
 		}
@@ -166,28 +166,28 @@ func findExpensiveTools(_ []runCause, all []*Profile) (cases []runCause) {
 }
 
 // excessToolCost returns what a tool cost the run beyond the usual cost per use, or nil.
-func (p *Profile) excessToolCost(name string, usual spend.Money) *Cause {
-	i := slices.IndexFunc(p.Tools, func(t ToolCost) bool { return t.Name == name })
+func (p *runSummary) excessToolCost(name string, usual spend.Money) *Cause {
+	i := slices.IndexFunc(p.Tools, func(t toolSummary) bool { return t.Name.Value() == name })
 	if i < 0 {
 		return nil
 	}
 	tool := p.Tools[i]
-	cost := min(tool.Cost, p.Totals.Cost)
+	cost := min(tool.Cost, p.Cost)
 	saving := cost - usual*spend.Money(tool.Uses)
-	cause := &Cause{Kind: ExpensiveTool, Name: name, Count: tool.Uses, Cost: cost, Saving: saving}
+	cause := &Cause{Kind: ExpensiveTool, Name: name, Count: int64(tool.Uses), Cost: cost, Saving: saving}
 	if cause.Saving <= 0 {
 		return nil
 	}
 	for _, t := range p.Tools {
-		cause.Details.add(Detail{Name: t.Name, Count: t.Uses, Cost: t.Cost})
+		cause.Details.add(t.detail())
 	}
 	note := fmt.Sprintf("the first of %s of %s, at %s each",
-		english.Count(tool.Uses, "use"), name, cost/spend.Money(tool.Uses))
-	cause.Proofs = []Proof{{Call: tool.Call, At: tool.At.Time(), Note: note}}
+		english.Count(cause.Count, "use"), name, cost/spend.Money(tool.Uses))
+	cause.Proofs = []Proof{{Call: int(tool.Call), At: tool.At.Time(), Note: note}}
 	return cause
 }
 
-func describeExpensiveTools(f *Finding, cases []runCause, _ []*Profile) {
+func describeExpensiveTools(f *Finding, cases []runCause, _ []*runSummary) {
 	top := cases[0]
 	var uses, cost, saving spend.Money
 	for _, c := range cases {

@@ -164,7 +164,7 @@ func findLoops(e *Examiner) (*Cause, replay.Plan) {
 	return &cause, plan
 }
 
-func describeLoops(f *Finding, cases []runCause, _ []*Profile) {
+func describeLoops(f *Finding, cases []runCause, _ []*runSummary) {
 	calls, _ := totals(cases)
 	affected := english.Count(calls, "call") + " in " + english.Count(len(cases), "run")
 	f.Assumptions = fmt.Sprintf("A cycle stops after %d rounds, and a generate-and-judge cycle after %d. "+

@@ -123,9 +123,9 @@ func (e *Examiner) economyModel(c *replay.Call) string {
 
 // confirmOversized keeps the kinds of task that are frequent and mostly simple. If an
 // agent's answers are mostly long, nobody could have known beforehand which would be short.
-func confirmOversized(cases []runCause, all []*Profile) []runCause {
+func confirmOversized(cases []runCause, all []*runSummary) []runCause {
 	type work struct{ agent, project, task string }
-	workOf := func(p *Profile) work { return work{p.agent(), p.Labels[spend.Project], p.Labels[spend.Task]} }
+	workOf := func(p *runSummary) work { return work{p.agent(), p.Project, p.Task} }
 	isOversized := func(c Cause) bool { return c.Kind == OversizedModel }
 	// margin is the number of simple tasks, less the other tasks that also had one turn and no tool.
 	margin := map[work]int64{}
@@ -143,11 +143,11 @@ func confirmOversized(cases []runCause, all []*Profile) []runCause {
 
 func oversizedPolicy(c runCause) (policy.Scope, []string) {
 	scope := c.run.agentScope()
-	scope.Task = c.run.Labels[spend.Task]
+	scope.Task = c.run.Task
 	return scope, []string{policy.Setting("shadow", policy.Economy.String())}
 }
 
-func describeOversized(f *Finding, cases []runCause, _ []*Profile) {
+func describeOversized(f *Finding, cases []runCause, _ []*runSummary) {
 	count, output := totals(cases)
 	f.Summary = fmt.Sprintf("%s went to a large model, such as %s. Each used no tool, and the mean answer was %s.",
 		english.Count(count, "short task"), cases[0].Name, english.Count(output/count, "token"))

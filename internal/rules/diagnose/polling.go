@@ -41,7 +41,7 @@ func findPolling(e *Examiner) (*Cause, replay.Plan) {
 	return &cause, plan
 }
 
-func describePolling(f *Finding, cases []runCause, _ []*Profile) {
+func describePolling(f *Finding, cases []runCause, _ []*runSummary) {
 	calls, _ := totals(cases)
 	f.Summary = fmt.Sprintf("%s in %s paid for a whole context only to wait and look again.",
 		english.Count(calls, "call"), english.Count(len(cases), "run"))

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gasto-dev/gasto/internal/rules/policy"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
 	"github.com/gasto-dev/gasto/internal/spend"
 )
@@ -107,9 +106,3 @@ type Proof struct {
 }
 
 func (s *Subject) codingClient() bool { return spend.IsCodingClient(s.Client) }
-
-// agentScope returns the scope of a gateway policy for the run's agent.
-func (s *Subject) agentScope() policy.Scope { return policy.Scope{Agent: s.Labels[spend.Agent]} }
-
-// agent returns the name of the run's agent, or else of its client.
-func (s *Subject) agent() string { return cmp.Or(s.Labels[spend.Agent], s.Client, "unnamed") }

@@ -70,7 +70,7 @@ func TestTheBillAddsUpInAnyOrder(t *testing.T) {
 			}
 		}
 
-		d := Diagnose(profiles)
+		d := diagnose(profiles)
 		for _, part := range d.Anatomy.Parts() {
 			if part.Cost < 0 {
 				t.Fatalf("%s is %s", part.Name, part.Cost)
@@ -86,7 +86,7 @@ func TestTheBillAddsUpInAnyOrder(t *testing.T) {
 		if d.Total != bill || d.Saving > min(apart, bill) {
 			t.Fatalf("the bill is %d, its parts %d; the savings are %d apart and %d together", bill, d.Total, apart, d.Saving)
 		}
-		if shuffled := Diagnose(rapid.Permutation(profiles).Draw(t, "order")); !reflect.DeepEqual(d, shuffled) {
+		if shuffled := diagnose(rapid.Permutation(profiles).Draw(t, "order")); !reflect.DeepEqual(d, shuffled) {
 			t.Fatalf("in one order %+v, and in another %+v", d, shuffled)
 		}
 	})

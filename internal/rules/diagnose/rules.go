@@ -60,10 +60,10 @@ type rule struct {
 	find func(e *Examiner) (*Cause, replay.Plan)
 	// confirm is optional. It returns the cases that still hold when all runs are
 	// considered together.
-	confirm func(cases []runCause, all []*Profile) []runCause
+	confirm func(cases []runCause, all []*runSummary) []runCause
 	// describe sets the finding's Summary, Cure and Assumptions. There is at least
 	// one case, and the case that saves the most comes first.
-	describe func(f *Finding, cases []runCause, all []*Profile)
+	describe func(f *Finding, cases []runCause, all []*runSummary)
 	// policy is optional. It returns a gateway policy that cures the case, or no settings.
 	policy func(c runCause) (scope policy.Scope, settings []string)
 
@@ -78,7 +78,7 @@ type rule struct {
 // runCause is a cause and the run that it was found in. It is one case of a finding.
 type runCause struct {
 	*Cause
-	run *Profile
+	run *runSummary
 }
 
 // totals adds up the cases' Count and Tokens.
@@ -100,7 +100,7 @@ func keepLargeGroups[K comparable](cases []runCause, minCount int64, group func(
 }
 
 // groupBy groups runs by a name. It keeps their order, within and among the groups.
-func groupBy(all []*Profile, nameOf func(*Profile) string) (groups [][]*Profile) {
+func groupBy(all []*runSummary, nameOf func(*runSummary) string) (groups [][]*runSummary) {
 	index := map[string]int{}
 	for _, p := range all {
 		name := nameOf(p)

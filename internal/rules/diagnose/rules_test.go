@@ -224,6 +224,14 @@ func (c ruleCase) profiles(book *price.Book, scale int) (profiles []*Profile) {
 	return profiles
 }
 
+func diagnose(profiles []*Profile) *Diagnosis {
+	var c Collector
+	for _, p := range profiles {
+		c.Add(p)
+	}
+	return c.Diagnose()
+}
+
 func (c ruleCase) check(t *testing.T, d *Diagnosis) {
 	var said string
 	for _, f := range d.Findings {
@@ -287,7 +295,7 @@ func TestRules(t *testing.T) {
 		for _, c := range cases {
 			for _, scale := range []int{2, 3, 4} { // in halves
 				t.Run(fmt.Sprint(name, "/", c.About, "/", scale), func(t *testing.T) {
-					c.check(t, Diagnose(c.profiles(book, scale)))
+					c.check(t, diagnose(c.profiles(book, scale)))
 				})
 			}
 		}

@@ -70,7 +70,7 @@ func (f *sideFacts) add(other sideFacts) {
 	f.Output += other.Output
 }
 
-func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
+func describeSideCalls(f *Finding, cases []runCause, all []*runSummary) {
 	var facts sideFacts
 	for _, c := range cases {
 		facts.add(*c.Side)
@@ -78,8 +78,8 @@ func describeSideCalls(f *Finding, cases []runCause, all []*Profile) {
 	var bill spend.Money
 	var calls int64
 	for _, p := range all {
-		bill += p.Totals.Cost
-		calls += p.Totals.Calls
+		bill += p.Cost
+		calls += p.Calls
 	}
 	f.Summary = fmt.Sprintf("Side calls, made for the client and not for the conversation, are %s of spend",
 		english.RoundedPercent(f.Cost, bill))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gasto-dev/gasto/internal/rules/english"
 	"github.com/gasto-dev/gasto/internal/rules/replay"
-	"github.com/gasto-dev/gasto/internal/spend"
 )
 
 // StartupOverhead is a large start-up prompt: the system prompt, tools and instructions
@@ -63,18 +62,18 @@ func findStartup(e *Examiner) (*Cause, replay.Plan) {
 	return cause, replay.Plan{StartupCut: size - leanStartup}
 }
 
-func confirmStartup(cases []runCause, _ []*Profile) []runCause {
+func confirmStartup(cases []runCause, _ []*runSummary) []runCause {
 	type group struct {
 		agent, project string
 		sizeBucket     int64
 	}
 	const bucketTokens = 10_000
 	return keepLargeGroups(cases, minSimilarRuns, func(c runCause) group {
-		return group{c.run.agent(), c.run.Labels[spend.Project], c.Tokens / bucketTokens}
+		return group{c.run.agent(), c.run.Project, c.Tokens / bucketTokens}
 	})
 }
 
-func describeStartup(f *Finding, cases []runCause, _ []*Profile) {
+func describeStartup(f *Finding, cases []runCause, _ []*runSummary) {
 	sizes := make([]int64, len(cases))
 	for i, c := range cases {
 		sizes[i] = c.Tokens

@@ -45,27 +45,27 @@ func (t *Throttled) add(i int, c *replay.Call) {
 	}
 }
 
-func findThrottling(all []*Profile) (f Finding, found bool) {
+func findThrottling(all []*runSummary) (f Finding, found bool) {
 	f = Finding{Kind: Throttling, Title: "The provider throttles calls again and again", Basis: Measured}
 	var calls, throttled, degraded int64
-	var runs []*Profile
-	for _, group := range groupBy(all, (*Profile).agent) {
+	var runs []*runSummary
+	for _, group := range groupBy(all, (*runSummary).agent) {
 		var agentCalls, agentThrottled int64
 		for _, p := range group {
-			agentCalls += p.Totals.Calls
+			agentCalls += p.Calls
 			agentThrottled += p.Throttled.Calls
 		}
 		if agentThrottled >= minThrottled && agentThrottled*throttledOneIn >= agentCalls {
 			calls += agentCalls
 			throttled += agentThrottled
 			f.Details.add(Detail{Name: group[0].agent(), Count: agentThrottled})
-			runs = append(runs, slices.DeleteFunc(group, func(p *Profile) bool { return p.Throttled.Calls == 0 })...)
+			runs = append(runs, slices.DeleteFunc(group, func(p *runSummary) bool { return p.Throttled.Calls == 0 })...)
 		}
 	}
 	if runs == nil {
 		return f, false
 	}
-	slices.SortStableFunc(runs, func(a, b *Profile) int { return cmp.Compare(b.Throttled.Calls, a.Throttled.Calls) })
+	slices.SortStableFunc(runs, func(a, b *runSummary) int { return cmp.Compare(b.Throttled.Calls, a.Throttled.Calls) })
 	for _, p := range runs {
 		f.addRun(p, p.Throttled.Cost, 0, []Proof{p.Throttled.First})
 		degraded += p.Throttled.Degraded

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ type Warning struct {
 	At  time.Time `json:"at"`
 }
 
-func newWarning(kind Kind, p *Profile, about, summary, cure string) Warning {
+func newWarning(kind Kind, p *runSummary, about, summary, cure string) Warning {
 	key := string(kind) + "/" + p.agent()
 	if about != "" {
 		key += "/" + about
@@ -57,16 +56,18 @@ func newWarning(kind Kind, p *Profile, about, summary, cure string) Warning {
 }
 
 // findWarnings takes runs in order of time, and returns warnings with the latest first.
-func findWarnings(all []*Profile) []Warning {
-	treeCosts := map[int64]spend.Money{}
+func findWarnings(all []*runSummary) []Warning {
+	delegated := map[int64]spend.Money{} // the cost of each tree without its root
 	for _, p := range all {
-		treeCosts[p.Root] += p.Totals.Cost
+		if p.Depth > 0 {
+			delegated[p.Root] += p.Cost
+		}
 	}
 	warnings := []Warning{}
-	for _, runs := range groupBy(all, (*Profile).agent) {
-		warnings = append(warnings, outliers(runs, treeCosts)...)
+	for _, runs := range groupBy(all, (*runSummary).agent) {
+		warnings = append(warnings, outliers(runs, delegated)...)
 		warnings = append(warnings, regressions(runs)...)
-		for _, series := range groupBy(runs, (*Profile).series) {
+		for _, series := range groupBy(runs, (*runSummary).series) {
 			warnings = append(warnings, trends(series)...)
 		}
 	}
@@ -74,33 +75,28 @@ func findWarnings(all []*Profile) []Warning {
 	return warnings
 }
 
-// attended reports whether a person directed the run, and so chose its size.
-func (s *Subject) attended() bool {
-	return s.Trigger == spend.Chat || s.Labels[spend.Mode] == spend.Interactive
-}
-
 // series names the group of an agent's runs that can be compared over time. A person's
 // runs are grouped by project, since moving to a larger project is not a trend.
-func (s *Subject) series() string {
-	if s.attended() {
-		return s.Labels[spend.Project]
+func (p *runSummary) series() string {
+	if p.Attended {
+		return p.Project
 	}
 	return ""
 }
 
 // outliers compares each automated run, with its subagents, to the agent's others.
-func outliers(runs []*Profile, treeCosts map[int64]spend.Money) (warnings []Warning) {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(p *Profile) bool { return p.Depth > 0 || p.attended() })
+func outliers(runs []*runSummary, delegated map[int64]spend.Money) (warnings []Warning) {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(p *runSummary) bool { return p.Depth > 0 || p.Attended })
 	others := len(runs) - 1
 	if others < minOtherRuns {
 		return nil
 	}
 	var sum spend.Money
 	for _, p := range runs {
-		sum += treeCosts[p.Root]
+		sum += p.Cost + delegated[p.Root]
 	}
 	for _, p := range runs {
-		cost := treeCosts[p.Root]
+		cost := p.Cost + delegated[p.Root]
 		usual := (sum - cost) / spend.Money(others)
 		if usual <= 0 || cost < outlierRatio*usual {
 			continue
@@ -114,17 +110,17 @@ func outliers(runs []*Profile, treeCosts map[int64]spend.Money) (warnings []Warn
 }
 
 // trends warns if the tool uses per run, or the mean context size, rise over a series of runs.
-func trends(runs []*Profile) (warnings []Warning) {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(p *Profile) bool { return p.Turns == 0 })
+func trends(runs []*runSummary) (warnings []Warning) {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(p *runSummary) bool { return p.Turns == 0 })
 	runs = runs[max(len(runs)-trendRuns, 0):]
-	if len(runs) == 0 || runs[0].attended() && len(runs) < minAttendedRuns {
+	if len(runs) == 0 || runs[0].Attended && len(runs) < minAttendedRuns {
 		return nil
 	}
 	var tools, contexts []float64
 	for _, p := range runs {
 		var uses int64
 		for _, tool := range p.Tools {
-			uses += tool.Uses
+			uses += int64(tool.Uses)
 		}
 		tools = append(tools, float64(uses))
 		contexts = append(contexts, float64(p.PromptTokens/p.Turns))
@@ -163,31 +159,30 @@ func trend(values []float64) (from, to int64, rose bool) {
 }
 
 // regressions compares each version of the instructions with the one before it.
-func regressions(runs []*Profile) (warnings []Warning) {
-	versions := slices.DeleteFunc(groupBy(runs, (*Profile).version), func(runs []*Profile) bool {
-		return len(runs) < minVersionRuns || runs[0].version() == ""
+func regressions(runs []*runSummary) (warnings []Warning) {
+	byVersion := groupBy(runs, func(p *runSummary) string { return p.Version })
+	versions := slices.DeleteFunc(byVersion, func(runs []*runSummary) bool {
+		return len(runs) < minVersionRuns || runs[0].Version == ""
 	})
 	for i := 1; i < len(versions); i++ {
 		before, after := versions[i-1], versions[i]
 		if change := regression(before, after); change != "" {
 			latest := after[len(after)-1]
-			warnings = append(warnings, newWarning(InstructionsRegression, latest, latest.version(),
-				fmt.Sprintf("With instructions %s of %s, %s.", latest.version(), latest.agent(), change),
-				fmt.Sprintf("Compare them with %s, and go back unless the change is worth it.", before[0].version())))
+			warnings = append(warnings, newWarning(InstructionsRegression, latest, latest.Version,
+				fmt.Sprintf("With instructions %s of %s, %s.", latest.Version, latest.agent(), change),
+				fmt.Sprintf("Compare them with %s, and go back unless the change is worth it.", before[0].Version)))
 		}
 	}
 	return warnings
 }
 
-func (p *Profile) version() string { return cmp.Or(p.Instructions, p.Labels[spend.Instructions]) }
-
 // regression describes what is significantly worse in the later runs, or returns "".
-func regression(before, after []*Profile) string {
+func regression(before, after []*runSummary) string {
 	var isAfter, costs, failures []float64
 	for i, p := range slices.Concat(before, after) {
 		isAfter = append(isAfter, oneIf(i >= len(before)))
-		costs = append(costs, float64(p.Totals.Cost))
-		failures = append(failures, oneIf(p.State == spend.Failed))
+		costs = append(costs, float64(p.Cost))
+		failures = append(failures, oneIf(p.Failed))
 	}
 	n := len(before)
 	var changes []string

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -114,4 +115,23 @@ func TestTheImportsOfTheFirstReleaseAreKnownAgain(t *testing.T) {
 	h.ok("import", "costs.csv")
 	wantUSD(t, "the bill after a mended row", h.total().Cost, stored+0.1-12500+1.25)
 	h.ok("check")
+}
+
+// The file has what 0.1.0 pushed for a session with two calls, and hidden spend as large as a third.
+func TestAServerTakesAPushOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	lines, err := os.ReadFile("testdata/push-0.1.0.jsonl")
+	must(t, err)
+	s := newHome(t).serve()
+	key := s.key("agent")
+	got := s.send(http.MethodPost, "/api/v1/push", key, packed(t, string(lines)), "Content-Type", "application/gzip")
+	wantStatus(t, "the push", got, http.StatusOK)
+
+	upgraded := newHome(t).save(newTranscript("pushed", morning).prompt("Go").call("a").call("b").exit(morning, 3))
+	want := upgraded.total()
+	if got := s.total(); got != want || got.Calls != 2 {
+		t.Errorf("the server has %+v, and the log %+v", got, want)
+	}
+	upgraded.joins(s.url, key).wantPushed(2, 0)
+	s.ok("check")
 }

@@ -31,7 +31,8 @@ func TestADamagedBlockIsSetAsideAndItsSpendCountsOnce(t *testing.T) {
 	h.save(hurt).ok()
 	h.save(hurt.exit(now, 3), newTranscript("whole", now).call("c")).ok()
 	bill := func() string {
-		return h.ok("report", "--by", "run,model", "--json") + h.ok("credits", "--entries", "--json")
+		report, _, _ := strings.Cut(h.ok("report", "--by", "run,model", "--json"), `"row_count"`)
+		return report + h.ok("credits", "--entries", "--json")
 	}
 	before := bill()
 	const unit = 0.045
@@ -92,6 +93,22 @@ func TestAChangeOfPricesSetsADamagedBlockAside(t *testing.T) {
 	wantText(t, h.run("report").stderr, "call block 1 of run s is damaged")
 	wantUSD(t, "the bill", h.total().Cost, before)
 	h.ok("backup", "backup.db")
+	s := h.serve()
+	wantText(t, newHome(t).joins(s.url, s.admin).ok("report"), "The spend in 1 damaged call block")
+}
+
+func TestADamagedBlockFollowsItsRunToAnotherBudget(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	h.ok("budgets", "set", "shop", "--limit", "100", "--per", "month", "--where", "project=shop")
+	s := h.serve()
+	s.export(s.admin, apiRequests("s", "req", 2))
+	s.stop()
+	h.changeFirstBlock(1, "ffffffff")
+	h.ok("check", "--repair")
+	h.save(newTranscript("s", time.Now()).prompt("Go").call("a")) // Only the log names the project.
+	wantText(t, h.ok("budgets", "--json"), "0.054")
+	h.ok("check")
 }
 
 func TestABlockInANewerFormatIsNotSetAside(t *testing.T) {

@@ -129,7 +129,7 @@ func TestAServerTakesAPushOfTheFirstRelease(t *testing.T) {
 
 	upgraded := newHome(t).save(newTranscript("pushed", morning).prompt("Go").call("a").call("b").exit(morning, 3))
 	want := upgraded.total()
-	if got := s.total(); got != want || got.Calls != 2 {
+	if got := s.total(); !reflect.DeepEqual(got, want) || got.Calls != 2 {
 		t.Errorf("the server has %+v, and the log %+v", got, want)
 	}
 	upgraded.joins(s.url, key).wantPushed(2, 0)

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/gasto-dev/gasto/internal/spend"
@@ -39,10 +40,16 @@ func (db *DB) unpackBlock(block *CallBlock, packed string) error {
 	return err
 }
 
+// AnyDamaged reports whether any of some blocks is damaged.
+func AnyDamaged(blocks []*CallBlock) bool {
+	return slices.ContainsFunc(blocks, func(block *CallBlock) bool { return block.Damaged })
+}
+
 // DamagedBlock describes a call block that cannot be read.
 type DamagedBlock struct {
-	ID  int64  `json:"id"`
-	Run string `json:"run"`
+	ID        int64  `json:"id"`
+	Workspace string `json:"workspace"`
+	Run       string `json:"run"`
 	// SetAside is false if no write has read the block since it was damaged.
 	SetAside bool `json:"set_aside"`
 }
@@ -68,7 +75,7 @@ func (tx CallTable) Damaged() (damaged []DamagedBlock, err error) {
 	blocks, err := tx.Blocks(distinct(ids))
 	for _, block := range blocks {
 		if err == nil && block.Damaged {
-			found := DamagedBlock{ID: block.ID, SetAside: setAside[block.ID]}
+			found := DamagedBlock{ID: block.ID, Workspace: block.Workspace, SetAside: setAside[block.ID]}
 			err = tx.get("SELECT name FROM runs WHERE id = ?", []any{block.RunRowID}, &found.Run)
 			damaged = append(damaged, found)
 		}

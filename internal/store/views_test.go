@@ -19,7 +19,7 @@ func randomLabels(random *rand.Rand) (labels spend.Labels) {
 	pieces := []string{`\`, `"`, "u001f", "%", "22", "5C", "+", " ", "&", "=", ",", "é", "日", "🎉"}
 	value := func() (text string) {
 		for range random.IntN(4) {
-			text += pieces[random.IntN(len(pieces))] + string(rune(' '+random.IntN(0x60)))[:random.IntN(2)]
+			text += pieces[random.IntN(len(pieces))] + string(rune(' ' + random.IntN(0x60)))[:random.IntN(2)]
 		}
 		return text
 	}

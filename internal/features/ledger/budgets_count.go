@@ -71,16 +71,45 @@ func (a *accounts) Relabel(run *store.Run, labels *spend.Labels) {
 	for _, u := range a.uncountUnconfirmed(a.Tx.Unconfirmed().TakeOfRun(run.RowID)) {
 		a.countUnconfirmed(u, labels)
 	}
-	calls, err := a.Tx.Calls().OfRun(run.RowID)
-	a.NoteError(err)
+	costs := a.costsOf(run)
 	for i := range a.Policy.Budgets {
 		s := a.newSpending(&a.Policy.Budgets[i])
-		for _, call := range calls {
-			s.add(call.At, new(call.Labels.Inherit(&run.Labels)), -call.Cost)
-			s.add(call.At, new(call.Labels.Inherit(labels)), call.Cost)
+		for _, c := range costs {
+			s.add(c.at, new(c.labels.Inherit(&run.Labels)), -c.cost)
+			s.add(c.at, new(c.labels.Inherit(labels)), c.cost)
 		}
 		s.apply()
 	}
+}
+
+// labeledCost is the cost of some calls, with their time and their own labels.
+type labeledCost struct {
+	at     spend.Instant
+	labels spend.Labels
+	cost   spend.Money
+}
+
+// costsOf returns a run's costs from its calls. If some of those cannot be read, it searches the rollups instead.
+func (a *accounts) costsOf(run *store.Run) (costs []labeledCost) {
+	blocks, err := a.Tx.Calls().BlocksOfRuns([]int64{run.RowID})
+	a.NoteError(err)
+	if !store.AnyDamaged(blocks) {
+		for _, block := range blocks {
+			for _, call := range block.Calls {
+				costs = append(costs, labeledCost{call.At, call.Labels, call.Cost})
+			}
+		}
+		return costs
+	}
+	a.NoteError(a.Tx.Rollups().EachRange(a.Workspace, 0, math.MaxInt64, func(rollups *store.RollupRange) error {
+		for _, r := range rollups.Rollups {
+			if r.RunRowID == run.RowID {
+				costs = append(costs, labeledCost{r.Quarter, rollups.Labels[r.LabelsID], r.Totals.Cost})
+			}
+		}
+		return nil
+	}))
+	return costs
 }
 
 // spending gathers spend under one budget, by period and value.

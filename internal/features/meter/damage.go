@@ -20,10 +20,6 @@ func (m *Meter) DamagedBlocks(ctx context.Context) ([]DamagedBlock, error) {
 	return store.ReadValue(ctx, m.db, func(tx *store.Tx) ([]DamagedBlock, error) { return tx.Calls().Damaged() })
 }
 
-func anyDamaged(blocks []*store.CallBlock) bool {
-	return slices.ContainsFunc(blocks, func(block *store.CallBlock) bool { return block.Damaged })
-}
-
 // isInDamagedBlock reports whether the call index places a sighting's call in a damaged block.
 func (p *Posting) isInDamagedBlock(s *spend.Sighting) bool {
 	if !p.foundDamage {

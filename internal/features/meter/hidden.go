@@ -137,7 +137,7 @@ func (p *Posting) deriveGroups(groups [][]int64) error {
 		blocks[groupOf[block.RunRowID]] = append(blocks[groupOf[block.RunRowID]], block)
 	}
 	for i, group := range groups {
-		if !anyDamaged(blocks[i]) { // Calls that cannot be read would count again, as hidden spend.
+		if !store.AnyDamaged(blocks[i]) { // Calls that cannot be read would count again, as hidden spend.
 			p.deriveGroup(group, snapshots, blocks[i])
 		}
 	}

@@ -215,7 +215,7 @@ func (p *Posting) loadCandidates(sightings []*spend.Sighting) (*merge.Set, error
 			blocks = append(blocks, block)
 		}
 	}
-	p.foundDamage = p.foundDamage || anyDamaged(blocks)
+	p.foundDamage = p.foundDamage || store.AnyDamaged(blocks)
 	for _, call := range p.openBlocks(blocks) {
 		set.Put(call)
 	}

@@ -71,7 +71,7 @@ func (p *Posting) topUp(session *store.Run, stated []*spend.Sighting) error {
 		return err
 	}
 	blocks, err := p.blocksOf(append(store.RowIDs(descendants), session.RowID))
-	if err != nil || anyDamaged(blocks) { // Calls that cannot be read would count again, as a top-up.
+	if err != nil || store.AnyDamaged(blocks) { // Calls that cannot be read would count again, as a top-up.
 		return err
 	}
 	calls := p.openBlocks(blocks)

@@ -37,7 +37,7 @@ func (p *Posting) openStatementDay(key store.StatementDay) (*statementDay, error
 	}
 	rows, blocks, err := p.Tx.Statements().Rows(run.RowID)
 	d.rows = rows
-	d.damaged = anyDamaged(blocks)
+	d.damaged = store.AnyDamaged(blocks)
 	for _, call := range p.openBlocks(blocks) {
 		switch {
 		case call.Kind != spend.Statement:

@@ -62,6 +62,8 @@ type Table struct {
 	Total Sum      `json:"total"`
 	// RowCount counts the rows on all pages. Total also covers all pages.
 	RowCount int `json:"row_count"`
+	// DamagedBlocks counts the workspace's blocks of calls that cannot be read. Their spend is in the totals.
+	DamagedBlocks int `json:"damaged_blocks,omitempty"`
 }
 
 // Row has a value for each of its table's dimensions, empty where there is none.
@@ -107,7 +109,11 @@ func (r *Reader) PagedReports(
 		by = append(by, all[i].by...)
 	}
 	whole := newGrouping(&q)
-	err = r.db.Read(ctx, func(tx *store.Tx) error {
+	var damaged []store.DamagedBlock
+	err = r.db.Read(ctx, func(tx *store.Tx) (err error) {
+		if damaged, err = tx.Calls().Damaged(); err != nil {
+			return err
+		}
 		return NewView(tx, q).Scan(by, func(l *Line) {
 			whole.add(l)
 			for _, g := range distinct {
@@ -118,8 +124,11 @@ func (r *Reader) PagedReports(
 	if err != nil {
 		return nil, err
 	}
+	damaged = slices.DeleteFunc(damaged, func(b store.DamagedBlock) bool { return b.Workspace != q.Workspace })
 	for _, g := range all {
-		tables = append(tables, g.table(whole.total(), page))
+		table := g.table(whole.total(), page)
+		table.DamagedBlocks = len(damaged)
+		tables = append(tables, table)
 		page = Page{}
 	}
 	return tables, nil

@@ -44,6 +44,7 @@ func undoImport(ctx context.Context, a *app, paths []string, tables table.Option
 		when := time.Unix(0, im.Revision).Format("2 Jan 2006 at 15:04")
 		what = cmp.Or(table.TitleOf(im.Format), "the table") + " imported on " + when
 	}
+	a.warnsOfDamage = true // The rows in a damaged block stay in the bill.
 	rows := english.Count(result.Rows, "row")
 	paragraph(a.out, fmt.Sprintf("Took back %s: %s. The bill goes from %s to %s.", what, rows, before, after))
 	return nil

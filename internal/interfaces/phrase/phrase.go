@@ -118,5 +118,10 @@ func Caveats(byModel *report.Table) (caveats []Caveat) {
 			english.Count(total.PartialCalls, "call"))
 		caveats = append(caveats, Caveat{Text: text})
 	}
+	if byModel.DamagedBlocks > 0 {
+		text := fmt.Sprintf("The spend in %s counts at the prices that it had: see `gasto check`.",
+			english.Count(byModel.DamagedBlocks, "damaged call block"))
+		caveats = append(caveats, Caveat{Text: text})
+	}
 	return caveats
 }

@@ -115,13 +115,24 @@ func TestABlockInANewerFormatIsNotSetAside(t *testing.T) {
 	t.Parallel()
 	h := newHome(t).save(newTranscript("s", morning).call("a"))
 	h.ok()
-	h.changeFirstBlock(1, "63")
+	h.changeFirstBlock(1, "631bf8b946") // format 99, and the checksum of that byte
+	h.alter("UPDATE call_blocks SET calls = substr(calls, 1, 5) WHERE id = 1")
 	for _, command := range []string{"export", "check --repair", "backup backup.db"} {
 		o := h.run(strings.Fields(command)...)
 		if o.status == 0 || strings.Contains(o.stderr, "damaged") {
 			t.Errorf("%s: %+v", command, o)
 		}
 		wantText(t, o.stderr, "call block 1", "newer format", "upgrade gasto")
+	}
+}
+
+func TestADamagedFormatByteIsNotTakenForANewerFormat(t *testing.T) {
+	t.Parallel()
+	h := newHome(t).save(newTranscript("s", morning).call("a"))
+	h.ok()
+	h.changeFirstBlock(1, "07")
+	if o := h.run("check", "--repair"); o.status != 0 || !strings.Contains(o.stderr, "is damaged") {
+		t.Errorf("%+v", o)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // A field that pushes and exports must carry also needs a place in package syncformat.
 const codecFormat = 3
 
-// A call block of checksumFormat or later ends in a checksum of the bytes after the first.
+// A call block of checksumFormat or later ends in a checksum of all the bytes before it.
 // Every future format must keep it, because it tells a newer block from a damaged one.
 const (
 	checksumFormat = 3
@@ -36,7 +36,7 @@ func packCalls(buffer []byte, calls []*spend.Call) []byte {
 }
 
 func appendChecksum(block []byte) []byte {
-	return binary.LittleEndian.AppendUint32(block, uint32(xxh3.Hash(block[1:])))
+	return binary.LittleEndian.AppendUint32(block, uint32(xxh3.Hash(block)))
 }
 
 // cutChecksum returns a block without its checksum, and reports whether that was right.
@@ -49,7 +49,7 @@ func cutChecksum(block string) (rest string, intact bool) {
 		return "", false
 	}
 	stored := binary.LittleEndian.Uint32([]byte(block[end:]))
-	return block[:end], stored == uint32(xxh3.HashString(block[1:end]))
+	return block[:end], stored == uint32(xxh3.HashString(block[:end]))
 }
 
 // appendCalls unpacks a block's calls, and appends them to calls.

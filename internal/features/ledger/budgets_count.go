@@ -146,7 +146,7 @@ func (s spending) apply() {
 // warn raises the alerts for the thresholds that the present period has passed.
 func (s spending) warn(part bucket, before, after spend.Money) {
 	b := s.budget
-	if s.Now < part.start || s.Now >= part.end {
+	if s.Repricing || s.Now < part.start || s.Now >= part.end {
 		return
 	}
 	for _, percent := range b.Crossed(before, after) {
@@ -161,6 +161,18 @@ func (s spending) warn(part bucket, before, after spend.Money) {
 			Cure: fmt.Sprintf("See why with `%s`, or raise it with `%s`.",
 				limit.Command(s.Workspace, "why", ""), limit.RaiseBudget(s.Workspace, b, after)),
 		})
+	}
+}
+
+// RaiseBudgetAlerts implements meter.Accounts. An alert that was raised before is not raised again.
+func (a *accounts) RaiseBudgetAlerts() {
+	for i := range a.Policy.Budgets {
+		b := &a.Policy.Budgets[i]
+		caps, err := a.Tx.Accounts().BudgetCaps(a.Workspace, b, a.Now)
+		a.NoteError(err)
+		for value, c := range caps {
+			a.newSpending(b).warn(bucket{a.periodOf(b, a.Now), value}, 0, c.Spent)
+		}
 	}
 }
 

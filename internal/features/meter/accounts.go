@@ -23,6 +23,8 @@ type Accounts interface {
 	Largest() spend.Money
 	// SuspendCredits leaves the credits out of the changes until resume is called.
 	SuspendCredits() (resume func())
+	// RaiseBudgetAlerts raises the alerts for the thresholds that the budgets have passed.
+	RaiseBudgetAlerts()
 	// Audit reports the accounts that disagree with the calls, and corrects them in memory.
 	Audit(audit *Audit) error
 	// SaveAccounts writes what has changed.

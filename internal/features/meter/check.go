@@ -68,6 +68,12 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 	if err != nil {
 		return nil, err
 	}
+	// Another process may have changed the prices since this one loaded them.
+	inUse, err := tx.Settings().Get(pricesSetting)
+	if err != nil {
+		return nil, err
+	}
+	knowsPrices := inUse == m.Book().Fingerprint()
 	missing = newTotalsDelta()
 	audit.Charged = map[string]spend.Money{}
 	audit.HasDamage = map[string]bool{}
@@ -80,7 +86,7 @@ func (m *Meter) audit(tx *store.Tx, audit *Audit) (missing *totalsDelta, err err
 		}
 		for _, call := range block.Calls {
 			cost, basis := m.Book().Price(&call.Sighting)
-			if block.ID > repricing.LastBlockID && (cost != call.Cost || basis != call.Basis) {
+			if knowsPrices && block.ID > repricing.LastBlockID && (cost != call.Cost || basis != call.Basis) {
 				audit.Fault("call %s is stored at %s dollars, and its price is %s", call.Key, call.Cost.Decimal(), cost.Decimal())
 			}
 			audit.Calls += call.Totals().Calls

@@ -25,6 +25,8 @@ type Posting struct {
 	Now    spend.Instant
 	Prices *price.Book
 	Runs   *RunSet
+	// Repricing marks a step of a repricing. Its totals are not final, so they raise no alert.
+	Repricing bool
 	// Err is the first error of the database. Reads then return zeros, and nothing
 	// that was worked out from those is kept, since Save fails.
 	Err error

@@ -59,11 +59,12 @@ func (m *Meter) setPrices(tx *store.Tx, book *price.Book) error {
 func (m *Meter) RefreshPrices(ctx context.Context) error {
 	loadErr := m.reloadPrices(ctx)
 	loaded := time.Now()
-	err := m.finishRepricing(ctx, func() {
+	err := m.continueRepricing(ctx, func() bool {
 		if time.Since(loaded) > reloadPeriod {
 			loadErr = m.reloadPrices(ctx)
 			loaded = time.Now()
 		}
+		return true
 	})
 	return cmp.Or(err, loadErr)
 }

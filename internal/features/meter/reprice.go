@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/gasto-dev/gasto/internal/rules/statement"
 	"github.com/gasto-dev/gasto/internal/spend"
 	"github.com/gasto-dev/gasto/internal/store"
 )
@@ -23,6 +25,9 @@ const (
 	maxStepBytes  = 48 << 10
 	// repricingPoll is how often a process looks at a repricing that it waits for.
 	repricingPoll = 50 * time.Millisecond
+	// maxRestarts is how often a repricing may start over before it is done in one transaction.
+	// Two processes with different price files would otherwise restart it in turns, without end.
+	maxRestarts = 3
 	// maxReaderWait is how long a server's reader waits for a repricing.
 	maxReaderWait = 5 * time.Second
 )
@@ -45,30 +50,92 @@ func beginRepricing(tx *store.Tx) error {
 
 // FinishRepricing returns once no repricing is under way. If there is none, it only reads.
 func (m *Meter) FinishRepricing(ctx context.Context) error {
-	return m.finishRepricing(ctx, func() {})
+	return m.continueRepricing(ctx, func() bool { return true })
 }
 
-func (m *Meter) finishRepricing(ctx context.Context, betweenSteps func()) error {
+// RepriceFor is FinishRepricing, but takes no further step after a time.
+func (m *Meter) RepriceFor(ctx context.Context, d time.Duration) error {
+	deadline := time.Now().Add(d)
+	return m.continueRepricing(ctx, func() bool { return time.Now().Before(deadline) })
+}
+
+// continueRepricing takes steps until none remains, or until goOn returns false between two of them.
+func (m *Meter) continueRepricing(ctx context.Context, goOn func() bool) error {
 	var last store.Repricing
-	for ; ; betweenSteps() {
+	restarts := 0
+	observe := func(remaining store.Repricing) {
+		if last.UnderWay() && remaining.LastBlockID > last.LastBlockID {
+			restarts++
+		}
+		last = remaining
+	}
+	for more := true; more; more = goOn() {
 		remaining, err := store.ReadValue(ctx, m.db, func(tx *store.Tx) (store.Repricing, error) {
 			return tx.Settings().Repricing()
 		})
 		if err != nil || !remaining.UnderWay() {
 			return err
 		}
-		// While another process takes steps, this one takes none. A write would otherwise wait for both.
-		advanced := remaining.LastBlockID != last.LastBlockID || len(remaining.Days) != len(last.Days)
-		if last.UnderWay() && advanced {
-			last = remaining
+		moved := remaining.LastBlockID != last.LastBlockID || len(remaining.Days) != len(last.Days)
+		anotherTakesSteps := last.UnderWay() && moved
+		observe(remaining)
+		if restarts >= maxRestarts {
+			return m.db.Write(ctx, m.repriceAll)
+		}
+		if anotherTakesSteps { // A write would otherwise wait for the steps of both processes.
 			time.Sleep(repricingPoll)
 			continue
 		}
-		err = m.db.WriteStep(ctx, func(tx *store.Tx) (err error) {
-			last, err = m.repriceStep(tx, maxStepBlocks)
+		err = m.db.WriteStep(ctx, func(tx *store.Tx) error {
+			atOnce, err := budgetCountsStatement(tx, m.Now())
+			if err != nil {
+				return err
+			}
+			if atOnce {
+				remaining = store.Repricing{}
+				return m.repriceAll(tx)
+			}
+			remaining, err = m.repriceStep(tx, maxStepBlocks)
 			return err
 		})
 		if err != nil {
+			return err
+		}
+		observe(remaining)
+	}
+	return nil
+}
+
+// budgetCountsStatement reports whether a statement is dated in the present period of a budget.
+// Its top-ups make up for the calls' new prices only in the last steps. Between the steps the
+// budget would have a wrong total, so such a repricing is done in one transaction.
+func budgetCountsStatement(tx *store.Tx, now spend.Instant) (bool, error) {
+	policies, err := tx.Ledgers().Policies()
+	if err != nil {
+		return false, err
+	}
+	for workspace, policy := range policies {
+		if len(policy.Budgets) == 0 {
+			continue
+		}
+		since := now
+		for _, b := range policy.Budgets {
+			start, _ := b.Span(now)
+			since = min(since, start)
+		}
+		days, err := tx.Statements().Days(workspace, since.Truncate(statement.Day), math.MaxInt64)
+		if err != nil || len(days) > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// repriceAll takes all the remaining steps in one transaction.
+func (m *Meter) repriceAll(tx *store.Tx) error {
+	for {
+		remaining, err := m.repriceStep(tx, maxStepBlocks)
+		if err != nil || !remaining.UnderWay() {
 			return err
 		}
 	}
@@ -90,9 +157,17 @@ func (m *Meter) repriceStep(tx *store.Tx, maxBlocks int64) (remaining store.Repr
 		}
 	default:
 		day := remaining.Days[0]
-		err = m.repriceTopUps(tx, day, remaining.Deferred[day.String()])
+		p := m.newPosting(tx, day.Workspace)
+		p.Repricing = true
+		err = p.repriceTopUps(day, remaining.Deferred[day.String()])
 		remaining.Days = remaining.Days[1:]
 		delete(remaining.Deferred, day.String())
+	}
+	if err == nil && !remaining.UnderWay() {
+		err = m.eachWorkspaceWithCaps(tx, func(p *Posting) error {
+			p.accounts.RaiseBudgetAlerts()
+			return p.Err
+		})
 	}
 	if err != nil {
 		return remaining, err
@@ -123,6 +198,7 @@ func (m *Meter) repriceBlocks(tx *store.Tx, lastID, maxBlocks int64) (nextID int
 }
 
 func (p *Posting) repriceBlocks(blocks []*store.CallBlock) error {
+	p.Repricing = true
 	var changed []*store.CallBlock
 	for _, block := range blocks {
 		for _, call := range block.Calls {

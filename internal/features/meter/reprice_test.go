@@ -232,3 +232,58 @@ func TestAReaderNeverGetsMixedPrices(t *testing.T) {
 		t.Errorf("a read during a repricing ends with %v", err)
 	}
 }
+
+// The statement fixes the day's total, so a change of prices must not move the budget at any moment.
+func TestARepricingDoesNotMoveABudgetThatAStatementFills(t *testing.T) {
+	for _, perToken := range []spend.Money{100, 9000} {
+		in := newInstall(t, 1000)
+		in.must(in.Ledger.SetBudget(t.Context(), workspace, "all", func(b *limit.Budget) error {
+			*b = limit.Budget{Name: "all", Limit: 3 * spend.Dollar, Per: limit.Day, Zone: "UTC"}
+			return nil
+		}))
+		in.record(stated(0, new(spend.Dollar)))
+		for n := range 60 { // more blocks than one step takes
+			in.record(call(3*n, 1800))
+		}
+		in.perToken = perToken
+		in.restart()
+		in.must(in.Meter.RepriceFor(t.Context(), 0))
+
+		budgets, err := in.Ledger.Budgets(t.Context(), workspace, firstDay.Time())
+		in.must(err)
+		alerts, err := in.Watcher.Alerts(t.Context(), workspace, true)
+		in.must(err)
+		if spent := budgets.Budgets[0].Spent; spent != spend.Dollar || len(alerts.Alerts) > 0 {
+			t.Errorf("at %d a token the budget has spent %s, with the alerts %v", perToken, spent, alerts.Alerts)
+		}
+	}
+}
+
+func TestARepricingRaisesABudgetsAlertAtItsEnd(t *testing.T) {
+	in := newInstall(t, 1000)
+	in.record(call(0, 1_000_000))
+	in.perToken = 1_000_000 // The call then costs the whole budget.
+	in.restart()
+	in.must(in.Meter.FinishRepricing(t.Context()))
+	alerts, err := in.Watcher.Alerts(t.Context(), workspace, true)
+	if err != nil || len(alerts.Alerts) == 0 {
+		t.Errorf("no alert was raised (%v)", err)
+	}
+}
+
+func TestARepricingEndsThoughAnotherProcessKeepsRestartingIt(t *testing.T) {
+	in := newInstall(t, 1000)
+	for n := range 200 {
+		in.record(call(n, 1000))
+	}
+	in.perToken = 2000
+	in.restart()
+	steps := 0
+	in.must(in.Meter.FinishRepricingWithRestarts(t.Context(), func() bool {
+		steps++
+		return steps < 100
+	}))
+	if got := in.costs()["run-0"]; steps == 100 || got != 50*1000*2000 {
+		t.Errorf("after %d steps a run costs %s", steps, got)
+	}
+}

@@ -65,9 +65,8 @@ func (p *Posting) deferDuringRepricing(changes map[store.StatementDay]statement.
 
 // repriceTopUps derives a day's top-ups at the current prices, which changes no charge to
 // credits. It then adjusts them for the deferred changes, which does.
-func (m *Meter) repriceTopUps(tx *store.Tx, key store.StatementDay, deferred statement.Seen) error {
-	p := m.newPosting(tx, key.Workspace)
-	seen, err := sumMetered(tx, p.Prices, key)
+func (p *Posting) repriceTopUps(key store.StatementDay, deferred statement.Seen) error {
+	seen, err := sumMetered(p.Tx, p.Prices, key)
 	if err != nil {
 		return err
 	}
@@ -149,7 +148,7 @@ func (m *Meter) SetSubscriptions(ctx context.Context, workspace string, declared
 func (m *Meter) rebuildTopUps(tx *store.Tx) error {
 	days, err := settledDays(tx)
 	for i := 0; i < len(days) && err == nil; i++ {
-		err = m.repriceTopUps(tx, days[i], nil)
+		err = m.newPosting(tx, days[i].Workspace).repriceTopUps(days[i], nil)
 	}
 	return err
 }
@@ -167,6 +166,9 @@ func settledDays(tx *store.Tx) ([]store.StatementDay, error) {
 // rebuildTopUps derives a day's top-ups, and leaves the charges to credits as they were made.
 func (p *Posting) rebuildTopUps(key store.StatementDay, seen statement.Seen) error {
 	d, err := p.openStatementDay(key)
+	if err == nil && d.damaged {
+		return p.Tx.Statements().SaveSeen(key, seen)
+	}
 	if err != nil || d.containers == nil {
 		return err
 	}

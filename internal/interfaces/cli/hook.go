@@ -96,6 +96,9 @@ func runHook(ctx context.Context, a *app, c *client.Client) error {
 
 // checkSession asks this machine's ledger, and then the team's server, whether a session may continue.
 func checkSession(ctx context.Context, a *app, c *client.Client, event client.HookEvent) (*limit.Refusal, error) {
+	if err := openForHook(ctx, a); err != nil {
+		return nil, err
+	}
 	if err := readSessionLogs(ctx, a, c, event.HookSession); err != nil {
 		return nil, err
 	}
@@ -138,11 +141,17 @@ func checkSessionOnServer(ctx context.Context, sync teamsync.Sync, q ledger.Hook
 	return refusal, cmp.Or(err, pushErr)
 }
 
-// readSessionLogs opens the database and reads the local logs. It reads the session's own too, if they are elsewhere.
-func readSessionLogs(ctx context.Context, a *app, c *client.Client, session client.HookSession) (err error) {
-	if err := a.open(ctx); err != nil {
+// openForHook opens the database, and does not wait for the end of a long repricing. The client
+// would give up on the hook, and go on unchecked. The newest calls, which budgets count, are repriced first.
+func openForHook(ctx context.Context, a *app) error {
+	if err := a.openAt(ctx, os.Getenv(databaseVariable)); err != nil {
 		return err
 	}
+	return a.Meter.RepriceFor(ctx, time.Second)
+}
+
+// readSessionLogs reads the local logs. It reads the session's own too, if they are elsewhere.
+func readSessionLogs(ctx context.Context, a *app, c *client.Client, session client.HookSession) (err error) {
 	var own []ingest.Place
 	for _, path := range session.Logs {
 		own = append(own, ingest.Place{Path: path, Client: c.ID})

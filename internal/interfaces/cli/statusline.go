@@ -51,6 +51,9 @@ func runStatusline(ctx context.Context, a *app, c *client.Client) error {
 			return fmt.Errorf("standard input is not the JSON that %s sends: %w", c.Title, err)
 		}
 	}
+	if err := a.open(ctx); err != nil {
+		return err
+	}
 	if err := readSessionLogs(ctx, a, c, session); err != nil {
 		return err
 	}

@@ -108,6 +108,8 @@ linters:
   exclusions:
     rules:
       - {linters: [lll], path: _test\.go$}
+      # Aula is a module of its own, with its own layout.
+      - {linters: [depguard, lll], path: ^examples/}
       # A struct tag cannot be split.
       - {linters: [lll], source: '`(json|query|path):"'}
 

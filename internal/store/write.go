@@ -42,14 +42,12 @@ func (db *DB) WriteUnsynced(ctx context.Context, write func(*Tx) error) error {
 	return db.write(ctx, !db.Shared(), write)
 }
 
-// WriteStep is WriteUnsynced for one step of long work. On SQLite it then pauses, so that
-// a process that is waiting gets the lock before the next step. PostgreSQL queues them itself.
-func (db *DB) WriteStep(ctx context.Context, write func(*Tx) error) error {
-	err := db.WriteUnsynced(ctx, write)
+// Yield is for the pause between two steps of long work. It lets a process that is
+// waiting for SQLite's lock take it first. PostgreSQL queues such processes itself.
+func (db *DB) Yield() {
 	if !db.Shared() {
 		time.Sleep(2 * retryAfter)
 	}
-	return err
 }
 
 func (db *DB) write(ctx context.Context, unsynced bool, write func(*Tx) error) (err error) {

@@ -187,11 +187,12 @@ func (im *importer) recorder(ctx context.Context) emitter {
 	return func(batch spend.Batch) error { return im.count(im.meter.Record(ctx, im.options.Workspace, batch)) }
 }
 
-// count adds the outcome of one write to the result.
+// count adds the outcome of one write to the result, and lets other processes write before the next.
 func (im *importer) count(recorded meter.Recorded, err error) error {
 	im.New += recorded.New
 	im.Known += recorded.Known
 	im.databaseErr = err
+	im.meter.DB().Yield()
 	return err
 }
 

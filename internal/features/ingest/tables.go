@@ -104,6 +104,10 @@ func (im *importer) readTable(ctx context.Context, path string, open opener, ski
 	if im.databaseErr != nil {
 		return im.databaseErr
 	}
+	im.tables.BatchRows, im.databaseErr = im.meter.CallsPerStep(ctx)
+	if im.databaseErr != nil {
+		return im.databaseErr
+	}
 	r, err := im.openTable(path, open)
 	if err != nil {
 		return err

@@ -17,6 +17,21 @@ func (m *Meter) PrepareToServe() { m.db.SetLockWait(servingLockWait) }
 // Locked reports whether writes now fail because another process holds the lock.
 func (m *Meter) Locked() bool { return m.db.Locked() }
 
+// callsBesideGateway is how many calls take about as long to write as a step of a repricing.
+const callsBesideGateway = 256
+
+// CallsPerStep returns how many calls one write of long work should have at most. It is
+// zero, for no limit, unless a gateway uses the database, because large writes are faster.
+func (m *Meter) CallsPerStep(ctx context.Context) (int, error) {
+	return store.ReadValue(ctx, m.db, func(tx *store.Tx) (int, error) {
+		gateways, err := tx.Holders().List()
+		if len(gateways) == 0 {
+			return 0, err
+		}
+		return callsBesideGateway, err
+	})
+}
+
 const (
 	// cacheAfter is how long after a quarter of an hour most of its calls have arrived.
 	cacheAfter = 15 * time.Minute
@@ -39,6 +54,9 @@ func (m *Meter) BuildReportCache(ctx context.Context) error {
 			}
 			return nil
 		})
+		if len(due) > 0 {
+			m.db.Yield()
+		}
 	}
 	return err
 }

@@ -86,7 +86,8 @@ func (m *Meter) continueRepricing(ctx context.Context, goOn func() bool) error {
 			time.Sleep(repricingPoll)
 			continue
 		}
-		err = m.db.WriteStep(ctx, func(tx *store.Tx) error {
+		// A step that a power cut undoes is only taken again.
+		err = m.db.WriteUnsynced(ctx, func(tx *store.Tx) error {
 			atOnce, err := budgetCountsStatement(tx, m.Now())
 			if err != nil {
 				return err
@@ -102,6 +103,7 @@ func (m *Meter) continueRepricing(ctx context.Context, goOn func() bool) error {
 			return err
 		}
 		observe(remaining)
+		m.db.Yield()
 	}
 	return nil
 }

@@ -126,6 +126,7 @@ func stated(day int, billed *spend.Money) spend.Sighting {
 
 // Calls arrive and are reported again, prices change and the process restarts, all between the steps.
 func TestSteppedRepricingEqualsPricingAfresh(t *testing.T) {
+	t.Parallel()
 	metBlocks, metDays := 0, 0
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -186,6 +187,7 @@ func TestSteppedRepricingEqualsPricingAfresh(t *testing.T) {
 }
 
 func TestCreditsDoNotDependOnHowFarARepricingHasCome(t *testing.T) {
+	t.Parallel()
 	const steps = 8
 	var charges []spend.Money
 	for taken := range steps + 1 {

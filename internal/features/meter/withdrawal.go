@@ -127,6 +127,7 @@ func (w *Withdrawal) eachPart(ctx context.Context, im Import, change func(*Posti
 			}
 			return change(p, part)
 		})
+		w.meter.db.Yield()
 	}
 	return err
 }

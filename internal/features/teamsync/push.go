@@ -18,6 +18,9 @@ import (
 // failure, and compresses to less than proxies allow by default.
 const maxRequestBytes = 4 << 20
 
+// maxRequestLines keeps a request short, since the server records it in one write while its gateway waits.
+const maxRequestLines = 512
+
 // Server is the other side of a push.
 type Server interface {
 	Inbox(ctx context.Context) (Inbox, error)
@@ -116,7 +119,7 @@ func (p *push) add(ctx context.Context, part Part) error {
 		return nil
 	}
 	for _, text := range part.Lines {
-		if len(p.lines) == syncformat.MaxItems || p.bytes+len(text) > maxRequestBytes {
+		if len(p.lines) == maxRequestLines || p.bytes+len(text) > maxRequestBytes {
 			if err := p.send(ctx); err != nil {
 				return err
 			}

@@ -54,7 +54,7 @@ func (t *Table) readExport(emit func(spend.Batch) error, skip func(line int64, e
 		if r.err != nil {
 			skip(r.line, r.err)
 		}
-		if len(batch.Sightings)+len(batch.Runs) < batchRows {
+		if len(batch.Sightings)+len(batch.Runs) < t.batchRows() {
 			return nil
 		}
 		full := batch
@@ -67,7 +67,7 @@ func (t *Table) readExport(emit func(spend.Batch) error, skip func(line int64, e
 	if err := emit(batch); err != nil {
 		return err
 	}
-	for chunk := range slices.Chunk(snapshots, batchRows) {
+	for chunk := range slices.Chunk(snapshots, t.batchRows()) {
 		if err := emit(spend.Batch{Snapshots: chunk}); err != nil {
 			return err
 		}

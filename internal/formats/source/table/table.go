@@ -20,8 +20,8 @@ import (
 	"github.com/gasto-dev/gasto/internal/spend"
 )
 
-// batchRows is large enough to spread the cost of a commit, and small enough to hold in memory.
-const batchRows = 4096
+// defaultBatchRows is large enough to spread the cost of a commit, and small enough to hold in memory.
+const defaultBatchRows = 4096
 
 // Options say what a table does not say itself.
 type Options struct {
@@ -33,7 +33,11 @@ type Options struct {
 	// Revision is the base of the rows' revisions. It must exceed that of any earlier
 	// import by that import's number of lines, so that a corrected row replaces the old one.
 	Revision int64
+	// BatchRows is the most rows in one batch. Zero means defaultBatchRows.
+	BatchRows int
 }
+
+func (t *Table) batchRows() int { return cmp.Or(t.options.BatchRows, defaultBatchRows) }
 
 // UnreadableError says why a whole table cannot be imported.
 type UnreadableError struct {
@@ -183,7 +187,7 @@ func (t *Table) Read(emit func(spend.Batch) error, skip func(line int64, err err
 		if r.err != nil {
 			skip(r.line, r.err)
 		}
-		if max(len(batch.Runs), len(batch.Sightings)) < batchRows {
+		if max(len(batch.Runs), len(batch.Sightings)) < t.batchRows() {
 			return nil
 		}
 		full := batch

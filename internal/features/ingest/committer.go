@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -15,8 +16,6 @@ const (
 	// It is also due after this long, so that a process that is always stopped
 	// early, as a status line may be, still gets through a long history.
 	commitAfter = 250 * time.Millisecond
-	// Workers go on reading during a commit until this many calls wait for the next.
-	maxWaitingCalls = 2 * commitCalls
 )
 
 // committer collects the workers' chunks into commits. The worker that finds a
@@ -26,6 +25,8 @@ type committer struct {
 	meter      *meter.Meter
 	options    Options
 	totalBytes int64
+	// stepCalls takes the place of commitCalls while a gateway must not wait for long.
+	stepCalls int
 
 	collecting sync.Mutex // guards this group of fields
 	batch      spend.Batch
@@ -57,17 +58,22 @@ func (c *committer) add(ctx context.Context, batch spend.Batch, cursor meter.Cur
 }
 
 func (c *committer) commitIfDue(ctx context.Context) error {
+	dueCalls := cmp.Or(c.stepCalls, commitCalls)
 	c.collecting.Lock()
 	waiting := len(c.batch.Sightings)
-	due := waiting >= commitCalls || time.Since(c.began) > commitAfter
+	due := waiting >= dueCalls || time.Since(c.began) > commitAfter
 	c.collecting.Unlock()
 
-	if waiting >= maxWaitingCalls {
+	// Workers go on reading during a commit until two commits' worth of calls are waiting.
+	if waiting >= 2*dueCalls {
 		c.committing.Lock()
 	} else if !due || !c.committing.TryLock() {
 		return nil
 	}
 	defer c.committing.Unlock()
+	if c.stepCalls > 0 {
+		defer c.meter.DB().Yield()
+	}
 	return c.commit(ctx, c.meter.RecordUnsynced)
 }
 

@@ -114,7 +114,10 @@ func decodeProgress(stored []byte) (saved progress) {
 	return saved
 }
 
-func (p *pass) readAll(ctx context.Context, logs []foundFile) error {
+func (p *pass) readAll(ctx context.Context, logs []foundFile) (err error) {
+	if p.committer.stepCalls, err = p.meter.CallsPerStep(ctx); err != nil {
+		return err
+	}
 	for _, log := range logs {
 		p.committer.totalBytes += log.stamp.Size
 	}
@@ -140,7 +143,7 @@ func (p *pass) readAll(ctx context.Context, logs []foundFile) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	err := p.committer.commit(ctx, p.meter.Record)
+	err = p.committer.commit(ctx, p.meter.Record)
 	p.result.Recorded = p.committer.recorded
 	return err
 }

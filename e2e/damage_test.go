@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -213,7 +214,7 @@ func TestAKilledBackupLeavesOnlyWhatALaterOneRemoves(t *testing.T) {
 		for seen := []string(nil); seen == nil; {
 			partial, _ := filepath.Glob(h.path(".gasto-*"))
 			finished, _ := filepath.Glob(h.path("killed.db"))
-			seen = append(partial, finished...)
+			seen = slices.Concat(partial, finished)
 		}
 		_ = cmd.Process.Kill() // It may have ended.
 		_ = cmd.Wait()

@@ -93,8 +93,8 @@ func (f *Follower) takeEvents() (changed bool) {
 		}
 	}
 	select {
-	case <-f.watcher.Errors: // events were lost
-		return true
+	case err := <-f.watcher.Errors: // An error means that events were lost.
+		return changed || err != nil
 	default:
 		return changed || waiting == maxWaitingEvents
 	}

@@ -66,7 +66,7 @@ func TestAShortLineageIsJudgedLikeTheWholeOne(t *testing.T) {
 	var omitted int64
 	for seed := range uint64(100) {
 		succeed(t, m.db.Read(t.Context(), func(tx *store.Tx) error {
-			p := m.Ledger.begin(tx, admin.Workspace, nil)
+			p := m.begin(tx, admin.Workspace, nil)
 			r := rand.New(rand.NewPCG(seed, 0))
 			for i, key := range keys {
 				setRandomLimits(p, p.FindRun(key), int64(len(keys)-i), r)

@@ -45,7 +45,7 @@ func backUp(ctx context.Context, a *app, path string) error {
 		return showCopy(a, copied, a.Meter.DB().String(), path)
 	}
 	return exitError{exitPartial, fmt.Errorf("%s was written, but its check found %s:\n%s\n"+
-		"Keep your earlier backups. Run `gasto check --repair`, and then back up again.",
+		"Keep your earlier backups. Run `gasto check --repair`, and then back up again",
 		path, english.Count(len(faults), "fault"), strings.Join(faults[:min(len(faults), faultsShown)], "\n"))}
 }
 

@@ -137,6 +137,17 @@ func TestADamagedFormatByteIsNotTakenForANewerFormat(t *testing.T) {
 	}
 }
 
+func TestADamagedStatementLeavesNoFaultAfterAChangeOfPrices(t *testing.T) {
+	t.Parallel()
+	h := statedHome(t)
+	h.alter("UPDATE call_blocks SET calls = substr(calls, 1, 9) WHERE id = 1") // the first day's statement
+	h.ok("check", "--repair")
+	h.ok("prices", "discount", "10")
+	if o := h.run("check"); o.status != 0 || !strings.Contains(o.stderr, "of run statement-") {
+		t.Errorf("%+v", o)
+	}
+}
+
 func TestARepairPutsLostCallsBackInTheIndex(t *testing.T) {
 	t.Parallel()
 	h := newHome(t).save(newTranscript("s", morning).call("a").call("b"))

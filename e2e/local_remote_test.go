@@ -27,6 +27,7 @@ var serverRows = []serverRow{
 	readRow(0, "report --by model,project --limit 2 --offset 1 --where client=codex"),
 	readRow(0, "report --by hour --tz Asia/Kolkata --until 2026-12-01"),
 	readRow(0, "report --by= --until 2026-12-01"),
+	readRow(0, "report --by="),
 	readRow(2, "report --by ,model --csv"),
 	readRow(0, "report --by tier"),
 	readRow(0, "report --unit --since 2026-12 --until 2026-12"),

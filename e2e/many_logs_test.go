@@ -25,4 +25,9 @@ func TestTheStatusLineAndTheHookCountOtherSessionsAmongManyLogs(t *testing.T) {
 	wantText(t, status(), "$0.09 this run · $0.18 today")
 	h.wantGoOn("PreToolUse", log)
 	h.save(other.call("e")).wantStop("all", log)
+
+	// A log that no scan has seen counts against a budget at once.
+	h.ok("budgets", "set", "all", "--limit", "0.25")
+	h.wantGoOn("PreToolUse", log)
+	h.save(newTranscript("new", time.Now()).call("f")).wantStop("all", log)
 }

@@ -61,6 +61,8 @@ type Options struct {
 	Workspace string
 	// Progress, if set, is called with the bytes read so far and the bytes to read in all.
 	Progress func(done, total int64)
+	// ScanAll makes ReadSession check every log, however many there are.
+	ScanAll bool
 	// Clients, if set, replaces the registry. Tests use it for readers of their own.
 	Clients []*client.Client
 }

@@ -103,7 +103,7 @@ func ReadSession(ctx context.Context, m *meter.Meter, places, own []Place, optio
 		return Result{}, err
 	}
 	var last scan
-	usable := len(own) > 0 && json.Unmarshal([]byte(stored), &last) == nil
+	usable := !options.ScanAll && len(own) > 0 && json.Unmarshal([]byte(stored), &last) == nil
 	if usable && last.isCurrent(m.Now(), scanPeriod, places) {
 		return readPaths(ctx, m, all, append(paths, last.Active...), options)
 	}
@@ -111,7 +111,7 @@ func ReadSession(ctx context.Context, m *meter.Meter, places, own []Place, optio
 	// The scan is stored for all sessions, so it must not name this session's places.
 	shared := existingPaths(places)
 	result, last, err := scanAll(ctx, m, all, options, nil)
-	if err != nil || last.Logs < manyLogs {
+	if err != nil || last.Logs < manyLogs || options.ScanAll {
 		return result, err
 	}
 	last.Places = shared

@@ -99,7 +99,12 @@ func checkSession(ctx context.Context, a *app, c *client.Client, event client.Ho
 	if err := openForHook(ctx, a); err != nil {
 		return nil, err
 	}
-	if err := readSessionLogs(ctx, a, c, event.HookSession); err != nil {
+	// A budget or credits count every session's calls, so none of those may be read late.
+	scanAll, err := a.Ledger.HasSharedCaps(ctx, spend.DefaultWorkspace)
+	if err != nil {
+		return nil, err
+	}
+	if err := readSessionLogs(ctx, a, c, event.HookSession, scanAll); err != nil {
 		return nil, err
 	}
 	q := ledger.HookQuestion{
@@ -151,14 +156,16 @@ func openForHook(ctx context.Context, a *app) error {
 }
 
 // readSessionLogs reads the local logs. It reads the session's own too, if they are elsewhere.
-func readSessionLogs(ctx context.Context, a *app, c *client.Client, session client.HookSession) (err error) {
+func readSessionLogs(
+	ctx context.Context, a *app, c *client.Client, session client.HookSession, scanAll bool,
+) (err error) {
 	var own []ingest.Place
 	for _, path := range session.Logs {
 		own = append(own, ingest.Place{Path: path, Client: c.ID})
 	}
 	progress := a.errs.Progress("Reading logs")
 	defer progress.Done()
-	options := ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update}
+	options := ingest.Options{Workspace: spend.DefaultWorkspace, Progress: progress.Update, ScanAll: scanAll}
 	a.local, err = ingest.ReadSession(ctx, a.Meter, ingest.LocalPlaces(os.Getenv), own, options)
 	return err
 }

@@ -54,7 +54,7 @@ func runStatusline(ctx context.Context, a *app, c *client.Client) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	if err := readSessionLogs(ctx, a, c, session); err != nil {
+	if err := readSessionLogs(ctx, a, c, session, false); err != nil {
 		return err
 	}
 	a.warn(a.local, 1)

@@ -28,6 +28,7 @@ func (c Client) Reports(
 		table.By = by
 		if len(by) == 0 { // the API then groups by day
 			table.Rows = []report.Row{{Sum: table.Total}}
+			table.RowCount = 1
 		}
 		for _, row := range table.Rows {
 			if len(row.Values) != len(by) {
